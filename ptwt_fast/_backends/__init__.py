@@ -1,0 +1,6 @@
+"""The implementations of the down and up maps: native kernels, and the plain-torch reference."""
+
+from .interface import NativeBackend
+
+# By device type. A device type that is not listed runs on the reference.
+NATIVE: dict[str, NativeBackend] = {}

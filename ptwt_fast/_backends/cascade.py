@@ -1,0 +1,80 @@
+"""The one linear map that every back end computes, and its geometry.
+
+Along one axis, a level of the *down* map turns N samples x into two bands of K coefficients::
+
+    band[b][k] = sum(taps[b][j] * e[2 * k + shift + j] for j in range(F))
+
+where e is x extended by the mode, b is 0 for the low-pass and 1 for the high-pass filter, and
+``shift`` is 2 - F, or 1 - F / 2 in the two periodization modes. A level filters every axis, and the
+next level starts from the band that is low-pass along all of them. The *up* map is the exact
+transpose of the down map of the same cascade. So:
+
+* analysis is down, with the decomposition filters reversed;
+* synthesis is up, with the reconstruction filters and the mode ``ZERO`` (or ``PERIODIZATION_ZERO``
+  to invert periodization);
+* the gradient of either is the other direction of the same cascade.
+
+Bands travel as one flat list: the approximation, then the 2^d - 1 details of each level, coarsest
+level first. Within a level, bit d - 1 - i of a band's number says that it is high-pass along
+``axes[i]``, which is the order of ``dwtn``'s keys.
+"""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+# PyWavelets' integer codes. csrc/common/boundary.h has the same list.
+ZERO: Final = 0
+SYMMETRIC: Final = 1
+CONSTANT: Final = 2
+SMOOTH: Final = 3
+PERIODIC: Final = 4
+PERIODIZATION: Final = 5
+REFLECT: Final = 6
+ANTISYMMETRIC: Final = 7
+ANTIREFLECT: Final = 8
+# Periodization that completes an odd signal with a zero instead of its last sample. Its transpose
+# is PyWavelets' periodized synthesis, cropped to the odd length.
+PERIODIZATION_ZERO: Final = 9
+
+MAX_LEVELS: Final = 64
+MAX_TAPS: Final = 4096
+
+
+class Cascade(NamedTuple):
+    """Several levels of a separable two-channel filter bank. Every tuple has one entry per axis.
+
+    An axis whose ``taps`` entry is empty reads them from a tensor instead. Those *tap tensors* are
+    passed beside the cascade, in the order of their axes. Each lies on the data's device, has the
+    real dtype in which the data is accumulated (float32 or float64), and has the shape
+    ``(*batch, 2, F)``, where ``batch`` has one entry per untransformed axis of the data: its size,
+    or 1.
+    """
+
+    axes: tuple[int, ...]  # distinct, not negative, in any order
+    modes: tuple[int, ...]
+    filter_lengths: tuple[int, ...]  # F: even, at most MAX_TAPS
+    taps: tuple[tuple[float, ...], ...]  # F low-pass taps, then F high-pass taps
+    levels: int  # 1 to MAX_LEVELS
+
+
+def is_periodized(mode: int) -> bool:
+    return mode in (PERIODIZATION, PERIODIZATION_ZERO)
+
+
+def band_length(length: int, filter_length: int, mode: int) -> int:
+    """K, the number of coefficients that one level makes of ``length`` samples."""
+    return (length + (1 if is_periodized(mode) else filter_length - 1)) // 2
+
+
+def band_shapes(signal_shape: Sequence[int], cascade: Cascade) -> list[tuple[int, ...]]:
+    """The shape of every band, in the order of the flat list."""
+    shape = list(signal_shape)
+    details_per_level = 2 ** len(cascade.axes) - 1
+    shapes: list[tuple[int, ...]] = []
+    for _ in range(cascade.levels):
+        for axis, filter_length, mode in zip(
+            cascade.axes, cascade.filter_lengths, cascade.modes, strict=True
+        ):
+            shape[axis] = band_length(shape[axis], filter_length, mode)
+        shapes = [tuple(shape)] * details_per_level + shapes
+    return [tuple(shape), *shapes]

@@ -1,0 +1,43 @@
+"""What a native back end offers, and how its results lie in memory."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from .cascade import Cascade
+
+
+class NativeBackend(Protocol):
+    """Kernels for one device type.
+
+    Arguments are plain tensors (real storage, no negative or conjugate bit) with any strides, on
+    one device and of one dtype: float16, bfloat16, float32, float64, complex64 or complex128.
+    Batches may be empty. Results are new tensors in ``result_format`` of the first argument.
+    Autograd is not involved.
+    """
+
+    def obstacle(self, device: torch.device) -> str | None:
+        """Why the kernels cannot run on ``device`` and what to do about it, or None if they can."""
+
+    def down(self, signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
+        """All bands of ``signal``."""
+
+    def up(
+        self,
+        bands: Sequence[Tensor],
+        signal_shape: Sequence[int],
+        cascade: Cascade,
+        tap_tensors: Sequence[Tensor],
+    ) -> Tensor:
+        """The transpose of ``down``. An absent band is passed as one zero, expanded."""
+
+
+def result_format(tensor: Tensor) -> torch.memory_format:
+    """Results keep channels_last, as those of a convolution do, and are otherwise contiguous."""
+    if tensor.ndim in (4, 5) and not tensor.is_contiguous():
+        channels_last = torch.channels_last if tensor.ndim == 4 else torch.channels_last_3d
+        if tensor.is_contiguous(memory_format=channels_last):
+            return channels_last
+    return torch.contiguous_format
