@@ -36,6 +36,7 @@ ANTIREFLECT: Final = 8
 # is PyWavelets' periodized synthesis, cropped to the odd length.
 PERIODIZATION_ZERO: Final = 9
 
+MAX_AXES: Final = 16
 MAX_LEVELS: Final = 64
 MAX_TAPS: Final = 4096
 

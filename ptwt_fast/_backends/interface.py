@@ -8,6 +8,15 @@ from torch import Tensor
 
 from .cascade import Cascade
 
+DTYPES = (
+    torch.float32,
+    torch.float64,
+    torch.float16,
+    torch.bfloat16,
+    torch.complex64,
+    torch.complex128,
+)
+
 
 class NativeBackend(Protocol):
     """Kernels for one device type.
@@ -32,6 +41,21 @@ class NativeBackend(Protocol):
         tap_tensors: Sequence[Tensor],
     ) -> Tensor:
         """The transpose of ``down``. An absent band is passed as one zero, expanded."""
+
+    def correlate(
+        self, signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
+    ) -> Tensor:
+        """The transpose of ``down`` as a map of its taps: their gradient, given that of the bands.
+
+        The cascade has one axis, one level and empty taps. ``result[..., b, j]`` is the sum of
+        ``Re(conj(bands[b][k]) * e[2 * k + shift + j])`` over k, and over the batch axes where
+        ``taps_shape`` has 1. It is contiguous, of shape ``taps_shape``, in ``accumulation_dtype``.
+        """
+
+
+def accumulation_dtype(dtype: torch.dtype) -> torch.dtype:
+    """The real dtype in which data of ``dtype`` is summed, and in which tap tensors come."""
+    return torch.float64 if dtype in (torch.float64, torch.complex128) else torch.float32
 
 
 def result_format(tensor: Tensor) -> torch.memory_format:

@@ -1,0 +1,1 @@
+"""Arrays, wavelets, modes and axes as callers give them, made into one checked description."""

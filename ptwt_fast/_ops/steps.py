@@ -1,0 +1,67 @@
+"""A cascade as a composition of steps of one level along one axis, each linear in its taps."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from .._backends.cascade import Cascade, band_shapes
+from .map import Tensors
+
+Split = Callable[[Tensor, Cascade, Tensors], list[Tensor]]
+Merge = Callable[[Tensors, Sequence[int], Cascade, Tensors], Tensor]
+
+
+def down(split: Split, signal: Tensor, cascade: Cascade, tap_tensors: Tensors) -> list[Tensor]:
+    steps = _steps(cascade, tap_tensors)
+    bands = [_widen(signal)]
+    for _ in range(cascade.levels):
+        level = bands[:1]
+        for step, taps in steps:
+            level = [band for parent in level for band in split(parent, step, taps)]
+        bands = level + bands[1:]
+    return [band.to(signal.dtype) for band in bands]
+
+
+def up(
+    merge: Merge,
+    bands: Tensors,
+    signal_shape: Sequence[int],
+    cascade: Cascade,
+    tap_tensors: Tensors,
+) -> Tensor:
+    steps = _steps(cascade, tap_tensors)
+    per_level = 2 ** len(cascade.axes)
+    pending = [_widen(band) for band in bands]
+    for target in [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]:
+        level = pending[:per_level]
+        for step, taps in reversed(steps):
+            shape = list(level[0].shape)
+            shape[step.axes[0]] = target[step.axes[0]]
+            level = [
+                merge(level[b : b + 2], tuple(shape), step, taps) for b in range(0, len(level), 2)
+            ]
+        pending = level + pending[per_level:]
+    return pending[0].to(bands[0].dtype)
+
+
+def _widen(tensor: Tensor) -> Tensor:
+    """Half types are rounded once, at the end, and not after every step."""
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+def _steps(cascade: Cascade, tap_tensors: Tensors) -> list[tuple[Cascade, list[Tensor]]]:
+    tensors = iter(tap_tensors)
+    steps = []
+    for axis, mode, filter_length, taps in zip(*cascade[:4], strict=True):
+        step = Cascade((axis,), (mode,), (filter_length,), (taps,), 1)
+        steps.append((step, [] if taps else [_for_one_axis(next(tensors), cascade.axes, axis)]))
+    return steps
+
+
+def _for_one_axis(taps: Tensor, axes: Sequence[int], axis: int) -> Tensor:
+    """To a step, the cascade's other axes are batch axes, along which the taps are shared."""
+    for other in sorted(axes):
+        if other != axis:
+            taps = taps.unsqueeze(other - (other > axis))
+    return taps

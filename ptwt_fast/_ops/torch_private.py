@@ -1,0 +1,60 @@
+"""Every private name of torch that this package uses.
+
+A torch that lacks one still gives right results: ``MISSING`` says so, and the maps then run on the
+reference, which torch differentiates and batches by itself.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+MISSING: list[str] = []
+
+
+def _find(path: str) -> Any:
+    try:
+        return functools.reduce(getattr, path.split("."), torch)
+    except AttributeError:
+        MISSING.append(f"torch.{path}")
+        return None
+
+
+below_autograd = _find("_C._AutoDispatchBelowAutograd")
+func_is_active = _find("_C._are_functorch_transforms_active")
+allow_function_under_func = _find("_functorch.utils.enable_single_level_autograd_function")
+set_forward_grad_enabled = _find("autograd.forward_ad._set_fwd_grad_enabled")
+add_legacy_batch_axis = _find("_add_batch_dim")
+remove_legacy_batch_axis = _find("_remove_batch_dim")
+_dispatch_mode_count = _find("_C._len_torch_dispatch_stack")
+_has_storage = _find("_C._has_storage")
+_is_zero_tensor = _find("Tensor._is_zerotensor")
+_find("autograd.forward_ad._current_level")
+
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+
+
+def may_skip_dispatcher(tensors: Sequence[Tensor]) -> bool:
+    """Whether the tensors' memory holds their values, and only reverse mode may be watching."""
+    if (
+        MISSING
+        or func_is_active()
+        or _dispatch_mode_count()
+        or forward_ad._current_level >= 0
+        or torch.jit.is_tracing()
+        or tensors[0].is_meta
+    ):
+        return False
+    for tensor in tensors:
+        if (
+            type(tensor) not in _PLAIN_TYPES
+            or not _has_storage(tensor)
+            or tensor.is_neg()
+            or tensor.is_conj()
+            or _is_zero_tensor(tensor)
+        ):
+            return False
+    return True

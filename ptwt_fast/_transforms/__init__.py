@@ -1,0 +1,1 @@
+"""The public functions: PyWavelets' signatures and containers around the operators."""

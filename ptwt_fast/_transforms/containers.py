@@ -1,0 +1,57 @@
+"""PyWavelets' containers of bands, to and from the order of the flat list."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+from .._arguments.arrays import Array
+from .._backends.cascade import MAX_AXES
+
+Triple: TypeAlias = tuple[Array, Array, Array]
+
+
+def band_keys(axis_count: int) -> list[str]:
+    """The keys of one level's bands: "aa", "ad", "da" and "dd" for two axes."""
+    if not 1 <= axis_count <= MAX_AXES:
+        raise ValueError(f"coeffs must be bands of 1 to {MAX_AXES} axes, got {axis_count}")
+    keys = [""]
+    for _ in range(axis_count):
+        keys = [key + letter for key in keys for letter in "ad"]
+    return keys
+
+
+def to_triple(details: Sequence[Array]) -> Triple:
+    """(cH, cV, cD) is (da, ad, dd)."""
+    return details[1], details[0], details[2]
+
+
+def from_triple(triple: Any) -> list[Array | None]:
+    if not isinstance(triple, (tuple, list)) or len(triple) != 3:
+        raise ValueError(
+            f"the details in coeffs must be triples (cH, cV, cD), got {describe(triple)}"
+        )
+    return [triple[1], triple[0], triple[2]]
+
+
+def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
+    if not isinstance(bands, Mapping):
+        raise ValueError(f"coeffs must hold its bands in dicts, got {describe(bands)}")
+    for key in bands:
+        if key not in keys:
+            raise ValueError(
+                f"the keys in coeffs must have one letter, a or d, per transformed axis, from "
+                f"{keys[0]!r} to {keys[-1]!r}; got {key!r}"
+            )
+    return [bands.get(key) for key in keys]
+
+
+def check_levels(coeffs: Any) -> None:
+    if not isinstance(coeffs, (list, tuple)) or len(coeffs) == 0:
+        raise ValueError(
+            "coeffs must be a list of the approximation and each level's details, "
+            f"got {describe(coeffs)}"
+        )
+
+
+def describe(value: Any) -> str:
+    kind = type(value).__name__
+    return f"a {kind} of {len(value)}" if isinstance(value, (list, tuple, dict)) else kind

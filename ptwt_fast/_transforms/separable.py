@@ -1,0 +1,89 @@
+"""The decimated transform along any axes, on the flat list of bands. The rest is repackaging."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from .._arguments import arrays, description
+from .._arguments.arrays import Array
+from .._arguments.integers import Axes
+from .._arguments.modes import Modes
+from .._arguments.per_axis import per_axis
+from .._arguments.warn import warn
+from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
+from .._backends.cascade import Cascade
+from .._ops import Down, Up, chosen_backend, fill_absent, run
+
+
+def decompose(
+    data: Array,
+    wavelet: Wavelets,
+    mode: Modes,
+    level: int | None,
+    axes: Axes | None,
+    *,
+    warn_if_deep: bool = True,
+) -> tuple[list[Array], int]:
+    """The flat list of bands, and the number of transformed axes."""
+    signal = arrays.to_tensor("data", data)
+    shape = signal.shape
+    cascade, too_deep = description.describe(
+        description.analysis, wavelet, mode, axes, shape, level
+    )
+    if too_deep and warn_if_deep:
+        warn(
+            f"Level value of {level} is too high for data of shape {tuple(shape)}: "
+            "the boundary affects every coefficient of the last level.",
+            UserWarning,
+        )
+    if cascade.levels == 0:
+        return [arrays.untransformed(data, signal)], len(cascade.axes)
+
+    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
+    bands = run(Down(cascade, shape, chosen_backend()), (signal,), taps)
+    return arrays.like(data, bands), len(cascade.axes)
+
+
+def reconstruct(
+    bands: Sequence[Array | None],
+    wavelet: Wavelets,
+    mode: Modes,
+    axes: Axes,
+    sizes: tuple[int, ...] | None,
+    *,
+    may_trim: bool = False,
+    name: str = "coeffs",
+) -> Array:
+    """The signal of a flat list of bands. ``may_trim`` allows an approximation one too long."""
+    present = [band for band in bands if band is not None]
+    if not present:
+        raise ValueError(f"{name} must hold at least one band that is not None")
+    tensors = arrays.to_tensors(name, present)
+    remaining = iter(tensors)
+    slots = [None if band is None else next(remaining) for band in bands]
+    shapes = tuple([None if band is None else band.shape for band in slots])
+    cascade, signal_shape, band_shapes, trim = description.describe(
+        description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim and len(bands) > 1, name
+    )
+    if cascade.levels == 0:
+        return arrays.untransformed(present[0], tensors[0])
+
+    if len(tensors) < len(slots):
+        tensors = fill_absent(slots, band_shapes)
+    if trim:
+        tensors[0] = tensors[0][tuple([slice(size) for size in band_shapes[0]])]
+    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, tensors[0], analysis=False)
+    signal = run(Up(cascade, signal_shape, chosen_backend()), tensors, taps)
+    return arrays.like(present[0], signal)[0]
+
+
+def _tap_tensors(
+    wavelet: Wavelets, cascade: Cascade, data: Tensor, *, analysis: bool
+) -> list[Tensor]:
+    if isinstance(wavelet, FilterBank):
+        return [tap_tensor(wavelet, data, cascade.axes, analysis=analysis)] * len(cascade.axes)
+    return [
+        tap_tensor(entry, data, cascade.axes, analysis=analysis)
+        for entry in per_axis("wavelet", wavelet, len(cascade.axes))
+        if isinstance(entry, FilterBank)
+    ]
