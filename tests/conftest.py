@@ -1,0 +1,71 @@
+"""The ``device`` fixture, and the option that runs its tests on the emulated CUDA kernels."""
+
+import importlib
+
+import hypothesis
+import pytest
+import torch
+
+import ptwt_fast
+
+from . import problems
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=12,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--emulate",
+        action="store_true",
+        help="run the tests that take a device on the CUDA kernels, emulated on the CPU",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: compiles too much to run under --emulate")
+    # The tensors are small, and several test processes may share the cores.
+    torch.set_num_threads(1)
+    if config.getoption("emulate"):
+        importlib.import_module("tests.emulation").install()
+
+
+def pytest_generate_tests(metafunc):
+    emulate = metafunc.config.getoption("emulate")
+    if "device" in metafunc.fixturenames:
+        devices = ["cpu", "cuda"] if torch.cuda.is_available() and not emulate else ["cpu"]
+        metafunc.parametrize("device", devices, indirect=True)
+    if "variant" in metafunc.fixturenames:
+        variants = problems.FEW_VARIANTS if emulate else problems.VARIANTS
+        metafunc.parametrize("variant", variants, ids=str)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("emulate"):
+        kept = {
+            item
+            for item in items
+            if "device" in item.fixturenames and not item.get_closest_marker("slow")
+        }
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
+
+
+@pytest.fixture
+def device(request):
+    """A device type. Where it has kernels, the test may not fall back to the reference."""
+    has_kernels = request.param == "cuda" or request.config.getoption("emulate")
+    with ptwt_fast.backend("native" if has_kernels else "auto"):
+        yield request.param
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
