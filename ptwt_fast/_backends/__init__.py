@@ -1,6 +1,7 @@
 """The implementations of the down and up maps: native kernels, and the plain-torch reference."""
 
+from .cuda import CudaBackend
 from .interface import NativeBackend
 
 # By device type. A device type that is not listed runs on the reference.
-NATIVE: dict[str, NativeBackend] = {}
+NATIVE: dict[str, NativeBackend] = {"cuda": CudaBackend()}

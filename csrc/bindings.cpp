@@ -1,0 +1,67 @@
+// The Python module ptwt_fast._native. It takes addresses, strides and handles, never tensors, so
+// that one build serves every version of torch.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "cuda/driver.h"
+#include "cuda/kernels/arguments.h"
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+PYBIND11_MODULE(_native, module) {
+  using namespace ptwt;
+  using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+
+  module.attr("MAX_TAPS_BY_VALUE") = kMaxTapsByValue;
+
+  py::enum_<ScalarType>(module, "ScalarType")
+      .value("float16", ScalarType::kHalf)
+      .value("bfloat16", ScalarType::kBFloat16)
+      .value("float32", ScalarType::kFloat)
+      .value("float64", ScalarType::kDouble);
+
+  py::enum_<Direction>(module, "Direction")
+      .value("down", Direction::kDown)
+      .value("up", Direction::kUp)
+      .value("correlate", Direction::kCorrelate);
+
+  py::class_<AxisFilter>(module, "AxisFilter")
+      .def(py::init([](int axis, int mode, int filter_length, std::vector<double> taps,
+                       Sizes tap_strides) {
+             return AxisFilter{axis, static_cast<Mode>(mode), filter_length, std::move(taps),
+                               std::move(tap_strides)};
+           }),
+           "axis"_a, "mode"_a, "filter_length"_a, "taps"_a, "tap_strides"_a);
+
+  py::class_<Problem>(module, "Problem")
+      .def(py::init<Direction, ScalarType, Sizes, std::vector<AxisFilter>, int, std::vector<Sizes>,
+                    std::vector<int>, bool>(),
+           "direction"_a, "scalar"_a, "shape"_a, "filters"_a, "levels"_a, "strides"_a,
+           "axis_order"_a, "aligned"_a);
+
+  py::class_<DeviceLimits>(module, "DeviceLimits")
+      .def(py::init<int, int, int64>(), "multiprocessors"_a, "shared_bytes_per_block"_a,
+           "blocks_per_launch"_a);
+
+  py::class_<Launch>(module, "Launch")
+      .def_readonly("header", &Launch::header)
+      .def_readonly("kernel", &Launch::kernel)
+      .def_readonly("blocks", &Launch::blocks)
+      .def_readonly("threads", &Launch::threads)
+      .def_readonly("shared_bytes", &Launch::shared_bytes)
+      .def_readonly("summary", &Launch::summary);
+
+  py::class_<Plan>(module, "Plan")
+      .def(py::init(&make_plan), "problem"_a, "limits"_a)
+      .def_readonly("launches", &Plan::launches)
+      .def_readonly("scratch_sizes", &Plan::scratch_sizes);
+
+  py::class_<Device>(module, "Device")
+      .def(py::init<const std::string&, int>(), "driver_library"_a, "ordinal"_a, ReleaseGil())
+      .def_property_readonly("architecture", &Device::architecture)
+      .def_property_readonly("driver_version", &Device::driver_version)
+      .def_property_readonly("limits", &Device::limits)
+      .def("load", &Device::load, "image"_a, "symbol"_a, ReleaseGil())
+      .def("run", &Device::run, "plan"_a, "functions"_a, "addresses"_a, "stream"_a, ReleaseGil());
+}

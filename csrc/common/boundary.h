@@ -1,0 +1,172 @@
+// The geometry of one level along one axis, and the boundary rules.
+//
+// Down:  band[b][k] = sum_j taps[b][j] * e[shift + 2k + j], where e is the extended signal.
+// Up is its transpose: it spreads the coefficients over the same positions, and then folds the two
+// margins (the positions outside the signal) back onto the samples that they were made from.
+//
+// A *sample* is an index into the signal; a *position* is an index into its extension.
+#pragma once
+
+#include "common/portable.h"
+
+namespace ptwt {
+
+// PyWavelets' codes, and one of ours. ptwt_fast/_backends/cascade.py has the same list.
+enum class Mode : int {
+  kZero,
+  kSymmetric,
+  kConstant,
+  kSmooth,
+  kPeriodic,
+  kPeriodization,
+  kReflect,
+  kAntisymmetric,
+  kAntireflect,
+  kPeriodizationZero,
+};
+
+// e[position] = weight * x[sample] + first * x[0] + last * x[length - 1].
+// `sample` is always a valid index. A term of weight 0 is absent: it must not spread a NaN.
+template <class Index>
+struct Extension {
+  Index sample;
+  int weight;
+  int first;
+  int last;
+
+  PTWT_INLINE int weight_of(Index which, Index length) const {
+    return (which == sample ? weight : 0) + (which == 0 ? first : 0) +
+           (which == length - 1 ? last : 0);
+  }
+};
+
+constexpr int kLeft = 0;
+constexpr int kRight = 1;
+
+// Made by the planner, so that a kernel finds what follows from the mode among its parameters.
+template <class Index>
+struct Axis {
+  Index length;
+  Index band_length;
+  Index end_position;  // the coefficients read the positions from `shift` up to this one
+  Index period;        // of the extension, or of its mirroring
+  int filter_length;
+  int shift;
+  Mode mode;
+  bool is_periodized;
+  bool wraps;         // each margin is made from the far end of the signal
+  bool repeats_edge;  // a mirror lies between two positions
+  bool extrapolates;  // a margin position also reads the first or the last sample
+  bool only_copies;   // every margin position is a plain copy of one sample
+  bool folds;         // the up map may not ignore the margins
+
+  Axis() = default;
+
+  PTWT_INLINE Axis(Index samples, int taps, Mode rule)
+      : length(samples), filter_length(taps), mode(rule) {
+    is_periodized = mode == Mode::kPeriodization || mode == Mode::kPeriodizationZero;
+    wraps = is_periodized || mode == Mode::kPeriodic;
+    repeats_edge = mode == Mode::kSymmetric || mode == Mode::kAntisymmetric;
+    extrapolates = mode == Mode::kSmooth || mode == Mode::kAntireflect;
+    only_copies = !extrapolates && mode != Mode::kZero && mode != Mode::kAntisymmetric &&
+                  (mode != Mode::kPeriodizationZero || length % 2 == 0);
+
+    shift = is_periodized ? 1 - taps / 2 : 2 - taps;
+    band_length = (length + (is_periodized ? 1 : taps - 1)) / 2;
+    end_position = shift + 2 * band_length + taps - 2;
+    period = is_periodized ? 2 * band_length : wraps ? length : 2 * (length - !repeats_edge);
+    folds = mode != Mode::kZero && (shift < 0 || end_position > length);
+  }
+
+  // Position shift + 2m + r is member r of *pair* m. The coefficients m - F/2 + 1 to m reach it.
+  PTWT_INLINE constexpr Index pair_of(Index position) const { return (position - shift) >> 1; }
+
+  // The first of the F/2 coefficients that can reach a margin. Some may lie outside the band.
+  PTWT_INLINE constexpr Index edge_coefficient(int side) const {
+    return pair_of(side == kLeft ? -1 : length) - (filter_length / 2 - 1);
+  }
+
+  // False if the margin on `side` folds onto none of the samples from `begin` up to `end`.
+  PTWT_INLINE constexpr bool folds_onto(int side, Index begin, Index end) const {
+    if (!folds) return false;
+    const int reach = is_periodized ? filter_length / 2 : filter_length;
+    const bool near_first = begin < reach;
+    const bool near_last = end > length - reach;
+    if (!wraps) return side == kLeft ? near_first : near_last;
+    const bool repeats_last = mode == Mode::kPeriodization && (length & 1) && end >= length;
+    return side == kLeft ? near_last : near_first || repeats_last;
+  }
+
+  PTWT_INLINE Extension<Index> extension(Index position) const {
+    if (position >= 0 && position < length) return {position, 1, 0, 0};
+    const Index last = length - 1;
+    const bool left = position < 0;
+
+    if (mode == Mode::kZero) return {0, 0, 0, 0};
+    if (mode == Mode::kConstant || (last == 0 && (mode == Mode::kReflect || extrapolates))) {
+      return {left ? 0 : last, 1, 0, 0};
+    }
+    if (mode == Mode::kSmooth) {
+      const int distance = static_cast<int>(left ? -position : position - last);
+      return {left ? 1 : last - 1, -distance, left ? 1 + distance : 0, left ? 0 : 1 + distance};
+    }
+
+    // position = turns * period + phase. Only a signal shorter than the filter needs the division.
+    Index turns = left ? -1 : position >= period ? 1 : 0;
+    if (position < -period || position - period >= period) {
+      turns = (left ? position - period + 1 : position) / period;
+    }
+    const Index phase = position - turns * period;
+    const bool direct = phase < length;
+
+    if (wraps) {
+      return {direct ? phase : last, direct || mode == Mode::kPeriodization ? 1 : 0, 0, 0};
+    }
+    const Index sample = direct ? phase : period - phase - (repeats_edge ? 1 : 0);
+    if (mode != Mode::kAntireflect) {
+      return {sample, !direct && mode == Mode::kAntisymmetric ? -1 : 1, 0, 0};
+    }
+    // Each period adds twice the difference between the last and the first sample.
+    const int rise = 2 * static_cast<int>(turns);
+    return {sample, direct ? 1 : -1, -rise, direct ? rise : rise + 2};
+  }
+
+  // Calls visit(position, weight) for each *image* of `sample` on `side`: the margin positions
+  // whose extension reads it. The weights come from extension(), so the two cannot disagree.
+  template <class Visit>
+  PTWT_INLINE void for_each_image(Index sample, int side, Visit visit) const {
+    Index begin = side == kLeft ? shift : length;
+    Index end = side == kLeft ? 0 : end_position;
+    if (length > filter_length && !has_many_images(sample, side)) {
+      const Index mirrored = (repeats_edge ? -1 : 0) - sample;
+      const Index candidate = wraps ? sample + (side == kLeft ? -period : period)
+                                    : mirrored + (side == kLeft ? 0 : period);
+      begin = greater(begin, candidate);
+      end = lesser(end, candidate + 1);
+    }
+    for (Index position = begin; position < end; ++position) {
+      const int weight = extension(position).weight_of(sample, length);
+      if (weight != 0) visit(position, weight);
+    }
+  }
+
+  // Calls visit(coefficient, tap) for each coefficient that reaches `position`.
+  template <class Visit>
+  PTWT_INLINE void for_each_coefficient(Index position, Visit visit) const {
+    const Index pair = pair_of(position);
+    const Index end = lesser(pair + 1, band_length);
+    for (Index k = greater<Index>(pair - (filter_length / 2 - 1), 0); k < end; ++k) {
+      visit(k, static_cast<int>(position - shift - 2 * k));
+    }
+  }
+
+ private:
+  PTWT_INLINE constexpr bool has_many_images(Index sample, int side) const {
+    if (mode == Mode::kPeriodization) return (length & 1) && sample == length - 1;
+    const Index depth = side == kLeft ? sample : length - 1 - sample;
+    if (mode == Mode::kSmooth) return depth < 2;
+    return depth == 0 && (mode == Mode::kConstant || mode == Mode::kAntireflect);
+  }
+};
+
+}  // namespace ptwt

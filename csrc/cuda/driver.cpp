@@ -1,0 +1,168 @@
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <stdexcept>
+
+namespace ptwt {
+namespace {
+
+// Values of CUdevice_attribute and CUfunction_attribute, which are part of the driver's ABI.
+constexpr int kMaxGridDimX = 5;
+constexpr int kMultiprocessorCount = 16;
+constexpr int kComputeCapabilityMajor = 75;
+constexpr int kComputeCapabilityMinor = 76;
+constexpr int kMaxSharedMemoryPerBlockOptin = 97;
+constexpr int kMaxDynamicSharedSizeBytes = 8;
+
+constexpr std::size_t kMaxParameterBytes = 4096;
+constexpr std::size_t kMaxParameters = 1 + 3;
+
+void* find_symbol(void* library, const char* name) {
+  void* symbol = dlsym(library, name);
+  if (!symbol) throw std::runtime_error(std::string("the CUDA driver has no function ") + name);
+  return symbol;
+}
+
+// A driver function that throws if it fails.
+template <class... Parameters>
+class Call {
+ public:
+  Call(void* library, const char* name)
+      : library_(library),
+        name_(name),
+        function_(reinterpret_cast<int (*)(Parameters...)>(find_symbol(library, name))) {}
+
+  void operator()(Parameters... parameters) const {
+    const int status = function_(parameters...);
+    if (status == 0) return;
+    const char* text = nullptr;
+    reinterpret_cast<int (*)(int, const char**)>(find_symbol(library_, "cuGetErrorString"))(status,
+                                                                                            &text);
+    throw std::runtime_error(std::string(name_) + " failed with CUDA error " +
+                             std::to_string(status) + ": " + (text ? text : "unknown"));
+  }
+
+  void ignoring_failure(Parameters... parameters) const { function_(parameters...); }
+
+ private:
+  void* library_;
+  const char* name_;
+  int (*function_)(Parameters...);
+};
+
+void* open_library(const std::string& name) {
+  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw std::runtime_error(std::string("cannot open the CUDA driver: ") + dlerror());
+  return library;
+}
+
+}  // namespace
+
+struct DriverApi {
+  void* library;
+  Call<unsigned> init{library, "cuInit"};
+  Call<int*> driver_version{library, "cuDriverGetVersion"};
+  Call<int*, int> device{library, "cuDeviceGet"};
+  Call<int*, int, int> device_attribute{library, "cuDeviceGetAttribute"};
+  Call<void**, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<void**> current_context{library, "cuCtxGetCurrent"};
+  Call<void*> set_current_context{library, "cuCtxSetCurrent"};
+  Call<void**, const void*> load_module{library, "cuModuleLoadData"};
+  Call<void**, void*, const char*> function{library, "cuModuleGetFunction"};
+  Call<void*, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
+  Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
+       void**>
+      launch{library, "cuLaunchKernel"};
+};
+
+namespace {
+
+class ContextScope {
+ public:
+  ContextScope(const DriverApi& api, void* context) : api_(api) {
+    api.current_context(&previous_);
+    switched_ = previous_ != context;
+    if (switched_) api.set_current_context(context);
+  }
+  ContextScope(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (switched_) api_.set_current_context.ignoring_failure(previous_);
+  }
+
+ private:
+  const DriverApi& api_;
+  void* previous_ = nullptr;
+  bool switched_;
+};
+
+}  // namespace
+
+Device::Device(const std::string& driver_library, int ordinal)
+    : api_(std::make_shared<DriverApi>(DriverApi{open_library(driver_library)})) {
+  api_->init(0);
+  api_->driver_version(&driver_version_);
+  int device;
+  api_->device(&device, ordinal);
+  const auto attribute = [&](int which) {
+    int value;
+    api_->device_attribute(&value, which, device);
+    return value;
+  };
+  architecture_ = 10 * attribute(kComputeCapabilityMajor) + attribute(kComputeCapabilityMinor);
+  limits_ = {.multiprocessors = attribute(kMultiprocessorCount),
+             .shared_bytes_per_block = attribute(kMaxSharedMemoryPerBlockOptin),
+             .blocks_per_launch = attribute(kMaxGridDimX)};
+  api_->retain_primary_context(&context_, device);
+}
+
+std::uintptr_t Device::load(const std::string& image, const std::string& symbol) const {
+  const ContextScope scope(*api_, context_);
+  void* module;
+  void* function;
+  api_->load_module(&module, image.c_str());
+  api_->function(&function, module, symbol.c_str());
+  // A kernel's need depends on the plan, and more than 48 KB has to be asked for.
+  api_->set_function_attribute(function, kMaxDynamicSharedSizeBytes,
+                               limits_.shared_bytes_per_block);
+  return reinterpret_cast<std::uintptr_t>(function);
+}
+
+void Device::run(const Plan& plan, const std::vector<std::uintptr_t>& functions,
+                 const std::vector<std::uintptr_t>& addresses, std::uintptr_t stream) const {
+  if (functions.size() != plan.launches.size() ||
+      addresses.size() != plan.given_slots + plan.scratch_sizes.size()) {
+    throw std::invalid_argument("the functions or the addresses do not fit the plan");
+  }
+  const ContextScope scope(*api_, context_);
+  for (std::size_t i = 0; i < plan.launches.size(); ++i) {
+    const Launch& launch = plan.launches[i];
+    if (launch.parameters.size() > kMaxParameterBytes ||
+        launch.parameter_positions.size() > kMaxParameters) {
+      throw std::logic_error("too many parameters for " + launch.kernel);
+    }
+
+    // Threads share a plan, so the addresses go into a copy.
+    alignas(8) char bytes[kMaxParameterBytes];
+    std::memcpy(bytes, launch.parameters.data(), launch.parameters.size());
+    for (const Patch& patch : launch.patches) {
+      const std::uintptr_t address = addresses[patch.slot] + patch.byte_offset;
+      // A misaligned access would make the context unusable for the rest of the process.
+      if (address & (patch.alignment - 1)) {
+        throw std::invalid_argument("a tensor's address is not a multiple of its element size");
+      }
+      std::memcpy(bytes + patch.position, &address, sizeof(address));
+    }
+    void* parameters[kMaxParameters];
+    for (std::size_t j = 0; j < launch.parameter_positions.size(); ++j) {
+      parameters[j] = bytes + launch.parameter_positions[j];
+    }
+
+    api_->launch(reinterpret_cast<void*>(functions[i]), static_cast<unsigned>(launch.blocks), 1, 1,
+                 launch.threads, 1, 1, launch.shared_bytes, reinterpret_cast<void*>(stream),
+                 parameters, nullptr);
+  }
+}
+
+}  // namespace ptwt

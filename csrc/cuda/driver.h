@@ -1,0 +1,42 @@
+// The few calls of the CUDA driver that we need. The library is opened at run time, so the
+// extension links no CUDA and is built without its headers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cuda/plan.h"
+
+namespace ptwt {
+
+struct DriverApi;
+
+// One GPU, through its primary context: the one that torch uses. Every call makes that context
+// current and restores the thread's previous one, so it works on a thread that has none, and under
+// another current device. Failures throw std::runtime_error.
+class Device {
+ public:
+  Device(const std::string& driver_library, int ordinal);
+
+  int architecture() const { return architecture_; }      // 90 for sm_90
+  int driver_version() const { return driver_version_; }  // 13000 for CUDA 13.0
+  const DeviceLimits& limits() const { return limits_; }
+
+  // Loads a cubin or PTX and returns the handle of a kernel in it. Modules are never unloaded.
+  std::uintptr_t load(const std::string& image, const std::string& symbol) const;
+
+  // `functions` has the handle for each launch of the plan, `addresses` an address for each slot.
+  void run(const Plan& plan, const std::vector<std::uintptr_t>& functions,
+           const std::vector<std::uintptr_t>& addresses, std::uintptr_t stream) const;
+
+ private:
+  std::shared_ptr<const DriverApi> api_;
+  void* context_;
+  int architecture_;
+  int driver_version_;
+  DeviceLimits limits_;
+};
+
+}  // namespace ptwt

@@ -1,0 +1,187 @@
+// The parameter structs of the kernels, filled by the planner.
+//
+// A kernel sees a tensor as (outer 0, outer 1, items, transformed axes, lanes). A block works on
+// one outer index, on several items, and on several lanes. Lanes are an untransformed axis that
+// lies inside the transformed ones in memory: channels, or the two parts of a complex number.
+#pragma once
+
+#include "common/boundary.h"
+
+namespace ptwt {
+
+constexpr int kOuterAxes = 2;
+constexpr int kMaxFusedAxes = 3;
+constexpr int kMaxFusedLevels = 10;
+// Longer filters do not fit the parameter space, and have to be read from memory.
+constexpr int kMaxTapsByValue = 128;
+
+// Division of a number below 2^31 by a constant, as a multiplication.
+struct Divisor {
+  unsigned value;
+  unsigned multiplier;
+  unsigned shift;
+
+  PTWT_INLINE int quotient(int dividend) const {
+    const uint64 product = static_cast<uint64>(static_cast<unsigned>(dividend) << 1) * multiplier;
+    return static_cast<int>(static_cast<unsigned>(product >> 32) >> shift);
+  }
+
+  // Takes the least significant digit, in base `value`, off `number`.
+  PTWT_INLINE int pop(int& number) const {
+    const int rest = quotient(number);
+    const int digit = number - rest * static_cast<int>(value);
+    number = rest;
+    return digit;
+  }
+};
+
+// Strides count elements. Unused transformed axes are the leading ones.
+template <class Stride, int kAxes>
+struct View {
+  void* data;
+  int64 outer_stride[kOuterAxes];
+  int64 item_stride;
+  int64 lane_stride;
+  Stride stride[kAxes];
+};
+
+// Taps in memory: F low-pass taps, then F high-pass taps. All of a block's work shares them.
+struct TapView {
+  void* data;
+  int64 outer_stride[kOuterAxes];
+};
+
+struct Batch {
+  int items;
+  int lanes;
+  int items_per_block;
+  Divisor lane_blocks;
+  Divisor item_blocks;
+  Divisor outer_minor;  // the size of outer axis 1
+};
+
+// ---- rows: several levels along one axis
+
+// Rows in shared memory: element (item, position, lane) is at offset + item * pitch +
+// position * kLanes + lane. The margins lie before and after each row.
+struct RowBuffer {
+  int offset;
+  int pitch;
+};
+
+// Level 0 is the signal, and has no detail.
+struct RowLevel {
+  View<int, 1> detail;
+  RowBuffer approximation_buffer;
+  RowBuffer detail_buffer;
+  Axis<int> axis;  // of a block's rows, as the input of the next level
+  Divisor chunks;  // per row, in the pass between this level and the finer one
+};
+
+// How a row that does not fit a block is shared out. See rows.cuh. All counts are samples of the
+// signal, and multiples of 2^levels.
+struct RowSegments {
+  Divisor count;
+  int cut;   // the row's length less a segment's
+  int head;  // where the first segment's share ends
+  int tail;  // where the last segment's share begins
+  int step;  // the share of the others
+  int halo;  // how far a segment begins before its share
+  int far;   // how much of the far end the first and last segments hold, if the mode wraps
+};
+
+struct RowsArguments {
+  Batch batch;
+  RowSegments segments;
+  View<int, 1> signal;
+  View<int, 1> approximation;
+  TapView taps;
+  int levels;
+  int threads_per_row;  // of a copy between global and shared memory; a power of two
+  RowLevel level[kMaxFusedLevels + 1];
+};
+
+// ---- tiles: one level along two or three axes
+
+constexpr int kZ = 0;
+constexpr int kY = 1;
+constexpr int kX = 2;
+
+// A tile's shared memory holds planes of lines of columns.
+PTWT_INLINE constexpr int tile_planes(bool has_z, int z_pairs) { return has_z ? 2 * z_pairs : 1; }
+
+// A volume keeps its whole window along y there, with two anchors, and filters it in place.
+PTWT_INLINE constexpr int tile_lines(bool has_z, int y_filter_length, int y_pairs) {
+  return 2 * y_pairs + (has_z ? y_filter_length : 0);
+}
+
+// What one edge coefficient of each band adds to one sample when a margin is folded.
+template <class Real>
+struct alignas(16) FoldWeight {
+  Real low;
+  Real high;
+  bool is_present;  // a weight that is absent must not spread a NaN
+};
+
+struct TileAxis {
+  TapView taps;
+  Axis<int> geometry;
+  int pairs_per_tile;  // coefficients (down) or pairs of samples (up)
+  Divisor tiles;
+};
+
+struct TilesArguments {
+  Batch batch;
+  TileAxis axis[kMaxFusedAxes];
+  Divisor columns_per_item;  // down: positions along x; up: coefficients along x
+  Divisor results_per_item;  // down: coefficients along x; up: samples along x
+  View<int, kMaxFusedAxes> signal;
+  // Bit 0 of the index: high-pass along x; bit 1: along y; bit 2: along z.
+  View<int, kMaxFusedAxes> band[1 << kMaxFusedAxes];
+};
+
+// ---- cells: one level of two-tap filters along one to three axes
+
+constexpr int kCellsThreads = 256;
+
+struct CellAxis {
+  TapView taps;
+  int length;
+  int odd_weight;
+  Divisor groups;
+};
+
+struct CellsArguments {
+  CellAxis axis[kMaxFusedAxes];
+  int groups;  // of one outer index
+  Divisor lanes;
+  Divisor blocks_per_outer;
+  Divisor outer_minor;
+  View<int, kMaxFusedAxes> signal;
+  View<int, kMaxFusedAxes> band[1 << kMaxFusedAxes];  // numbered as for tiles; all have one layout
+};
+
+// ---- points: one level along one axis, without any limit on lengths and strides
+
+constexpr int kPointsThreads = 256;
+
+struct PointsArguments {
+  Axis<int64> axis;
+  int64 results;  // in all
+  int64 outer_minor;
+  int64 items;
+  int64 lanes;
+  TapView taps;
+  View<int64, 1> signal;
+  View<int64, 1> band[2];
+};
+
+struct CorrelateArguments {
+  PointsArguments points;  // its taps are the first partial result
+  int64 jobs;
+  int64 slices;        // of the points of one outer index
+  int64 slice_size;    // in points
+  int64 slice_stride;  // between partial results
+};
+
+}  // namespace ptwt

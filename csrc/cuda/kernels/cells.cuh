@@ -1,0 +1,196 @@
+// One level of two-tap filters along one to three axes. A *cell* of 2^d samples makes one
+// coefficient of each band and overlaps no other, so a thread needs nothing but its registers.
+#pragma once
+
+#include "cuda/kernels/batch.cuh"
+#include "cuda/kernels/filter.cuh"
+
+namespace ptwt {
+
+// A thread takes kRepeats *groups*, each of kWidth neighbouring cells along x. If kPacked, x is
+// contiguous and even, and the lines of a group are aligned, so that each moves in one instruction.
+template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsPacked, int kRepeatCount,
+          bool kTapsInMemory>
+struct CellShape {
+  using Scalar = ScalarType;
+  using Real = RealOf<Scalar>;
+  using AnyFilter = Filter<2, 1, kTapsInMemory>;
+  using Values = TapValues<Real, AnyFilter>;
+  static constexpr int kAxes = kAxisCount;
+  static constexpr int kWidth = kGroupWidth;
+  static constexpr bool kPacked = kIsPacked;
+  static constexpr int kRepeats = kRepeatCount;
+  static constexpr int kCorners = 1 << kAxes;
+  static_assert(kPacked || kWidth == 1);
+};
+
+struct CellBlock {
+  int first_group;
+  int outer[kOuterAxes];
+
+  PTWT_INLINE CellBlock(const CellsArguments& arguments, int groups_per_block) {
+    int number = block_index();
+    first_group = arguments.blocks_per_outer.pop(number) * groups_per_block;
+    outer[1] = arguments.outer_minor.pop(number);
+    outer[0] = number;
+  }
+
+  template <class AnyView>
+  PTWT_INLINE int64 outer_offset(const AnyView& view) const {
+    return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
+  }
+};
+
+// Corners are numbered as bands are. Filtering turns the one into the other, axis by axis.
+template <class Shape>
+struct CellGroup {
+  using Scalar = typename Shape::Scalar;
+  using Real = typename Shape::Real;
+  static constexpr int kWidth = Shape::kWidth;
+  static constexpr int kCorners = Shape::kCorners;
+  static constexpr int kFirstAxis = kMaxFusedAxes - Shape::kAxes;
+
+  Real value[kCorners][kWidth];
+  int64 signal_offset;
+  int64 band_offset;
+  int missing;  // the bits of the corner numbers that lie beyond the end of an odd axis
+
+  PTWT_INLINE static constexpr int bit_of(int axis) { return 1 << (kX - axis); }
+
+  PTWT_INLINE void locate(const CellsArguments& arguments, int number) {
+    const auto& signal = arguments.signal;
+    const auto& band = arguments.band[0];
+    signal_offset = band_offset = missing = 0;
+    if (!Shape::kPacked && arguments.lanes.value > 1) {
+      const int lane = arguments.lanes.pop(number);
+      signal_offset = lane * signal.lane_stride;
+      band_offset = lane * band.lane_stride;
+    }
+#pragma unroll
+    for (int axis = kX; axis >= kFirstAxis; --axis) {
+      const int k = arguments.axis[axis].groups.pop(number) * (axis == kX ? kWidth : 1);
+      signal_offset += static_cast<int64>(2 * k) * signal.stride[axis];
+      band_offset += static_cast<int64>(k) * band.stride[axis];
+      if (!(Shape::kPacked && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
+        missing |= bit_of(axis);
+      }
+    }
+    signal_offset += number * signal.item_stride;
+    band_offset += number * band.item_stride;
+  }
+
+  template <class T>
+  PTWT_INLINE T* corner(T* signal, const CellsArguments& arguments, int which) const {
+    signal += signal_offset;
+#pragma unroll
+    for (int axis = kFirstAxis; axis <= kX; ++axis) {
+      if (which & bit_of(axis)) signal = advance(signal, 1, arguments.signal.stride[axis]);
+    }
+    return signal;
+  }
+
+  PTWT_INLINE void load_signal(const Scalar* signal, const CellsArguments& arguments) {
+#pragma unroll
+    for (int c = 0; c < kCorners; c += Shape::kPacked ? 2 : 1) {
+      Real line[2 * kWidth] = {};
+      if constexpr (Shape::kPacked) {
+        if (!(c & missing)) load_packed(line, corner(signal, arguments, c));
+#pragma unroll
+        for (int i = 0; i < 2 * kWidth; ++i) value[c + i % 2][i / 2] = line[i];
+      } else {
+        value[c][0] = c & missing ? Real(0) : load(corner(signal, arguments, c));
+      }
+    }
+  }
+
+  PTWT_INLINE void store_signal(Scalar* signal, const CellsArguments& arguments) const {
+#pragma unroll
+    for (int c = 0; c < kCorners; c += Shape::kPacked ? 2 : 1) {
+      if (c & missing) continue;
+      if constexpr (Shape::kPacked) {
+        Real line[2 * kWidth];
+#pragma unroll
+        for (int i = 0; i < 2 * kWidth; ++i) line[i] = value[c + i % 2][i / 2];
+        store_packed(corner(signal, arguments, c), line);
+      } else {
+        store(corner(signal, arguments, c), value[c][0]);
+      }
+    }
+  }
+
+  // Calls butterfly(first, second) for the pairs of values along an axis.
+  template <class Butterfly>
+  PTWT_INLINE void along(int axis, Butterfly butterfly) {
+#pragma unroll
+    for (int c = 0; c < kCorners; ++c) {
+      if (c & bit_of(axis)) continue;
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) butterfly(value[c][i], value[c + bit_of(axis)][i]);
+    }
+  }
+
+  // Beyond an odd end lies the last sample times `odd_weight`.
+  PTWT_INLINE void filter(bool is_down, int axis, const CellAxis& geometry,
+                          const Taps<Real, typename Shape::AnyFilter>& taps) {
+    const bool completes = (missing & bit_of(axis)) && geometry.odd_weight != 0;
+    const Real weight = Real(geometry.odd_weight);
+    if (is_down && completes) along(axis, [&](Real& a, Real& b) { b = weight * a; });
+    along(axis, [&](Real& a, Real& b) {
+      const Real first = taps.low(0) * a + (is_down ? taps.low(1) : taps.high(0)) * b;
+      b = (is_down ? taps.high(0) : taps.low(1)) * a + taps.high(1) * b;
+      a = first;
+    });
+    if (!is_down && completes) along(axis, [&](Real& a, Real& b) { a += weight * b; });
+  }
+};
+
+template <class Shape, bool kIsDown>
+PTWT_KERNEL(kCellsThreads, 1)
+cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::Values) z_values,
+      PTWT_PARAMETER(typename Shape::Values) y_values,
+      PTWT_PARAMETER(typename Shape::Values) x_values) {
+  using Scalar = typename Shape::Scalar;
+  using Group = CellGroup<Shape>;
+  const CellBlock block(arguments, Shape::kRepeats * kCellsThreads);
+  Scalar* signal =
+      static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal);
+  const int64 band_outer = block.outer_offset(arguments.band[0]);
+  const auto band = [&](const Group& group, int which) {
+    return static_cast<Scalar*>(arguments.band[which].data) + band_outer + group.band_offset;
+  };
+  const auto number = [&](int i) { return block.first_group + i * kCellsThreads + thread_index(); };
+
+  // All loads come first, so that they are in flight together. Spare threads repeat the last group.
+  Group groups[Shape::kRepeats];
+#pragma unroll
+  for (int i = 0; i < Shape::kRepeats; ++i) {
+    groups[i].locate(arguments, lesser(number(i), arguments.groups - 1));
+    if constexpr (kIsDown) {
+      groups[i].load_signal(signal, arguments);
+    } else {
+#pragma unroll
+      for (int c = 0; c < Shape::kCorners; ++c) load_packed(groups[i].value[c], band(groups[i], c));
+    }
+  }
+
+#pragma unroll
+  for (int i = 0; i < Shape::kRepeats; ++i) {
+#pragma unroll
+    for (int axis = Group::kFirstAxis; axis <= kX; ++axis) {
+      const auto& values = axis == kZ ? z_values : axis == kY ? y_values : x_values;
+      groups[i].filter(kIsDown, axis, arguments.axis[axis],
+                       {values, arguments.axis[axis].taps, block});
+    }
+    if (number(i) >= arguments.groups) break;
+    if constexpr (kIsDown) {
+#pragma unroll
+      for (int c = 0; c < Shape::kCorners; ++c)
+        store_packed(band(groups[i], c), groups[i].value[c]);
+    } else {
+      groups[i].store_signal(signal, arguments);
+    }
+  }
+  PTWT_END();
+}
+
+}  // namespace ptwt

@@ -1,0 +1,88 @@
+// The gradient of the taps of one level along one axis:
+//   result[b][j] = sum of band[b][k] * e[shift + 2k + j] over k, the items and the lanes.
+//
+// A *job* sums one slice of that for kTaps taps and writes a partial result. The order of every
+// sum is fixed by the plan, so the result is the same from run to run.
+#pragma once
+
+#include "cuda/kernels/points.cuh"
+
+namespace ptwt {
+
+template <class Scalar, int kTaps>
+PTWT_KERNEL(kPointsThreads, 1)
+correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
+  using Real = RealOf<Scalar>;
+  const PointsArguments& points = arguments.points;
+  const Axis<int64>& axis = points.axis;
+  const int64 band_length = axis.band_length;
+  const int64 per_outer = points.items * band_length * points.lanes;
+  const int tap_groups = ceil_div(axis.filter_length, kTaps);
+  const Point jump(points, band_length, kPointsThreads);
+  auto* shared = reinterpret_cast<Real(*)[kPointsThreads]>(shared_memory());
+
+  for (int64 job = block_index(); job < arguments.jobs; job += block_count()) {
+    const int first_tap = static_cast<int>(job % tap_groups) * kTaps;
+    const int64 slice = job / tap_groups % arguments.slices;
+    const int64 outer_start = job / tap_groups / arguments.slices * per_outer;
+    const int64 begin = slice * arguments.slice_size + thread_index();
+    const int64 end = lesser((slice + 1) * arguments.slice_size, per_outer);
+
+    Real sums[2][kTaps] = {};
+    Point point(points, band_length, outer_start + begin);
+    for (int64 number = begin; number < end; number += kPointsThreads) {
+      const Real low = load(point.at<Scalar>(points.band[0], point.index));
+      const Real high = load(point.at<Scalar>(points.band[1], point.index));
+      const Scalar* signal = point.at<Scalar>(points.signal, 0);
+      const auto sample_at = [&](int64 i) { return load(signal + i * points.signal.stride[0]); };
+      const int64 first = axis.shift + 2 * point.index + first_tap;
+
+      // Taps past the end of the filter are summed too, and dropped.
+      Real window[kTaps];
+      if (first >= 0 && first + kTaps <= axis.length) {
+#pragma unroll
+        for (int j = 0; j < kTaps; ++j) window[j] = sample_at(first + j);
+      } else {
+#pragma unroll
+        for (int j = 0; j < kTaps; ++j) {
+          window[j] = extended_value<Real>(axis.extension(first + j), axis.length, sample_at);
+        }
+      }
+#pragma unroll
+      for (int j = 0; j < kTaps; ++j) {
+        sums[0][j] += low * window[j];
+        sums[1][j] += high * window[j];
+      }
+
+      // Adding with carries spares the loop its divisions.
+      point.lane += jump.lane;
+      point.index += jump.index + (point.lane >= points.lanes);
+      point.item += jump.item + (point.index >= band_length);
+      if (point.lane >= points.lanes) point.lane -= points.lanes;
+      if (point.index >= band_length) point.index -= band_length;
+    }
+
+#pragma unroll
+    for (int i = 0; i < 2 * kTaps; ++i) shared[i][thread_index()] = sums[i / kTaps][i % kTaps];
+    for (int half = kPointsThreads / 2; half >= 1; half /= 2) {
+      PTWT_BARRIER();  // each round waits for the sums of the last
+      if (thread_index() >= half) continue;
+#pragma unroll
+      for (int i = 0; i < 2 * kTaps; ++i) {
+        shared[i][thread_index()] += shared[i][thread_index() + half];
+      }
+    }
+    if (thread_index() == 0) {
+      const Point corner(points, band_length, outer_start);
+      Real* result = static_cast<Real*>(points.taps.data) + corner.outer_offset(points.taps) +
+                     slice * arguments.slice_stride + first_tap;
+      for (int j = 0; j < lesser(kTaps, axis.filter_length - first_tap); ++j) {
+        result[j] = shared[j][0];
+        result[axis.filter_length + j] = shared[kTaps + j][0];
+      }
+    }
+    PTWT_BARRIER();  // the next job waits until the last round has been read
+  }
+}
+
+}  // namespace ptwt

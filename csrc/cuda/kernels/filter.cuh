@@ -1,0 +1,128 @@
+// Taps, and the arithmetic of both maps on windows held in registers.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/scalar.cuh"
+
+namespace ptwt {
+
+// What is fixed at compile time about one transformed axis. A thread makes kPairs coefficients of
+// each band (down) or kPairs pairs of samples (up) from one window.
+template <int kFilterLength, int kPairCount, bool kTapsInMemory>
+struct Filter {
+  static_assert(kFilterLength % 2 == 0);
+  static constexpr bool kExists = true;
+  static constexpr int kLength = kFilterLength;
+  static constexpr int kPairs = kPairCount;
+  static constexpr bool kInMemory = kTapsInMemory;
+  static constexpr int kSignalWindow = 2 * kPairs + kLength - 2;
+  static constexpr int kBandWindow = kPairs + kLength / 2 - 1;
+};
+
+// Taps as a kernel parameter, in the layout of TapView. The arithmetic reads them in place.
+template <class Real, class AnyFilter>
+struct TapValues {
+  Real value[AnyFilter::kInMemory ? 1 : 2 * AnyFilter::kLength];
+};
+
+template <class Real, class AnyFilter>
+struct Taps {
+  static constexpr int kLength = AnyFilter::kLength;
+  static constexpr int kPairs = AnyFilter::kPairs;
+
+  const TapValues<Real, AnyFilter>& values;
+  const Real* memory;
+
+  template <class AnyShare>
+  PTWT_INLINE Taps(const TapValues<Real, AnyFilter>& by_value, const TapView& view,
+                   const AnyShare& share)
+      : values(by_value),
+        memory(AnyFilter::kInMemory ? static_cast<const Real*>(view.data) + share.outer_offset(view)
+                                    : nullptr) {}
+
+  PTWT_INLINE Real operator[](int index) const {
+    if constexpr (AnyFilter::kInMemory) {
+      return load(memory + index);
+    } else {
+      return values.value[index];
+    }
+  }
+  PTWT_INLINE Real low(int tap) const { return (*this)[tap]; }
+  PTWT_INLINE Real high(int tap) const { return (*this)[kLength + tap]; }
+
+  // Calls emit(k, low, high) for the window's coefficients. Coefficient k begins at window[2k].
+  template <class Emit>
+  PTWT_INLINE void down(const Real (&window)[AnyFilter::kSignalWindow], Emit emit) const {
+#pragma unroll
+    for (int k = 0; k < kPairs; ++k) {
+      Real low_sum = low(0) * window[2 * k];
+      Real high_sum = high(0) * window[2 * k];
+#pragma unroll
+      for (int tap = 1; tap < kLength; ++tap) {
+        low_sum += low(tap) * window[2 * k + tap];
+        high_sum += high(tap) * window[2 * k + tap];
+      }
+      emit(k, low_sum, high_sum);
+    }
+  }
+
+  // The windows begin F/2 - 1 coefficients before the first pair.
+  PTWT_INLINE void up(const Real (&lows)[AnyFilter::kBandWindow],
+                      const Real (&highs)[AnyFilter::kBandWindow],
+                      Real (&samples)[2 * kPairs]) const {
+#pragma unroll
+    for (int i = 0; i < 2 * kPairs; ++i) {
+      const int first_tap = kLength - 2 + i % 2;
+      Real sum = low(first_tap) * lows[i / 2];
+      sum += high(first_tap) * highs[i / 2];
+#pragma unroll
+      for (int j = 1; j < kLength / 2; ++j) {
+        sum += low(first_tap - 2 * j) * lows[i / 2 + j];
+        sum += high(first_tap - 2 * j) * highs[i / 2 + j];
+      }
+      samples[i] = sum;
+    }
+  }
+};
+
+// Reads consecutive positions of one lane from shared memory. With one lane, `from` is even.
+template <int kLanes, class Real, int kCount>
+PTWT_INLINE void read_window(Real (&window)[kCount], const Real* from) {
+#pragma unroll
+  for (int i = 0; i < kCount; i += 2) {
+    if constexpr (kLanes == 1) {
+      const Packet<Real, 2> pair = *reinterpret_cast<const Packet<Real, 2>*>(from + i);
+      window[i] = pair.value[0];
+      window[i + 1] = pair.value[1];
+    } else {
+      window[i] = from[i * kLanes];
+      window[i + 1] = from[(i + 1) * kLanes];
+    }
+  }
+}
+
+template <int kLanes, class Real, int kCount>
+PTWT_INLINE void write_window(Real* to, const Real (&window)[kCount]) {
+#pragma unroll
+  for (int i = 0; i < kCount; i += 2) {
+    if constexpr (kLanes == 1) {
+      *reinterpret_cast<Packet<Real, 2>*>(to + i) = {window[i], window[i + 1]};
+    } else {
+      to[i * kLanes] = window[i];
+      to[(i + 1) * kLanes] = window[i + 1];
+    }
+  }
+}
+
+// The value of a position. sample_at(index) is called only for the terms that are present.
+template <class Real, class Index, class SampleAt>
+PTWT_INLINE Real extended_value(const Extension<Index>& extension, Index length,
+                                SampleAt sample_at) {
+  Real value = 0;
+  if (extension.weight != 0) value = Real(extension.weight) * sample_at(extension.sample);
+  if (extension.first != 0) value += Real(extension.first) * sample_at(Index(0));
+  if (extension.last != 0) value += Real(extension.last) * sample_at(length - 1);
+  return value;
+}
+
+}  // namespace ptwt

@@ -1,0 +1,88 @@
+// Everything that the kernels ask of the GPU. The CPU emulation in tests/ replaces this one file.
+//
+// A barrier may stand only in the body of a kernel, never in a function that it calls, and a
+// kernel without a barrier says PTWT_END().
+#pragma once
+
+#include "common/portable.h"
+
+#define PTWT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
+#define PTWT_PARAMETER(...) const __grid_constant__ __VA_ARGS__
+#define PTWT_BARRIER() __syncthreads()
+#define PTWT_END() return
+
+namespace ptwt {
+
+PTWT_INLINE int thread_index() { return threadIdx.x; }
+PTWT_INLINE int thread_count() { return blockDim.x; }
+PTWT_INLINE int block_index() { return blockIdx.x; }
+PTWT_INLINE int block_count() { return gridDim.x; }
+
+PTWT_INLINE char* shared_memory() {
+  extern __shared__ __align__(16) char memory[];
+  return memory;
+}
+
+PTWT_INLINE float half_bits_to_float(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+PTWT_INLINE unsigned short float_to_half_bits(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+PTWT_INLINE float float_from_bits(unsigned bits) { return __uint_as_float(bits); }
+PTWT_INLINE unsigned bits_of_float(float value) { return __float_as_uint(value); }
+
+#if __CUDA_ARCH__ >= 800
+#define PTWT_HAS_BFLOAT16_CONVERSION
+PTWT_INLINE unsigned short float_to_bfloat16_bits(float value) {
+  unsigned short bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+#define PTWT_HAS_ASYNC_COPY
+// Starts a copy from global to shared memory. Both addresses are aligned to kBytes.
+template <int kBytes>
+PTWT_INLINE void copy_async(void* to, const void* from) {
+  const unsigned address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  if constexpr (kBytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
+                 "n"(kBytes));
+  }
+}
+
+// Waits for this thread's copies. Other threads see them after the next barrier.
+PTWT_INLINE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+PTWT_INLINE void wait_for_copies() {}
+#endif
+
+// A load through the read-only path, which the compiler may move across stores.
+template <class T>
+PTWT_INLINE T load_constant(const T* address) {
+  const auto as = [&](auto word) {
+    word = __ldg(reinterpret_cast<const decltype(word)*>(address));
+    T value;
+    memcpy(&value, &word, sizeof(T));
+    return value;
+  };
+  if constexpr (sizeof(T) == 2) {
+    return as(static_cast<unsigned short>(0));
+  } else if constexpr (sizeof(T) == 4) {
+    return as(int{});
+  } else if constexpr (sizeof(T) == 8) {
+    return as(int2{});
+  } else {
+    return as(int4{});
+  }
+}
+
+}  // namespace ptwt

@@ -1,0 +1,104 @@
+// One level along one axis, a thread per result, straight from global memory. These kernels have
+// no limit on filter length, signal length or strides, and take what the others cannot.
+#pragma once
+
+#include "cuda/kernels/filter.cuh"
+
+namespace ptwt {
+
+template <bool kTapsInMemory>
+using PointsFilter = Filter<kMaxTapsByValue, 1, kTapsInMemory>;
+
+// One result's place.
+struct Point {
+  int64 outer[kOuterAxes];
+  int64 item;
+  int64 index;  // along the axis
+  int64 lane;
+
+  PTWT_INLINE Point(const PointsArguments& arguments, int64 length, int64 number) {
+    const auto pop = [&](int64 base) {
+      const int64 digit = number % base;
+      number /= base;
+      return digit;
+    };
+    lane = pop(arguments.lanes);
+    index = pop(length);
+    item = pop(arguments.items);
+    outer[1] = pop(arguments.outer_minor);
+    outer[0] = number;
+  }
+
+  template <class AnyView>
+  PTWT_INLINE int64 outer_offset(const AnyView& view) const {
+    return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
+  }
+
+  template <class Scalar>
+  PTWT_INLINE Scalar* at(const View<int64, 1>& view, int64 along_axis) const {
+    return static_cast<Scalar*>(view.data) + outer_offset(view) + item * view.item_stride +
+           along_axis * view.stride[0] + lane * view.lane_stride;
+  }
+};
+
+template <class Visit>
+PTWT_INLINE void for_each_point(const PointsArguments& arguments, int64 length, Visit visit) {
+  const int64 step = static_cast<int64>(block_count()) * kPointsThreads;
+  for (int64 number = static_cast<int64>(block_index()) * kPointsThreads + thread_index();
+       number < arguments.results; number += step) {
+    visit(Point(arguments, length, number));
+  }
+}
+
+template <class Scalar, bool kTapsInMemory>
+PTWT_KERNEL(kPointsThreads, 1)
+points_down(PTWT_PARAMETER(PointsArguments) arguments,
+            PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>) tap_values) {
+  using Real = RealOf<Scalar>;
+  const Axis<int64>& axis = arguments.axis;
+  for_each_point(arguments, axis.band_length, [&](const Point& point) {
+    const Taps<Real, PointsFilter<kTapsInMemory>> taps(tap_values, arguments.taps, point);
+    const auto sample_at = [&](int64 i) { return load(point.at<Scalar>(arguments.signal, i)); };
+    Real low = 0;
+    Real high = 0;
+    for (int tap = 0; tap < axis.filter_length; ++tap) {
+      const Extension<int64> extension = axis.extension(axis.shift + 2 * point.index + tap);
+      const Real value = extended_value<Real>(extension, axis.length, sample_at);
+      low += taps[tap] * value;
+      high += taps[axis.filter_length + tap] * value;
+    }
+    store(point.at<Scalar>(arguments.band[0], point.index), low);
+    store(point.at<Scalar>(arguments.band[1], point.index), high);
+  });
+  PTWT_END();
+}
+
+template <class Scalar, bool kTapsInMemory>
+PTWT_KERNEL(kPointsThreads, 1)
+points_up(PTWT_PARAMETER(PointsArguments) arguments,
+          PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>) tap_values) {
+  using Real = RealOf<Scalar>;
+  const Axis<int64>& axis = arguments.axis;
+  for_each_point(arguments, axis.length, [&](const Point& point) {
+    const Taps<Real, PointsFilter<kTapsInMemory>> taps(tap_values, arguments.taps, point);
+    const auto spread_to = [&](int64 position) {
+      Real sum = 0;
+      axis.for_each_coefficient(position, [&](int64 k, int tap) {
+        sum += taps[tap] * load(point.at<Scalar>(arguments.band[0], k));
+        sum += taps[axis.filter_length + tap] * load(point.at<Scalar>(arguments.band[1], k));
+      });
+      return sum;
+    };
+    Real sum = spread_to(point.index);
+    for (int side = kLeft; side <= kRight; ++side) {
+      if (!axis.folds_onto(side, point.index, point.index + 1)) continue;
+      axis.for_each_image(point.index, side, [&](int64 position, int weight) {
+        sum += Real(weight) * spread_to(position);
+      });
+    }
+    store(point.at<Scalar>(arguments.signal, point.index), sum);
+  });
+  PTWT_END();
+}
+
+}  // namespace ptwt

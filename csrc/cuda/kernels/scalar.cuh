@@ -1,0 +1,68 @@
+// The types in which data is stored (Scalar) and accumulated (Real).
+#pragma once
+
+#include "cuda/kernels/intrinsics.cuh"
+
+namespace ptwt {
+
+struct Half {
+  unsigned short bits;
+};
+
+struct BFloat16 {
+  unsigned short bits;
+};
+
+PTWT_INLINE double widen(double value) { return value; }
+PTWT_INLINE float widen(float value) { return value; }
+PTWT_INLINE float widen(Half value) { return half_bits_to_float(value.bits); }
+PTWT_INLINE float widen(BFloat16 value) {
+  return float_from_bits(static_cast<unsigned>(value.bits) << 16);
+}
+
+template <class Scalar>
+using RealOf = decltype(widen(Scalar{}));
+
+template <class Scalar>
+PTWT_INLINE RealOf<Scalar> load(const Scalar* address) {
+  return widen(load_constant(address));
+}
+
+// Stores round to the nearest value, ties to even.
+template <class Real>
+PTWT_INLINE void store(Real* address, Real value) {
+  *address = value;
+}
+PTWT_INLINE void store(Half* address, float value) { address->bits = float_to_half_bits(value); }
+PTWT_INLINE void store(BFloat16* address, float value) {
+#ifdef PTWT_HAS_BFLOAT16_CONVERSION
+  address->bits = float_to_bfloat16_bits(value);
+#else
+  const unsigned bits = bits_of_float(value);
+  const unsigned rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  address->bits = static_cast<unsigned short>(value != value ? 0x7fff : rounded);
+#endif
+}
+
+// Neighbours that one instruction moves.
+template <class T, int kCount>
+struct alignas(kCount * sizeof(T)) Packet {
+  T value[kCount];
+};
+
+template <class Scalar, int kCount>
+PTWT_INLINE void load_packed(RealOf<Scalar> (&values)[kCount], const Scalar* address) {
+  const auto packet = load_constant(reinterpret_cast<const Packet<Scalar, kCount>*>(address));
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) values[i] = widen(packet.value[i]);
+}
+
+template <class Scalar, int kCount>
+PTWT_INLINE void store_packed(Scalar* address, const RealOf<Scalar> (&values)[kCount]) {
+  Packet<Scalar, kCount> packet;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) store(&packet.value[i], values[i]);
+  *reinterpret_cast<Packet<Scalar, kCount>*>(address) = packet;
+}
+
+}  // namespace ptwt

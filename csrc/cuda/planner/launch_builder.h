@@ -1,0 +1,140 @@
+// Fills a kernel's parameters for one part of a step.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <string>
+
+#include "cuda/planner/step.h"
+
+namespace ptwt {
+
+inline Divisor make_divisor(int64 value) {
+  const auto shift = static_cast<unsigned>(std::bit_width(static_cast<uint64>(value - 1)));
+  return {.value = static_cast<unsigned>(value),
+          .multiplier = static_cast<unsigned>(
+              ceil_div(uint64{1} << (31 + shift), static_cast<uint64>(value))),
+          .shift = shift};
+}
+
+// "name<a, b, c>"
+template <class... Arguments>
+std::string instantiate(const std::string& name, const Arguments&... arguments) {
+  const auto spell = []<class T>(const T& argument) -> std::string {
+    if constexpr (std::is_same_v<T, ScalarType>) {
+      constexpr const char* kNames[] = {"ptwt::Half", "ptwt::BFloat16", "float", "double"};
+      return kNames[static_cast<int>(argument)];
+    } else if constexpr (std::is_same_v<T, bool>) {
+      return argument ? "true" : "false";
+    } else if constexpr (std::is_integral_v<T>) {
+      return std::to_string(argument);
+    } else {
+      return argument;
+    }
+  };
+  std::string list;
+  ((list += (list.empty() ? "" : ", ") + spell(arguments)), ...);
+  return "ptwt::" + name + "<" + list + ">";
+}
+
+inline std::string filter_type(const StepAxis& axis, int pairs) {
+  return instantiate("Filter", axis.filter->filter_length, pairs, axis.taps_in_memory());
+}
+
+// The lanes of a block: enough to fill a 32-byte sector, if there are as many.
+inline int widest_lanes(const Step& step, const Part& part) {
+  const int64 sector = knob("SECTOR", 32) / scalar_bytes(step.scalar);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, sector))));
+}
+
+template <class Arguments>
+class LaunchBuilder {
+ public:
+  Arguments arguments{};
+
+  LaunchBuilder(const Step& step, const Part& part) : step_(step), part_(part) {
+    append(sizeof(Arguments));
+  }
+
+  // The kernel moves up to `packet` elements of the operand at once.
+  template <class Stride, int kAxes>
+  void bind(View<Stride, kAxes>& view, const Operand& operand, int packet = 1) {
+    bind_outer(view, operand.slot, operand.strides, scalar_bytes(step_.scalar));
+    patches_.back().alignment *= packet;
+    view.item_stride = part_.items.stride(operand.strides);
+    view.lane_stride = part_.lanes.stride(operand.strides);
+    Stride* stride = view.stride + (kAxes - step_.axes.size());
+    for (const StepAxis& axis : step_.axes) {
+      *stride++ = static_cast<Stride>(operand.strides[axis.axis()]);
+    }
+  }
+
+  // Adds the kernel's next TapValues parameter, which has room for `capacity` taps of each band.
+  void bind_taps(TapView& view, const StepAxis& axis, int capacity) {
+    const int bytes = real_bytes(step_.scalar);
+    if (axis.taps_in_memory()) {
+      bind_outer(view, axis.tap_slot, axis.filter->tap_strides, bytes);
+      return skip_taps(1);
+    }
+    char* to = append(2 * capacity * bytes);
+    for (const double tap : axis.filter->taps) {
+      const auto rounded = static_cast<float>(tap);
+      std::memcpy(to, bytes == 8 ? static_cast<const void*>(&tap) : &rounded, bytes);
+      to += bytes;
+    }
+  }
+
+  // Adds a TapValues parameter that the kernel does not read.
+  void skip_taps(int count) { append(count * real_bytes(step_.scalar)); }
+
+  // Shares the batch out, at most `most_items` to a block, and returns the number of blocks.
+  int64 bind_batch(int lanes, int most_items, int64 tiles, const DeviceLimits& limits) {
+    const int64 lane_blocks = ceil_div(part_.lanes.size, lanes);
+    const int64 blocks_per_item = part_.outer_count() * tiles * lane_blocks;
+    // A small problem is spread over all multiprocessors before blocks take more items.
+    const int64 to_fill = ceil_div(part_.items.size * blocks_per_item, 2 * limits.multiprocessors);
+    const int64 items = lesser(lesser<int64>(most_items, to_fill), part_.items.size);
+    const int64 item_blocks = ceil_div(part_.items.size, items);
+    arguments.batch = {.items = static_cast<int>(part_.items.size),
+                       .lanes = static_cast<int>(part_.lanes.size),
+                       .items_per_block = static_cast<int>(items),
+                       .lane_blocks = make_divisor(lane_blocks),
+                       .item_blocks = make_divisor(item_blocks),
+                       .outer_minor = make_divisor(part_.outer[1].size)};
+    return item_blocks * blocks_per_item;
+  }
+
+  // Adds the parameters to a launch that has everything else.
+  Launch finish(Launch launch) {
+    std::memcpy(parameters_.data(), &arguments, sizeof(Arguments));
+    launch.parameters = std::move(parameters_);
+    launch.parameter_positions = std::move(positions_);
+    launch.patches = std::move(patches_);
+    return launch;
+  }
+
+  template <class AnyView>
+  void bind_outer(AnyView& view, int slot, const Sizes& strides, int element_bytes) {
+    const auto position = reinterpret_cast<char*>(&view.data) - reinterpret_cast<char*>(&arguments);
+    patches_.push_back({.position = static_cast<std::size_t>(position),
+                        .slot = slot,
+                        .byte_offset = part_.offset(strides) * element_bytes,
+                        .alignment = element_bytes});
+    for (int i = 0; i < kOuterAxes; ++i) view.outer_stride[i] = part_.outer[i].stride(strides);
+  }
+
+ private:
+  char* append(std::size_t bytes) {
+    positions_.push_back(round_up(parameters_.size(), 8));
+    parameters_.resize(positions_.back() + bytes);
+    return parameters_.data() + positions_.back();
+  }
+
+  const Step& step_;
+  const Part& part_;
+  std::vector<char> parameters_;
+  std::vector<std::size_t> positions_;
+  std::vector<Patch> patches_;
+};
+
+}  // namespace ptwt

@@ -1,0 +1,101 @@
+// Plans the kernel of kernels/cells.cuh.
+#include <algorithm>
+
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+// What an odd axis is completed with, as a multiple of its last sample, if it is one.
+std::optional<int> odd_weight(const Axis<int>& axis) {
+  if (axis.length % 2 == 0) return 0;
+  const Extension<int> end = axis.extension(axis.length);
+  if (end.weight == 0) return 0;
+  if (end.sample != axis.length - 1 || end.first != 0 || end.last != 0) return std::nullopt;
+  return end.weight;
+}
+
+bool suits_cells(const Step& step) {
+  const bool in_memory = step.axes[0].taps_in_memory();
+  if (step.levels != 1 || !step.counts_in_32_bits()) return false;
+  for (std::size_t i = 0; i < step.axes.size(); ++i) {
+    if (step.axes[i].filter->filter_length != 2 || step.axes[i].taps_in_memory() != in_memory ||
+        !odd_weight(step.geometry(i))) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(
+      step.bands, [&](const Operand& band) { return band.strides == step.bands[0].strides; });
+}
+
+// The most cells along x that move as packets, or 0 if the signal's pairs do not.
+int packed_width(const Step& step, const Part& part) {
+  const int x = step.axes.back().axis();
+  if (part.lanes.size > 1) return 0;
+  for (int width = 8 / scalar_bytes(step.scalar); width >= 1; width /= 2) {
+    if (step.shape[x] % (2 * width) == 0 && step.has_packets(step.signal, x, 2 * width) &&
+        (width == 1 || step.has_packets(step.bands[0], x, width))) {
+      return width;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits) {
+  if (!suits_cells(step) || knob("NOCELLS", 0)) return std::nullopt;
+  const int axes = static_cast<int>(step.axes.size());
+  const int packed = packed_width(step, part);
+  const int width = greater(packed, 1);
+
+  LaunchBuilder<CellsArguments> builder(step, part);
+  CellsArguments& arguments = builder.arguments;
+  int64 groups = 1;
+  for (int axis = 0; axis < kMaxFusedAxes; ++axis) {
+    const int i = axis - (kMaxFusedAxes - axes);
+    if (i < 0) {
+      builder.skip_taps(4);
+      continue;
+    }
+    const Axis<int> geometry = step.geometry(i);
+    const int count = geometry.band_length / (axis == kX ? width : 1);
+    arguments.axis[axis] = {.taps = {},
+                            .length = geometry.length,
+                            .odd_weight = *odd_weight(geometry),
+                            .groups = make_divisor(count)};
+    builder.bind_taps(arguments.axis[axis].taps, step.axes[i], 2);
+    groups *= count;
+  }
+  if (groups > kMaxCount) return std::nullopt;
+  groups *= part.items.size * part.lanes.size;
+  if (groups > kMaxCount) return Launch{.blocks = limits.blocks_per_launch + 1};
+
+  // Enough bytes in flight to keep the memory busy, in no more than 16 registers.
+  const int values = width << axes;
+  const int repeats =
+      std::clamp(knob("CELLBYTES", 32) / (values * scalar_bytes(step.scalar)), 1, 4);
+  const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads);
+  arguments.groups = static_cast<int>(groups);
+  arguments.lanes = make_divisor(part.lanes.size);
+  arguments.blocks_per_outer = make_divisor(blocks_per_outer);
+  arguments.outer_minor = make_divisor(part.outer[1].size);
+  builder.bind(arguments.signal, step.signal, packed ? 2 * width : 1);
+  for (std::size_t band = 0; band < step.bands.size(); ++band) {
+    builder.bind(arguments.band[band], step.bands[band], width);
+  }
+
+  return builder.finish({
+      .header = "cuda/kernels/cells.cuh",
+      .kernel = instantiate("cells",
+                            instantiate("CellShape", step.scalar, axes, width, packed > 0, repeats,
+                                        step.axes[0].taps_in_memory()),
+                            step.is_down()),
+      .blocks = blocks_per_outer * part.outer_count(),
+      .threads = kCellsThreads,
+      .shared_bytes = 0,
+      .summary = std::to_string(repeats * width) + " cells a thread",
+  });
+}
+
+}  // namespace ptwt

@@ -1,0 +1,107 @@
+// Plans the kernels of kernels/points.cuh and kernels/correlate.cuh.
+#include <utility>
+
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+template <class Builder>
+void bind_points(Builder& builder, PointsArguments& arguments, const Step& step, const Part& part) {
+  arguments.axis = step.geometry<int64>(0);
+  arguments.outer_minor = part.outer[1].size;
+  arguments.items = part.items.size;
+  arguments.lanes = part.lanes.size;
+  builder.bind(arguments.signal, step.signal);
+  builder.bind(arguments.band[0], step.bands[0]);
+  builder.bind(arguments.band[1], step.bands[1]);
+}
+
+// These kernels loop over their work, so any number of blocks will do.
+int64 enough_blocks(int64 wanted, const DeviceLimits& limits) {
+  return lesser(wanted, lesser<int64>(limits.blocks_per_launch, 64 * limits.multiprocessors));
+}
+
+// Calls visit(part) for each index of the axes that the kernel cannot address.
+template <class Visit>
+void for_each_rest(Part part, std::size_t first, Visit visit) {
+  if (first == part.rest.size()) return visit(part);
+  for (int64 index = 0, size = part.rest[first].size; index < size; ++index) {
+    part.rest[first].begin = index;
+    for_each_rest(part, first + 1, visit);
+  }
+}
+
+}  // namespace
+
+Plan plan_correlation(const Step& step, const DeviceLimits& limits) {
+  const AxisFilter& filter = *step.axes[0].filter;
+  const Part whole = whole_batch(step);
+  const int taps = lesser(filter.filter_length, 8);
+  const int64 jobs_per_slice = whole.outer_count() * ceil_div(filter.filter_length, taps);
+
+  // Enough slices to fill the GPU, each worth a reduction, and short enough to keep its precision.
+  const int64 points = whole.items.size * step.geometry<int64>(0).band_length * whole.lanes.size;
+  const int64 to_fill = ceil_div(points * jobs_per_slice, 32 * limits.multiprocessors);
+  const int64 slice_size =
+      kPointsThreads * lesser<int64>(greater<int64>(to_fill / kPointsThreads, 8), 256);
+  const int64 slices = ceil_div(points, slice_size);
+
+  // Each slice has its own partial result, and so has each index of an axis that shares its taps
+  // but is not summed by the kernel.
+  Sizes strides = filter.tap_strides;
+  int64 size = 2 * filter.filter_length;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (strides[axis] != 0) size *= step.shape[axis];
+  }
+  const int64 slice_stride = std::exchange(size, size * slices);
+  std::vector<BatchAxis> unsummed = whole.rest;
+  unsummed.insert(unsummed.end(), whole.outer, whole.outer + kOuterAxes);
+  for (const BatchAxis& each : unsummed) {
+    if (each.axis >= 0 && strides[each.axis] == 0) {
+      strides[each.axis] = std::exchange(size, size * each.size);
+    }
+  }
+
+  Plan plan{.launches = {}, .given_slots = 3, .scratch_sizes = {size}};
+  for_each_rest(whole, 0, [&](const Part& part) {
+    LaunchBuilder<CorrelateArguments> builder(step, part);
+    builder.arguments = {.points = {},
+                         .jobs = jobs_per_slice * slices,
+                         .slices = slices,
+                         .slice_size = slice_size,
+                         .slice_stride = slice_stride};
+    bind_points(builder, builder.arguments.points, step, part);
+    const int bytes = real_bytes(step.scalar);
+    builder.bind_outer(builder.arguments.points.taps, plan.given_slots, strides, bytes);
+    plan.launches.push_back(builder.finish({
+        .header = "cuda/kernels/correlate.cuh",
+        .kernel = instantiate("correlate", step.scalar, taps),
+        .blocks = enough_blocks(builder.arguments.jobs, limits),
+        .threads = kPointsThreads,
+        .shared_bytes = 2 * taps * kPointsThreads * bytes,
+        .summary = std::to_string(slices) + " slices",
+    }));
+  });
+  return plan;
+}
+
+Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limits) {
+  LaunchBuilder<PointsArguments> builder(step, part);
+  PointsArguments& arguments = builder.arguments;
+  bind_points(builder, arguments, step, part);
+  builder.bind_taps(arguments.taps, step.axes[0], kMaxTapsByValue);
+  arguments.results = part.outer_count() * part.items.size * part.lanes.size *
+                      (step.is_down() ? arguments.axis.band_length : arguments.axis.length);
+  return builder.finish({
+      .header = "cuda/kernels/points.cuh",
+      .kernel = instantiate(step.is_down() ? "points_down" : "points_up", step.scalar,
+                            step.axes[0].taps_in_memory()),
+      .blocks = enough_blocks(ceil_div(arguments.results, kPointsThreads), limits),
+      .threads = kPointsThreads,
+      .shared_bytes = 0,
+      .summary = "a thread per result",
+  });
+}
+
+}  // namespace ptwt

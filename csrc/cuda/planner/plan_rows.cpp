@@ -1,0 +1,211 @@
+// Plans the kernels of kernels/rows.cuh.
+#include <utility>
+
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+struct RowsConfig {
+  int lanes;
+  int threads;
+  int pairs;
+  int tile_elements;  // of the signal, in a block
+};
+
+// ---- segments
+
+// The segments of `length` samples that cover the row. A count of 0 says that they cannot.
+RowSegments cut_row(const Step& step, int length) {
+  const Axis<int> axis = step.geometry(0);
+  const int unit = 1 << step.levels;
+  // No boundary effect at any level reaches further than this many samples of the signal.
+  const int reach = axis.filter_length * unit;
+
+  // Periodization is centred. The other modes look only to the left when they go down. Going up
+  // they need no halo, because a segment's bands are longer than half of it.
+  const bool centred = axis.is_periodized;
+  const int left_halo = centred ? reach / 2 : step.is_down() ? reach - 2 * unit : 0;
+  const int right_halo = centred ? reach / 2 : 0;
+  const int far = axis.wraps ? reach : 0;
+
+  const int whole_steps = length / unit * unit;
+  const int cut = axis.length - length;
+  RowSegments segments{.count = {},
+                       .cut = cut,
+                       .head = whole_steps - right_halo - 2 * far,
+                       .tail = cut + left_halo + 2 * far,
+                       .step = whole_steps - left_halo - right_halo,
+                       .halo = left_halo,
+                       .far = far};
+  if (lesser(segments.head, segments.tail) >= reach && axis.length - segments.tail >= 2 * reach) {
+    segments.count =
+        make_divisor(2 + ceil_div(greater(segments.tail - segments.head, 0), segments.step));
+  }
+  return segments;
+}
+
+// As few segments as `longest` allows, and then as short as they can be.
+std::optional<RowSegments> segment_row(const Step& step, int longest) {
+  const Axis<int> axis = step.geometry(0);
+  if (axis.length <= longest + longest / 4) return RowSegments{.count = make_divisor(1)};
+  const int unit = 1 << step.levels;
+  if (axis.filter_length * unit > longest / knob("HALO", 8)) return std::nullopt;
+
+  int length = axis.length - round_up(axis.length - longest, unit);
+  RowSegments best = cut_row(step, length);
+  if (best.count.value == 0) return std::nullopt;
+  while (cut_row(step, length -= unit).count.value == best.count.value) {
+    best = cut_row(step, length);
+  }
+  return best;
+}
+
+// ---- shared memory
+
+// The positions of a row that the kernel touches.
+struct Extent {
+  int begin = 0;
+  int end = 0;
+  int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
+
+  void cover(int first, int count) {
+    begin = lesser(begin, first);
+    end = greater(end, first + count);
+  }
+};
+
+struct LevelExtents {
+  Extent approximation;
+  Extent detail;
+};
+
+// Sets the length and the chunks of each level, and returns what their rows need.
+std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& step, int pairs) {
+  std::vector<LevelExtents> extents(step.levels + 1);
+  Axis<int> axis = step.geometry(0);
+  const auto resized = [&](int length) { return Axis<int>(length, axis.filter_length, axis.mode); };
+  arguments.level[0].axis = axis = resized(axis.length - arguments.segments.cut);
+  extents[0].approximation.cover(0, axis.length);
+
+  for (int level = 1; level <= step.levels; ++level) {
+    const int band_length = axis.band_length;
+    const int history = axis.filter_length / 2 - 1;
+    int first_pair = 0;
+    int end_pair = band_length;
+    if (!step.is_down()) {
+      first_pair = axis.folds ? 0 : axis.pair_of(0);
+      end_pair = axis.folds ? band_length + history : axis.pair_of(axis.length - 1) + 1;
+    }
+    const int chunks = ceil_div(end_pair - first_pair, pairs);
+    const int padded = chunks * pairs;  // the last chunk runs past the end
+
+    Extent& fine = extents[level - 1].approximation;
+    fine.pair_start = axis.shift;
+    fine.cover(axis.shift + 2 * first_pair, 2 * padded + (step.is_down() ? 2 * history : 0));
+    Extent band;
+    band.cover(0, band_length);
+    band.cover(step.is_down() ? 0 : first_pair - history, padded + (step.is_down() ? 0 : history));
+    extents[level] = {band, band};
+
+    arguments.level[level].axis = axis = resized(band_length);
+    arguments.level[level].chunks = make_divisor(chunks);
+  }
+  return extents;
+}
+
+// Places all buffers and returns the elements that they take. The signal is needed only by level
+// 1, so the deeper levels use its memory.
+int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
+                  int items) {
+  int next = 0;
+  const auto place = [&](const Extent& extent) {
+    const int before = -extent.begin + ((extent.pair_start - extent.begin) & 1);
+    const RowBuffer buffer{.offset = next + before * lanes,
+                           .pitch = round_up(before + extent.end, 2) * lanes};
+    next += buffer.pitch * items;
+    return buffer;
+  };
+  const auto place_level = [&](int level) {
+    arguments.level[level].approximation_buffer = place(extents[level].approximation);
+    if (level > 0) arguments.level[level].detail_buffer = place(extents[level].detail);
+  };
+
+  place_level(1);
+  const int reused = next;
+  place_level(0);
+  const int signal_end = std::exchange(next, reused);
+  for (int level = 2; level <= arguments.levels; ++level) place_level(level);
+  return greater(next, signal_end);
+}
+
+// ---- the launch
+
+std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, const Part& part,
+                                const DeviceLimits& limits) {
+  const auto segments = segment_row(step, config.tile_elements / config.lanes);
+  if (!segments) return std::nullopt;
+
+  LaunchBuilder<RowsArguments> builder(step, part);
+  RowsArguments& arguments = builder.arguments;
+  arguments.segments = *segments;
+  arguments.levels = step.levels;
+  const auto extents = measure_levels(arguments, step, config.pairs);
+
+  // A long row takes twice its length, and a short one more, for its margins.
+  const int bytes = real_bytes(step.scalar);
+  const int row_bytes = place_buffers(arguments, extents, config.lanes, 1) * bytes;
+  if (row_bytes > limits.shared_bytes_per_block) return std::nullopt;
+  const int budget = lesser(config.tile_elements * bytes * 9 / 4, limits.shared_bytes_per_block);
+  const int warps = config.threads / 32;
+  int most_items = greater(budget / row_bytes, 1);
+  if (most_items > warps) most_items -= most_items % warps;
+
+  const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
+  const int items = arguments.batch.items_per_block;
+  const int shared_bytes = place_buffers(arguments, extents, config.lanes, items) * bytes;
+  arguments.threads_per_row = items % warps == 0 ? 32 : config.threads / (items % 2 == 0 ? 2 : 1);
+
+  builder.bind(arguments.signal, step.signal);
+  builder.bind(arguments.approximation, step.bands[0]);
+  for (int level = 1; level <= step.levels; ++level) {
+    builder.bind(arguments.level[level].detail, step.bands[step.levels + 1 - level]);
+  }
+  builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
+
+  return builder.finish({
+      .header = "cuda/kernels/rows.cuh",
+      .kernel = instantiate(step.is_down() ? "rows_down" : "rows_up", step.scalar, config.lanes,
+                            config.threads, filter_type(step.axes[0], config.pairs)),
+      .blocks = blocks,
+      .threads = config.threads,
+      .shared_bytes = shared_bytes,
+      .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
+                 " rows a block, " + std::to_string(segments->count.value) + " segments of " +
+                 std::to_string(arguments.level[0].axis.length),
+  });
+}
+
+}  // namespace
+
+std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
+  const int filter_length = step.axes[0].filter->filter_length;
+  if (filter_length > kMaxTapsByValue || !step.counts_in_32_bits()) return std::nullopt;
+  const int bytes = real_bytes(step.scalar);
+
+  for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
+    const int scale = lanes >= 4 ? 2 : 1;
+    const int tile_bytes =
+        lesser(knob("TILE", 16384) * scale, limits.shared_bytes_per_block * 3 / 8);
+    const RowsConfig config{.lanes = lanes,
+                            .threads = knob("THREADS", 128) * scale,
+                            .pairs = knob("PAIRS", filter_length * bytes <= 160 ? 5 : 3),
+                            .tile_elements = tile_bytes / bytes};
+    if (auto launch = plan_with(config, step, part, limits)) return launch;
+    // Fewer levels cost less than fewer lanes.
+    if (step.levels > 1) break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace ptwt

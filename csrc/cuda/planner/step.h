@@ -1,0 +1,94 @@
+// A step is the work of one kernel; a part is as much of its batch as one launch covers.
+#pragma once
+
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuda/kernels/arguments.h"
+#include "cuda/plan.h"
+
+namespace ptwt {
+
+inline int knob(const char* name, int fallback) {  // TUNING
+  const char* text = std::getenv(name);            // TUNING
+  return text ? std::atoi(text) : fallback;        // TUNING
+}  // TUNING
+
+// The fused kernels count in 32 bits. This leaves them room for margins and rounding.
+constexpr int64 kMaxCount = int64{1} << 30;
+
+struct Operand {
+  int slot;
+  Sizes strides;
+};
+
+struct StepAxis {
+  const AxisFilter* filter;
+  int tap_slot;
+
+  int axis() const { return filter->axis; }
+  bool taps_in_memory() const { return filter->taps.empty(); }
+};
+
+struct Step {
+  Direction direction;
+  ScalarType scalar;
+  bool aligned;
+  const std::vector<int>* axis_order;  // all axes of the results, outermost first
+  Sizes shape;                         // of the signal
+  std::vector<StepAxis> axes;          // outermost first
+  int levels;                          // 1, unless there is one axis
+  Operand signal;
+  // One level: by band number, with the innermost axis as bit 0. Several: the approximation, then
+  // the details, coarsest first.
+  std::vector<Operand> bands;
+
+  bool is_down() const { return direction == Direction::kDown; }
+
+  template <class Index = int>
+  Axis<Index> geometry(std::size_t i) const {
+    const AxisFilter& filter = *axes[i].filter;
+    return {static_cast<Index>(shape[filter.axis]), filter.filter_length, filter.mode};
+  }
+
+  // Whether lengths and strides along the transformed axes suit the fused kernels.
+  bool counts_in_32_bits() const;
+
+  // Whether each line of the operand along `axis` is contiguous and aligned to `packet` elements.
+  bool has_packets(const Operand& operand, int axis, int packet) const;
+};
+
+// Indices `begin` up to `begin + size` of untransformed axes that were merged into their innermost.
+struct BatchAxis {
+  int axis = -1;  // none
+  int64 begin = 0;
+  int64 size = 1;
+
+  int64 stride(const Sizes& strides) const { return axis < 0 ? 0 : strides[axis]; }
+};
+
+struct Part {
+  BatchAxis outer[kOuterAxes];
+  BatchAxis items;
+  BatchAxis lanes;
+  std::vector<BatchAxis> rest;  // more than the kernels can address: one index per launch
+
+  int64 offset(const Sizes& strides) const;
+  int64 outer_count() const { return outer[0].size * outer[1].size; }
+};
+
+// The whole batch of the step, in as few axes as the strides of all its tensors allow.
+Part whole_batch(const Step& step);
+
+// One launch each, or nothing if the kernel family cannot do the step. A launch with more blocks
+// than the device allows asks for a smaller part.
+std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits);
+std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
+std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);
+Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limits);
+
+Plan plan_correlation(const Step& step, const DeviceLimits& limits);
+
+}  // namespace ptwt

@@ -1,0 +1,51 @@
+"""One GPU: its handle in the driver, its compiler and the kernels that are loaded on it."""
+
+import threading
+from typing import Protocol
+
+import torch
+
+from ... import _native
+from .compiler import Compiler
+from .nvrtc import Binary, UnavailableError, find_nvrtc
+
+
+class Builder(Protocol):
+    def build(self, header: str, kernel: str) -> Binary: ...
+
+
+class Gpu:
+    def __init__(self, device: _native.Device, compiler: Builder) -> None:
+        self.device = device
+        self.compiler = compiler
+        self._functions: dict[str, int] = {}
+        self._lock = threading.Lock()
+
+    def function(self, launch: _native.Launch) -> int:
+        """The driver's handle of the launch's kernel, compiled and loaded on first use."""
+        with self._lock:
+            if launch.kernel not in self._functions:
+                binary = self.compiler.build(launch.header, launch.kernel)
+                self._functions[launch.kernel] = self.device.load(*binary)
+            return self._functions[launch.kernel]
+
+
+def open_gpu(ordinal: int, driver_library: str = "libcuda.so.1") -> Gpu:
+    """Raises UnavailableError if the kernels cannot run on that GPU."""
+    if torch.version.hip:
+        raise UnavailableError(
+            "This is a ROCm build of torch, and the kernels need an NVIDIA GPU with CUDA."
+        )
+    try:
+        device = _native.Device(driver_library, ordinal)
+    except RuntimeError as error:
+        raise UnavailableError(f"{error}. Check the installation of the NVIDIA driver.") from error
+
+    nvrtc = find_nvrtc(int(torch.version.cuda.split(".")[0]) if torch.version.cuda else None)
+    driver_major = device.driver_version // 1000
+    if nvrtc.version[0] > driver_major:
+        raise UnavailableError(
+            f"The driver, for CUDA {driver_major}, cannot load what NVRTC {nvrtc.version[0]} "
+            f"compiles. Update the driver, or install NVRTC {driver_major}."
+        )
+    return Gpu(device, Compiler(nvrtc, device.architecture))

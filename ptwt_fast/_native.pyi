@@ -1,0 +1,69 @@
+"""The extension module built from csrc/bindings.cpp."""
+
+import enum
+from collections.abc import Sequence
+
+__file__: str
+MAX_TAPS_BY_VALUE: int
+
+class ScalarType(enum.Enum):
+    float16 = ...
+    bfloat16 = ...
+    float32 = ...
+    float64 = ...
+
+class Direction(enum.Enum):
+    down = ...
+    up = ...
+    correlate = ...
+
+class AxisFilter:
+    def __init__(
+        self,
+        axis: int,
+        mode: int,
+        filter_length: int,
+        taps: Sequence[float],
+        tap_strides: Sequence[int],
+    ) -> None: ...
+
+class Problem:
+    def __init__(
+        self,
+        direction: Direction,
+        scalar: ScalarType,
+        shape: Sequence[int],
+        filters: Sequence[AxisFilter],
+        levels: int,
+        strides: Sequence[Sequence[int]],
+        axis_order: Sequence[int],
+        aligned: bool,
+    ) -> None: ...
+
+class DeviceLimits:
+    def __init__(
+        self, multiprocessors: int, shared_bytes_per_block: int, blocks_per_launch: int
+    ) -> None: ...
+
+class Launch:
+    header: str
+    kernel: str
+    blocks: int
+    threads: int
+    shared_bytes: int
+    summary: str
+
+class Plan:
+    launches: list[Launch]
+    scratch_sizes: list[int]
+    def __init__(self, problem: Problem, limits: DeviceLimits) -> None: ...
+
+class Device:
+    architecture: int
+    driver_version: int
+    limits: DeviceLimits
+    def __init__(self, driver_library: str, ordinal: int) -> None: ...
+    def load(self, image: bytes, symbol: str) -> int: ...
+    def run(
+        self, plan: Plan, functions: Sequence[int], addresses: Sequence[int], stream: int
+    ) -> None: ...

@@ -1,0 +1,87 @@
+"""Runs the CUDA back end without a GPU.
+
+The planner and the launcher are the real ones. They talk to a stub driver, which runs the kernels'
+own source, compiled for the CPU, on CPU tensors. If the process was started with AddressSanitizer
+preloaded (`make test` does that), kernels and driver are built with it and with UBSan.
+"""
+
+import ctypes
+import functools
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from ptwt_fast import _backends, _native
+from ptwt_fast._backends.cuda import CudaBackend
+from ptwt_fast._backends.cuda.compiler import INCLUDE_DIRECTORY, kernel_sources
+from ptwt_fast._backends.cuda.gpu import Gpu
+from ptwt_fast._backends.cuda.nvrtc import Binary
+
+HERE = Path(__file__).parent
+BUILD_DIRECTORY = HERE.parents[1] / "build" / "emulation"
+
+# The stub driver's devices.
+HOPPER = 0
+SMALL = 1  # sm_75: 48 KB of shared memory, no cp.async
+TINY_GRID = 2  # five blocks a launch
+FUTURE = 3  # newer than any NVRTC
+ANCIENT = 4  # sm_52
+
+SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
+FLAGS = [
+    *("-std=c++20", "-O0", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
+    *(("-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all") if SANITIZED else ()),
+    *(f"-I{directory}" for directory in (HERE / "include", INCLUDE_DIRECTORY)),
+]
+
+
+@functools.cache
+def _headers():
+    own = {path.name: path.read_text() for path in sorted(HERE.glob("include/**/*.*"))}
+    return repr((kernel_sources(), own))
+
+
+def build_library(source):
+    key = hashlib.sha256(repr((source, FLAGS, _headers())).encode()).hexdigest()[:24]
+    library = BUILD_DIRECTORY / f"{key}.so"
+    if not library.exists():
+        BUILD_DIRECTORY.mkdir(parents=True, exist_ok=True)
+        partial = library.with_suffix(f".{os.getpid()}")
+        command = [os.environ.get("CXX", "g++"), *FLAGS, "-xc++", "-", "-o", partial]
+        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        subprocess.run(command, input=source.encode(), env=environment, check=True)
+        partial.replace(library)
+    return str(library)
+
+
+@functools.cache
+def stub_driver():
+    """The path of the stub driver."""
+    return build_library((HERE / "stub_driver.cpp").read_text())
+
+
+class HostCompiler:
+    def __init__(self, architecture):
+        self.architecture = architecture
+
+    def build(self, header, kernel):
+        source = (
+            f"#define EMULATED_ARCHITECTURE {self.architecture}\n"
+            f'#include "{header}"\nEMULATE({kernel});\n'
+        )
+        return Binary(build_library(source).encode(), "kernel")
+
+
+def emulated_gpu(ordinal):
+    device = _native.Device(stub_driver(), ordinal)
+    return Gpu(device, HostCompiler(device.architecture))
+
+
+def emulated_backend(ordinal=HOPPER, stream=0):
+    """A CUDA back end that takes CPU tensors for tensors on that device of the stub driver."""
+    return CudaBackend(lambda _: emulated_gpu(ordinal), lambda _: stream)
+
+
+def install():
+    _backends.NATIVE["cpu"] = emulated_backend()

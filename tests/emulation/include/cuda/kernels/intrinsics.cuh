@@ -1,0 +1,91 @@
+// Stands in for csrc/cuda/kernels/intrinsics.cuh, so that the kernels' own source runs on the CPU.
+//
+// A thread is a coroutine that is suspended at each barrier. stub_driver.cpp runs a block's threads
+// one after another, from barrier to barrier.
+#pragma once
+
+#include <coroutine>
+
+#include "common/portable.h"
+#include "emulated_thread.h"
+
+namespace emulation {
+
+inline ThreadState* current;
+
+struct Thread {
+  struct promise_type {
+    Thread get_return_object() {
+      return {std::coroutine_handle<promise_type>::from_promise(*this).address()};
+    }
+    std::suspend_always initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() {}
+  };
+  void* frame;
+};
+
+// Takes the kernel's parameters as the driver does: from a list of their addresses.
+template <class... Parameters>
+Thread start(Thread (*kernel)(const Parameters&...), void** addresses) {
+  struct Call {
+    Thread thread;
+    Call(decltype(kernel) function, const Parameters&... values) : thread(function(values...)) {}
+  };
+  return Call{kernel, *static_cast<const Parameters*>(*addresses++)...}.thread;
+}
+
+inline bool resume(ThreadState* state) {
+  current = state;
+  const auto handle = std::coroutine_handle<>::from_address(state->frame);
+  handle.resume();
+  if (!handle.done()) return true;
+  handle.destroy();
+  return false;
+}
+
+}  // namespace emulation
+
+// Defines the one symbol of an emulated module.
+#define EMULATE(...)                                                                   \
+  extern "C" const emulation::Kernel kernel = {                                        \
+      [](void** addresses) { return emulation::start(__VA_ARGS__, addresses).frame; }, \
+      emulation::resume}
+
+#define PTWT_KERNEL(threads, blocks) emulation::Thread
+#define PTWT_PARAMETER(...) const __VA_ARGS__&
+#define PTWT_BARRIER() (emulation::current->barrier_line = __LINE__, co_await std::suspend_always{})
+#define PTWT_END() co_return
+
+namespace ptwt {
+
+inline int thread_index() { return emulation::current->thread; }
+inline int thread_count() { return emulation::current->threads; }
+inline int block_index() { return emulation::current->block; }
+inline int block_count() { return emulation::current->blocks; }
+inline char* shared_memory() { return emulation::current->shared_memory; }
+
+inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+inline unsigned short float_to_half_bits(float value) {
+  return __builtin_bit_cast(unsigned short, static_cast<_Float16>(value));
+}
+inline float float_from_bits(unsigned bits) { return __builtin_bit_cast(float, bits); }
+inline unsigned bits_of_float(float value) { return __builtin_bit_cast(unsigned, value); }
+
+#if EMULATED_ARCHITECTURE >= 80
+#define PTWT_HAS_ASYNC_COPY
+template <int kBytes>
+void copy_async(void* to, const void* from) {
+  emulation::current->defer_copy(emulation::current, to, from, kBytes);
+}
+#endif
+
+inline void wait_for_copies() { emulation::current->finish_copies(emulation::current); }
+
+template <class T>
+T load_constant(const T* address) {
+  return *address;
+}
+
+}  // namespace ptwt
