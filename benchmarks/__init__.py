@@ -1,0 +1,1 @@
+"""Checks and times the transforms on a GPU. Run `python -m benchmarks --help`."""

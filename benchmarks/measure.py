@@ -1,0 +1,114 @@
+"""Checks a case against PyWavelets, and then times it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pywt
+import torch
+from torch import Tensor
+
+from .cases import Case
+from .libraries import PEERS, NotOfferedError, Transform, bands_of, ours
+from .timing import copy_microseconds, microseconds, working_bytes
+
+PASSES = ("analysis", "synthesis", "analysis backward", "synthesis backward")
+TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
+# The peers' convolutions may use TF32.
+PEER_TOLERANCE = 3e-2
+
+
+class WrongResultError(Exception):
+    pass
+
+
+class Figures(NamedTuple):
+    limit: float  # microseconds
+    times: list[float]  # microseconds, for each of PASSES
+    working_memory: float  # of analysis or synthesis, as a share of the input
+
+    @property
+    def shares(self) -> list[float]:
+        return [self.limit / each for each in self.times]
+
+
+def _require_close(actual: Tensor, expected: Any, tolerance: float) -> None:
+    expected = torch.as_tensor(expected, device=actual.device)
+    if actual.shape != expected.shape:
+        raise WrongResultError(f"shape {tuple(actual.shape)}, not {tuple(expected.shape)}")
+    error = float((actual - expected).abs().max() / expected.abs().max())
+    if not error <= tolerance:
+        raise WrongResultError(f"relative error {error:.1e}")
+
+
+def _check(case: Case, transform: Transform, signal: Tensor, tolerance: float) -> Any:
+    """Compares the last batch item's bands with PyWavelets', and the round trip of all items."""
+    coefficients = transform.analyse(signal)
+    item = np.asarray(signal[-1:].double().cpu())
+    expected = bands_of(pywt.wavedecn(item, case.wavelet, case.mode, case.level, case.axes))
+    scale = max(abs(band).max() for band in expected)
+    for band, right in zip(transform.bands(coefficients), expected, strict=True):
+        _require_close(band[-1:], right, tolerance * scale / max(abs(right).max(), 1e-30))
+
+    restored = transform.synthesise(coefficients)
+    restored = restored.squeeze(1) if restored.ndim > signal.ndim else restored
+    # Extrapolation makes coefficients, and so their rounding errors, larger than the signal.
+    growth = max(1, scale / abs(item).max())
+    _require_close(restored[tuple(map(slice, signal.shape))], signal, 2 * tolerance * growth)
+    return coefficients
+
+
+def _check_transpose(
+    outputs: Sequence[Tensor], inputs: Sequence[Tensor], gradients: Sequence[Tensor]
+) -> None:
+    """<Ax, Ax> = <x, A^T Ax>"""
+    left = sum(each.detach().double().square().sum() for each in outputs)
+    right = sum((x.detach().double() * g).sum() for x, g in zip(inputs, gradients, strict=True))
+    _require_close(torch.as_tensor(right), left, TOLERANCES[inputs[0].dtype])
+
+
+def _backward_microseconds(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> float:
+    cotangents = [each.detach() for each in outputs]
+
+    def backward() -> Sequence[Tensor]:
+        return torch.autograd.grad(outputs, inputs, cotangents, retain_graph=True)
+
+    _check_transpose(outputs, inputs, backward())
+    return microseconds(backward)
+
+
+def measure(case: Case) -> Figures:
+    transform, signal = ours(case), case.signal()
+    coefficients = _check(case, transform, signal, TOLERANCES[case.dtype])
+    bands = transform.bands(coefficients)
+    limit = copy_microseconds(signal.nbytes + sum(band.nbytes for band in bands))
+
+    calls = [lambda: transform.analyse(signal), lambda: transform.synthesise(coefficients)]
+    times = [microseconds(call) for call in calls]
+    working_memory = max(working_bytes(call) for call in calls) / signal.nbytes
+
+    for tensor in (signal, *bands):
+        tensor.requires_grad_()
+    times.append(_backward_microseconds(transform.bands(transform.analyse(signal)), [signal]))
+    times.append(_backward_microseconds([transform.synthesise(coefficients)], bands))
+    return Figures(limit, times, working_memory)
+
+
+def measure_peer(case: Case, peer: str) -> tuple[float, float] | str:
+    """The microseconds of analysis and synthesis, or why there are none."""
+    signal = case.signal()
+    try:
+        transform = PEERS[peer](case)
+        coefficients = _check(case, transform, signal, PEER_TOLERANCE)
+    except NotOfferedError:
+        return "not offered"
+    except ImportError:
+        return "not installed"
+    except WrongResultError:
+        return "wrong result"
+    except (RuntimeError, ValueError):
+        return "raises"
+    return (
+        microseconds(lambda: transform.analyse(signal)),
+        microseconds(lambda: transform.synthesise(coefficients)),
+    )

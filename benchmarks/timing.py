@@ -1,0 +1,44 @@
+"""How time and memory are measured."""
+
+import statistics
+from collections.abc import Callable
+
+import torch
+
+TRAINS = 7
+TRAIN_MICROSECONDS = 6000
+
+
+def _train(call: Callable[[], object], length: int) -> float:
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    torch.cuda.synchronize()
+    # One call ahead, so that the GPU is not timed while it waits for the first launch.
+    call()
+    start.record()
+    for _ in range(length):
+        call()
+    end.record()
+    end.synchronize()
+    return 1000 * start.elapsed_time(end) / length
+
+
+def microseconds(call: Callable[[], object]) -> float:
+    """The median, over trains of back-to-back calls after a warm-up, of the time per call."""
+    length = max(1, round(TRAIN_MICROSECONDS / _train(call, 2)))
+    return statistics.median(_train(call, length) for _ in range(TRAINS))
+
+
+def copy_microseconds(moved_bytes: int) -> float:
+    """The time of a plain copy that reads and writes that many bytes in all."""
+    source = torch.randn(moved_bytes // 8, device="cuda")
+    target = torch.empty_like(source)
+    return microseconds(lambda: target.copy_(source))
+
+
+def working_bytes(call: Callable[[], object]) -> int:
+    """How far the peak of allocated memory lies above the call's result."""
+    torch.cuda.reset_peak_memory_stats()
+    result = call()
+    working = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+    del result
+    return working
