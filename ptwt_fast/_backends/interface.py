@@ -60,8 +60,11 @@ def accumulation_dtype(dtype: torch.dtype) -> torch.dtype:
 
 def result_format(tensor: Tensor) -> torch.memory_format:
     """Results keep channels_last, as those of a convolution do, and are otherwise contiguous."""
-    if tensor.ndim in (4, 5) and not tensor.is_contiguous():
-        channels_last = torch.channels_last if tensor.ndim == 4 else torch.channels_last_3d
-        if tensor.is_contiguous(memory_format=channels_last):
-            return channels_last
+    # Under vmap, where the reference may run, a tensor cannot be asked for its memory format.
+    if (
+        tensor.ndim in (4, 5)
+        and not tensor.is_contiguous()
+        and tensor.movedim(1, -1).is_contiguous()
+    ):
+        return torch.channels_last if tensor.ndim == 4 else torch.channels_last_3d
     return torch.contiguous_format

@@ -11,6 +11,7 @@ tensor broadcasts against the data. The functions for one axis work along the fi
 import functools
 import operator
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -79,11 +80,10 @@ def correlate(
 
     windows = _windows(_enter(signal, cascade), cascade.filter_lengths[0], cascade.modes[0])
     sums = [
-        (window * band).sum(0).sum_to_size(taps_shape[:-2])
+        [(window * band).sum(0).sum_to_size(taps_shape[:-2]) for window in windows]
         for band in [_enter(band, cascade) for band in bands]
-        for window in windows
     ]
-    return torch.stack(sums, dim=-1).unflatten(-1, (2, -1)).clone()
+    return torch.stack([torch.stack(taps, dim=-1) for taps in sums], dim=-2)
 
 
 def _enter(tensor: Tensor, cascade: Cascade) -> Tensor:
@@ -101,7 +101,10 @@ def _order(tensor: Tensor, cascade: Cascade) -> list[int]:
 
 def _result(tensor: Tensor, first_argument: Tensor) -> Tensor:
     # Always a copy: autograd forbids editing a view in place that a custom function returned.
-    return tensor.to(first_argument.dtype, copy=True, memory_format=result_format(first_argument))
+    if result_format(first_argument) == torch.contiguous_format:
+        return tensor.to(first_argument.dtype, copy=True, memory_format=torch.contiguous_format)
+    # channels_last, in the only spelling that vmap accepts.
+    return tensor.movedim(1, -1).contiguous().movedim(-1, 1).to(first_argument.dtype, copy=True)
 
 
 def _filters(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Filters]:
@@ -141,7 +144,7 @@ def _merge(bands: Sequence[Tensor], filters: Filters, mode: int, length: int) ->
 
 
 def _total(terms: Iterable[Tensor]) -> Tensor:
-    return functools.reduce(operator.add, terms)  # type: ignore[no-any-return]
+    return functools.reduce(operator.add, terms)
 
 
 def _margin(filter_length: int, mode: int) -> int:
@@ -154,8 +157,11 @@ def _windows(signal: Tensor, filter_length: int, mode: int) -> list[Tensor]:
     length, margin = signal.shape[0], _margin(filter_length, mode)
     # An odd signal needs one sample more on the right. An even one gets it too, and ignores it.
     border = signal.new_zeros((2 * margin + 1, *signal.shape[1:]))
-    for index, weight in _border_terms(signal, margin, margin + 1, mode, length):
-        border = border + _weigh(signal.index_select(0, index), weight)
+    for weight, index, base in _border_terms(signal, margin, margin + 1, mode):
+        samples = signal.index_select(0, index)
+        if base is not None:
+            samples = samples - signal.index_select(0, base)
+        border = border + _weigh(samples, weight)
     extended = torch.cat([border[:margin], signal, border[margin:]])
     span = 2 * band_length(length, filter_length, mode) - 1
     return [extended[j : j + span : 2] for j in range(filter_length)]
@@ -168,13 +174,19 @@ def _fold(extended: Tensor, filter_length: int, mode: int, length: int) -> Tenso
     if mode == geometry.ZERO:
         return signal
     border = torch.cat([extended[:margin], extended[margin + length :]])
-    for index, weight in _border_terms(signal, margin, border.shape[0] - margin, mode, length):
-        # Indices repeat. Each device has one way to add them in a fixed order.
-        if signal.is_cuda:
-            signal = signal.index_put((index,), _weigh(border, weight), accumulate=True)
-        else:
-            signal = signal.index_add(0, index, _weigh(border, weight))
+    for weight, index, base in _border_terms(signal, margin, border.shape[0] - margin, mode):
+        samples = _weigh(border, weight)
+        signal = _add_at(signal, index, samples)
+        if base is not None:
+            signal = _add_at(signal, base, -samples)
     return signal
+
+
+def _add_at(signal: Tensor, index: Tensor, samples: Tensor) -> Tensor:
+    # Indices repeat. Each device has one way to add them in a fixed order.
+    if signal.is_cuda:
+        return signal.index_put((index,), samples, accumulate=True)
+    return signal.index_add(0, index, samples)
 
 
 def _weigh(samples: Tensor, weight: Tensor) -> Tensor:
@@ -183,40 +195,49 @@ def _weigh(samples: Tensor, weight: Tensor) -> Tensor:
     return torch.where(weight != 0, samples * weight, 0.0)
 
 
-def _border_terms(
-    signal: Tensor, left: int, right: int, mode: int, length: int
-) -> list[tuple[Tensor, Tensor]]:
-    """The mode's rule: outside the signal, e is the sum of ``weight * x[index]`` over the terms."""
-    i = torch.arange(-left, right, device=signal.device)
-    i = torch.where(i < 0, i, i + length)
-    one, last = torch.ones_like(i), length - 1
+class _Term(NamedTuple):
+    """``weight * (x[sample] - x[base])``, with one entry per border sample.
 
+    Slopes are differences before they are scaled, so that a constant signal extends exactly.
+    """
+
+    weight: Tensor
+    sample: Tensor
+    base: Tensor | None = None
+
+
+def _border_terms(signal: Tensor, left: int, right: int, mode: int) -> list[_Term]:
+    """The mode's rule: the terms whose sum is e, for so many samples left and right of x."""
     if mode == geometry.ZERO:
         return []
-    if mode in (geometry.CONSTANT, geometry.SMOOTH):
-        edge = (i >= 0) * one * last
-        if mode == geometry.CONSTANT or length == 1:
-            return [(edge, one)]
-        distance = (i - edge).abs()
-        return [(edge, 1 + distance), (edge - i.sign(), -distance)]
+    length = signal.shape[0]
+    i = torch.arange(-left, right, device=signal.device)
+    i = torch.where(i < 0, i, i + length)
+    one = torch.ones_like(i)
+    first, last = one * 0, one * (length - 1)
+    edge = torch.where(i < 0, first, last)
+
+    if mode == geometry.CONSTANT or (mode == geometry.SMOOTH and length == 1):
+        return [_Term(one, edge)]
+    if mode == geometry.SMOOTH:
+        return [_Term(one, edge), _Term((i - edge).abs(), edge, edge - i.sign())]
     if mode == geometry.PERIODIC:
-        return [(i % (one * length), one)]
+        return [_Term(one, i % (last + 1))]
     if is_periodized(mode):
-        r = i % (one * (length + length % 2))
-        completed = r == length
-        weight = one if mode == geometry.PERIODIZATION else one - completed.long()
-        return [(r - completed.long(), weight)]
+        r = i % (last + 1 + length % 2)
+        completed = (r > last).long()
+        return [_Term(one if mode == geometry.PERIODIZATION else one - completed, r - completed)]
 
     # The other modes alternate between the signal and its mirror image.
-    repeats_edge = mode in (geometry.SYMMETRIC, geometry.ANTISYMMETRIC)
-    period = one * (2 * length if repeats_edge else 2 * last)
+    repeated_edge = int(mode in (geometry.SYMMETRIC, geometry.ANTISYMMETRIC))
+    period = 2 * (last + repeated_edge)
     r = i % period
-    mirrored = r >= length
-    index = torch.where(mirrored, period - r - int(repeats_edge), r)
+    index = torch.where(r > last, period - r - repeated_edge, r)
+    sign = torch.where(r > last, -one, one)
     if mode in (geometry.SYMMETRIC, geometry.REFLECT):
-        return [(index, one)]
-    sign = torch.where(mirrored, -one, one)
+        return [_Term(one, index)]
     if mode == geometry.ANTISYMMETRIC:
-        return [(index, sign)]
-    rise = 2 * (i // period)
-    return [(index, sign), (one * 0, -rise), (one * last, rise + 1 - sign)]
+        return [_Term(sign, index)]
+    # Each period of antireflect lies higher than the one before, by twice the signal's rise.
+    rises = 2 * (i // period) + torch.where(i < 0, 1 - sign, 0)
+    return [_Term(one, edge), _Term(sign, index, edge), _Term(rises, last, first)]

@@ -89,7 +89,7 @@ def _varies(tensor: Tensor) -> bool:
     return _unpack_dual(tensor).tangent is not None
 
 
-def _unpack_dual(tensor: Tensor) -> forward_ad.UnpackedDualTensor:
+def _unpack_dual(tensor: Tensor) -> Any:
     # There is only level 0, and compiled code opens it without telling forward_ad.
     return forward_ad.unpack_dual(tensor, level=0)
 
@@ -149,4 +149,4 @@ class _WaveletMap(torch.autograd.Function):
 
 
 # Function.apply would start torch.func's dispatch from the top, in the middle of which we are.
-_apply = super(torch.autograd.Function, _WaveletMap).apply  # type: ignore[misc]
+_apply = super(torch.autograd.Function, _WaveletMap).apply

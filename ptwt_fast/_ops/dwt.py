@@ -103,24 +103,24 @@ class Down(_CascadeMap):
 
 
 class Up(_CascadeMap):
-    """Bands, tap tensors -> [signal]."""
+    """Bands, tap tensors -> [signal]. ``lengths`` are the signal's sizes along ``axes``."""
 
     schema: ClassVar[str] = (
-        "dwt_up(Tensor[] bands, SymInt[] signal_shape, Tensor[] tap_tensors, "
+        "dwt_up(Tensor[] bands, SymInt[] lengths, Tensor[] tap_tensors, "
         f"{schema.CASCADE}, str backend) -> Tensor"
     )
 
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Call:
-        bands, signal_shape, taps, *flat_cascade, backend = arguments
-        if not bands:
-            raise ValueError("bands must not be empty")
-        cascade = schema.read_cascade(bands[0], signal_shape, taps, *flat_cascade)
+        bands, lengths, taps, axes, *flat_cascade, backend = arguments
+        signal_shape = schema.read_signal_shape(bands, lengths, axes)
+        cascade = schema.read_cascade(bands[0], signal_shape, taps, axes, *flat_cascade)
         schema.check_bands(bands, bands[0], band_shapes(signal_shape, cascade))
-        return cls(cascade, tuple(signal_shape), backend), bands, taps
+        return cls(cascade, signal_shape, backend), bands, taps
 
     def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        arguments = (left, self.signal_shape, right, *schema.write_cascade(self.cascade))
+        lengths = schema.write_sizes([self.signal_shape[axis] for axis in self.axes])
+        arguments = (left, lengths, right, *schema.write_cascade(self.cascade))
         return [torch.ops.ptwt_fast.dwt_up.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
@@ -173,7 +173,13 @@ class Correlate(_CascadeMap):
         return cls(cascade, signal.shape, backend, tuple(taps_shape)), [signal], bands
 
     def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        arguments = (*left, right, self.taps_shape, *self.cascade.axes, *self.cascade.modes)
+        arguments = (
+            *left,
+            right,
+            schema.write_sizes(self.taps_shape),
+            *self.axes,
+            *self.cascade.modes,
+        )
         return [torch.ops.ptwt_fast.dwt_correlate.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:

@@ -33,6 +33,18 @@ def write_cascade(cascade: Cascade) -> tuple[list[int], list[int], list[int], li
     return list(cascade.axes), list(cascade.modes), filter_lengths, joined, cascade.levels
 
 
+def write_sizes(sizes: Sequence[int]) -> list[int]:
+    # torch.jit.trace makes tensors of sizes, and then cannot record them as an argument.
+    return [int(size) if isinstance(size, Tensor) else size for size in sizes]
+
+
+def read_signal_shape(bands: Tensors, lengths: list[int], axes: list[int]) -> tuple[int, ...]:
+    if not bands or len(lengths) != len(axes):
+        raise ValueError(f"{len(bands)} bands and {lengths=} do not describe a signal with {axes=}")
+    shape = enumerate(bands[0].shape)
+    return tuple(lengths[axes.index(axis)] if axis in axes else size for axis, size in shape)
+
+
 def read_cascade(
     data: Tensor,
     signal_shape: Sequence[int],

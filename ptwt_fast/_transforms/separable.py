@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
@@ -67,6 +68,13 @@ def reconstruct(
     )
     if cascade.levels == 0:
         return arrays.untransformed(present[0], tensors[0])
+
+    if sizes is not None and torch.jit.is_tracing():
+        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        signal = reconstruct(slots, wavelet, mode, axes, None, may_trim=may_trim, name=name)
+        for axis, size in zip(axes, sizes, strict=True):
+            signal = signal.narrow(axis, 0, size)
+        return arrays.like(present[0], [signal])[0]
 
     if len(tensors) < len(slots):
         tensors = fill_absent(slots, band_shapes)
