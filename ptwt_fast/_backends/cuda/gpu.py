@@ -7,10 +7,12 @@ import torch
 
 from ... import _native
 from .compiler import Compiler
-from .nvrtc import Binary, UnavailableError, find_nvrtc
+from .nvrtc import Binary, Nvrtc, UnavailableError, find_nvrtc
 
 
 class Builder(Protocol):
+    target: str
+
     def build(self, header: str, kernel: str) -> Binary: ...
 
 
@@ -30,6 +32,11 @@ class Gpu:
             return self._functions[launch.kernel]
 
 
+def torch_nvrtc() -> Nvrtc:
+    """The NVRTC that suits this build of torch. Raises UnavailableError if there is none."""
+    return find_nvrtc(int(torch.version.cuda.split(".")[0]) if torch.version.cuda else None)
+
+
 def open_gpu(ordinal: int, driver_library: str = "libcuda.so.1") -> Gpu:
     """Raises UnavailableError if the kernels cannot run on that GPU."""
     if torch.version.hip:
@@ -41,7 +48,7 @@ def open_gpu(ordinal: int, driver_library: str = "libcuda.so.1") -> Gpu:
     except RuntimeError as error:
         raise UnavailableError(f"{error}. Check the installation of the NVIDIA driver.") from error
 
-    nvrtc = find_nvrtc(int(torch.version.cuda.split(".")[0]) if torch.version.cuda else None)
+    nvrtc = torch_nvrtc()
     driver_major = device.driver_version // 1000
     if nvrtc.version[0] > driver_major:
         raise UnavailableError(
