@@ -15,7 +15,7 @@ hypothesis.settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=12,
+    max_examples=24 if torch.cuda.is_available() else 12,
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
@@ -64,6 +64,17 @@ def device(request):
     has_kernels = request.param == "cuda" or request.config.getoption("emulate")
     with ptwt_fast.backend("native" if has_kernels else "auto"):
         yield request.param
+
+
+@pytest.fixture
+def fresh_compiler():
+    """torch's caches on disk would keep the backward graphs of an earlier state of our code."""
+    torch.compiler.reset()
+    with (
+        importlib.import_module("torch._functorch.config").patch(enable_autograd_cache=False),
+        importlib.import_module("torch._inductor.config").patch(fx_graph_cache=False),
+    ):
+        yield
 
 
 @pytest.fixture(autouse=True)

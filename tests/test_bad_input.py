@@ -168,6 +168,6 @@ def test_operators_check_what_a_saved_program_passes(change):
 def test_operators_check_their_bands(bands):
     cascade = list(DOWN.values())[1:]
     with pytest.raises(ValueError, match="bands"):
-        torch.ops.ptwt_fast.dwt_up(bands, [4, 32], *cascade)
+        torch.ops.ptwt_fast.dwt_up(bands, [32], *cascade)
     with pytest.raises(ValueError, match="bands"):
         torch.ops.ptwt_fast.dwt_correlate(torch.ones(4, 32), bands, [1, 2, 2], 1, 0, "auto")

@@ -180,6 +180,11 @@ def test_nan_spreads_as_in_pywavelets(device, wavelet, mode):
         assert_like_pywavelets("idwt", None, spoilt, wavelet, mode)
 
 
+@pytest.mark.parametrize("mode", ["smooth", "antireflect"])
+def test_extrapolation_invents_no_slope(device, mode):
+    assert_like_pywavelets("wavedec", torch.full((2, 3), 1.541, device=device), "db20", mode, 4)
+
+
 def test_level_and_length_functions():
     for length, taps in itertools.product(range(1, 70), (2, 3, 8, 8.0, pywt.Wavelet("db3"))):
         assert ptwt_fast.dwt_max_level(length, taps) == pywt.dwt_max_level(length, taps)

@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 import ptwt_fast
 
 from .oracle import (
+    MODES,
     TOLERANCE,
     assert_close,
     assert_like_pywavelets,
@@ -60,6 +61,24 @@ def test_linearity(device, variant, data):
     of_x, of_y, of_sum = (ptwt_fast.wavedecn(s, *problem.analysis) for s in (x, y, x - 2 * y))
     expected = tree_map(lambda a, b: a - 2 * b, of_x, of_y)
     assert_close(of_sum, expected, scale=magnitude([x, y, of_x, of_y]))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_reference_is_right_and_repeatable_on_every_device(device, mode):
+    signal = torch.randn(2, 3, 300, 21).to(device).requires_grad_()
+    with ptwt_fast.backend("reference"):
+        bands = assert_like_pywavelets("wavedec2", signal, "db6", mode, 1, (1, 3))
+        assert_like_pywavelets("waverec2", bands, "db6", mode, (1, 3))
+        first, second = (
+            torch.autograd.grad(tree_leaves(bands), signal, tree_leaves(bands), retain_graph=True)[
+                0
+            ]
+            for _ in range(2)
+        )
+    assert torch.equal(first, second)
+    assert inner_product(signal, first) == pytest.approx(
+        inner_product(bands, bands), rel=TOLERANCE[signal.dtype]
+    )
 
 
 def assert_gradient_is_transpose(function, inputs, problem):

@@ -1,6 +1,5 @@
 """Arrays in and out: tensors keep to torch's dtype rules, everything else to PyWavelets'."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,28 +38,27 @@ def to_tensor(name: str, array: Array) -> Tensor:
     return array.to(torch.get_default_dtype())
 
 
-def to_tensors(name: str, arrays: Sequence[Array]) -> list[Tensor]:
+def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
     """Arrays that go into one transform, on one device and promoted to one dtype."""
-    are_tensors, tensors = isinstance(arrays[0], Tensor), []
+    if _are_ready(arrays):
+        return arrays
+    are_tensors = isinstance(arrays[0], Tensor)
     for array in arrays:
         if isinstance(array, Tensor) != are_tensors:
             raise TypeError(
                 f"{name} must be all tensors or all NumPy arrays, "
                 f"got {type(arrays[0]).__name__} and {type(array).__name__}"
             )
-        tensors.append(to_tensor(name, array))
 
-    dtype, device, mixed = tensors[0].dtype, tensors[0].device, False
-    for tensor in tensors[1:]:
+    tensors = [to_tensor(name, array) for array in arrays]
+    dtype, device = tensors[0].dtype, tensors[0].device
+    for tensor in tensors:
         if tensor.device != device:
             raise ValueError(f"{name} must be on one device, got {device} and {tensor.device}")
         if tensor.dtype != dtype:
-            dtype, mixed = torch.promote_types(dtype, tensor.dtype), True
-    if not mixed:
-        return tensors
-    if not are_tensors:
-        dtype = torch.promote_types(dtype, torch.float64)
-    return [tensor.to(dtype) for tensor in tensors]
+            dtype = torch.promote_types(dtype, tensor.dtype)
+            dtype = dtype if are_tensors else torch.promote_types(dtype, torch.float64)
+    return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors]
 
 
 def like(original: Array, tensors: list[Tensor]) -> list[Array]:
@@ -73,6 +71,23 @@ def like(original: Array, tensors: list[Tensor]) -> list[Array]:
 def untransformed(original: Array, tensor: Tensor) -> Array:
     """The result of zero levels. PyWavelets hands the array back; a tensor is never aliased."""
     return tensor.clone() if isinstance(original, Tensor) else np.asarray(original)
+
+
+def _are_ready(arrays: list[Array]) -> bool:
+    """The usual case, which must cost little: tensors as an analysis returned them."""
+    if type(arrays[0]) is not Tensor:
+        return False
+    dtype, device = arrays[0].dtype, arrays[0].device
+    for array in arrays:
+        if not (
+            type(array) is Tensor
+            and array.dtype == dtype
+            and array.device == device
+            and array.layout is torch.strided
+            and not array.is_nested
+        ):
+            return False
+    return dtype in DTYPES
 
 
 def _from_numpy(name: str, data: Array) -> Tensor:

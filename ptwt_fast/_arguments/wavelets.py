@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._backends.cascade import MAX_TAPS
 from .._backends.interface import accumulation_dtype
+from .._ops import sharding
 
 
 class FilterBank(NamedTuple):
@@ -66,6 +67,8 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
     pair = []
     for name in ("dec_lo", "dec_hi") if analysis else ("rec_lo", "rec_hi"):
         taps: Tensor = getattr(bank, name)
+        if sharding.is_distributed([data]):
+            taps = sharding.gathered(taps)
         if taps.device != data.device:
             raise ValueError(
                 f"wavelet.{name} must be on the data's device, {data.device}, got {taps.device}"

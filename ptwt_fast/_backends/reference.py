@@ -163,8 +163,11 @@ def _windows(signal: Tensor, filter_length: int, mode: int) -> list[Tensor]:
             samples = samples - signal.index_select(0, base)
         border = border + _weigh(samples, weight)
     extended = torch.cat([border[:margin], signal, border[margin:]])
-    span = 2 * band_length(length, filter_length, mode) - 1
-    return [extended[j : j + span : 2] for j in range(filter_length)]
+    # Not slices with a step, whose length an exporter cannot derive from a symbolic one.
+    count = band_length(length, filter_length, mode)
+    even = 2 * torch.arange(count + filter_length // 2 - 1, device=signal.device)
+    phases = extended.index_select(0, even), extended.index_select(0, even + 1)
+    return [phases[j % 2].narrow(0, j // 2, count) for j in range(filter_length)]
 
 
 def _fold(extended: Tensor, filter_length: int, mode: int, length: int) -> Tensor:

@@ -1,9 +1,19 @@
 """The maps as PyTorch operators: routing, derivatives, batching and registration."""
 
+from . import sharding
 from .dispatch import run
 from .dwt import Down, Up
 from .map import fill_absent
 from .routing import backend, chosen_backend
 from .schema import check_lengths
 
-__all__ = ["Down", "Up", "backend", "check_lengths", "chosen_backend", "fill_absent", "run"]
+__all__ = [
+    "Down",
+    "Up",
+    "backend",
+    "check_lengths",
+    "chosen_backend",
+    "fill_absent",
+    "run",
+    "sharding",
+]

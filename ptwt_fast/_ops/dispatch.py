@@ -86,7 +86,7 @@ def _record(forward: Run, map_: Map, left: Tensors, right: Tensors) -> list[Tens
 def _varies(tensor: Tensor) -> bool:
     if tensor.requires_grad and torch.is_grad_enabled():
         return True
-    return _unpack_dual(tensor).tangent is not None
+    return not tensor.is_inference() and _unpack_dual(tensor).tangent is not None
 
 
 def _unpack_dual(tensor: Tensor) -> Any:

@@ -17,12 +17,19 @@ def is_distributed(tensors: Tensors) -> bool:
     return module is not None and any(isinstance(tensor, module.DTensor) for tensor in tensors)
 
 
+def gathered(tensor: Any) -> Any:
+    return tensor.full_tensor() if is_distributed([tensor]) else tensor
+
+
 def run_locally(run: Run, map_: Map, data: Tensors, taps: Tensors) -> list[Tensor]:
-    """Shards of a batch axis stay. Any other placement is replicated first."""
+    """Shards of a batch axis stay, and any other placement is replicated first.
+
+    The tap tensors are plain, and equal in all processes.
+    """
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
     if not all(isinstance(tensor, DTensor) for tensor in data):
-        raise TypeError("the data must be all DTensors, if any of it or of the taps is one")
+        raise TypeError("data and bands must all be DTensors if one of them, or a filter, is")
     tensors: Any = data
     mesh = tensors[0].device_mesh
     batch_axes = [axis for axis in range(data[0].ndim) if axis not in map_.axes]
@@ -34,9 +41,8 @@ def run_locally(run: Run, map_: Map, data: Tensors, taps: Tensors) -> list[Tenso
         sharded_axes.append(axes[0] if axes else None)
     placements = [Replicate() if axis is None else Shard(axis) for axis in sharded_axes]
 
-    def local_taps(tensor: Any) -> Tensor:
-        if not isinstance(tensor, DTensor):
-            tensor = DTensor.from_local(tensor, mesh, [Replicate()] * mesh.ndim, run_check=False)
+    def local_taps(whole: Tensor) -> Tensor:
+        tensor = DTensor.from_local(whole, mesh, [Replicate()] * mesh.ndim, run_check=False)
         values: list[Any] = [Replicate()] * mesh.ndim
         gradients: list[Any] = [Replicate()] * mesh.ndim
         for i, axis in enumerate(sharded_axes):

@@ -13,10 +13,17 @@ def band_keys(axis_count: int) -> list[str]:
     """The keys of one level's bands: "aa", "ad", "da" and "dd" for two axes."""
     if not 1 <= axis_count <= MAX_AXES:
         raise ValueError(f"coeffs must be bands of 1 to {MAX_AXES} axes, got {axis_count}")
+    return list(_USUAL_KEYS[axis_count] if axis_count < len(_USUAL_KEYS) else _spell(axis_count))
+
+
+def _spell(axis_count: int) -> tuple[str, ...]:
     keys = [""]
     for _ in range(axis_count):
         keys = [key + letter for key in keys for letter in "ad"]
-    return keys
+    return tuple(keys)
+
+
+_USUAL_KEYS = tuple(_spell(axis_count) for axis_count in range(4))
 
 
 def to_triple(details: Sequence[Array]) -> Triple:
@@ -35,8 +42,9 @@ def from_triple(triple: Any) -> list[Array | None]:
 def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
     if not isinstance(bands, Mapping):
         raise ValueError(f"coeffs must hold its bands in dicts, got {describe(bands)}")
+    known = set(keys)
     for key in bands:
-        if key not in keys:
+        if key not in known:
             raise ValueError(
                 f"the keys in coeffs must have one letter, a or d, per transformed axis, from "
                 f"{keys[0]!r} to {keys[-1]!r}; got {key!r}"

@@ -60,8 +60,10 @@ def reconstruct(
     if not present:
         raise ValueError(f"{name} must hold at least one band that is not None")
     tensors = arrays.to_tensors(name, present)
-    remaining = iter(tensors)
-    slots = [None if band is None else next(remaining) for band in bands]
+    slots: Sequence[Tensor | None] = tensors
+    if len(tensors) < len(bands):
+        remaining = iter(tensors)
+        slots = [None if band is None else next(remaining) for band in bands]
     shapes = tuple([None if band is None else band.shape for band in slots])
     cascade, signal_shape, band_shapes, trim = description.describe(
         description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim and len(bands) > 1, name
