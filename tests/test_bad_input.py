@@ -101,6 +101,7 @@ CASES = [
     # Sizes
     (lambda: pw.idwt(A, A, "db2", length=14), ValueError, r"length.*\(16,\).*\(14,\)"),
     (lambda: pw.waverec([A, A], "db2", length=17), ValueError, r"length.*\(16,\).*\(17,\)"),
+    (lambda: pw.waverec([A, None], "db2", length=14), ValueError, r"length.*\(16,\).*\(14,\)"),
     (lambda: pw.waverec([A], "db2", length=8), ValueError, r"length.*\(9,\).*\(8,\)"),
     (lambda: pw.idwt(A, A, "db2", length=16.0), TypeError, r"length.*integer.*16\.0"),
     (lambda: pw.idwtn({"aa": A}, "db2", shape=(16,)), ValueError, r"shape.*per.*\(16,\)"),

@@ -177,6 +177,15 @@ def test_a_jit_trace_is_right_or_raises_for_other_sizes(device):
         module(signal(3, 40, device=device))
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+def test_a_jit_trace_keeps_the_lengths_of_absent_levels(device):
+    def upsample(x):
+        return ptwt_fast.waverec([x, None, None], "db2", "periodization", length=18)
+
+    data = signal(2, 5, device=device)
+    assert_close(torch.jit.trace(upsample, data)(data), expected(upsample, [data]))
+
+
 def test_onnx_with_dynamic_sizes():
     import onnxruntime
 

@@ -102,6 +102,9 @@ def synthesis(
     filter_lengths = tuple([entry.filter_length for entry in taps])
     cascade = Cascade(axes, modes, filter_lengths, tuple([e.synthesis for e in taps]), levels)
 
+    # Only details beside it can show that an approximation is one too long.
+    may_trim = may_trim and any(shape is not None for shape in shapes[1 : 1 + details_per_level])
+
     # The finest band fixes the signal, and the signal fixes every other band.
     finest_level = levels - max(finest - 1, 0) // details_per_level
     for i, axis in enumerate(axes):

@@ -66,22 +66,22 @@ def reconstruct(
         slots = [None if band is None else next(remaining) for band in bands]
     shapes = tuple([None if band is None else band.shape for band in slots])
     cascade, signal_shape, band_shapes, trim = description.describe(
-        description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim and len(bands) > 1, name
+        description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim, name
     )
     if cascade.levels == 0:
         return arrays.untransformed(present[0], tensors[0])
-
-    if sizes is not None and torch.jit.is_tracing():
-        # The trace holds the operator's lengths as constants, but follows those of a crop.
-        signal = reconstruct(slots, wavelet, mode, axes, None, may_trim=may_trim, name=name)
-        for axis, size in zip(axes, sizes, strict=True):
-            signal = signal.narrow(axis, 0, size)
-        return arrays.like(present[0], [signal])[0]
 
     if len(tensors) < len(slots):
         tensors = fill_absent(slots, band_shapes)
     if trim:
         tensors[0] = tensors[0][tuple([slice(size) for size in band_shapes[0]])]
+    if sizes is not None and torch.jit.is_tracing():
+        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        signal = reconstruct(tensors, wavelet, mode, axes, None)
+        for axis, size in zip(axes, sizes, strict=True):
+            signal = signal.narrow(axis, 0, size)
+        return arrays.like(present[0], [signal])[0]
+
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, tensors[0], analysis=False)
     signal = run(Up(cascade, signal_shape, chosen_backend()), tensors, taps)
     return arrays.like(present[0], signal)[0]
