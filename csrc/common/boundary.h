@@ -50,6 +50,7 @@ struct Axis {
   Index band_length;
   Index end_position;  // the coefficients read the positions from `shift` up to this one
   Index period;        // of the extension, or of its mirroring
+  Index zone_start[2];
   int filter_length;
   int shift;
   Mode mode;
@@ -76,6 +77,10 @@ struct Axis {
     end_position = shift + 2 * band_length + taps - 2;
     period = is_periodized ? 2 * band_length : wraps ? length : 2 * (length - !repeats_edge);
     folds = mode != Mode::kZero && (shift < 0 || end_position > length);
+
+    const Index far_zone = greater<Index>(length - taps, 0);
+    zone_start[kLeft] = wraps ? far_zone : 0;
+    zone_start[kRight] = is_periodized ? length - 1 : wraps ? 0 : far_zone;
   }
 
   // Position shift + 2m + r is member r of *pair* m. The coefficients m - F/2 + 1 to m reach it.
@@ -84,6 +89,23 @@ struct Axis {
   // The first of the F/2 coefficients that can reach a margin. Some may lie outside the band.
   PTWT_INLINE constexpr Index edge_coefficient(int side) const {
     return pair_of(side == kLeft ? -1 : length) - (filter_length / 2 - 1);
+  }
+
+  // A margin folds onto no more than F samples, its *zone*. They are consecutive, if the first
+  // sample counts as following the last.
+  PTWT_INLINE constexpr Index zone_sample(int side, int index) const {
+    const Index sample = zone_start[side] + index;
+    return sample < length ? sample : sample - length;
+  }
+
+  // F or more for a sample outside the zone.
+  PTWT_INLINE constexpr Index zone_index(int side, Index sample) const {
+    return sample - zone_start[side] + (sample < zone_start[side] ? length : 0);
+  }
+
+  // A quicker and looser test than folds_onto(), for both sides.
+  PTWT_INLINE constexpr bool is_near_an_end(Index begin, Index end) const {
+    return folds && (begin < filter_length || end > length - filter_length);
   }
 
   // False if the margin on `side` folds onto none of the samples from `begin` up to `end`.

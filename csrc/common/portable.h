@@ -22,6 +22,11 @@ PTWT_INLINE constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+// 0 <= index < count, in one comparison.
+PTWT_INLINE constexpr bool is_below(int index, int count) {
+  return static_cast<unsigned>(index) < static_cast<unsigned>(count);
+}
+
 // The number of steps of `step` that cover `count`.
 template <class T, class U>
 PTWT_INLINE constexpr T ceil_div(T count, U step) {

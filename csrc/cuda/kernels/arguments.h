@@ -58,6 +58,8 @@ struct Batch {
   Divisor lane_blocks;
   Divisor item_blocks;
   Divisor outer_minor;  // the size of outer axis 1
+  // Every other launch goes backwards, and so begins with what the last one left in the L2 cache.
+  bool is_backwards;
 };
 
 // ---- rows: several levels along one axis
@@ -69,9 +71,23 @@ struct RowBuffer {
   int pitch;
 };
 
+// How threads are spread over a copy between global and shared memory. See row_copy.cuh.
+enum class RowWay : char { kContiguous, kStrided, kAcross };
+
+// A packet of a row, in shared memory.
+constexpr int kRowPacketBytes = 16;
+
+struct RowTensor {
+  View<int, 1> view;
+  Divisor columns;  // kAcross: the packets of a row
+  RowWay way;
+  bool is_packed;
+  char log_warps_per_row;
+};
+
 // Level 0 is the signal, and has no detail.
 struct RowLevel {
-  View<int, 1> detail;
+  RowTensor detail;
   RowBuffer approximation_buffer;
   RowBuffer detail_buffer;
   Axis<int> axis;  // of a block's rows, as the input of the next level
@@ -93,11 +109,10 @@ struct RowSegments {
 struct RowsArguments {
   Batch batch;
   RowSegments segments;
-  View<int, 1> signal;
-  View<int, 1> approximation;
+  RowTensor signal;
+  RowTensor approximation;
   TapView taps;
   int levels;
-  int threads_per_row;  // of a copy between global and shared memory; a power of two
   RowLevel level[kMaxFusedLevels + 1];
 };
 
@@ -107,13 +122,21 @@ constexpr int kZ = 0;
 constexpr int kY = 1;
 constexpr int kX = 2;
 
-// A tile's shared memory holds planes of lines of columns.
-PTWT_INLINE constexpr int tile_planes(bool has_z, int z_pairs) { return has_z ? 2 * z_pairs : 1; }
+// The most positions that a tile reads along z and y.
+constexpr int kMaxTileDepth = 24;
+constexpr int kMaxTileRows = 256;
 
-// A volume keeps its whole window along y there, with two anchors, and filters it in place.
-PTWT_INLINE constexpr int tile_lines(bool has_z, int y_filter_length, int y_pairs) {
-  return 2 * y_pairs + (has_z ? y_filter_length : 0);
-}
+// An Extension without its sample. Tiles take only filters for which a byte is enough.
+struct alignas(4) PositionWeights {
+  signed char sample;
+  signed char anchor[2];
+};
+
+template <int kSize>
+struct PositionTable {
+  alignas(16) unsigned offset[kSize];  // of Extension::sample
+  PositionWeights weights[kSize];
+};
 
 // What one edge coefficient of each band adds to one sample when a margin is folded.
 template <class Real>
@@ -126,7 +149,9 @@ struct alignas(16) FoldWeight {
 struct TileAxis {
   TapView taps;
   Axis<int> geometry;
-  int pairs_per_tile;  // coefficients (down) or pairs of samples (up)
+  int first_pair;
+  int pairs;  // coefficients (down) or pairs of samples (up)
+  int pairs_per_tile;
   Divisor tiles;
 };
 

@@ -19,7 +19,7 @@ struct Share {
   // pop_tile(number) takes the digits of the tile off the block's number.
   template <class PopTile>
   PTWT_INLINE Share(const Batch& batch, PopTile pop_tile) {
-    int number = block_index();
+    int number = batch.is_backwards ? block_count() - 1 - block_index() : block_index();
     first_lane = kLanes == 1 ? 0 : batch.lane_blocks.pop(number) * kLanes;
     lanes = kLanes == 1 ? 1 : lesser(kLanes, batch.lanes - first_lane);
     pop_tile(number);
@@ -35,23 +35,20 @@ struct Share {
     return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
   }
 
-  // The offset of the block's `item` and `lane`, at the origin of the transformed axes.
-  template <class AnyView>
-  PTWT_INLINE int64 offset(const AnyView& view, int item, int lane) const {
+  // The offset of the block's `item` and `lane`, at `index` of the innermost transformed axis.
+  template <int kAxes>
+  PTWT_INLINE int64 offset(const View<int, kAxes>& view, int item, int lane, int index) const {
     const int64 along_lanes = kLanes == 1 ? 0 : (first_lane + lane) * view.lane_stride;
-    return outer_offset(view) + (first_item + item) * view.item_stride + along_lanes;
+    return outer_offset(view) + static_cast<unsigned>(first_item + item) * view.item_stride +
+           along_lanes + static_cast<int64>(index) * view.stride[kAxes - 1];
   }
 
-  template <class Scalar, class AnyView>
-  PTWT_INLINE Scalar* origin(const AnyView& view, int item, int lane) const {
-    return static_cast<Scalar*>(view.data) + offset(view, item, lane);
+  // Kernels go on from here with unsigned 32-bit offsets, which take half the instructions. The
+  // planner sees to it that they suffice.
+  template <class Scalar, int kAxes>
+  PTWT_INLINE Scalar* origin(const View<int, kAxes>& view, int item, int lane, int index) const {
+    return opaque(static_cast<Scalar*>(view.data) + offset(view, item, lane, index));
   }
 };
-
-// pointer + index * stride, with a 64-bit product.
-template <class T>
-PTWT_INLINE T* advance(T* pointer, int index, int stride) {
-  return pointer + static_cast<int64>(index) * stride;
-}
 
 }  // namespace ptwt

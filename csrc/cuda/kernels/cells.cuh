@@ -84,7 +84,7 @@ struct CellGroup {
     signal += signal_offset;
 #pragma unroll
     for (int axis = kFirstAxis; axis <= kX; ++axis) {
-      if (which & bit_of(axis)) signal = advance(signal, 1, arguments.signal.stride[axis]);
+      if (which & bit_of(axis)) signal += arguments.signal.stride[axis];
     }
     return signal;
   }

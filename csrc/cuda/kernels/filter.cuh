@@ -15,8 +15,9 @@ struct Filter {
   static constexpr int kLength = kFilterLength;
   static constexpr int kPairs = kPairCount;
   static constexpr bool kInMemory = kTapsInMemory;
+  static constexpr int kHistory = kLength / 2 - 1;  // the earlier pairs that a pair depends on
   static constexpr int kSignalWindow = 2 * kPairs + kLength - 2;
-  static constexpr int kBandWindow = kPairs + kLength / 2 - 1;
+  static constexpr int kBandWindow = kPairs + kHistory;
 };
 
 // Taps as a kernel parameter, in the layout of TapView. The arithmetic reads them in place.

@@ -65,6 +65,14 @@ PTWT_INLINE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memo
 PTWT_INLINE void wait_for_copies() {}
 #endif
 
+// Keeps the compiler from taking an address apart again, and redoing its sums at every use.
+template <class T>
+PTWT_INLINE T* opaque(T* global_address) {
+  asm("" : "+l"(global_address));
+  __builtin_assume(__isGlobal(global_address));
+  return global_address;
+}
+
 // A load through the read-only path, which the compiler may move across stores.
 template <class T>
 PTWT_INLINE T load_constant(const T* address) {

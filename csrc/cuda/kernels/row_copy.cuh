@@ -6,101 +6,144 @@
 
 namespace ptwt {
 
-// One thread's part of a copy: `count` elements, evenly spaced on both sides.
-template <class Scalar>
-struct Run {
-  Scalar* global;
-  int64 global_step;
-  RealOf<Scalar>* shared;
-  int shared_step;
-  int count;
-
-  // The values are in place after wait_for_copies() and a barrier.
-  PTWT_INLINE void start_load() const {
-#ifdef PTWT_HAS_ASYNC_COPY
-    if constexpr (sizeof(Scalar) == sizeof(*shared)) {
-#pragma unroll 4
-      for (int i = 0; i < count; ++i) {
-        copy_async<sizeof(Scalar)>(shared + i * shared_step, global + i * global_step);
-      }
-      return;
-    }
-#endif
-    // Many loads have to be in flight before the first one is used.
-    constexpr int kInFlight = 16;
-    for (int first = 0; first < count; first += kInFlight) {
-      RealOf<Scalar> values[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (first + i < count) values[i] = load(global + (first + i) * global_step);
-      }
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (first + i < count) shared[(first + i) * shared_step] = values[i];
-      }
-    }
-  }
-
-  PTWT_INLINE void store_all() const {
-#pragma unroll 4
-    for (int i = 0; i < count; ++i) store(global + i * global_step, shared[i * shared_step]);
-  }
-};
-
-template <class Scalar, int kLanes, int kThreads>
-struct RowCopy {
+// Moves up to kBatch packets of kPacket elements. Packet i, if is_present(i), is at
+// global + offset_of(i) and at shared + place_of(i).
+template <bool kIsLoad, int kBatch, int kPacket, class Scalar, class IsPresent, class OffsetOf,
+          class PlaceOf>
+PTWT_INLINE void move_batch(Scalar* global, RealOf<Scalar>* shared, IsPresent is_present,
+                            OffsetOf offset_of, PlaceOf place_of) {
   using Real = RealOf<Scalar>;
-
-  const Share<kLanes>& share;
-  int threads_per_row;
-
-  // Position p of the buffer is element p + `origin` of the view, for p from `begin` up to `end`.
-  PTWT_INLINE void start_load(const View<int, 1>& view, RowBuffer buffer, int origin, int begin,
-                              int end) const {
-    for_each_run(view, buffer, origin, begin, end, [](Run<Scalar> run) { run.start_load(); });
+  using Stored = Packet<Scalar, kPacket>;
+  using Held = Packet<Real, kPacket>;
+#ifdef PTWT_HAS_ASYNC_COPY
+  if constexpr (kIsLoad && sizeof(Scalar) == sizeof(Real)) {
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (is_present(i)) copy_async<sizeof(Stored)>(shared + place_of(i), global + offset_of(i));
+    }
+    return;
   }
+#endif
+  // All reads come first, so that they are in flight together.
+  if constexpr (kIsLoad) {
+    Stored packets[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (is_present(i))
+        packets[i] = load_constant(reinterpret_cast<Stored*>(global + offset_of(i)));
+    }
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (is_present(i)) *reinterpret_cast<Held*>(shared + place_of(i)) = widen(packets[i]);
+    }
+  } else {
+    Held packets[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (is_present(i)) packets[i] = *reinterpret_cast<Held*>(shared + place_of(i));
+    }
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (is_present(i)) store_packed(global + offset_of(i), packets[i].value);
+    }
+  }
+}
 
-  PTWT_INLINE void store(const View<int, 1>& view, RowBuffer buffer, int origin, int begin,
-                         int end) const {
-    for_each_run(view, buffer, origin, begin, end, [](Run<Scalar> run) { run.store_all(); });
+// What a load brings is in place after wait_for_copies() and a barrier.
+template <class Scalar, int kLanes, int kThreads, bool kIsLoad>
+class RowCopy {
+  using Real = RealOf<Scalar>;
+#ifdef PTWT_HAS_ASYNC_COPY
+  static constexpr bool kWaitsForLoads = kIsLoad && sizeof(Scalar) != sizeof(Real);
+#else
+  static constexpr bool kWaitsForLoads = kIsLoad;
+#endif
+  static constexpr int kBatch = kWaitsForLoads ? 16 : 4;
+
+ public:
+  // Position p of the buffer is element p + `origin` of the view, for p from `begin` up to `end`.
+  PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, RowBuffer buffer,
+                      int origin, int begin, int end)
+      : share_(share),
+        tensor_(tensor),
+        global_(share.template origin<Scalar>(tensor.view, 0, 0, origin + begin)),
+        shared_(reinterpret_cast<Real*>(shared_memory()) + buffer.offset + begin * kLanes),
+        pitch_(buffer.pitch),
+        width_((end - begin) * kLanes) {}
+
+  // Packets run along the lanes if there are enough. If not, they run along a contiguous row, and
+  // only the signal's rows are likely enough to be aligned to be worth the code.
+  template <bool kIsSignal>
+  PTWT_INLINE void run() const {
+    constexpr int kPacket = kRowPacketBytes / sizeof(Real);
+    constexpr bool kIsWide = kLanes >= kPacket;
+    if constexpr (kIsWide || kIsSignal) {
+      if (tensor_.is_packed) {
+        return tensor_.way == RowWay::kAcross ? across_rows<kPacket>()
+                                              : along_rows<!kIsWide, kPacket>();
+      }
+    }
+    if (tensor_.way == RowWay::kAcross) return across_rows<1>();
+    if (!kIsWide && tensor_.way == RowWay::kContiguous) return along_rows<true, 1>();
+    along_rows<false, 1>();
   }
 
  private:
-  template <class Copy>
-  PTWT_INLINE void for_each_run(const View<int, 1>& view, RowBuffer buffer, int origin, int begin,
-                                int end, Copy copy) const {
-    const int width = (end - begin) * kLanes;
-    const int thread = thread_index();
-    const int lane = thread % kLanes;
-    if (width <= 0 || lane >= share.lanes) return;
+  // A group of warps takes a row, and each warp kBatch consecutive packets a thread at a time.
+  template <bool kIsContiguous, int kPacket>
+  PTWT_INLINE void along_rows() const {
+    constexpr int kWarp = 32 * kPacket;
+    constexpr int kCount = kPacket > 1 ? 4 : kBatch;
+    const int shift = tensor_.log_warps_per_row;
+    const int warp = thread_index() / 32;
+    const int first = (warp & ((1 << shift) - 1)) * kWarp * kCount + thread_index() % 32 * kPacket;
+    const int lane = first % kLanes;
+    if (!kIsContiguous && lane >= share_.lanes) return;
+    const unsigned stride = tensor_.view.stride[0];
 
-    // Threads walk along long rows. On short rows they keep their column and walk down the rows.
-    const bool along = width >= threads_per_row;
-    const unsigned columns = along ? threads_per_row : width;
-    const int rows_at_once = kThreads / columns;
-    const int first_row = thread / columns;
-    const int column = thread - first_row * columns;
-    if (first_row >= lesser(rows_at_once, share.items)) return;
-
-    Scalar* global = advance(share.template origin<Scalar>(view, first_row, lane),
-                             origin + begin + column / kLanes, view.stride[0]);
-    Real* shared = reinterpret_cast<Real*>(shared_memory()) + buffer.offset +
-                   first_row * buffer.pitch + begin * kLanes + column;
-    const int64 global_row_step = rows_at_once * view.item_stride;
-    const int shared_row_step = rows_at_once * buffer.pitch;
-
-    if (!along) {
-      copy({global, global_row_step, shared, shared_row_step,
-            ceil_div(share.items - first_row, static_cast<unsigned>(rows_at_once))});
-      return;
-    }
-    const int64 column_step = static_cast<int64>(columns / kLanes) * view.stride[0];
-    const int count = ceil_div(width - column, columns);
-    for (int row = 0; first_row + row * rows_at_once < share.items; ++row) {
-      copy({global + row * global_row_step, column_step, shared + row * shared_row_step,
-            static_cast<int>(columns), count});
+#pragma unroll 1
+    for (int row = warp >> shift; row < share_.items; row += kThreads / 32 >> shift) {
+      Scalar* global = global_ + row * static_cast<unsigned>(tensor_.view.item_stride);
+      if (!kIsContiguous && kLanes > 1) global += lane * tensor_.view.lane_stride;
+#pragma unroll 1
+      for (int column = first; column < width_; column += kWarp * kCount << shift) {
+        const int left = width_ - column;
+        move_batch<kIsLoad, kCount, kPacket>(
+            kIsContiguous ? global + column : global + column / kLanes * stride,
+            shared_ + row * pitch_ + column, [&](int i) { return i * kWarp < left; },
+            [&](int i) { return i * (kIsContiguous ? kWarp : kWarp / kLanes * stride); },
+            [](int i) { return i * kWarp; });
+      }
     }
   }
+
+  // Rows are short and whole. A thread keeps its column and walks down the rows.
+  template <int kPacket>
+  PTWT_INLINE void across_rows() const {
+    const int rows_at_once = tensor_.columns.quotient(kThreads);
+    int row = thread_index();
+    const int column = tensor_.columns.pop(row) * kPacket;
+    if (row >= rows_at_once || column % kLanes >= share_.lanes) return;
+    Scalar* global = global_ + column / kLanes * static_cast<unsigned>(tensor_.view.stride[0]);
+    if (kLanes > 1) global += column % kLanes * tensor_.view.lane_stride;
+    const unsigned item_stride = static_cast<unsigned>(tensor_.view.item_stride);
+
+#pragma unroll 1
+    for (; row < share_.items; row += kBatch * rows_at_once) {
+      const auto row_of = [&](int i) { return row + i * rows_at_once; };
+      move_batch<kIsLoad, kBatch, kPacket>(
+          global, shared_ + column, [&](int i) { return row_of(i) < share_.items; },
+          [&](int i) { return row_of(i) * item_stride; },
+          [&](int i) { return row_of(i) * pitch_; });
+    }
+  }
+
+  const Share<kLanes>& share_;
+  const RowTensor& tensor_;
+  Scalar* global_;
+  Real* shared_;
+  int pitch_;
+  int width_;
 };
 
 }  // namespace ptwt

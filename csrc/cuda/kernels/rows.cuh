@@ -72,27 +72,33 @@ struct RowBlock {
     return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + item * buffer.pitch + lane;
   }
 
-  PTWT_INLINE void start_load(const View<int, 1>& view, RowBuffer buffer, int level) const {
+  template <bool kIsSignal>
+  PTWT_INLINE void start_load(const RowTensor& tensor, RowBuffer buffer, int level) const {
     const int seam = segment.seam >> level;
 #pragma unroll 1
     for (int after = seam == 0; after < 2; ++after) {
-      copy().start_load(view, buffer,
-                        (after ? segment.origin_after : segment.origin_before) >> level,
-                        after ? seam : 0, after ? arguments.level[level].axis.length : seam);
+      const int origin = (after ? segment.origin_after : segment.origin_before) >> level;
+      RowCopy<Scalar, kLanes, kThreads, true>(share, tensor, buffer, origin, after ? seam : 0,
+                                              after ? axis(level).length : seam)
+          .template run<kIsSignal>();
     }
   }
 
-  PTWT_INLINE void store_share(const View<int, 1>& view, RowBuffer buffer, int level) const {
-    const int end = segment.is_last ? arguments.level[level].axis.length
-                                    : (segment.share_end - segment.origin) >> level;
-    copy().store(view, buffer, segment.origin >> level,
-                 (segment.share_begin - segment.origin) >> level, end);
+  template <bool kIsSignal>
+  PTWT_INLINE void store_share(const RowTensor& tensor, RowBuffer buffer, int level) const {
+    const int begin = (segment.share_begin - segment.origin) >> level;
+    const int end =
+        segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
+    RowCopy<Scalar, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
+                                             end)
+        .template run<kIsSignal>();
   }
 
   // Calls visit(item, first pair, lane) for the chunks of kPairs pairs, spread over the threads.
   template <class Visit>
   PTWT_INLINE void for_each_chunk(const Divisor& chunks, Visit visit) const {
     const int count = share.items * static_cast<int>(chunks.value);
+#pragma unroll 1
     for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
       int item = i;
       const int chunk = chunks.pop(item);
@@ -110,11 +116,6 @@ struct RowBlock {
       if (i / kWidth < share.items) visit(i % kWidth / kLanes, i % kLanes, i / kWidth, kItemStep);
     }
   }
-
- private:
-  PTWT_INLINE RowCopy<Scalar, kLanes, kThreads> copy() const {
-    return {share, arguments.threads_per_row};
-  }
 };
 
 template <int kLanes, class Block>
@@ -127,11 +128,18 @@ PTWT_INLINE void extend_rows(const Block& block, int level) {
     const int position = from_edge < 0 ? from_edge : axis.length + from_edge;
     if (position < axis.shift || position >= axis.end_position) return;
     const Extension<int> extension = axis.extension(position);
-    for (int item = first_item; item < block.share.items; item += item_step) {
-      Real* row = block.row(buffer, item, lane);
-      row[position * kLanes] = extended_value<Real>(
-          extension, axis.length, [&](int sample) { return row[sample * kLanes]; });
-    }
+    const auto set_each = [&](auto value_in) {
+#pragma unroll 1
+      for (int item = first_item; item < block.share.items; item += item_step) {
+        Real* row = block.row(buffer, item, lane);
+        row[position * kLanes] = value_in(row);
+      }
+    };
+    if (axis.only_copies)
+      return set_each([&](Real* row) { return row[extension.sample * kLanes]; });
+    set_each([&](Real* row) {
+      return extended_value<Real>(extension, axis.length, [&](int i) { return row[i * kLanes]; });
+    });
   });
 }
 
@@ -151,6 +159,7 @@ PTWT_INLINE void fold_rows(const Block& block, int level) {
         continue;
       }
       axis.for_each_image(sample, side, [&](int position, int weight) {
+#pragma unroll 1
         for (int item = first_item; item < block.share.items; item += item_step) {
           Real* row = block.row(buffer, item, lane);
           row[sample * kLanes] += Real(weight) * row[position * kLanes];
@@ -168,7 +177,7 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
-  block.start_load(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -194,10 +203,11 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
     });
     PTWT_BARRIER();  // the store and the next level wait for the whole band
 
-    block.store_share(coarse.detail, coarse.detail_buffer, level);
+    block.template store_share<false>(coarse.detail, coarse.detail_buffer, level);
   }
-  block.store_share(arguments.approximation, arguments.level[arguments.levels].approximation_buffer,
-                    arguments.levels);
+  block.template store_share<false>(arguments.approximation,
+                                    arguments.level[arguments.levels].approximation_buffer,
+                                    arguments.levels);
 }
 
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
@@ -214,8 +224,9 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
   for (int band = 0; band <= arguments.levels; ++band) {
     const int level = band == 0 ? arguments.levels : band;
     const RowLevel& coarse = arguments.level[level];
-    block.start_load(band == 0 ? arguments.approximation : coarse.detail,
-                     band == 0 ? coarse.approximation_buffer : coarse.detail_buffer, level);
+    block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail,
+                                     band == 0 ? coarse.approximation_buffer : coarse.detail_buffer,
+                                     level);
   }
   wait_for_copies();
   PTWT_BARRIER();
@@ -228,7 +239,7 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
 
     block.for_each_chunk(coarse.chunks, [&](int item, int chunk_start, int lane) {
       const int pair = first_pair + chunk_start;
-      const int first = pair - (AnyFilter::kLength / 2 - 1);
+      const int first = pair - AnyFilter::kHistory;
       const Real* low_row = block.row(coarse.approximation_buffer, item, lane) + first * kLanes;
       const Real* high_row = block.row(coarse.detail_buffer, item, lane) + first * kLanes;
       Real lows[kWindow];
@@ -242,7 +253,7 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
       if (axis.folds && (first < 0 || first + kWindow > coarse.axis.length)) {
 #pragma unroll
         for (int i = 0; i < kWindow; ++i) {
-          if (first + i < 0 || first + i >= coarse.axis.length) lows[i] = highs[i] = 0;
+          if (!is_below(first + i, coarse.axis.length)) lows[i] = highs[i] = 0;
         }
       }
 
@@ -258,7 +269,7 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
       PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
     }
   }
-  block.store_share(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template store_share<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
 }
 
 }  // namespace ptwt

@@ -44,11 +44,24 @@ PTWT_INLINE void store(BFloat16* address, float value) {
 #endif
 }
 
+template <class Scalar>
+PTWT_INLINE void store_if(bool condition, Scalar* base, unsigned offset, RealOf<Scalar> value) {
+  if (condition) store(base + offset, value);
+}
+
 // Neighbours that one instruction moves.
 template <class T, int kCount>
 struct alignas(kCount * sizeof(T)) Packet {
   T value[kCount];
 };
+
+template <class Scalar, int kCount>
+PTWT_INLINE Packet<RealOf<Scalar>, kCount> widen(const Packet<Scalar, kCount>& packet) {
+  Packet<RealOf<Scalar>, kCount> wide;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) wide.value[i] = widen(packet.value[i]);
+  return wide;
+}
 
 template <class Scalar, int kCount>
 PTWT_INLINE void load_packed(RealOf<Scalar> (&values)[kCount], const Scalar* address) {

@@ -1,9 +1,10 @@
 // What the two kernels for one level along two or three axes share.
 //
-// The axes are (z,) y, x, with x innermost in memory. A block makes one tile of the result. Each
-// thread first filters one *column* (one x, one item, one lane) along z and y: straight from global
-// memory, where a warp reads neighbouring columns, into its own column of shared memory. After a
-// barrier the threads filter the *lines* (one z, one y) of shared memory along x, and store them.
+// The axes are (z,) y, x, with x innermost in memory. A block slides along y through one tile, a
+// few rows a *step*. Each thread filters one *column* (one x, one item, one lane) along z and y in
+// its registers, straight from global memory, where a warp reads neighbouring columns. That leaves
+// *lines* (one z, one y) in shared memory, which the threads filter along x and store, while the
+// loads of the next step are under way.
 #pragma once
 
 #include "cuda/kernels/batch.cuh"
@@ -16,6 +17,7 @@ struct NoFilter : Filter<2, 1, false> {
   static constexpr bool kExists = false;
 };
 
+// Z::kPairs is the depth of a tile, and Y::kPairs the length of a step.
 template <class ScalarType, int kLaneCount, int kColumnCount, int kBlockCount, class FilterZ,
           class FilterY, class FilterX>
 struct TileShape {
@@ -28,44 +30,54 @@ struct TileShape {
   static constexpr int kColumns = kColumnCount;  // the most threads of a block
   static constexpr int kBlocks = kBlockCount;    // that should fit a multiprocessor's registers
   static constexpr bool kHasZ = Z::kExists;
+  static constexpr int kPlanes = kHasZ ? 2 * Z::kPairs : 1;
+  static constexpr int kRows = 2 * Y::kPairs;
   static_assert(X::kPairs == 1);
 
-  // Shared memory holds tile_planes() planes of tile_lines() lines, and then the boundary tables.
-  static constexpr int kPlanes = tile_planes(kHasZ, Z::kPairs);
-  static constexpr int kLines = tile_lines(kHasZ, Y::kLength, Y::kPairs);
-
-  PTWT_INLINE static Real* line(int plane, int index) {
-    return reinterpret_cast<Real*>(shared_memory()) + (plane * kLines + index) * kColumns;
+  // Shared memory holds the lines of two steps, so that a step needs one barrier, then the tables.
+  PTWT_INLINE static Real* line(int step, int plane, int row) {
+    return reinterpret_cast<Real*>(shared_memory()) +
+           ((step % 2 * kPlanes + plane) * kRows + row) * kColumns;
   }
 
   template <class Tables>
   PTWT_INLINE static Tables& tables() {
-    return *reinterpret_cast<Tables*>(line(kPlanes, 0));
+    return *reinterpret_cast<Tables*>(line(1, kPlanes, 0));
   }
+};
+
+// The pairs along one axis that a tile makes: coefficients (down) or pairs of samples (up).
+struct PairRange {
+  int first;
+  int count;
 };
 
 // A block's place in the problem.
 template <class Shape>
 struct Tile {
-  int first_pair[kMaxFusedAxes];  // counted from the first tile's
+  PairRange pairs[kMaxFusedAxes];
   Share<Shape::kLanes> share;
-  const Axis<int>& z;
-  const Axis<int>& y;
-  const Axis<int>& x;
 
   PTWT_INLINE explicit Tile(const TilesArguments& arguments)
-      : share(arguments.batch,
-              [&](int& number) {
-                const auto pop = [&](const TileAxis& axis) {
-                  return axis.tiles.pop(number) * axis.pairs_per_tile;
-                };
-                first_pair[kX] = pop(arguments.axis[kX]);
-                first_pair[kY] = pop(arguments.axis[kY]);
-                first_pair[kZ] = Shape::kHasZ ? pop(arguments.axis[kZ]) : 0;
-              }),
-        z(arguments.axis[kZ].geometry),
-        y(arguments.axis[kY].geometry),
-        x(arguments.axis[kX].geometry) {}
+      : share(arguments.batch, [&](int& number) {
+#pragma unroll
+          for (int i = kX; i >= kZ; --i) {
+            const TileAxis& axis = arguments.axis[i];
+            const int before =
+                i == kZ && !Shape::kHasZ ? 0 : axis.tiles.pop(number) * axis.pairs_per_tile;
+            pairs[i] = {axis.first_pair + before, lesser(axis.pairs_per_tile, axis.pairs - before)};
+          }
+        }) {
+  }
+
+  PTWT_INLINE int steps() const {
+    return ceil_div(pairs[kY].count + Shape::Y::kHistory, Shape::Y::kPairs);
+  }
+
+  // The first pair that a step makes, counted from the tile's first. Those below 0 are incomplete.
+  PTWT_INLINE static int first_made(int step) {
+    return step * Shape::Y::kPairs - Shape::Y::kHistory;
+  }
 };
 
 // A thread's number, read as (half, item, index, lane) with `per_item` indices.
@@ -84,6 +96,32 @@ struct Seat {
     half = halves == 2 && item >= share.items ? 1 : 0;
     item -= half * share.items;
     is_taken = item < share.items && lane < share.lanes;
+  }
+};
+
+// Filters a column that arrives pair by pair: two positions (down) or a coefficient of each band
+// (up). Each push completes one pair of results. The first F/2 - 1 of them are incomplete.
+template <class Real, class AnyFilter, bool kIsDown>
+struct Stream {
+  static constexpr int kHistory = AnyFilter::kHistory;
+
+  Real pending[kHistory + 1][2] = {};
+
+  PTWT_INLINE void push(Real& first, Real& second, const Taps<Real, AnyFilter>& taps) {
+    const auto weight = [&](int delay, int to, int from) {
+      return kIsDown ? taps[to * AnyFilter::kLength + 2 * (kHistory - delay) + from]
+                     : taps[from * AnyFilter::kLength + 2 * delay + to];
+    };
+#pragma unroll
+    for (int i = 0; i < 2 * (kHistory + 1); ++i) {
+      const int delay = i / 2;
+      const int to = i % 2;
+      Real sum = weight(delay, to, 0) * first;
+      if (delay < kHistory) sum += pending[delay + 1][to];
+      pending[delay][to] = sum + weight(delay, to, 1) * second;
+    }
+    first = pending[0][0];
+    second = pending[0][1];
   }
 };
 

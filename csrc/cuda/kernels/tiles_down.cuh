@@ -1,254 +1,273 @@
 // The down map of one level along two or three axes. See tile.cuh.
 //
 // A margin position is first treated as a copy of its Extension::sample. Weights, and the first and
-// last sample that an extrapolating mode adds (the *anchors*), follow in steps of their own, which
-// most modes and tiles skip.
+// last sample that an extrapolating mode adds (the *anchors*), follow separately, and only in the
+// modes and tiles that have them.
+//
+// Plane (band along z) * Z::kPairs + k holds coefficient k along z, and its row
+// (band along y) * Y::kPairs + k holds the step's coefficient k along y.
 #pragma once
 
 #include "cuda/kernels/tile.cuh"
 
 namespace ptwt {
 
-// The positions along z or y that a tile reads.
-template <class AnyFilter>
-struct SignalWindow {
-  static constexpr int kSize = AnyFilter::kSignalWindow;
-  using Table = Extension<int>[kSize];
-
+// The positions along one axis that a tile reads.
+struct PositionRange {
   const Axis<int>& axis;
-  int first_position;
-  int coefficients;
-  Table& table;
+  int first;
+  int count;
 
-  PTWT_INLINE SignalWindow(const Axis<int>& along, int first_pair, int pairs_per_tile,
-                           Table& memory)
+  PTWT_INLINE PositionRange(const Axis<int>& along, PairRange pairs)
       : axis(along),
-        first_position(along.shift + 2 * first_pair),
-        coefficients(lesser(pairs_per_tile, along.band_length - first_pair)),
-        table(memory) {}
+        first(along.shift + 2 * pairs.first),
+        count(2 * pairs.count + along.filter_length - 2) {}
 
-  PTWT_INLINE bool is_interior() const {
-    return first_position >= 0 && first_position + kSize <= axis.length;
+  // Whether any of `size` positions, from the range's `index`, is more than a copy.
+  PTWT_INLINE bool has_weights(int index, int size) const {
+    return !axis.only_copies && (first + index < 0 || first + index + size > axis.length);
   }
 
-  // The positions that the tile's coefficients read. A short tile repeats the last one.
-  PTWT_INLINE int used() const { return 2 * coefficients + AnyFilter::kLength - 2; }
-
-  PTWT_INLINE void fill_table() const {
-    for (int i = thread_index(); i < kSize; i += thread_count()) {
-      table[i] = axis.extension(first_position + lesser(i, used() - 1));
+  // Entries beyond the range repeat its last position. They go into results that are not stored.
+  template <class Table>
+  PTWT_INLINE void fill(Table& table, int entries, unsigned stride) const {
+    for (int i = thread_index(); i < entries; i += thread_count()) {
+      const Extension<int> extension = axis.extension(first + lesser(i, count - 1));
+      table.offset[i] = extension.sample * stride;
+      table.weights[i] = {
+          static_cast<signed char>(extension.weight),
+          {static_cast<signed char>(extension.first), static_cast<signed char>(extension.last)}};
     }
   }
 
-  // Turns copies into extended values. anchor(side) is the first or the last sample.
-  template <class Real, class Anchor>
-  PTWT_INLINE void weigh(Real (&window)[kSize], Anchor anchor) const {
-    if (axis.only_copies) return;
+  // Turns the copies at kCount positions, each of kWidth values, into extended values.
+  // anchor(values, sample) gets the values of the first or the last sample.
+  template <class Real, int kCount, int kWidth, class Anchor>
+  PTWT_INLINE void weigh(Real (&values)[kCount][kWidth], const PositionWeights* weights,
+                         Anchor anchor) const {
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-      const int weight = table[i].weight;
-      window[i] = weight == 0 ? Real(0) : Real(weight) * window[i];
+    for (int i = 0; i < kCount * kWidth; ++i) {
+      const Real weight = weights[i / kWidth].sample;
+      Real& value = values[i / kWidth][i % kWidth];
+      value = weight == 0 ? Real(0) : weight * value;
     }
     if (!axis.extrapolates) return;
-    const Real first = anchor(kLeft);
-    const Real last = anchor(kRight);
+#pragma unroll 1
+    for (int side = kLeft; side <= kRight; ++side) {
+      Real end[kWidth];
+      anchor(end, side * (axis.length - 1));
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-      if (table[i].first != 0) window[i] += Real(table[i].first) * first;
-      if (table[i].last != 0) window[i] += Real(table[i].last) * last;
-    }
-  }
-
-  // Loads the windows of kCount columns together, so that all their loads are in flight at once.
-  template <class Scalar, int kCount>
-  PTWT_INLINE void load_columns(RealOf<Scalar> (&windows)[kCount][kSize],
-                                const Scalar* const (&columns)[kCount], int stride) const {
-    if (is_interior()) {
-#pragma unroll
-      for (int c = 0; c < kCount; ++c) {
-        const Scalar* first = advance(columns[c], first_position, stride);
-#pragma unroll
-        for (int i = 0; i < kSize; ++i) windows[c][i] = load(advance(first, i, stride));
+      for (int i = 0; i < kCount * kWidth; ++i) {
+        const Real weight = weights[i / kWidth].anchor[side];
+        if (weight != 0) values[i / kWidth][i % kWidth] += weight * end[i % kWidth];
       }
-      return;
-    }
-#pragma unroll
-    for (int c = 0; c < kCount; ++c) {
-#pragma unroll
-      for (int i = 0; i < kSize; ++i) {
-        windows[c][i] = load(advance(columns[c], table[i].sample, stride));
-      }
-    }
-#pragma unroll
-    for (int c = 0; c < kCount; ++c) {
-      weigh(windows[c], [&](int side) {
-        return load(advance(columns[c], side == kLeft ? 0 : axis.length - 1, stride));
-      });
     }
   }
 };
 
-// After the column pass, plane (band along z) * Z::kPairs + k holds coefficient k along z, and its
-// line (band along y) * Y::kPairs + k holds coefficient k along y.
 template <class Shape>
-struct TileDown {
+struct TileDown : Tile<Shape> {
+  struct Tables {
+    PositionTable<kMaxTileDepth> z;
+    PositionTable<kMaxTileRows> y;
+  };
+  static_assert(Shape::Z::kSignalWindow <= kMaxTileDepth);
+
+  const TilesArguments& arguments;
+  Tables& tables = Shape::template tables<Tables>();
+  const PositionRange z{arguments.axis[kZ].geometry, this->pairs[kZ]};
+  const PositionRange y{arguments.axis[kY].geometry, this->pairs[kY]};
+  const PositionRange x{arguments.axis[kX].geometry, this->pairs[kX]};
+
+  PTWT_INLINE explicit TileDown(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
+
+  PTWT_INLINE void fill_tables() const {
+    if (Shape::kHasZ) z.fill(tables.z, Shape::Z::kSignalWindow, arguments.signal.stride[kZ]);
+    y.fill(tables.y, this->steps() * Shape::kRows, arguments.signal.stride[kY]);
+  }
+};
+
+// One thread's column. If the mode along x extrapolates, each item's last two are the anchors.
+template <class Shape>
+class ColumnDown {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
   using Z = typename Shape::Z;
   using Y = typename Shape::Y;
-  using X = typename Shape::X;
-  static constexpr int kLanes = Shape::kLanes;
+  static constexpr int kDepth = Shape::kHasZ ? Z::kSignalWindow : 1;
 
-  struct Tables {
-    typename SignalWindow<Z>::Table z;
-    typename SignalWindow<Y>::Table y;
-  };
+ public:
+  PTWT_INLINE explicit ColumnDown(const TileDown<Shape>& tile) : tile_(tile) {
+    const TilesArguments& arguments = tile.arguments;
+    const PositionRange& x = tile.x;
+    const Seat<Shape::kLanes> seat(tile.share, arguments.columns_per_item, 1);
+    const int to_anchors = static_cast<int>(arguments.columns_per_item.value) - 2 - seat.index;
+    const bool is_anchor = x.axis.extrapolates && to_anchors <= 0;
+    is_active_ = seat.is_taken && (seat.index < x.count || is_anchor);
 
-  const TilesArguments& arguments;
-  const Tile<Shape> tile;
-  const SignalWindow<Z> z;
-  const SignalWindow<Y> y;
-  const int x_coefficients;
-
-  PTWT_INLINE explicit TileDown(const TilesArguments& all)
-      : arguments(all),
-        tile(all),
-        z(tile.z, tile.first_pair[kZ], all.axis[kZ].pairs_per_tile,
-          Shape::template tables<Tables>().z),
-        y(tile.y, tile.first_pair[kY], all.axis[kY].pairs_per_tile,
-          Shape::template tables<Tables>().y),
-        x_coefficients(
-            lesser(all.axis[kX].pairs_per_tile, tile.x.band_length - tile.first_pair[kX])) {}
-
-  PTWT_INLINE int x_first_position() const { return tile.x.shift + 2 * tile.first_pair[kX]; }
-  PTWT_INLINE int x_positions() const { return 2 * x_coefficients + X::kLength - 2; }
-
-  PTWT_INLINE bool x_needs_weights() const {
-    return !tile.x.only_copies &&
-           (x_first_position() < 0 || x_first_position() + x_positions() > tile.x.length);
+    Extension<int> extension = {is_anchor ? -to_anchors * (x.axis.length - 1) : 0, 1, 0, 0};
+    if (is_active_ && !is_anchor) extension = x.axis.extension(x.first + seat.index);
+    weights_ = {
+        static_cast<signed char>(extension.weight),
+        {static_cast<signed char>(extension.first), static_cast<signed char>(extension.last)}};
+    to_anchors_ = to_anchors * Shape::kLanes;
+    column_ = tile.share.template origin<const Scalar>(arguments.signal, seat.item, seat.lane,
+                                                       extension.sample);
   }
 
-  // If the mode extrapolates, each item's last two columns are the anchors.
-  PTWT_INLINE int anchor_column() const {
-    return static_cast<int>(arguments.columns_per_item.value) - 2;
-  }
-
-  PTWT_INLINE void filter_column(const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) const {
-    const Seat<kLanes> seat(tile.share, arguments.columns_per_item, 1);
-    const bool is_anchor =
-        tile.x.extrapolates && x_needs_weights() && seat.index >= anchor_column();
-    if (!seat.is_taken || (seat.index >= x_positions() && !is_anchor)) return;
-    const int sample = is_anchor ? (seat.index - anchor_column()) * (tile.x.length - 1)
-                                 : tile.x.extension(x_first_position() + seat.index).sample;
-    const Scalar* column =
-        advance(tile.share.template origin<const Scalar>(arguments.signal, seat.item, seat.lane),
-                sample, arguments.signal.stride[kX]);
-
-    if constexpr (Shape::kHasZ) {
-      filter_along_z(column, z_taps);
-#pragma unroll 1
-      for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-        const Real* lines = Shape::line(plane, 0) + thread_index();
-        Real window[Y::kSignalWindow];
+  PTWT_INLINE void start_loads(int step) {
+    if (!is_active_) return;
 #pragma unroll
-        for (int i = 0; i < Y::kSignalWindow; ++i) window[i] = lines[i * Shape::kColumns];
-        if (!y.is_interior()) {
-          y.weigh(window, [&](int side) { return lines[(y.used() + side) * Shape::kColumns]; });
-        }
-        filter_along_y(window, plane, y_taps);
-      }
-    } else {
-      Real window[1][Y::kSignalWindow];
-      const Scalar* const columns[1] = {column};
-      y.load_columns(window, columns, arguments.signal.stride[kY]);
-      filter_along_y(window[0], 0, y_taps);
+    for (int row = 0; row < Shape::kRows; ++row) {
+      load_window(loaded_[row], tile_.tables.y.offset[step * Shape::kRows + row]);
     }
   }
 
-  // Finishes the columns in the margins along x.
-  PTWT_INLINE void weigh_column() const {
-    const Seat<kLanes> seat(tile.share, arguments.columns_per_item, 1);
-    const int position = x_first_position() + seat.index;
-    if (!seat.is_taken || seat.index >= x_positions()) return;
-    if (position >= 0 && position < tile.x.length) return;
-    const Extension<int> extension = tile.x.extension(position);
-    const int to_anchors = (anchor_column() - seat.index) * kLanes;
-    for (int plane = 0; plane < Shape::kPlanes; ++plane) {
+  PTWT_INLINE void filter(int step, const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) {
+    if (!is_active_) return;
+    const int first_row = step * Shape::kRows;
+    Real rows[Shape::kRows][Shape::kPlanes];
+#pragma unroll
+    for (int row = 0; row < Shape::kRows; ++row) {
+      filter_along_z(rows[row], loaded_[row], tile_.tables.y.offset[first_row + row], z_taps);
+    }
+
+    if (tile_.y.has_weights(first_row, Shape::kRows)) {
+      tile_.y.weigh(rows, tile_.tables.y.weights + first_row,
+                    [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
+                      const unsigned offset = sample * tile_.arguments.signal.stride[kY];
+                      Scalar window[kDepth];
+                      load_window(window, offset);
+                      filter_along_z(planes, window, offset, z_taps);
+                    });
+    }
+
+    Real* lines = Shape::line(step, 0, 0) + thread_index();
+#pragma unroll
+    for (int i = 0; i < Shape::kPlanes * Y::kPairs; ++i) {
+      const int plane = i / Y::kPairs;
+      const int k = i % Y::kPairs;
+      streams_[plane].push(rows[2 * k][plane], rows[2 * k + 1][plane], y_taps);
+      lines[(plane * Shape::kRows + k) * Shape::kColumns] = rows[2 * k][plane];
+      lines[(plane * Shape::kRows + Y::kPairs + k) * Shape::kColumns] = rows[2 * k + 1][plane];
+    }
+  }
+
+  // Finishes a column in a margin along x.
+  PTWT_INLINE void weigh(int step) const {
+    const Real weight = weights_.sample;
+    const Real first = weights_.anchor[kLeft];
+    const Real last = weights_.anchor[kRight];
+    if (weight == 1 && first == 0 && last == 0) return;
+    Real* own = Shape::line(step, 0, 0) + thread_index();
 #pragma unroll 4
-      for (int index = 0; index < 2 * Y::kPairs; ++index) {
-        Real* own = Shape::line(plane, index) + thread_index();
-        Real value = extension.weight == 0 ? Real(0) : Real(extension.weight) * *own;
-        if (extension.first != 0) value += Real(extension.first) * own[to_anchors];
-        if (extension.last != 0) value += Real(extension.last) * own[to_anchors + kLanes];
-        *own = value;
-      }
-    }
-  }
-
-  // Half of the threads take each band along y. All bands have the same strides.
-  PTWT_INLINE void filter_lines(const Taps<Real, X>& x_taps) const {
-    const Seat<kLanes> seat(tile.share, arguments.results_per_item, 2);
-    if (!seat.is_taken || seat.index >= x_coefficients) return;
-    const int column =
-        (seat.item * static_cast<int>(arguments.columns_per_item.value) + 2 * seat.index) * kLanes +
-        seat.lane;
-    const View<int, kMaxFusedAxes>& layout = arguments.band[0];
-    const int64 corner = tile.share.offset(layout, seat.item, seat.lane) +
-                         static_cast<int64>(tile.first_pair[kY]) * layout.stride[kY] +
-                         static_cast<int64>(tile.first_pair[kX] + seat.index) * layout.stride[kX];
-
-#pragma unroll 1
-    for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-      const int k = plane % Z::kPairs;
-      if (Shape::kHasZ && k >= z.coefficients) continue;
-      const int band = plane / Z::kPairs * 4 + seat.half * 2;
-      const int64 offset = corner + static_cast<int64>(tile.first_pair[kZ] + k) * layout.stride[kZ];
-      Scalar* lows = static_cast<Scalar*>(arguments.band[band].data) + offset;
-      Scalar* highs = static_cast<Scalar*>(arguments.band[band + 1].data) + offset;
-      const Real* lines = Shape::line(plane, seat.half * Y::kPairs) + column;
-#pragma unroll
-      for (int index = 0; index < Y::kPairs; ++index) {
-        Real window[X::kLength];
-        read_window<kLanes>(window, lines + index * Shape::kColumns);
-        x_taps.down(window, [&](int, Real low, Real high) {
-          if (index >= y.coefficients) return;
-          store(advance(lows, index, layout.stride[kY]), low);
-          store(advance(highs, index, layout.stride[kY]), high);
-        });
-      }
+    for (int i = 0; i < Shape::kPlanes * Shape::kRows; ++i, own += Shape::kColumns) {
+      Real value = weight == 0 ? Real(0) : weight * *own;
+      if (first != 0) value += first * own[to_anchors_];
+      if (last != 0) value += last * own[to_anchors_ + Shape::kLanes];
+      *own = value;
     }
   }
 
  private:
-  // Line i of each plane gets position i of the window along y. The anchors follow the positions.
-  PTWT_INLINE void filter_along_z(const Scalar* column, const Taps<Real, Z>& z_taps) const {
-    const int lines = y.used() + (y.axis.extrapolates && !y.is_interior() ? 2 : 0);
-#pragma unroll 1
-    for (int index = 0; index < lines; index += 2) {
-      const bool anchors = index >= y.used();
-      const int stride = arguments.signal.stride[kY];
-      const Scalar* const columns[2] = {
-          advance(column, anchors ? 0 : y.table[index].sample, stride),
-          advance(column, anchors ? y.axis.length - 1 : y.table[index + 1].sample, stride)};
-      Real windows[2][Z::kSignalWindow];
-      z.load_columns(windows, columns, arguments.signal.stride[kZ]);
+  PTWT_INLINE void load_window(Scalar (&window)[kDepth], unsigned row_offset) const {
 #pragma unroll
-      for (int i = 0; i < 2; ++i) {
-        z_taps.down(windows[i], [&](int k, Real low, Real high) {
-          Shape::line(k, index + i)[thread_index()] = low;
-          Shape::line(Z::kPairs + k, index + i)[thread_index()] = high;
-        });
-      }
+    for (int i = 0; i < kDepth; ++i) {
+      window[i] =
+          load_constant(column_ + (row_offset + (Shape::kHasZ ? tile_.tables.z.offset[i] : 0)));
     }
   }
 
-  PTWT_INLINE void filter_along_y(const Real (&window)[Y::kSignalWindow], int plane,
-                                  const Taps<Real, Y>& y_taps) const {
-    y_taps.down(window, [&](int k, Real low, Real high) {
-      Shape::line(plane, k)[thread_index()] = low;
-      Shape::line(plane, Y::kPairs + k)[thread_index()] = high;
-    });
+  PTWT_INLINE void filter_along_z(Real (&planes)[Shape::kPlanes], const Scalar (&loaded)[kDepth],
+                                  unsigned row_offset, const Taps<Real, Z>& taps) const {
+    if constexpr (Shape::kHasZ) {
+      Real copies[kDepth][1];
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i) copies[i][0] = widen(loaded[i]);
+      if (tile_.z.has_weights(0, kDepth)) {
+        tile_.z.weigh(copies, tile_.tables.z.weights, [&](Real(&end)[1], unsigned sample) {
+          end[0] = load(column_ + (row_offset + sample * tile_.arguments.signal.stride[kZ]));
+        });
+      }
+      Real window[kDepth];
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i) window[i] = copies[i][0];
+      taps.down(window, [&](int k, Real low, Real high) {
+        planes[k] = low;
+        planes[Z::kPairs + k] = high;
+      });
+    } else {
+      planes[0] = widen(loaded[0]);
+    }
   }
+
+  const TileDown<Shape>& tile_;
+  const Scalar* column_;
+  bool is_active_;
+  PositionWeights weights_;
+  int to_anchors_;
+  // Not widened before it is used: that would wait for the load.
+  Scalar loaded_[Shape::kRows][kDepth];
+  Stream<Real, Y, true> streams_[Shape::kPlanes];
+};
+
+// One thread's coefficient along x. Half of the threads take each band along y.
+template <class Shape>
+class LinesDown {
+  using Scalar = typename Shape::Scalar;
+  using Real = typename Shape::Real;
+  static constexpr int kBands = Shape::kHasZ ? 4 : 2;
+  static constexpr int kDepth = Shape::Z::kPairs;
+  static constexpr int kHeight = Shape::Y::kPairs;
+
+ public:
+  PTWT_INLINE explicit LinesDown(const TileDown<Shape>& tile) : tile_(tile) {
+    const TilesArguments& arguments = tile.arguments;
+    const Seat<Shape::kLanes> seat(tile.share, arguments.results_per_item, 2);
+    is_active_ = seat.is_taken && seat.index < tile.pairs[kX].count;
+    const int column = seat.item * static_cast<int>(arguments.columns_per_item.value);
+    place_ = seat.half * kHeight * Shape::kColumns + (column + 2 * seat.index) * Shape::kLanes +
+             seat.lane;
+    // All bands have the same strides.
+    const int64 offset = tile.share.offset(arguments.band[0], seat.item, seat.lane,
+                                           tile.pairs[kX].first + seat.index);
+#pragma unroll
+    for (int i = 0; i < kBands; ++i) {
+      void* data = arguments.band[i / 2 * 4 + seat.half * 2 + i % 2].data;
+      bands_[i] = opaque(static_cast<Scalar*>(data) + offset);
+    }
+  }
+
+  PTWT_INLINE void filter(int step, const Taps<Real, typename Shape::X>& taps) const {
+    const int first = tile_.first_made(step);
+    if (!is_active_ || first + kHeight <= 0) return;
+    const unsigned y_stride = tile_.arguments.band[0].stride[kY];
+    const unsigned z_stride = Shape::kHasZ ? tile_.arguments.band[0].stride[kZ] : 0;
+    const unsigned corner =
+        (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
+    const Real* lines = Shape::line(step, 0, 0) + place_;
+
+#pragma unroll
+    for (int i = 0; i < Shape::kPlanes * kHeight; ++i) {
+      const int plane = i / kHeight;
+      const int row = i % kHeight;
+      const bool is_kept = (kHeight == 1 || is_below(first + row, tile_.pairs[kY].count)) &&
+                           (!Shape::kHasZ || plane % kDepth < tile_.pairs[kZ].count);
+      const unsigned offset = corner + row * y_stride + plane % kDepth * z_stride;
+      Real window[Shape::X::kLength];
+      read_window<Shape::kLanes>(window, lines + (plane * Shape::kRows + row) * Shape::kColumns);
+      taps.down(window, [&](int, Real low, Real high) {
+        store_if(is_kept, bands_[plane / kDepth * 2], offset, low);
+        store_if(is_kept, bands_[plane / kDepth * 2 + 1], offset, high);
+      });
+    }
+  }
+
+ private:
+  const TileDown<Shape>& tile_;
+  Scalar* bands_[kBands];
+  bool is_active_;
+  int place_;
 };
 
 template <class Shape>
@@ -257,24 +276,27 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
-  const TileDown<Shape> block(arguments);
-  const auto& share = block.tile.share;
+  const TileDown<Shape> tile(arguments);
+  tile.fill_tables();
+  ColumnDown<Shape> column(tile);
+  PTWT_BARRIER();  // the loads wait for the tables
 
-  if (Shape::kHasZ || !block.y.is_interior()) {
-    if (Shape::kHasZ) block.z.fill_table();
-    block.y.fill_table();
-    PTWT_BARRIER();  // the columns wait for the tables
+  column.start_loads(0);
+  const LinesDown<Shape> lines(tile);
+  const bool x_has_weights = tile.x.has_weights(0, tile.x.count);
+  const int steps = tile.steps();
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+    column.filter(step, {z_values, arguments.axis[kZ].taps, tile.share},
+                  {y_values, arguments.axis[kY].taps, tile.share});
+    if (step + 1 < steps) column.start_loads(step + 1);
+    if (x_has_weights) {
+      if (tile.x.axis.extrapolates) PTWT_BARRIER();  // the margins wait for the anchors
+      column.weigh(step);
+    }
+    PTWT_BARRIER();  // the lines wait for all columns; the step after next for these lines
+    lines.filter(step, {x_values, arguments.axis[kX].taps, tile.share});
   }
-
-  block.filter_column({z_values, arguments.axis[kZ].taps, share},
-                      {y_values, arguments.axis[kY].taps, share});
-  if (block.x_needs_weights()) {
-    if (block.tile.x.extrapolates) PTWT_BARRIER();  // the margins wait for the anchors
-    block.weigh_column();
-  }
-  PTWT_BARRIER();  // the lines wait for all columns
-
-  block.filter_lines({x_values, arguments.axis[kX].taps, share});
 }
 
 }  // namespace ptwt

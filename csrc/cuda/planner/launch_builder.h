@@ -100,7 +100,8 @@ class LaunchBuilder {
                        .items_per_block = static_cast<int>(items),
                        .lane_blocks = make_divisor(lane_blocks),
                        .item_blocks = make_divisor(item_blocks),
-                       .outer_minor = make_divisor(part_.outer[1].size)};
+                       .outer_minor = make_divisor(part_.outer[1].size),
+                       .is_backwards = step_.is_backwards};
     return item_blocks * blocks_per_item;
   }
 

@@ -24,17 +24,23 @@ bool suits_cells(const Step& step) {
       return false;
     }
   }
-  return std::ranges::all_of(
-      step.bands, [&](const Operand& band) { return band.strides == step.bands[0].strides; });
+  return step.bands_have_same_strides();
 }
 
 // The most cells along x that move as packets, or 0 if the signal's pairs do not.
 int packed_width(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   if (part.lanes.size > 1) return 0;
+  const auto has_packets = [&](const Operand& operand, int packet) {
+    return part.is_aligned(step, operand, packet) &&
+           std::ranges::all_of(step.axes, [&](const StepAxis& each) {
+             const int64 stride = operand.strides[each.axis()];
+             return each.axis() == x ? stride == 1 : stride % packet == 0;
+           });
+  };
   for (int width = 8 / scalar_bytes(step.scalar); width >= 1; width /= 2) {
-    if (step.shape[x] % (2 * width) == 0 && step.has_packets(step.signal, x, 2 * width) &&
-        (width == 1 || step.has_packets(step.bands[0], x, width))) {
+    if (step.shape[x] % (2 * width) == 0 && has_packets(step.signal, 2 * width) &&
+        (width == 1 || has_packets(step.bands[0], width))) {
       return width;
     }
   }

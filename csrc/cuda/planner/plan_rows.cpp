@@ -1,4 +1,5 @@
 // Plans the kernels of kernels/rows.cuh.
+#include <numeric>
 #include <utility>
 
 #include "cuda/planner/launch_builder.h"
@@ -117,18 +118,22 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
 // Places all buffers and returns the elements that they take. The signal is needed only by level
 // 1, so the deeper levels use its memory.
 int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
-                  int items) {
+                  int packet, int items) {
   int next = 0;
-  const auto place = [&](const Extent& extent) {
-    const int before = -extent.begin + ((extent.pair_start - extent.begin) & 1);
+  const auto place = [&](const Extent& extent, int multiple) {
+    const int parity = lanes == 1 ? extent.pair_start & 1 : 0;
+    const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
+    next = round_up(next, multiple * lanes);
     const RowBuffer buffer{.offset = next + before * lanes,
-                           .pitch = round_up(before + extent.end, 2) * lanes};
+                           .pitch = round_up(before + extent.end, multiple) * lanes};
     next += buffer.pitch * items;
     return buffer;
   };
   const auto place_level = [&](int level) {
-    arguments.level[level].approximation_buffer = place(extents[level].approximation);
-    if (level > 0) arguments.level[level].detail_buffer = place(extents[level].detail);
+    const int pair = lanes == 1 ? 2 : 1;
+    arguments.level[level].approximation_buffer =
+        place(extents[level].approximation, level == 0 ? greater(packet / lanes, pair) : pair);
+    if (level > 0) arguments.level[level].detail_buffer = place(extents[level].detail, 1);
   };
 
   place_level(1);
@@ -137,6 +142,43 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   const int signal_end = std::exchange(next, reused);
   for (int level = 2; level <= arguments.levels; ++level) place_level(level);
   return greater(next, signal_end);
+}
+
+// ---- copies
+
+RowTensor plan_copy(const RowsArguments& arguments, const RowsConfig& config, const Step& step,
+                    const Part& part, const Operand& operand, int level) {
+  const int packet = kRowPacketBytes / real_bytes(step.scalar);
+  const int axis = step.axes[0].axis();
+  const int width = arguments.level[level].axis.length * config.lanes;
+  const bool is_whole = arguments.segments.count.value == 1;
+  const bool has_dense_lanes = config.lanes == 1 || part.lanes.stride(operand.strides) == 1;
+  const bool is_contiguous =
+      has_dense_lanes && part.lanes.size == config.lanes && operand.strides[axis] == config.lanes;
+
+  // Every packet has to be whole and aligned, in both memories.
+  const RowBuffer buffer = arguments.level[level].approximation_buffer;
+  bool is_packed = has_dense_lanes && part.is_aligned(step, operand, packet) && knob("PACK", 1);
+  if (config.lanes >= packet) {
+    is_packed &= part.lanes.size % packet == 0 && operand.strides[axis] % packet == 0;
+  } else {
+    is_packed &= level == 0 && is_contiguous && width % packet == 0 &&
+                 buffer.offset % packet == 0 &&
+                 (is_whole || (config.lanes << step.levels) % packet == 0);
+  }
+
+  const int columns = width / (is_packed ? packet : 1);
+  const int warps = config.threads / 32;
+  const bool goes_across =
+      is_whole && columns <= config.threads / 2 && arguments.batch.items_per_block > warps;
+  return {.view = {},
+          .columns = make_divisor(columns),
+          .way = goes_across     ? RowWay::kAcross
+                 : is_contiguous ? RowWay::kContiguous
+                                 : RowWay::kStrided,
+          .is_packed = is_packed,
+          .log_warps_per_row = static_cast<char>(std::countr_zero(
+              static_cast<unsigned>(warps / std::gcd(warps, arguments.batch.items_per_block))))};
 }
 
 // ---- the launch
@@ -154,22 +196,32 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
 
   // A long row takes twice its length, and a short one more, for its margins.
   const int bytes = real_bytes(step.scalar);
-  const int row_bytes = place_buffers(arguments, extents, config.lanes, 1) * bytes;
-  if (row_bytes > limits.shared_bytes_per_block) return std::nullopt;
+  const int packet = kRowPacketBytes / bytes;
+  const int row_bytes = place_buffers(arguments, extents, config.lanes, packet, 1) * bytes;
+  if (row_bytes + kRowPacketBytes > limits.shared_bytes_per_block) return std::nullopt;
   const int budget = lesser(config.tile_elements * bytes * 9 / 4, limits.shared_bytes_per_block);
   const int warps = config.threads / 32;
-  int most_items = greater(budget / row_bytes, 1);
+  int most_items = greater(budget / (row_bytes + kRowPacketBytes), 1);
+  const int longest = greater(arguments.level[0].axis.length, step.axes[0].filter->filter_length);
+  for (const Operand* operand : step.operands()) {
+    if (longest * operand->strides[step.axes[0].axis()] > kMaxOffset) return std::nullopt;
+    const int64 item_stride = greater<int64>(part.items.stride(operand->strides), 1);
+    most_items = static_cast<int>(lesser<int64>(most_items, 1 + kMaxOffset / item_stride));
+  }
   if (most_items > warps) most_items -= most_items % warps;
 
   const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
   const int items = arguments.batch.items_per_block;
-  const int shared_bytes = place_buffers(arguments, extents, config.lanes, items) * bytes;
-  arguments.threads_per_row = items % warps == 0 ? 32 : config.threads / (items % 2 == 0 ? 2 : 1);
+  const int shared_bytes = place_buffers(arguments, extents, config.lanes, packet, items) * bytes;
 
-  builder.bind(arguments.signal, step.signal);
-  builder.bind(arguments.approximation, step.bands[0]);
+  const auto bind = [&](RowTensor& tensor, const Operand& operand, int level) {
+    tensor = plan_copy(arguments, config, step, part, operand, level);
+    builder.bind(tensor.view, operand, tensor.is_packed ? packet : 1);
+  };
+  bind(arguments.signal, step.signal, 0);
+  bind(arguments.approximation, step.bands[0], step.levels);
   for (int level = 1; level <= step.levels; ++level) {
-    builder.bind(arguments.level[level].detail, step.bands[step.levels + 1 - level]);
+    bind(arguments.level[level].detail, step.bands[step.levels + 1 - level], level);
   }
   builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
 

@@ -4,135 +4,193 @@
 namespace ptwt {
 namespace {
 
-// Beyond these lengths the halo of a tile costs more than a pass of its own along the outer axis.
-constexpr int kLongestFilterOfPlanes = 40;
+// Longer filters need more registers than a thread has, and take a pass of their own.
+constexpr int kLongestFilterOfPlanes = 24;
 constexpr int kLongestFilterOfVolumes = 12;
+constexpr int kRegistersPerMultiprocessor = 65536;
 
 struct TilesConfig {
   int lanes;
   int columns;
-  int pairs[2];  // along z and y
+  int pairs[2];  // the depth of a tile and the length of a step
 };
 
-// The index in Step::axes of z, y or x.
-std::size_t step_axis(const Step& step, int axis) {
-  return axis - (kMaxFusedAxes - step.axes.size());
-}
+class TilesPlanner {
+ public:
+  TilesPlanner(const TilesConfig& config, const Step& step, const Part& part,
+               const DeviceLimits& limits)
+      : config_(config), step_(step), part_(part), limits_(limits), builder_(step, part) {}
 
-// A missing z axis has the length of NoFilter.
-int filter_length(const Step& step, int axis) {
-  const bool exists = axis != kZ || step.axes.size() == 3;
-  return exists ? step.axes[step_axis(step, axis)].filter->filter_length : 2;
-}
+  std::optional<Launch> plan() {
+    const int extra = extra_pairs();
+    const int most_x_pairs = config_.columns / config_.lanes / 2 - extra;
+    if (most_x_pairs < greater(extra, 1) || shared_bytes() > limits_.shared_bytes_per_block) {
+      return std::nullopt;
+    }
 
-int shared_bytes(const TilesConfig& config, const Step& step) {
-  const bool has_z = step.axes.size() == 3;
-  const int bytes = real_bytes(step.scalar);
-  int sum = tile_planes(has_z, config.pairs[kZ]) *
-            tile_lines(has_z, filter_length(step, kY), config.pairs[kY]) * config.columns * bytes;
-  for (const int axis : {kZ, kY}) {
-    const int length = filter_length(step, axis);
+    TilesArguments& arguments = builder_.arguments;
+    const int64 tiles = (has_z_ ? cut(kZ, config_.pairs[kZ]) : 1) * cut(kX, most_x_pairs);
+    const int x_pairs = arguments.axis[kX].pairs_per_tile;
+    const int item_threads = 2 * (x_pairs + extra) * config_.lanes;
+    arguments.columns_per_item = make_divisor((step_.is_down() ? 2 : 1) * (x_pairs + extra));
+    arguments.results_per_item = make_divisor((step_.is_down() ? 1 : 2) * x_pairs);
+    int64 blocks =
+        builder_.bind_batch(config_.lanes, config_.columns / item_threads, tiles, limits_);
+    const int threads = round_up(arguments.batch.items_per_block * item_threads, 32);
+    blocks *= cut(kY, best_height(blocks, threads));
+
+    builder_.bind(arguments.signal, step_.signal);
+    for (std::size_t band = 0; band < step_.bands.size(); ++band) {
+      builder_.bind(arguments.band[band], step_.bands[band]);
+    }
+    std::string filters[kMaxFusedAxes] = {"ptwt::NoFilter"};
+    std::string size;
+    if (!has_z_) builder_.skip_taps(4);
+    for (int axis = has_z_ ? kZ : kY; axis <= kX; ++axis) {
+      builder_.bind_taps(arguments.axis[axis].taps, step_.axes[index_of(axis)],
+                         filter_length(axis));
+      filters[axis] = filter_type(step_.axes[index_of(axis)], axis == kX ? 1 : config_.pairs[axis]);
+      size += std::to_string(2 * arguments.axis[axis].pairs_per_tile) + (axis == kX ? "" : "x");
+    }
+
+    const std::string family = step_.is_down() ? "tiles_down" : "tiles_up";
+    const std::string shape =
+        instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
+                    resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
+    return builder_.finish({
+        .header = "cuda/kernels/" + family + ".cuh",
+        .kernel = step_.is_down() ? instantiate(family, shape)
+                                  : instantiate(family, shape, step_.bands_have_same_strides()),
+        .blocks = blocks,
+        .threads = threads,
+        .shared_bytes = shared_bytes(),
+        .summary =
+            std::to_string(arguments.batch.items_per_block) + " tiles of " + size + " a block",
+    });
+  }
+
+ private:
+  // In Step::axes.
+  std::size_t index_of(int axis) const { return axis - (has_z_ ? 0 : 1); }
+
+  // A missing z axis has the length of NoFilter.
+  int filter_length(int axis) const {
+    return axis == kZ && !has_z_ ? 2 : step_.axes[index_of(axis)].filter->filter_length;
+  }
+
+  int history(int axis) const { return filter_length(axis) / 2 - 1; }
+  int planes() const { return has_z_ ? 2 * config_.pairs[kZ] : 1; }
+
+  int pair_count(int axis) const {
+    const Axis<int> geometry = step_.geometry(index_of(axis));
+    return step_.is_down() ? geometry.band_length
+                           : geometry.pair_of(geometry.length - 1) - geometry.pair_of(0) + 1;
+  }
+
+  // Cuts an axis into even tiles of at most `most_pairs`, and returns their number.
+  int64 cut(int axis, int most_pairs) {
+    const Axis<int> geometry = step_.geometry(index_of(axis));
+    const int count = ceil_div(pair_count(axis), most_pairs);
+    builder_.arguments.axis[axis] = {.taps = {},
+                                     .geometry = geometry,
+                                     .first_pair = step_.is_down() ? 0 : geometry.pair_of(0),
+                                     .pairs = pair_count(axis),
+                                     .pairs_per_tile = ceil_div(pair_count(axis), count),
+                                     .tiles = make_divisor(count)};
+    return count;
+  }
+
+  // The pairs along x take two columns each, and a tile has this many pairs' worth of columns more.
+  int extra_pairs() const {
+    const Axis<int> x = step_.geometry(index_of(kX));
+    return history(kX) + (step_.is_down() ? x.extrapolates : x.folds * x.filter_length);
+  }
+
+  int shared_bytes() const {
+    const int bytes = real_bytes(step_.scalar);
+    int sum = 2 * planes() * 2 * config_.pairs[kY] * config_.columns * bytes;
+    if (step_.is_down()) {
+      return sum + int{sizeof(PositionTable<kMaxTileDepth>) + sizeof(PositionTable<kMaxTileRows>)};
+    }
     const int weight_bytes = bytes == 8 ? sizeof(FoldWeight<double>) : sizeof(FoldWeight<float>);
-    sum += step.is_down() ? (2 * config.pairs[axis] + length - 2) * int{sizeof(Extension<int>)}
-                          : 2 * config.pairs[axis] * length * weight_bytes;
-  }
-  return sum;
-}
-
-// How many blocks the compiler should leave registers for.
-int resident_blocks(const TilesConfig& config, const Step& step) {
-  const bool has_z = step.axes.size() == 3;
-  const int window =
-      2 * config.pairs[kY] + greater(filter_length(step, kY), filter_length(step, kX));
-  const int registers = knob("REGS", has_z ? 48 : 32) + window * real_bytes(step.scalar) / 4;
-  // No GPU that can run the kernels holds fewer than 1,024 threads on a multiprocessor.
-  return greater(lesser(65536 / registers, knob("RESIDENT", 1280)) / config.columns, 1);
-}
-
-// The pairs along x of a tile take two columns each, and this many pairs' worth are added to them.
-int extra_pairs(const Step& step) {
-  const Axis<int> x = step.geometry(step_axis(step, kX));
-  const int halo = x.filter_length / 2 - 1;
-  if (step.is_down()) return halo + (x.extrapolates ? 1 : 0);
-  return halo + (x.folds ? x.filter_length : 0);
-}
-
-std::optional<Launch> plan_with(const TilesConfig& config, const Step& step, const Part& part,
-                                const DeviceLimits& limits) {
-  const bool has_z = step.axes.size() == 3;
-  const int extra = extra_pairs(step);
-  const int most_x_pairs = config.columns / config.lanes / 2 - extra;
-  if (most_x_pairs < greater(extra, 1)) return std::nullopt;
-  if (shared_bytes(config, step) > limits.shared_bytes_per_block) return std::nullopt;
-
-  LaunchBuilder<TilesArguments> builder(step, part);
-  TilesArguments& arguments = builder.arguments;
-  std::string filters[kMaxFusedAxes] = {"ptwt::NoFilter"};
-  std::string tile_size;
-  int64 tiles = 1;
-  if (!has_z) builder.skip_taps(4);
-  for (int axis = has_z ? kZ : kY; axis <= kX; ++axis) {
-    const StepAxis& along = step.axes[step_axis(step, axis)];
-    const Axis<int> geometry = step.geometry(step_axis(step, axis));
-    const int pairs = step.is_down()
-                          ? geometry.band_length
-                          : geometry.pair_of(geometry.length - 1) - geometry.pair_of(0) + 1;
-    const int count = ceil_div(pairs, axis == kX ? most_x_pairs : config.pairs[axis]);
-    TileAxis& tile_axis = arguments.axis[axis];
-    tile_axis.geometry = geometry;
-    tile_axis.pairs_per_tile = ceil_div(pairs, count);
-    tile_axis.tiles = make_divisor(count);
-    builder.bind_taps(tile_axis.taps, along, geometry.filter_length);
-    filters[axis] = filter_type(along, axis == kX ? 1 : config.pairs[axis]);
-    tile_size += std::to_string(2 * tile_axis.pairs_per_tile) + (axis == kX ? "" : "x");
-    tiles *= count;
+    const auto square = [&](int axis) { return filter_length(axis) * filter_length(axis); };
+    return sum + (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
   }
 
-  const int x_pairs = arguments.axis[kX].pairs_per_tile;
-  const int item_threads = 2 * (x_pairs + extra) * config.lanes;
-  arguments.columns_per_item = make_divisor((step.is_down() ? 2 : 1) * (x_pairs + extra));
-  arguments.results_per_item = make_divisor((step.is_down() ? 1 : 2) * x_pairs);
-  const int64 blocks =
-      builder.bind_batch(config.lanes, config.columns / item_threads, tiles, limits);
-
-  builder.bind(arguments.signal, step.signal);
-  for (std::size_t band = 0; band < step.bands.size(); ++band) {
-    builder.bind(arguments.band[band], step.bands[band]);
+  // How many blocks fit a multiprocessor, by an estimate of the registers that a thread needs.
+  int resident_blocks(int threads) const {
+    const int rows = 2 * config_.pairs[kY];
+    const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
+    const int along_x = filter_length(kX) + (step_.is_down() ? 0 : has_z_ ? 8 : rows);
+    const int values = rows * depth + planes() * 2 * history(kY) + along_x;
+    const int registers = knob("REGS", has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
+    // Each quarter of a multiprocessor has its own registers, and hands them out in eights.
+    const int warps = 4 * (kRegistersPerMultiprocessor / 4 / 32 / round_up(registers, 8));
+    return greater(lesser(warps, 40) / (threads / 32), 1);
   }
 
-  const std::string family = step.is_down() ? "tiles_down" : "tiles_up";
-  return builder.finish({
-      .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = instantiate(family, instantiate("TileShape", step.scalar, config.lanes,
-                                                config.columns, resident_blocks(config, step),
-                                                filters[kZ], filters[kY], filters[kX])),
-      .blocks = blocks,
-      .threads = round_up(arguments.batch.items_per_block * item_threads, 32),
-      .shared_bytes = shared_bytes(config, step),
-      .summary =
-          std::to_string(arguments.batch.items_per_block) + " tiles of " + tile_size + " a block",
-  });
+  // Tall tiles spend less on their start, and short ones keep the GPU full until the end.
+  int best_height(int64 blocks_across, int threads) const {
+    const int per_step = config_.pairs[kY];
+    const int64 at_once = int64{limits_.multiprocessors} * resident_blocks(threads);
+    const double start = has_z_ ? 1 : 1.5;  // in steps
+    int best = 0;
+    double best_time = 0;
+    if (knob("STEPS", 0)) return knob("STEPS", 0) * per_step - history(kY);
+    for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
+      const int height = steps * per_step - history(kY);
+      const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
+      const double time = static_cast<double>(waves) * (steps + start);
+      if (best == 0 || time < best_time) best = height, best_time = time;
+    }
+    return best;
+  }
+
+  const TilesConfig& config_;
+  const Step& step_;
+  const Part& part_;
+  const DeviceLimits& limits_;
+  const bool has_z_ = step_.axes.size() == 3;
+  LaunchBuilder<TilesArguments> builder_;
+};
+
+bool suits_tiles(const Step& step) {
+  const int longest = step.axes.size() == 3 ? kLongestFilterOfVolumes : kLongestFilterOfPlanes;
+  for (const StepAxis& axis : step.axes) {
+    if (axis.filter->filter_length > longest) return false;
+  }
+  if (!step.counts_in_32_bits()) return false;
+  for (const Operand* operand : step.operands()) {
+    int64 furthest = 0;
+    for (std::size_t i = 0; i < step.axes.size(); ++i) {
+      const Axis<int> axis = step.geometry(i);
+      const int length = operand == &step.signal ? axis.length : axis.band_length;
+      furthest += (length - 1) * operand->strides[step.axes[i].axis()];
+    }
+    if (furthest > kMaxOffset) return false;
+  }
+  return true;
 }
 
 }  // namespace
 
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits) {
+  if (!suits_tiles(step)) return std::nullopt;
   const bool has_z = step.axes.size() == 3;
-  for (const StepAxis& axis : step.axes) {
-    const int longest = has_z ? kLongestFilterOfVolumes : kLongestFilterOfPlanes;
-    if (axis.filter->filter_length > longest) return std::nullopt;
-  }
-  if (!step.counts_in_32_bits()) return std::nullopt;
+  const int scale = real_bytes(step.scalar) / 4;
+  const bool is_long = step.axes[has_z ? 1 : 0].filter->filter_length > 8;
 
-  const bool is_double = step.scalar == ScalarType::kDouble;
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     const int columns = has_z ? (lanes >= 4 ? 256 : knob("COLUMNS3", 160))
-                              : (lanes >= 4 ? 512 : knob("COLUMNS2", 288));
-    const int y_pairs = knob("YPAIRS", is_double || (has_z && lanes >= 4) ? 4 : 8);
+                              : (lanes >= 4 ? knob("COLUMNSL", 512) : knob("COLUMNS2", 288));
     // The second choice is for GPUs with little shared memory.
-    for (const int z_pairs : {has_z ? knob("ZPAIRS", 2) : 1, 1}) {
-      const TilesConfig config{.lanes = lanes, .columns = columns, .pairs = {z_pairs, y_pairs}};
-      if (auto launch = plan_with(config, step, part, limits)) return launch;
+    for (const int shrink : {scale, 2 * scale}) {
+      const TilesConfig config{
+          .lanes = lanes,
+          .columns = columns,
+          .pairs = {has_z ? greater(knob("ZPAIRS", is_long ? 2 : 4) / shrink, 1) : 1,
+                    has_z ? 1 : knob("YPAIRS", 8) / shrink}};
+      if (auto launch = TilesPlanner(config, step, part, limits).plan()) return launch;
     }
   }
   return std::nullopt;

@@ -1,15 +1,10 @@
 #include "cuda/planner/step.h"
 
 #include <algorithm>
+#include <array>
 
 namespace ptwt {
 namespace {
-
-std::vector<const Sizes*> data_strides(const Step& step) {
-  std::vector<const Sizes*> all{&step.signal.strides};
-  for (const Operand& band : step.bands) all.push_back(&band.strides);
-  return all;
-}
 
 bool shares_taps(const Step& step, const BatchAxis& batch) {
   return std::all_of(step.axes.begin(), step.axes.end(), [&](const StepAxis& axis) {
@@ -19,23 +14,32 @@ bool shares_taps(const Step& step, const BatchAxis& batch) {
 
 }  // namespace
 
+std::vector<const Operand*> Step::operands() const {
+  std::vector<const Operand*> all{&signal};
+  for (const Operand& band : bands) all.push_back(&band);
+  return all;
+}
+
+bool Step::bands_have_same_strides() const {
+  return std::ranges::all_of(bands,
+                             [&](const Operand& band) { return band.strides == bands[0].strides; });
+}
+
 bool Step::counts_in_32_bits() const {
   for (const StepAxis& each : axes) {
     if (shape[each.axis()] > kMaxCount) return false;
-    for (const Sizes* strides : data_strides(*this)) {
-      if ((*strides)[each.axis()] > kMaxCount) return false;
+    for (const Operand* operand : operands()) {
+      if (operand->strides[each.axis()] > kMaxCount) return false;
     }
   }
   return true;
 }
 
-bool Step::has_packets(const Operand& operand, int axis, int packet) const {
-  if (!aligned || operand.strides[axis] != 1) return false;
-  for (std::size_t other = 0; other < shape.size(); ++other) {
-    const bool is_stepped = static_cast<int>(other) != axis && shape[other] > 1;
-    if (is_stepped && operand.strides[other] % packet != 0) return false;
-  }
-  return true;
+bool Part::is_aligned(const Step& step, const Operand& operand, int packet) const {
+  return step.aligned && offset(operand.strides) % packet == 0 &&
+         std::ranges::all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
+           return each.size == 1 || each.stride(operand.strides) % packet == 0;
+         });
 }
 
 int64 Part::offset(const Sizes& strides) const {
@@ -48,7 +52,8 @@ int64 Part::offset(const Sizes& strides) const {
 }
 
 Part whole_batch(const Step& step) {
-  std::vector<const Sizes*> tensors = data_strides(step);
+  std::vector<const Sizes*> tensors;
+  for (const Operand* operand : step.operands()) tensors.push_back(&operand->strides);
   for (const StepAxis& axis : step.axes) {
     if (axis.taps_in_memory()) tensors.push_back(&axis.filter->tap_strides);
   }

@@ -18,6 +18,8 @@ inline int knob(const char* name, int fallback) {  // TUNING
 
 // The fused kernels count in 32 bits. This leaves them room for margins and rounding.
 constexpr int64 kMaxCount = int64{1} << 30;
+// Their offsets from a 64-bit origin are unsigned.
+constexpr int64 kMaxOffset = (int64{1} << 32) - 1;
 
 struct Operand {
   int slot;
@@ -36,6 +38,7 @@ struct Step {
   Direction direction;
   ScalarType scalar;
   bool aligned;
+  bool is_backwards;
   const std::vector<int>* axis_order;  // all axes of the results, outermost first
   Sizes shape;                         // of the signal
   std::vector<StepAxis> axes;          // outermost first
@@ -53,11 +56,13 @@ struct Step {
     return {static_cast<Index>(shape[filter.axis]), filter.filter_length, filter.mode};
   }
 
+  // The signal and the bands.
+  std::vector<const Operand*> operands() const;
+
+  bool bands_have_same_strides() const;
+
   // Whether lengths and strides along the transformed axes suit the fused kernels.
   bool counts_in_32_bits() const;
-
-  // Whether each line of the operand along `axis` is contiguous and aligned to `packet` elements.
-  bool has_packets(const Operand& operand, int axis, int packet) const;
 };
 
 // Indices `begin` up to `begin + size` of untransformed axes that were merged into their innermost.
@@ -76,6 +81,8 @@ struct Part {
   std::vector<BatchAxis> rest;  // more than the kernels can address: one index per launch
 
   int64 offset(const Sizes& strides) const;
+  // Whether each item of the operand begins at a multiple of `packet` elements.
+  bool is_aligned(const Step& step, const Operand& operand, int packet) const;
   int64 outer_count() const { return outer[0].size * outer[1].size; }
 };
 

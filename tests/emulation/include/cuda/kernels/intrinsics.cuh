@@ -84,6 +84,11 @@ void copy_async(void* to, const void* from) {
 inline void wait_for_copies() { emulation::current->finish_copies(emulation::current); }
 
 template <class T>
+T* opaque(T* address) {
+  return address;
+}
+
+template <class T>
 T load_constant(const T* address) {
   return *address;
 }
