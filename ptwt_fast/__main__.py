@@ -40,7 +40,7 @@ def _environment() -> Iterator[tuple[str, str]]:
         yield "NVRTC", "{}.{}".format(*torch_nvrtc().version)
     except UnavailableError as error:
         yield "NVRTC", str(error)
-    yield "kernel cache", str(cache_directory())
+    yield "kernel cache", str(cache_directory() or "none: set PTWT_FAST_CACHE_DIR")
 
     if not torch.cuda.is_available():
         built = torch.version.cuda or torch.version.hip

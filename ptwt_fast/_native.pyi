@@ -3,7 +3,6 @@
 import enum
 from collections.abc import Sequence
 
-__file__: str
 MAX_TAPS_BY_VALUE: int
 
 class ScalarType(enum.Enum):

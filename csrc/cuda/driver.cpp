@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <new>
 #include <stdexcept>
 
 namespace ptwt {
 namespace {
 
-// Values of CUdevice_attribute and CUfunction_attribute, which are part of the driver's ABI.
+// Values of CUresult, CUdevice_attribute and CUfunction_attribute: part of the driver's ABI.
+constexpr int kOutOfMemory = 2;
 constexpr int kMaxGridDimX = 5;
 constexpr int kMultiprocessorCount = 16;
 constexpr int kComputeCapabilityMajor = 75;
@@ -25,6 +27,11 @@ void* find_symbol(void* library, const char* name) {
   return symbol;
 }
 
+struct DriverError : std::runtime_error {
+  DriverError(int status, const std::string& text) : std::runtime_error(text), status(status) {}
+  int status;
+};
+
 // A driver function that throws if it fails.
 template <class... Parameters>
 class Call {
@@ -40,8 +47,8 @@ class Call {
     const char* text = nullptr;
     reinterpret_cast<int (*)(int, const char**)>(find_symbol(library_, "cuGetErrorString"))(status,
                                                                                             &text);
-    throw std::runtime_error(std::string(name_) + " failed with CUDA error " +
-                             std::to_string(status) + ": " + (text ? text : "unknown"));
+    throw DriverError(status, std::string(name_) + " failed with CUDA error " +
+                                  std::to_string(status) + ": " + (text ? text : "unknown"));
   }
 
   void ignoring_failure(Parameters... parameters) const { function_(parameters...); }
@@ -70,6 +77,7 @@ struct DriverApi {
   Call<void**> current_context{library, "cuCtxGetCurrent"};
   Call<void*> set_current_context{library, "cuCtxSetCurrent"};
   Call<void**, const void*> load_module{library, "cuModuleLoadData"};
+  Call<void*> unload_module{library, "cuModuleUnload"};
   Call<void**, void*, const char*> function{library, "cuModuleGetFunction"};
   Call<void*, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
   Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
@@ -119,13 +127,19 @@ Device::Device(const std::string& driver_library, int ordinal)
 
 std::uintptr_t Device::load(const std::string& image, const std::string& symbol) const {
   const ContextScope scope(*api_, context_);
-  void* module;
+  void* module = nullptr;
   void* function;
-  api_->load_module(&module, image.c_str());
-  api_->function(&function, module, symbol.c_str());
-  // A kernel's need depends on the plan, and more than 48 KB has to be asked for.
-  api_->set_function_attribute(function, kMaxDynamicSharedSizeBytes,
-                               limits_.shared_bytes_per_block);
+  try {
+    api_->load_module(&module, image.c_str());
+    api_->function(&function, module, symbol.c_str());
+    // A kernel's need depends on the plan, and more than 48 KB has to be asked for.
+    api_->set_function_attribute(function, kMaxDynamicSharedSizeBytes,
+                                 limits_.shared_bytes_per_block);
+  } catch (const DriverError& error) {
+    if (module) api_->unload_module.ignoring_failure(module);
+    if (error.status == kOutOfMemory) throw std::bad_alloc();
+    throw;
+  }
   return reinterpret_cast<std::uintptr_t>(function);
 }
 

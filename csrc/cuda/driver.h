@@ -24,7 +24,8 @@ class Device {
   int driver_version() const { return driver_version_; }  // 13000 for CUDA 13.0
   const DeviceLimits& limits() const { return limits_; }
 
-  // Loads a cubin or PTX and returns the handle of a kernel in it. Modules are never unloaded.
+  // Loads a cubin or PTX and returns the handle of a kernel in it, which stays loaded for good.
+  // Throws std::bad_alloc, and keeps nothing, if the device has no memory for it.
   std::uintptr_t load(const std::string& image, const std::string& symbol) const;
 
   // `functions` has the handle for each launch of the plan, `addresses` an address for each slot.

@@ -27,6 +27,7 @@ SMALL = 1  # sm_75: 48 KB of shared memory, no cp.async
 TINY_GRID = 2  # five blocks a launch
 FUTURE = 3  # newer than any NVRTC
 ANCIENT = 4  # sm_52
+IDLE = 5  # has an H100's limits, and checks launches but does not run them
 
 SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
 FLAGS = [
@@ -61,7 +62,29 @@ def stub_driver():
     return build_library((HERE / "stub_driver.cpp").read_text())
 
 
+class StubState(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_longlong)
+        for name in (
+            *("launches", "last_device", "last_stream"),
+            *("modules", "failing_loads", "driver_version"),
+        )
+    )
+
+
+def stub_state():
+    """The stub driver's own variables: see State in stub_driver.cpp."""
+    return StubState.in_dll(ctypes.CDLL(stub_driver()), "stub_state")
+
+
+def stream_of(ordinal, number=0):
+    """The handle of a stream that the stub driver accepts on that device only."""
+    return 100 * (ordinal + 1) + number
+
+
 class HostCompiler:
+    target = "host"
+
     def __init__(self, architecture):
         self.architecture = architecture
 

@@ -19,6 +19,7 @@ namespace {
 enum Status {
   kSuccess = 0,
   kInvalidValue = 1,
+  kOutOfMemory = 2,
   kInvalidDevice = 101,
   kInvalidImage = 200,
   kInvalidContext = 201,
@@ -31,12 +32,14 @@ struct Device {
   int multiprocessors;
   int shared_bytes;
   int max_blocks;
+  bool runs_kernels = true;
 };
 
 // tests/emulation/__init__.py names them. Few multiprocessors make small tests fill their blocks.
 Device devices[] = {
-    {90, 1, 227 * 1024, 0x7fffffff}, {75, 2, 48 * 1024, 0x7fffffff}, {90, 1, 227 * 1024, 5},
-    {999, 1, 99 * 1024, 0x7fffffff}, {52, 1, 48 * 1024, 0x7fffffff},
+    {90, 1, 227 * 1024, 0x7fffffff}, {75, 2, 48 * 1024, 0x7fffffff},
+    {90, 1, 227 * 1024, 5},          {999, 1, 99 * 1024, 0x7fffffff},
+    {52, 1, 48 * 1024, 0x7fffffff},  {90, 132, 227 * 1024, 0x7fffffff, false},
 };
 
 struct Function {
@@ -45,16 +48,22 @@ struct Function {
   int shared_bytes = 48 * 1024;
 };
 
-struct LaunchLog {
-  long long count;
-  long long device;
-  void* stream;
+// A stream's handle is 0, or else tells its device: 100 to 199 belong to device 0, and so on.
+constexpr std::uintptr_t kStreamsPerDevice = 100;
+
+// What tests see and set. StubState in tests/emulation/__init__.py has the same members.
+struct State {
+  long long launches;
+  long long last_device;
+  std::uintptr_t last_stream;
+  long long modules;        // that are loaded now
+  long long failing_loads;  // so many of the next loads run out of memory
+  long long driver_version = 13000;
 };
 
 thread_local Device* current_context;
 std::mutex mutex;  // emulated kernels keep their current thread in a global
 std::deque<Function> functions;
-LaunchLog launches;
 
 struct Thread : emulation::ThreadState {
   struct Copy {
@@ -103,16 +112,19 @@ bool run_block(const emulation::Kernel& kernel, void** parameters, int block, in
 
 extern "C" {
 
+State stub_state;
+
 int cuInit(unsigned) { return kSuccess; }
 
 int cuDriverGetVersion(int* version) {
-  *version = 13000;
+  *version = stub_state.driver_version;
   return kSuccess;
 }
 
 int cuGetErrorString(int status, const char** text) {
   *text = status == kInvalidContext  ? "invalid device context"
           : status == kInvalidHandle ? "invalid resource handle"
+          : status == kOutOfMemory   ? "out of memory"
           : status == kLaunchFailed  ? "the threads of a block took different barriers"
                                      : "invalid argument";
   return kSuccess;
@@ -156,12 +168,27 @@ int cuModuleLoadData(Function** module, const char* image) {
   const std::lock_guard lock(mutex);
   functions.push_back({current_context, static_cast<emulation::Kernel*>(dlsym(library, "kernel"))});
   *module = &functions.back();
+  ++stub_state.modules;
+  return kSuccess;
+}
+
+int cuModuleUnload(Function* module) {
+  if (module->device != current_context) return kInvalidContext;
+  const std::lock_guard lock(mutex);
+  --stub_state.modules;
   return kSuccess;
 }
 
 int cuModuleGetFunction(Function** function, Function* module, const char*) {
+  if (!current_context) return kInvalidContext;
+  // The real driver loads lazily, so this is where the code takes device memory.
+  const std::lock_guard lock(mutex);
+  if (stub_state.failing_loads > 0) {
+    --stub_state.failing_loads;
+    return kOutOfMemory;
+  }
   *function = module;
-  return current_context ? kSuccess : kInvalidContext;
+  return kSuccess;
 }
 
 int cuFuncSetAttribute(Function* function, int attribute, int value) {
@@ -172,9 +199,11 @@ int cuFuncSetAttribute(Function* function, int attribute, int value) {
 
 int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                    unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                   void* stream, void** parameters, void**) {
+                   std::uintptr_t stream, void** parameters, void**) {
   if (!current_context) return kInvalidContext;
   if (function->device != current_context) return kInvalidHandle;
+  const std::uintptr_t ordinal = function->device - devices;
+  if (stream != 0 && stream / kStreamsPerDevice != ordinal + 1) return kInvalidHandle;
   if (blocks < 1 || blocks > static_cast<unsigned>(function->device->max_blocks) || threads < 1 ||
       threads > 1024 || grid_y * grid_z * block_y * block_z != 1 ||
       shared_bytes > static_cast<unsigned>(function->shared_bytes)) {
@@ -182,10 +211,13 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
   }
 
   const std::lock_guard lock(mutex);
-  launches = {launches.count + 1, function->device - devices, stream};
+  ++stub_state.launches;
+  stub_state.last_device = ordinal;
+  stub_state.last_stream = stream;
+  if (!function->device->runs_kernels) return kSuccess;
   for (unsigned block = 0; block < blocks; ++block) {
     // A missing barrier goes unnoticed in one order of the threads, but not in both.
-    const bool backwards = (block + launches.count) % 2;
+    const bool backwards = (block + stub_state.launches) % 2;
     if (!run_block(*function->kernel, parameters, block, blocks, threads, shared_bytes,
                    backwards)) {
       return kLaunchFailed;
@@ -193,7 +225,5 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
   }
   return kSuccess;
 }
-
-void stub_launch_log(LaunchLog* log) { *log = launches; }
 
 }  // extern "C"

@@ -4,19 +4,28 @@ import contextlib
 import hashlib
 import os
 import tempfile
+import time
 from pathlib import Path
 
 from .nvrtc import Binary
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+# No writer takes this long, so an older partial file was left by a process that was killed.
+_ABANDONED_SECONDS = 3600
+# The directory may be one that holds other files too.
+_PARTIAL = ".ptwt_fast-partial"
 
 
-def cache_directory() -> Path:
+def cache_directory() -> Path | None:
+    """None for a user without a home: a shared directory would let others plant code."""
     chosen = os.environ.get("PTWT_FAST_CACHE_DIR")
     if chosen:
         return Path(chosen)
     # Unlike Path.home(), expanduser does not raise for a user without a home.
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "ptwt_fast"
+    for parent in os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"):
+        if os.path.isabs(parent):
+            return Path(parent) / "ptwt_fast"
+    return None
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
@@ -26,8 +35,11 @@ def _checksum(key: str, payload: bytes) -> bytes:
 
 def read_entry(key: str) -> Binary | None:
     """The stored kernel, or None if there is none or it is damaged."""
+    directory = cache_directory()
+    if directory is None:
+        return None
     try:
-        content = (cache_directory() / key).read_bytes()
+        content = (directory / key).read_bytes()
     except OSError:
         return None
     checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
@@ -37,14 +49,24 @@ def read_entry(key: str) -> Binary | None:
     return Binary(image, symbol.decode())
 
 
+def _remove_abandoned(directory: Path) -> None:
+    for path in directory.glob(f"*{_PARTIAL}"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
+                path.unlink()
+
+
 def write_entry(key: str, binary: Binary) -> None:
     """Stores the kernel whole or not at all, whatever other processes are doing."""
     payload = binary.symbol.encode() + b"\n" + binary.image
     directory = cache_directory()
+    if directory is None:
+        return
     with contextlib.suppress(OSError):
         # Entries are code that will be run, so other users may not write them.
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(dir=directory, suffix=".partial")
+        _remove_abandoned(directory)
+        descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=directory)
         try:
             with open(descriptor, "wb") as file:
                 file.write(_checksum(key, payload) + payload)

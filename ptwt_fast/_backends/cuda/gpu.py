@@ -1,5 +1,6 @@
 """One GPU: its handle in the driver, its compiler and the kernels that are loaded on it."""
 
+import os
 import threading
 from typing import Protocol
 
@@ -22,14 +23,34 @@ class Gpu:
         self.compiler = compiler
         self._functions: dict[str, int] = {}
         self._lock = threading.Lock()
+        self._process = os.getpid()
 
     def function(self, launch: _native.Launch) -> int:
         """The driver's handle of the launch's kernel, compiled and loaded on first use."""
-        with self._lock:
-            if launch.kernel not in self._functions:
-                binary = self.compiler.build(launch.header, launch.kernel)
-                self._functions[launch.kernel] = self.device.load(*binary)
-            return self._functions[launch.kernel]
+        # A kernel that is loaded does not wait while another thread compiles.
+        if launch.kernel not in self._functions:
+            # A child of fork inherits locks, ours and NVRTC's, but not the threads that hold them.
+            if os.getpid() != self._process:
+                raise RuntimeError(
+                    "CUDA cannot be used in a process that was forked after its parent used it. "
+                    "Use the 'spawn' start method, or transform CPU tensors in the child."
+                )
+            with self._lock:
+                if launch.kernel not in self._functions:
+                    binary = self.compiler.build(launch.header, launch.kernel)
+                    self._functions[launch.kernel] = self._load(binary)
+        return self._functions[launch.kernel]
+
+    def _load(self, binary: Binary) -> int:
+        try:
+            return self.device.load(*binary)
+        except MemoryError:
+            # Code takes device memory too, and torch's allocator keeps all that it ever had.
+            torch.cuda.empty_cache()
+        try:
+            return self.device.load(*binary)
+        except MemoryError:
+            raise torch.OutOfMemoryError("CUDA out of memory: no room to load a kernel.") from None
 
 
 def torch_nvrtc() -> Nvrtc:
