@@ -1,0 +1,66 @@
+"""Lets one test run on the stub driver and on a GPU, with the real compiler, cache and launcher."""
+
+import contextlib
+from unittest import mock
+
+import torch
+
+import ptwt_fast
+from ptwt_fast._backends import NATIVE
+from ptwt_fast._backends.cuda import CudaBackend
+from ptwt_fast._backends.cuda.gpu import open_gpu
+from ptwt_fast._backends.cuda.nvrtc import Nvrtc
+from tests import emulation
+from tests.oracle import assert_close, assert_like_pywavelets
+
+
+class TwinCompiler:
+    """Builds a kernel for the GPU, as in production, and gives the stub driver its CPU twin."""
+
+    def __init__(self, compiler):
+        self.compiler, self.target = compiler, compiler.target
+
+    def build(self, header, kernel):
+        image, symbol = self.compiler.build(header, kernel)
+        assert symbol.encode() in image
+        return emulation.HostCompiler(90).build(header, kernel)
+
+
+def open_stub_gpu(ordinal):
+    gpu = open_gpu(ordinal, emulation.stub_driver())
+    gpu.compiler = TwinCompiler(gpu.compiler)
+    return gpu
+
+
+def connect(machine, ordinal=emulation.HOPPER):
+    """Installs a back end that has loaded nothing yet, and returns the device type that it serves.
+
+    ``machine`` is "gpu" or "stub". ``ordinal`` chooses among the stub's devices.
+    """
+    if machine == "gpu":
+        NATIVE["cuda"] = CudaBackend()
+        return "cuda"
+    NATIVE["cpu"] = CudaBackend(lambda _: open_stub_gpu(ordinal), lambda _: 0)
+    return "cpu"
+
+
+@contextlib.contextmanager
+def compilations():
+    """Yields a list that gets the name of each kernel that NVRTC is asked for."""
+    kernels, compile_ = [], Nvrtc.compile
+
+    def record(self, source, kernel, *rest):
+        kernels.append(kernel)
+        return compile_(self, source, kernel, *rest)
+
+    with mock.patch.object(Nvrtc, "compile", record):
+        yield kernels
+
+
+def check_kernels(device, backend="native"):
+    """A small transform and its inverse give PyWavelets' numbers. Returns what that compiled."""
+    data = torch.randn(3, 100).to(device)
+    with compilations() as kernels, ptwt_fast.backend(backend):
+        bands = assert_like_pywavelets("wavedec", data, "db2", level=2)
+        assert_close(ptwt_fast.waverec(bands, "db2"), data)
+    return kernels
