@@ -166,7 +166,18 @@ def test_nan_reaches_what_it_does_in_the_reference(backend_for, device, filter_l
         check(backend, device, rng, shape, cascade, make=with_a_nan)
 
 
-@pytest.mark.parametrize("lanes", [2, 3, 19])
+@pytest.mark.parametrize("filter_lengths", [(8,), (130,), (8, 8), (8, 8, 8)])
+@pytest.mark.parametrize("mode", [SMOOTH, ANTIREFLECT])
+def test_a_constant_is_extrapolated_exactly(backend_for, device, filter_lengths, mode):
+    axes = range(len(filter_lengths))
+    cascade = random_cascade(random.Random(14), axes, [mode] * len(axes), filter_lengths, 3)
+    for length in (3, 21):
+        signal = torch.full([length] * len(axes), 1.541, device=device)
+        for band in backend_for().down(signal, cascade, ()):
+            assert band.min() == band.max()
+
+
+@pytest.mark.parametrize("lanes", [2, 3, 8, 19, 20])
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
 def test_lanes(backend_for, device, lanes, filter_lengths):
     backend, rng = backend_for(), random.Random(6)

@@ -129,7 +129,14 @@ constexpr int kMaxTileRows = 256;
 // An Extension without its sample. Tiles take only filters for which a byte is enough.
 struct alignas(4) PositionWeights {
   signed char sample;
-  signed char anchor[2];
+  signed char first;
+  signed char last;
+
+  PTWT_INLINE static PositionWeights of(const Extension<int>& extension) {
+    return {static_cast<signed char>(extension.weight), static_cast<signed char>(extension.first),
+            static_cast<signed char>(extension.last)};
+  }
+  PTWT_INLINE bool is_copy() const { return sample == 1 && first == 0 && last == 0; }
 };
 
 template <int kSize>

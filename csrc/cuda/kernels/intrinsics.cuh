@@ -68,9 +68,16 @@ PTWT_INLINE void wait_for_copies() {}
 // Keeps the compiler from taking an address apart again, and redoing its sums at every use.
 template <class T>
 PTWT_INLINE T* opaque(T* global_address) {
-  asm("" : "+l"(global_address));
+  asm volatile("" : "+l"(global_address));
   __builtin_assume(__isGlobal(global_address));
   return global_address;
+}
+
+template <class T>
+PTWT_INLINE T* opaque_shared(T* shared_address) {
+  unsigned address = static_cast<unsigned>(__cvta_generic_to_shared(shared_address));
+  asm volatile("" : "+r"(address));
+  return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
 // A load through the read-only path, which the compiler may move across stores.

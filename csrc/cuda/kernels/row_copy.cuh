@@ -6,46 +6,38 @@
 
 namespace ptwt {
 
-// Moves up to kBatch packets of kPacket elements. Packet i, if is_present(i), is at
-// global + offset_of(i) and at shared + place_of(i).
-template <bool kIsLoad, int kBatch, int kPacket, class Scalar, class IsPresent, class OffsetOf,
-          class PlaceOf>
-PTWT_INLINE void move_batch(Scalar* global, RealOf<Scalar>* shared, IsPresent is_present,
-                            OffsetOf offset_of, PlaceOf place_of) {
-  using Real = RealOf<Scalar>;
+// Moves up to kBatch packets of kPacket elements. Packet i, if i * spacing < left, is i steps from
+// `global` and from `shared`.
+template <bool kIsLoad, int kBatch, int kPacket, class Scalar>
+PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>* shared,
+                            int shared_step, int spacing, int left) {
   using Stored = Packet<Scalar, kPacket>;
-  using Held = Packet<Real, kPacket>;
-#ifdef PTWT_HAS_ASYNC_COPY
-  if constexpr (kIsLoad && sizeof(Scalar) == sizeof(Real)) {
+  using Held = Packet<RealOf<Scalar>, kPacket>;
+  global = opaque(global);
+  shared = opaque_shared(shared);
+  const auto for_each = [&](auto visit) {
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      if (is_present(i)) copy_async<sizeof(Stored)>(shared + place_of(i), global + offset_of(i));
+      Stored* stored = reinterpret_cast<Stored*>(global + i * global_step);
+      Held* held = reinterpret_cast<Held*>(shared + i * shared_step);
+      if (i == 0 || i * spacing < left) visit(i, stored, held);
     }
-    return;
+  };
+
+#ifdef PTWT_HAS_ASYNC_COPY
+  if constexpr (kIsLoad && sizeof(Stored) == sizeof(Held)) {
+    return for_each([](int, Stored* from, Held* to) { copy_async<sizeof(Stored)>(to, from); });
   }
 #endif
   // All reads come first, so that they are in flight together.
   if constexpr (kIsLoad) {
     Stored packets[kBatch];
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (is_present(i))
-        packets[i] = load_constant(reinterpret_cast<Stored*>(global + offset_of(i)));
-    }
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (is_present(i)) *reinterpret_cast<Held*>(shared + place_of(i)) = widen(packets[i]);
-    }
+    for_each([&](int i, Stored* from, Held*) { packets[i] = load_constant(from); });
+    for_each([&](int i, Stored*, Held* to) { *to = widen(packets[i]); });
   } else {
     Held packets[kBatch];
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (is_present(i)) packets[i] = *reinterpret_cast<Held*>(shared + place_of(i));
-    }
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (is_present(i)) store_packed(global + offset_of(i), packets[i].value);
-    }
+    for_each([&](int i, Stored*, Held* from) { packets[i] = *from; });
+    for_each([&](int i, Stored* to, Held*) { store_packed(to->value, packets[i].value); });
   }
 }
 
@@ -107,12 +99,10 @@ class RowCopy {
       if (!kIsContiguous && kLanes > 1) global += lane * tensor_.view.lane_stride;
 #pragma unroll 1
       for (int column = first; column < width_; column += kWarp * kCount << shift) {
-        const int left = width_ - column;
         move_batch<kIsLoad, kCount, kPacket>(
             kIsContiguous ? global + column : global + column / kLanes * stride,
-            shared_ + row * pitch_ + column, [&](int i) { return i * kWarp < left; },
-            [&](int i) { return i * (kIsContiguous ? kWarp : kWarp / kLanes * stride); },
-            [](int i) { return i * kWarp; });
+            kIsContiguous ? kWarp : kWarp / kLanes * stride, shared_ + row * pitch_ + column, kWarp,
+            kWarp, width_ - column);
       }
     }
   }
@@ -130,11 +120,9 @@ class RowCopy {
 
 #pragma unroll 1
     for (; row < share_.items; row += kBatch * rows_at_once) {
-      const auto row_of = [&](int i) { return row + i * rows_at_once; };
-      move_batch<kIsLoad, kBatch, kPacket>(
-          global, shared_ + column, [&](int i) { return row_of(i) < share_.items; },
-          [&](int i) { return row_of(i) * item_stride; },
-          [&](int i) { return row_of(i) * pitch_; });
+      move_batch<kIsLoad, kBatch, kPacket>(global + row * item_stride, rows_at_once * item_stride,
+                                           shared_ + row * pitch_ + column, rows_at_once * pitch_,
+                                           rows_at_once, share_.items - row);
     }
   }
 

@@ -34,32 +34,39 @@ struct PositionRange {
     for (int i = thread_index(); i < entries; i += thread_count()) {
       const Extension<int> extension = axis.extension(first + lesser(i, count - 1));
       table.offset[i] = extension.sample * stride;
-      table.weights[i] = {
-          static_cast<signed char>(extension.weight),
-          {static_cast<signed char>(extension.first), static_cast<signed char>(extension.last)}};
+      table.weights[i] = PositionWeights::of(extension);
     }
   }
 
   // Turns the copies at kCount positions, each of kWidth values, into extended values.
   // anchor(values, sample) gets the values of the first or the last sample.
-  template <class Real, int kCount, int kWidth, class Anchor>
+  template <bool kHasAnchors, class Real, int kCount, int kWidth, class Anchor>
   PTWT_INLINE void weigh(Real (&values)[kCount][kWidth], const PositionWeights* weights,
                          Anchor anchor) const {
-#pragma unroll
-    for (int i = 0; i < kCount * kWidth; ++i) {
-      const Real weight = weights[i / kWidth].sample;
-      Real& value = values[i / kWidth][i % kWidth];
-      value = weight == 0 ? Real(0) : weight * value;
-    }
-    if (!axis.extrapolates) return;
-#pragma unroll 1
-    for (int side = kLeft; side <= kRight; ++side) {
-      Real end[kWidth];
-      anchor(end, side * (axis.length - 1));
+    if (!kHasAnchors || !axis.extrapolates) {
 #pragma unroll
       for (int i = 0; i < kCount * kWidth; ++i) {
-        const Real weight = weights[i / kWidth].anchor[side];
-        if (weight != 0) values[i / kWidth][i % kWidth] += weight * end[i % kWidth];
+        Real& value = values[i / kWidth][i % kWidth];
+        value = weighed<Real>(weights[i / kWidth].sample, 0, 0, value, 0, 0);
+      }
+      return;
+    }
+    Real first_sample[kWidth];
+    Real last_sample[kWidth] = {};
+#pragma unroll 1
+    for (int side = kLeft; side <= kRight; ++side) {
+#pragma unroll
+      for (int j = 0; j < kWidth; ++j) first_sample[j] = last_sample[j];
+      anchor(last_sample, side * (axis.length - 1));
+    }
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const PositionWeights own = weights[i];
+      if (own.is_copy()) continue;
+#pragma unroll
+      for (int j = 0; j < kWidth; ++j) {
+        values[i][j] = weighed<Real>(own.sample, own.first, own.last, values[i][j], first_sample[j],
+                                     last_sample[j]);
       }
     }
   }
@@ -88,7 +95,7 @@ struct TileDown : Tile<Shape> {
 };
 
 // One thread's column. If the mode along x extrapolates, each item's last two are the anchors.
-template <class Shape>
+template <class Shape, bool kHasAnchors>
 class ColumnDown {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -102,14 +109,12 @@ class ColumnDown {
     const PositionRange& x = tile.x;
     const Seat<Shape::kLanes> seat(tile.share, arguments.columns_per_item, 1);
     const int to_anchors = static_cast<int>(arguments.columns_per_item.value) - 2 - seat.index;
-    const bool is_anchor = x.axis.extrapolates && to_anchors <= 0;
+    const bool is_anchor = kHasAnchors && x.axis.extrapolates && to_anchors <= 0;
     is_active_ = seat.is_taken && (seat.index < x.count || is_anchor);
 
     Extension<int> extension = {is_anchor ? -to_anchors * (x.axis.length - 1) : 0, 1, 0, 0};
     if (is_active_ && !is_anchor) extension = x.axis.extension(x.first + seat.index);
-    weights_ = {
-        static_cast<signed char>(extension.weight),
-        {static_cast<signed char>(extension.first), static_cast<signed char>(extension.last)}};
+    weights_ = PositionWeights::of(extension);
     to_anchors_ = to_anchors * Shape::kLanes;
     column_ = tile.share.template origin<const Scalar>(arguments.signal, seat.item, seat.lane,
                                                        extension.sample);
@@ -133,13 +138,14 @@ class ColumnDown {
     }
 
     if (tile_.y.has_weights(first_row, Shape::kRows)) {
-      tile_.y.weigh(rows, tile_.tables.y.weights + first_row,
-                    [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
-                      const unsigned offset = sample * tile_.arguments.signal.stride[kY];
-                      Scalar window[kDepth];
-                      load_window(window, offset);
-                      filter_along_z(planes, window, offset, z_taps);
-                    });
+      tile_.y.template weigh<kHasAnchors>(rows, tile_.tables.y.weights + first_row,
+                                          [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
+                                            const unsigned offset =
+                                                sample * tile_.arguments.signal.stride[kY];
+                                            Scalar window[kDepth];
+                                            load_window(window, offset);
+                                            filter_along_z(planes, window, offset, z_taps);
+                                          });
     }
 
     Real* lines = Shape::line(step, 0, 0) + thread_index();
@@ -155,17 +161,14 @@ class ColumnDown {
 
   // Finishes a column in a margin along x.
   PTWT_INLINE void weigh(int step) const {
-    const Real weight = weights_.sample;
-    const Real first = weights_.anchor[kLeft];
-    const Real last = weights_.anchor[kRight];
-    if (weight == 1 && first == 0 && last == 0) return;
+    if (weights_.is_copy()) return;
+    const Real first = kHasAnchors ? weights_.first : 0;
+    const Real last = kHasAnchors ? weights_.last : 0;
     Real* own = Shape::line(step, 0, 0) + thread_index();
 #pragma unroll 4
     for (int i = 0; i < Shape::kPlanes * Shape::kRows; ++i, own += Shape::kColumns) {
-      Real value = weight == 0 ? Real(0) : weight * *own;
-      if (first != 0) value += first * own[to_anchors_];
-      if (last != 0) value += last * own[to_anchors_ + Shape::kLanes];
-      *own = value;
+      *own = weighed<Real>(weights_.sample, first, last, *own, first != 0 ? own[to_anchors_] : 0,
+                           last != 0 ? own[to_anchors_ + Shape::kLanes] : 0);
     }
   }
 
@@ -185,9 +188,10 @@ class ColumnDown {
 #pragma unroll
       for (int i = 0; i < kDepth; ++i) copies[i][0] = widen(loaded[i]);
       if (tile_.z.has_weights(0, kDepth)) {
-        tile_.z.weigh(copies, tile_.tables.z.weights, [&](Real(&end)[1], unsigned sample) {
-          end[0] = load(column_ + (row_offset + sample * tile_.arguments.signal.stride[kZ]));
-        });
+        tile_.z.template weigh<kHasAnchors>(
+            copies, tile_.tables.z.weights, [&](Real(&end)[1], unsigned sample) {
+              end[0] = load(column_ + (row_offset + sample * tile_.arguments.signal.stride[kZ]));
+            });
       }
       Real window[kDepth];
 #pragma unroll
@@ -270,7 +274,8 @@ class LinesDown {
   int place_;
 };
 
-template <class Shape>
+// kHasAnchors says that some axis extrapolates. Other kernels keep their registers for the filters.
+template <class Shape, bool kHasAnchors>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
@@ -278,7 +283,7 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
   const TileDown<Shape> tile(arguments);
   tile.fill_tables();
-  ColumnDown<Shape> column(tile);
+  ColumnDown<Shape, kHasAnchors> column(tile);
   PTWT_BARRIER();  // the loads wait for the tables
 
   column.start_loads(0);

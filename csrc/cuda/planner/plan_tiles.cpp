@@ -59,8 +59,8 @@ class TilesPlanner {
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
         .header = "cuda/kernels/" + family + ".cuh",
-        .kernel = step_.is_down() ? instantiate(family, shape)
-                                  : instantiate(family, shape, step_.bands_have_same_strides()),
+        .kernel = instantiate(family, shape,
+                              step_.is_down() ? has_anchors() : step_.bands_have_same_strides()),
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
@@ -80,6 +80,11 @@ class TilesPlanner {
 
   int history(int axis) const { return filter_length(axis) / 2 - 1; }
   int planes() const { return has_z_ ? 2 * config_.pairs[kZ] : 1; }
+
+  bool has_anchors() const {
+    return step_.geometry(0).extrapolates || step_.geometry(index_of(kY)).extrapolates ||
+           step_.geometry(index_of(kX)).extrapolates;
+  }
 
   int pair_count(int axis) const {
     const Axis<int> geometry = step_.geometry(index_of(axis));

@@ -89,6 +89,11 @@ T* opaque(T* address) {
 }
 
 template <class T>
+T* opaque_shared(T* address) {
+  return address;
+}
+
+template <class T>
 T load_constant(const T* address) {
   return *address;
 }
