@@ -18,17 +18,8 @@ DTYPES = (
 )
 
 
-class NativeBackend(Protocol):
-    """Kernels for one device type.
-
-    Arguments are plain tensors (real storage, no negative or conjugate bit) with any strides, on
-    one device and of one dtype: float16, bfloat16, float32, float64, complex64 or complex128.
-    Batches may be empty. Results are new tensors in ``result_format`` of the first argument.
-    Autograd is not involved.
-    """
-
-    def obstacle(self, device: torch.device) -> str | None:
-        """Why the kernels cannot run on ``device`` and what to do about it, or None if they can."""
+class Kernels(Protocol):
+    """The three maps, as every back end computes them. The reference module is one."""
 
     def down(self, signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
         """All bands of ``signal``."""
@@ -51,6 +42,19 @@ class NativeBackend(Protocol):
         ``Re(conj(bands[b][k]) * e[2 * k + shift + j])`` over k, and over the batch axes where
         ``taps_shape`` has 1. It is contiguous, of shape ``taps_shape``, in ``accumulation_dtype``.
         """
+
+
+class NativeBackend(Kernels, Protocol):
+    """Kernels for one device type.
+
+    Arguments are plain tensors (real storage, no negative or conjugate bit) with any strides, on
+    one device and of one dtype: float16, bfloat16, float32, float64, complex64 or complex128.
+    Batches may be empty. Results are new tensors in ``result_format`` of the first argument.
+    Autograd is not involved.
+    """
+
+    def obstacle(self, device: torch.device) -> str | None:
+        """Why the kernels cannot run on ``device`` and what to do about it, or None if they can."""
 
 
 def accumulation_dtype(dtype: torch.dtype) -> torch.dtype:

@@ -14,10 +14,9 @@ import torch
 from torch import Tensor
 
 from .._backends.cascade import Cascade, band_shapes
-from .._backends.interface import accumulation_dtype, result_format
+from .._backends.interface import Kernels, accumulation_dtype, result_format
 from . import library, schema, steps
 from .map import Call, Map, Run, Tensors
-from .routing import Kernels
 
 
 class _CascadeMap:

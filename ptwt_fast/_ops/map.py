@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Protocol
 
 from torch import Tensor
 
-from .routing import Kernels
+from .._backends.interface import Kernels
 
 Tensors = Sequence[Tensor]
 Call = tuple["Map", Tensors, Tensors]

@@ -3,37 +3,16 @@
 import contextlib
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Final, Literal, Protocol
+from collections.abc import Iterator
+from typing import Final, Literal
 
 import torch
-from torch import Tensor
 
 from .. import _backends
 from .._backends import reference
-from .._backends.cascade import Cascade
+from .._backends.interface import Kernels
 
 BACKENDS: Final = ("auto", "native", "reference")
-
-
-class Kernels(Protocol):
-    """What the reference and the native back ends have in common."""
-
-    def down(
-        self, signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]
-    ) -> list[Tensor]: ...
-
-    def up(
-        self,
-        bands: Sequence[Tensor],
-        signal_shape: Sequence[int],
-        cascade: Cascade,
-        tap_tensors: Sequence[Tensor],
-    ) -> Tensor: ...
-
-    def correlate(
-        self, signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
-    ) -> Tensor: ...
 
 
 class _Choice(threading.local):
