@@ -45,7 +45,7 @@ class Compiler:
         self.nvrtc = nvrtc
         self.target = choose_target(architecture, nvrtc)
         # NVRTC's defaults keep IEEE arithmetic: no fast-math, no flushing of denormals.
-        self.options = (f"--gpu-architecture={self.target}", "--std=c++17")
+        self.options = (f"--gpu-architecture={self.target}", "--std=c++17", "-default-device")
         self._fingerprint = hashlib.sha256(
             repr((nvrtc.version, self.options, kernel_sources())).encode()
         ).hexdigest()
