@@ -57,7 +57,7 @@ def _ptwt(case: Case) -> Transform:
 
 
 def _modules(library: Any, names: dict[int, tuple[str, str]], case: Case) -> Transform:
-    """Modules on (batch, channel, ...) that return (approximation, details with the finest first)."""
+    """Modules on (batch, channel, ...) that return (approximation, details finest first)."""
     count = len(case.axes)
     if count not in names or not case.has_trailing_axes:
         raise NotOfferedError
