@@ -15,6 +15,7 @@ CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.cuh' -o -n
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
 # C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit.
 SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0 OMP_NUM_THREADS=1 \
+  PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
 .PHONY: demo test test-plain test-emulated lint benchmark
@@ -28,7 +29,7 @@ test-plain: $(STAMPS)/package $(STAMPS)/extra-test
 	$(PYTEST)
 
 # A sanitizer writes to the file descriptor and ends the process, so pytest must leave that alone.
-test-emulated: $(STAMPS)/package $(STAMPS)/extra-test
+test-emulated: $(STAMPS)/package $(STAMPS)/sanitized $(STAMPS)/extra-test
 	$(SANITIZE) $(BIN)/python -m tests.emulation.canary
 	$(SANITIZE) $(PYTEST) --emulate --capture=sys
 
@@ -50,6 +51,13 @@ $(TORCH_STAMP):
 # The directories of csrc/ are prerequisites too: they change when a file is removed.
 $(STAMPS)/package: $(TORCH_STAMP) pyproject.toml $(shell find csrc)
 	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+# A second build of the extension, for the planners and the CPU kernels. tests/__init__.py loads it.
+$(STAMPS)/sanitized: $(TORCH_STAMP) pyproject.toml $(shell find csrc)
+	CXXFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+	  $(BIN)/python -m pip install -q --no-deps --upgrade --target build/sanitized . \
+	  --config-settings=build-dir=build/sanitized-objects --config-settings=cmake.build-type=None
 	touch $@
 
 # `pip install -e .[extra]` would build the extension again for each extra.

@@ -1,1 +1,1 @@
-"""Checks and times the transforms on a GPU. Run `python -m benchmarks --help`."""
+"""Checks and times the transforms. Run `python -m benchmarks --help`."""

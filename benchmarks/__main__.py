@@ -1,6 +1,7 @@
 """Checks and times the transforms, and prints the tables of docs/performance.md."""
 
 import argparse
+import contextlib
 import functools
 import importlib.metadata
 import re
@@ -13,6 +14,7 @@ import torch
 import ptwt_fast
 
 from .cases import LARGE, SMALL, Case, neighbours
+from .cpu import CPU_PEERS, cpu_name, cpu_table, cpu_threads_table
 from .libraries import PEERS
 from .measure import PASSES, measure, measure_peer
 
@@ -47,17 +49,16 @@ def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
         yield case.name, *(f"{share:.0%} ({name})" for share, name in lowest)
 
 
-TABLES = {"limit": limit_table, "peers": peers_table, "neighbours": neighbours_table}
+GPU_TABLES = {"limit": limit_table, "peers": peers_table, "neighbours": neighbours_table}
+TABLES = {**GPU_TABLES, "cpu": cpu_table, "cpu-threads": cpu_threads_table}
 
 
-def machine() -> str:
+def machine(hardware: str, peers: Iterable[str]) -> list[str]:
     versions = [f"torch {torch.__version__}"]
-    for peer in PEERS:
-        try:
+    for peer in peers:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{peer} {importlib.metadata.version(peer)}")
-        except importlib.metadata.PackageNotFoundError:
-            continue
-    return f"{torch.cuda.get_device_name()}; {', '.join(versions)}."
+    return [f"{hardware}; {', '.join(versions)}."]
 
 
 def markdown(rows: Rows) -> Iterator[str]:
@@ -84,20 +85,25 @@ def publish(name: str, lines: Iterable[str], page: Path | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--tables", nargs="+", choices=TABLES, help="default: all that can run")
     parser.add_argument("--cases", default="", metavar="REGEX", help="only cases with such a name")
     parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables of this page")
     arguments = parser.parse_args()
     if arguments.write and arguments.cases:
         parser.error("--write would replace whole tables with the rows that --cases selects")
-    if not torch.cuda.is_available():
-        parser.error("the benchmark needs a CUDA GPU")
+    possible = [name for name in TABLES if torch.cuda.is_available() or name not in GPU_TABLES]
+    tables = arguments.tables or possible
+    if not set(tables) <= set(possible):
+        parser.error(f"without a CUDA GPU, the tables are {possible}")
 
     torch.manual_seed(0)
     warnings.filterwarnings("ignore", "Level value")  # the tiny rows are deeper than their maximum
-    publish("machine", [machine()], arguments.write)
+    if set(tables) & set(GPU_TABLES):
+        publish("machine", machine(torch.cuda.get_device_name(), PEERS), arguments.write)
+    if set(tables) - set(GPU_TABLES):
+        publish("cpu-machine", machine(cpu_name(), CPU_PEERS), arguments.write)
     with ptwt_fast.backend("native"):
-        for name in arguments.tables:
+        for name in tables:
             rows = TABLES[name](lambda case: bool(re.search(arguments.cases, case.name)))
             publish(name, markdown(rows), arguments.write)
 

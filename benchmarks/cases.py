@@ -17,8 +17,8 @@ class Case:
     dtype: torch.dtype = torch.float32
     channels_last: bool = False
 
-    def signal(self) -> torch.Tensor:
-        signal = torch.randn(self.shape, dtype=self.dtype, device="cuda")
+    def signal(self, device: str = "cuda") -> torch.Tensor:
+        signal = torch.randn(self.shape, dtype=self.dtype, device=device)
         return signal.to(memory_format=torch.channels_last) if self.channels_last else signal
 
     @property
@@ -57,6 +57,22 @@ SMALL = [
     Case("small-1d", (32, 1024), ROWS, "db4", "symmetric", 4),
     Case("small-2d", (8, 3, 64, 64), PLANES, "db2", "symmetric", 2),
     Case("small-rows", (65536, 32), ROWS, "db4", "reflect", 4),
+]
+
+CPU = [
+    Case("cpu-windows", (4096, 1024), ROWS, "db4", "symmetric", 4),
+    Case("cpu-long", (32, 65536), ROWS, "db4", "symmetric", 5),
+    Case("cpu-images", (16, 512, 512), PLANES, "db4", "symmetric", 3),
+    Case("cpu-haar", (16, 512, 512), PLANES, "haar", "symmetric", 1),
+    Case("cpu-volumes", (2, 128, 128, 128), VOLUMES, "db2", "symmetric", 2),
+]
+
+SMALL_CPU = [Case("cpu-small", (1024,), ROWS, "db4", "symmetric", 4)]
+
+# Threads have no batch to share here.
+SINGLE_CPU = [
+    Case("cpu-one-signal", (4194304,), ROWS, "db4", "symmetric", 5),
+    Case("cpu-one-image", (2048, 2048), PLANES, "db4", "symmetric", 3),
 ]
 
 

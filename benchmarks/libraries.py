@@ -37,10 +37,12 @@ def bands_of(coefficients: Any) -> list[Any]:
     return bands
 
 
-def _pywt_style(library: Any, case: Case, inverse_arguments: dict[str, Any]) -> Transform:
+def pywt_style(library: Any, case: Case, inverse_arguments: dict[str, Any]) -> Transform:
     suffix = {1: "", 2: "2", 3: "3"}[len(case.axes)]
+    axis: dict[str, Any] = {} if case.has_trailing_axes else {"axis": case.axes[0]}
+    if not hasattr(library, "wavedec" + suffix):
+        suffix, axis = "n", {"axes": case.axes}
     analyse, synthesise = (getattr(library, name + suffix) for name in ("wavedec", "waverec"))
-    axis = {} if case.has_trailing_axes else {"axis": case.axes[0]}
     return Transform(
         lambda signal: analyse(signal, case.wavelet, mode=case.mode, level=case.level, **axis),
         lambda coefficients: synthesise(coefficients, case.wavelet, **inverse_arguments, **axis),
@@ -49,11 +51,11 @@ def _pywt_style(library: Any, case: Case, inverse_arguments: dict[str, Any]) -> 
 
 
 def ours(case: Case) -> Transform:
-    return _pywt_style(ptwt_fast, case, {"mode": case.mode})
+    return pywt_style(ptwt_fast, case, {"mode": case.mode})
 
 
 def _ptwt(case: Case) -> Transform:
-    return _pywt_style(importlib.import_module("ptwt"), case, {})
+    return pywt_style(importlib.import_module("ptwt"), case, {})
 
 
 def _modules(library: Any, names: dict[int, tuple[str, str]], case: Case) -> Transform:

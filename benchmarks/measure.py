@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pywt
 import torch
 from torch import Tensor
@@ -32,7 +31,8 @@ class Figures(NamedTuple):
         return [self.limit / each for each in self.times]
 
 
-def _require_close(actual: Tensor, expected: Any, tolerance: float) -> None:
+def require_close(actual: Any, expected: Any, tolerance: float) -> None:
+    actual = torch.as_tensor(actual)
     expected = torch.as_tensor(expected, device=actual.device)
     if actual.shape != expected.shape:
         raise WrongResultError(f"shape {tuple(actual.shape)}, not {tuple(expected.shape)}")
@@ -41,20 +41,23 @@ def _require_close(actual: Tensor, expected: Any, tolerance: float) -> None:
         raise WrongResultError(f"relative error {error:.1e}")
 
 
-def _check(case: Case, transform: Transform, signal: Tensor, tolerance: float) -> Any:
+def check_against_pywavelets(
+    case: Case, transform: Transform, signal: Any, tolerance: float
+) -> Any:
     """Compares the last batch item's bands with PyWavelets', and the round trip of all items."""
     coefficients = transform.analyse(signal)
-    item = np.asarray(signal[-1:].double().cpu())
+    last = slice(-1 if signal.ndim > len(case.axes) else 0, None)
+    item = torch.as_tensor(signal[last]).double().cpu().numpy()
     expected = bands_of(pywt.wavedecn(item, case.wavelet, case.mode, case.level, case.axes))
     scale = max(abs(band).max() for band in expected)
     for band, right in zip(transform.bands(coefficients), expected, strict=True):
-        _require_close(band[-1:], right, tolerance * scale / max(abs(right).max(), 1e-30))
+        require_close(band[last], right, tolerance * scale / max(abs(right).max(), 1e-30))
 
     restored = transform.synthesise(coefficients)
     restored = restored.squeeze(1) if restored.ndim > signal.ndim else restored
     # Extrapolation makes coefficients, and so their rounding errors, larger than the signal.
     growth = max(1, scale / abs(item).max())
-    _require_close(restored[tuple(map(slice, signal.shape))], signal, 2 * tolerance * growth)
+    require_close(restored[tuple(map(slice, signal.shape))], signal, 2 * tolerance * growth)
     return coefficients
 
 
@@ -64,7 +67,7 @@ def _check_transpose(
     """<Ax, Ax> = <x, A^T Ax>"""
     left = sum(each.detach().double().square().sum() for each in outputs)
     right = sum((x.detach().double() * g).sum() for x, g in zip(inputs, gradients, strict=True))
-    _require_close(torch.as_tensor(right), left, TOLERANCES[inputs[0].dtype])
+    require_close(right, left, TOLERANCES[inputs[0].dtype])
 
 
 def _backward_microseconds(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> float:
@@ -79,7 +82,7 @@ def _backward_microseconds(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) 
 
 def measure(case: Case) -> Figures:
     transform, signal = ours(case), case.signal()
-    coefficients = _check(case, transform, signal, TOLERANCES[case.dtype])
+    coefficients = check_against_pywavelets(case, transform, signal, TOLERANCES[case.dtype])
     bands = transform.bands(coefficients)
     limit = copy_microseconds(signal.nbytes + sum(band.nbytes for band in bands))
 
@@ -99,7 +102,7 @@ def measure_peer(case: Case, peer: str) -> tuple[float, float] | str:
     signal = case.signal()
     try:
         transform = PEERS[peer](case)
-        coefficients = _check(case, transform, signal, PEER_TOLERANCE)
+        coefficients = check_against_pywavelets(case, transform, signal, PEER_TOLERANCE)
     except NotOfferedError:
         return "not offered"
     except ImportError:

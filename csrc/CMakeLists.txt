@@ -4,15 +4,41 @@ project(ptwt_fast LANGUAGES CXX)
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
-file(GLOB planner_sources CONFIGURE_DEPENDS cuda/planner/*.cpp)
-pybind11_add_module(_native NO_EXTRAS bindings.cpp cuda/driver.cpp ${planner_sources})
-target_compile_features(_native PRIVATE cxx_std_20)
-target_compile_options(_native PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_include_directories(_native PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp cpu/*.cpp cuda/*.cpp cuda/planner/*.cpp)
+list(FILTER sources EXCLUDE REGEX "cpu/loops.cpp$")
+pybind11_add_module(_native NO_EXTRAS bindings.cpp ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
+
+# The CPU's inner loops, once for each instruction set. The rest runs on any CPU.
+function(add_loops table vector_bytes)
+  add_library(${table} OBJECT cpu/loops.cpp)
+  target_compile_definitions(${table} PRIVATE
+    PTWT_INSTRUCTION_SET=${table} PTWT_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(${table} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_link_libraries(_native PRIVATE ${table})
+endfunction()
+add_loops(kBaseline 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_loops(kAvx2 32 -mavx2 -mfma)
+  add_loops(kAvx512 64 -mavx512f -mfma)
+endif()
+
+# torch is imported first, so the name of the OpenMP runtime resolves to the copy that it loaded.
+find_package(OpenMP)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(_native PRIVATE OpenMP::OpenMP_CXX)
+else()
+  message(WARNING "The compiler has no OpenMP, so the CPU kernels will use one thread.")
+endif()
 install(TARGETS _native DESTINATION ptwt_fast)
 
 # NVRTC compiles the kernels on the user's machine. Their sources lie beside the module, because
 # the two share the layout of the kernels' parameters.
-install(DIRECTORY common DESTINATION ptwt_fast/_include)
+install(DIRECTORY common DESTINATION ptwt_fast/_include FILES_MATCHING PATTERN "*.h")
 install(DIRECTORY cuda/kernels DESTINATION ptwt_fast/_include/cuda)

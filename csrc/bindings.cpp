@@ -1,8 +1,10 @@
 // The Python module ptwt_fast._native. It takes addresses, strides and handles, never tensors, so
 // that one build serves every version of torch.
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "cpu/plan.h"
 #include "cuda/driver.h"
 #include "cuda/kernels/arguments.h"
 
@@ -64,4 +66,24 @@ PYBIND11_MODULE(_native, module) {
       .def_property_readonly("limits", &Device::limits)
       .def("load", &Device::load, "image"_a, "symbol"_a, ReleaseGil())
       .def("run", &Device::run, "plan"_a, "functions"_a, "addresses"_a, "stream"_a, ReleaseGil());
+
+  module.def("instruction_sets", &cpu::instruction_sets);
+
+  py::class_<cpu::Plan>(module, "CpuPlan")
+      .def(py::init(&cpu::make_plan), "problem"_a, "instruction_set"_a)
+      .def_readonly("scratch_sizes", &cpu::Plan::scratch_sizes)
+      .def("run", &cpu::run, "addresses"_a, "threads"_a, ReleaseGil())
+      // Python takes longer to tell the address of an array than a small transform takes.
+      .def(
+          "run_on_arrays",
+          [](const cpu::Plan& plan, const std::vector<py::array>& arrays, int threads) {
+            std::vector<std::uintptr_t> addresses;
+            addresses.reserve(arrays.size());
+            for (const py::array& array : arrays) {
+              addresses.push_back(reinterpret_cast<std::uintptr_t>(array.data()));
+            }
+            const py::gil_scoped_release release;
+            cpu::run(plan, addresses, threads);
+          },
+          "arrays"_a, "threads"_a);
 }

@@ -2,6 +2,9 @@
 
 import enum
 from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
 
 MAX_TAPS_BY_VALUE: int
 
@@ -66,3 +69,11 @@ class Device:
     def run(
         self, plan: Plan, functions: Sequence[int], addresses: Sequence[int], stream: int
     ) -> None: ...
+
+def instruction_sets() -> list[str]: ...
+
+class CpuPlan:
+    scratch_sizes: list[int]
+    def __init__(self, problem: Problem, instruction_set: str) -> None: ...
+    def run(self, addresses: Sequence[int], threads: int) -> None: ...
+    def run_on_arrays(self, arrays: Sequence[NDArray[Any]], threads: int) -> None: ...

@@ -40,6 +40,18 @@ struct Extension {
   }
 };
 
+// The value of a position, given its weights and the samples that they belong to. With an anchor
+// (the first or the last sample) the weights add up to 1. They then scale differences, so that a
+// constant signal is extended exactly, and rounding errors do not grow from level to level.
+template <class Real>
+PTWT_INLINE Real weighed(Real weight, Real first_weight, Real last_weight, Real sample, Real first,
+                         Real last) {
+  if (first_weight == 0 && last_weight == 0) return weight == 0 ? Real(0) : weight * sample;
+  const Real anchor = first_weight != 0 ? first : last;
+  const Real value = anchor + weight * (sample - anchor);
+  return first_weight != 0 && last_weight != 0 ? value + last_weight * (last - first) : value;
+}
+
 constexpr int kLeft = 0;
 constexpr int kRight = 1;
 

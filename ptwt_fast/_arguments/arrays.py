@@ -1,9 +1,11 @@
 """Arrays in and out: tensors keep to torch's dtype rules, everything else to PyWavelets'."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from .._backends.interface import DTYPES
@@ -11,6 +13,7 @@ from .._backends.interface import DTYPES
 # A tensor gives tensors. Whatever else NumPy can read gives NumPy arrays.
 Array: TypeAlias = Any
 
+_REAL_NUMPY_DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
 _INTEGERS = (
     torch.bool,
     torch.uint8,
@@ -42,13 +45,9 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
     """Arrays that go into one transform, on one device and promoted to one dtype."""
     if _are_ready(arrays):
         return arrays
-    are_tensors = isinstance(arrays[0], Tensor)
-    for array in arrays:
-        if isinstance(array, Tensor) != are_tensors:
-            raise TypeError(
-                f"{name} must be all tensors or all NumPy arrays, "
-                f"got {type(arrays[0]).__name__} and {type(array).__name__}"
-            )
+    if not isinstance(arrays[0], Tensor):
+        return [_from_numpy(name, array) for array in to_numpy_arrays(name, arrays)]
+    _check_one_kind(name, arrays)
 
     tensors = [to_tensor(name, array) for array in arrays]
     dtype, device = tensors[0].dtype, tensors[0].device
@@ -57,8 +56,59 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
             raise ValueError(f"{name} must be on one device, got {device} and {tensor.device}")
         if tensor.dtype != dtype:
             dtype = torch.promote_types(dtype, tensor.dtype)
-            dtype = dtype if are_tensors else torch.promote_types(dtype, torch.float64)
     return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors]
+
+
+def to_numpy(name: str, data: Array) -> NDArray[Any]:
+    """Anything but a tensor, in a dtype that the back ends take, and in place if it has one."""
+    if type(data) is np.ndarray and data.dtype in _REAL_NUMPY_DTYPES and data.flags.aligned:
+        return data
+    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
+        raise ValueError(f"{name} must not have masked values: fill them first")
+    array = np.asarray(data)
+    kind, itemsize = array.dtype.kind, array.dtype.itemsize
+    if kind == "c":
+        dtype: type = np.complex64 if itemsize == 8 else np.complex128
+    elif kind in "fiub":
+        dtype = np.float32 if kind == "f" and itemsize <= 4 else np.float64
+    else:
+        raise TypeError(
+            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
+        )
+    is_usable = (
+        array.dtype == dtype
+        and array.ctypes.data % itemsize == 0
+        and all(stride % itemsize == 0 for stride in array.strides)
+    )
+    return array if is_usable else np.array(array, dtype=dtype, order="C")
+
+
+def to_numpy_arrays(name: str, arrays: list[Array]) -> list[NDArray[Any]]:
+    """Arrays that go into one transform, promoted to one dtype as PyWavelets does it."""
+    first = arrays[0]
+    if type(first) is np.ndarray and (dtype := first.dtype) in _REAL_NUMPY_DTYPES:
+        for array in arrays:
+            if not (type(array) is np.ndarray and array.dtype is dtype and array.flags.aligned):
+                break
+        else:
+            return arrays
+    _check_one_kind(name, arrays)
+    clean = [to_numpy(name, array) for array in arrays]
+    dtypes = {array.dtype for array in clean}
+    if len(dtypes) == 1:
+        return clean
+    return [array.astype(np.result_type(np.float64, *dtypes), copy=False) for array in clean]
+
+
+def fill_absent_arrays(
+    arrays: Sequence[NDArray[Any] | None], shapes: Sequence[Sequence[int]]
+) -> list[NDArray[Any]]:
+    """Each None becomes one zero, broadcast to its shape."""
+    zero = np.zeros((), next(array for array in arrays if array is not None).dtype)
+    return [
+        np.broadcast_to(zero, shape) if array is None else array
+        for array, shape in zip(arrays, shapes, strict=True)
+    ]
 
 
 def like(original: Array, tensors: list[Tensor]) -> list[Array]:
@@ -68,9 +118,18 @@ def like(original: Array, tensors: list[Tensor]) -> list[Array]:
     return [tensor.numpy(force=True) for tensor in tensors]
 
 
-def untransformed(original: Array, tensor: Tensor) -> Array:
+def untransformed(original: Array, tensor: Array) -> Array:
     """The result of zero levels. PyWavelets hands the array back; a tensor is never aliased."""
     return tensor.clone() if isinstance(original, Tensor) else np.asarray(original)
+
+
+def _check_one_kind(name: str, arrays: list[Array]) -> None:
+    for array in arrays:
+        if isinstance(array, Tensor) != isinstance(arrays[0], Tensor):
+            raise TypeError(
+                f"{name} must be all tensors or all NumPy arrays, "
+                f"got {type(arrays[0]).__name__} and {type(array).__name__}"
+            )
 
 
 def _are_ready(arrays: list[Array]) -> bool:
@@ -91,24 +150,7 @@ def _are_ready(arrays: list[Array]) -> bool:
 
 
 def _from_numpy(name: str, data: Array) -> Tensor:
-    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
-        raise ValueError(f"{name} must not have masked values: fill them first")
-    array = np.asarray(data)
-    kind, itemsize = array.dtype.kind, array.dtype.itemsize
-    if kind == "c":
-        dtype: type = np.complex64 if itemsize == 8 else np.complex128
-    elif kind in "fiub":
-        dtype = np.float32 if kind == "f" and itemsize <= 4 else np.float64
-    else:
-        raise TypeError(
-            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
-        )
-
+    array = to_numpy(name, data)
     # A tensor can share only memory that is writable, and that it can step through forwards.
-    shareable = (
-        array.dtype == dtype
-        and array.flags.writeable
-        and array.ctypes.data % itemsize == 0
-        and all(stride >= 0 and stride % itemsize == 0 for stride in array.strides)
-    )
-    return torch.from_numpy(array if shareable else np.array(array, dtype=dtype, order="C"))
+    shareable = array.flags.writeable and all(stride >= 0 for stride in array.strides)
+    return torch.from_numpy(array if shareable else array.copy())

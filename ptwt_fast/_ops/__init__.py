@@ -4,7 +4,7 @@ from . import sharding
 from .dispatch import run
 from .dwt import Down, Up
 from .map import fill_absent
-from .routing import backend, chosen_backend
+from .routing import backend, chosen_backend, numpy_kernels
 from .schema import check_lengths
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "check_lengths",
     "chosen_backend",
     "fill_absent",
+    "numpy_kernels",
     "run",
     "sharding",
 ]

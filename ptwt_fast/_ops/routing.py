@@ -10,6 +10,7 @@ import torch
 
 from .. import _backends
 from .._backends import reference
+from .._backends.cpu import CpuBackend
 from .._backends.interface import Kernels
 
 BACKENDS: Final = ("auto", "native", "reference")
@@ -60,6 +61,14 @@ def kernels_for(device: torch.device, choice: str) -> Kernels:
         return reference
     obstacle = native.obstacle(device)
     return native if obstacle is None else fall_back(obstacle, choice)
+
+
+def numpy_kernels() -> CpuBackend | None:
+    """The kernels that take NumPy arrays as they are, unless those have to become tensors."""
+    if torch.compiler.is_compiling() or _choice.name == "reference":
+        return None
+    native = _backends.NATIVE.get("cpu")
+    return native if isinstance(native, CpuBackend) else None
 
 
 def fall_back(obstacle: str, choice: str) -> Kernels:

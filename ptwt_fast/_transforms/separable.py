@@ -13,7 +13,8 @@ from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
 from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
 from .._backends.cascade import Cascade
-from .._ops import Down, Up, chosen_backend, fill_absent, run
+from .._backends.cpu import CpuBackend
+from .._ops import Down, Up, chosen_backend, fill_absent, numpy_kernels, run
 
 
 def decompose(
@@ -26,7 +27,8 @@ def decompose(
     warn_if_deep: bool = True,
 ) -> tuple[list[Array], int]:
     """The flat list of bands, and the number of transformed axes."""
-    signal = arrays.to_tensor("data", data)
+    on_arrays = _numpy_kernels_for(data, wavelet)
+    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
     shape = signal.shape
     cascade, too_deep = description.describe(
         description.analysis, wavelet, mode, axes, shape, level
@@ -40,6 +42,8 @@ def decompose(
     if cascade.levels == 0:
         return [arrays.untransformed(data, signal)], len(cascade.axes)
 
+    if on_arrays:
+        return on_arrays.down_array(signal, cascade), len(cascade.axes)
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
     bands = run(Down(cascade, shape, chosen_backend()), (signal,), taps)
     return arrays.like(data, bands), len(cascade.axes)
@@ -59,8 +63,11 @@ def reconstruct(
     present = [band for band in bands if band is not None]
     if not present:
         raise ValueError(f"{name} must hold at least one band that is not None")
-    tensors = arrays.to_tensors(name, present)
-    slots: Sequence[Tensor | None] = tensors
+    on_arrays = _numpy_kernels_for(present[0], wavelet)
+    tensors: list[Array] = (arrays.to_numpy_arrays if on_arrays else arrays.to_tensors)(
+        name, present
+    )
+    slots: Sequence[Array | None] = tensors
     if len(tensors) < len(bands):
         remaining = iter(tensors)
         slots = [None if band is None else next(remaining) for band in bands]
@@ -72,9 +79,11 @@ def reconstruct(
         return arrays.untransformed(present[0], tensors[0])
 
     if len(tensors) < len(slots):
-        tensors = fill_absent(slots, band_shapes)
+        tensors = (arrays.fill_absent_arrays if on_arrays else fill_absent)(slots, band_shapes)
     if trim:
         tensors[0] = tensors[0][tuple([slice(size) for size in band_shapes[0]])]
+    if on_arrays:
+        return on_arrays.up_array(tensors, signal_shape, cascade)
     if sizes is not None and torch.jit.is_tracing():
         # The trace holds the operator's lengths as constants, but follows those of a crop.
         signal = reconstruct(tensors, wavelet, mode, axes, None)
@@ -85,6 +94,15 @@ def reconstruct(
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, tensors[0], analysis=False)
     signal = run(Up(cascade, signal_shape, chosen_backend()), tensors, taps)
     return arrays.like(present[0], signal)[0]
+
+
+def _numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
+    """NumPy arrays bypass torch, which would copy some, unless the taps come as tensors."""
+    if isinstance(data, Tensor) or isinstance(wavelet, FilterBank):
+        return None
+    if isinstance(wavelet, (list, tuple)) and any(isinstance(each, FilterBank) for each in wavelet):
+        return None
+    return numpy_kernels()
 
 
 def _tap_tensors(

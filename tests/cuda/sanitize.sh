@@ -11,7 +11,7 @@ python=${PYTHON:-$([ -x .venv/bin/python ] && echo .venv/bin/python || echo pyth
 jobs=${JOBS:-$((($(nproc) + 1) / 2))}
 if [ $# -eq 0 ]; then
   # The default leaves out only tests whose kernel families the others reach too.
-  set -- tests/cuda/test_kernels.py -k "not (cpu or test_dtypes or test_nan or beyond_the_grid \
+  set -- tests/test_kernels.py -k "not (cpu or test_dtypes or test_nan or beyond_the_grid \
     or share_launches or (test_every_short_row and not 8))"
 fi
 

@@ -37,7 +37,7 @@ std::string instantiate(const std::string& name, const Arguments&... arguments) 
   return "ptwt::" + name + "<" + list + ">";
 }
 
-inline std::string filter_type(const StepAxis& axis, int pairs) {
+inline std::string filter_type(const FilteredAxis& axis, int pairs) {
   return instantiate("Filter", axis.filter->filter_length, pairs, axis.taps_in_memory());
 }
 
@@ -64,13 +64,13 @@ class LaunchBuilder {
     view.item_stride = part_.items.stride(operand.strides);
     view.lane_stride = part_.lanes.stride(operand.strides);
     Stride* stride = view.stride + (kAxes - step_.axes.size());
-    for (const StepAxis& axis : step_.axes) {
+    for (const FilteredAxis& axis : step_.axes) {
       *stride++ = static_cast<Stride>(operand.strides[axis.axis()]);
     }
   }
 
   // Adds the kernel's next TapValues parameter, which has room for `capacity` taps of each band.
-  void bind_taps(TapView& view, const StepAxis& axis, int capacity) {
+  void bind_taps(TapView& view, const FilteredAxis& axis, int capacity) {
     const int bytes = real_bytes(step_.scalar);
     if (axis.taps_in_memory()) {
       bind_outer(view, axis.tap_slot, axis.filter->tap_strides, bytes);

@@ -33,7 +33,7 @@ int packed_width(const Step& step, const Part& part) {
   if (part.lanes.size > 1) return 0;
   const auto has_packets = [&](const Operand& operand, int packet) {
     return part.is_aligned(step, operand, packet) &&
-           std::ranges::all_of(step.axes, [&](const StepAxis& each) {
+           std::ranges::all_of(step.axes, [&](const FilteredAxis& each) {
              const int64 stride = operand.strides[each.axis()];
              return each.axis() == x ? stride == 1 : stride % packet == 0;
            });

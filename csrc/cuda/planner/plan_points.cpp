@@ -34,7 +34,7 @@ void for_each_rest(Part part, std::size_t first, Visit visit) {
 
 }  // namespace
 
-Plan plan_correlation(const Step& step, const DeviceLimits& limits) {
+Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimits& limits) {
   const AxisFilter& filter = *step.axes[0].filter;
   const Part whole = whole_batch(step);
   const int taps = lesser(filter.filter_length, 8);
@@ -50,10 +50,7 @@ Plan plan_correlation(const Step& step, const DeviceLimits& limits) {
   // Each slice has its own partial result, and so has each index of an axis that shares its taps
   // but is not summed by the kernel.
   Sizes strides = filter.tap_strides;
-  int64 size = 2 * filter.filter_length;
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    if (strides[axis] != 0) size *= step.shape[axis];
-  }
+  int64 size = tap_tensor_size;
   const int64 slice_stride = std::exchange(size, size * slices);
   std::vector<BatchAxis> unsummed = whole.rest;
   unsummed.insert(unsummed.end(), whole.outer, whole.outer + kOuterAxes);

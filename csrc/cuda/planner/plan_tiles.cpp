@@ -161,7 +161,7 @@ class TilesPlanner {
 
 bool suits_tiles(const Step& step) {
   const int longest = step.axes.size() == 3 ? kLongestFilterOfVolumes : kLongestFilterOfPlanes;
-  for (const StepAxis& axis : step.axes) {
+  for (const FilteredAxis& axis : step.axes) {
     if (axis.filter->filter_length > longest) return false;
   }
   if (!step.counts_in_32_bits()) return false;

@@ -3,9 +3,8 @@
 // Everything is planned in the order of the down map. The up map is its transpose: the same steps
 // in reverse.
 #include <algorithm>
+#include <iterator>
 #include <map>
-#include <numeric>
-#include <span>
 #include <stdexcept>
 
 #include "cuda/planner/step.h"
@@ -13,58 +12,15 @@
 namespace ptwt {
 namespace {
 
-void require(bool condition, const char* rule) {
-  if (!condition) throw std::invalid_argument(std::string("cannot plan the transform: ") + rule);
-}
-
-// The kernels trust the plan, so nothing that would send them out of bounds may pass here.
-void check(const Problem& problem) {
-  const std::size_t rank = problem.shape.size();
-  const std::size_t axes = problem.filters.size();
-  require(axes >= 1 && axes < 31 && problem.levels >= 1, "it needs an axis and a level");
-  require(problem.strides.size() == 2 + problem.levels * ((std::size_t{1} << axes) - 1),
-          "the number of bands does not fit the levels");
-  require(problem.direction != Direction::kCorrelate ||
-              (axes == 1 && problem.levels == 1 && problem.filters[0].taps.empty()),
-          "a correlation has one axis, one level and no taps");
-  for (const int64 size : problem.shape) require(size > 0, "an axis is empty");
-  for (const Sizes& strides : problem.strides) {
-    require(strides.size() == rank, "a band has the wrong number of axes");
-  }
-  std::vector<int> all_axes(rank);
-  std::iota(all_axes.begin(), all_axes.end(), 0);
-  require(std::ranges::is_permutation(problem.axis_order, all_axes),
-          "the axis order is incomplete");
-  std::vector<bool> seen(rank);
-  for (const AxisFilter& filter : problem.filters) {
-    require(filter.axis >= 0 && static_cast<std::size_t>(filter.axis) < rank && !seen[filter.axis],
-            "an axis is out of range or repeated");
-    seen[filter.axis] = true;
-    require(filter.mode >= Mode::kZero && filter.mode <= Mode::kPeriodizationZero, "unknown mode");
-    require(filter.filter_length >= 2 && filter.filter_length % 2 == 0, "odd filter length");
-    require(filter.taps.empty() ? filter.tap_strides.size() == rank
-                                : filter.filter_length <= kMaxTapsByValue &&
-                                      std::ssize(filter.taps) == 2 * filter.filter_length,
-            "the taps do not fit the filter length");
-  }
-}
-
 class Planner {
  public:
   Planner(const Problem& problem, const DeviceLimits& limits)
-      : problem_(problem), limits_(limits), given_slots_(static_cast<int>(problem.strides.size())) {
-    for (const AxisFilter& filter : problem.filters) {
-      axes_.push_back({.filter = &filter, .tap_slot = filter.taps.empty() ? given_slots_++ : -1});
-    }
-    std::ranges::sort(axes_, {}, [&](const StepAxis& each) {
-      return std::ranges::find(problem.axis_order, each.axis());
-    });
-  }
+      : problem_(problem), limits_(limits), layout_(problem) {}
 
   Plan run() {
     if (problem_.direction == Direction::kCorrelate) {
       return plan_correlation(make_step(problem_.shape, axes_, 1, given(0), {given(1), given(2)}),
-                              limits_);
+                              layout_.tap_tensor_size(), limits_);
     }
     Sizes shape = problem_.shape;
     Operand signal = given(0);
@@ -75,7 +31,9 @@ class Planner {
         const Sizes band_shape = shape_after(shape, axes_, levels);
         std::vector<Operand> bands{done + levels == problem_.levels ? given(1)
                                                                     : scratch(band_shape)};
-        for (int level = done + levels; level > done; --level) append_details(bands, level);
+        for (int level = done + levels; level > done; --level) {
+          std::ranges::move(layout_.details(level), std::back_inserter(bands));
+        }
 
         if (levels == 1) {
           add_level(shape, axes_, signal, bands);
@@ -95,38 +53,18 @@ class Planner {
   }
 
  private:
-  using Axes = std::span<const StepAxis>;
+  using Axes = FilteredAxes;
 
-  Operand given(int slot) const { return {slot, problem_.strides[slot]}; }
+  Operand given(int slot) const { return layout_.given(slot); }
 
-  // A dense tensor in the axis order of the results.
   Operand scratch(const Sizes& shape) {
-    Operand operand{given_slots_ + static_cast<int>(scratch_sizes_.size()), Sizes(shape.size())};
-    int64 size = 1;
-    for (auto axis = problem_.axis_order.rbegin(); axis != problem_.axis_order.rend(); ++axis) {
-      operand.strides[*axis] = size;
-      size *= shape[*axis];
-    }
-    scratch_sizes_.push_back(size);
-    return operand;
-  }
-
-  // The caller numbers bands by its own order of axes, and the steps by that in memory.
-  void append_details(std::vector<Operand>& bands, int level) const {
-    const int count = static_cast<int>(axes_.size());
-    const int details = (1 << count) - 1;
-    for (int band = 1; band <= details; ++band) {
-      int callers = 0;
-      for (int i = 0; i < count; ++i) {
-        const auto position = axes_[i].filter - problem_.filters.data();
-        callers |= (band >> (count - 1 - i) & 1) << (count - 1 - position);
-      }
-      bands.push_back(given(1 + (problem_.levels - level) * details + callers));
-    }
+    const int slot = given_slots_ + static_cast<int>(scratch_sizes_.size());
+    scratch_sizes_.push_back(count_of(shape));
+    return {slot, layout_.dense_strides(shape)};
   }
 
   static Sizes shape_after(Sizes shape, Axes axes, int levels) {
-    for (const StepAxis& each : axes) {
+    for (const FilteredAxis& each : axes) {
       for (int level = 0; level < levels; ++level) {
         const AxisFilter& filter = *each.filter;
         shape[filter.axis] =
@@ -244,8 +182,9 @@ class Planner {
 
   const Problem& problem_;
   const DeviceLimits& limits_;
-  std::vector<StepAxis> axes_;
-  int given_slots_;
+  const Layout layout_;
+  const Axes axes_ = layout_.axes();
+  const int given_slots_ = layout_.given_slots();
   Sizes scratch_sizes_;
   std::vector<Launch> launches_;
 };
@@ -253,7 +192,11 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Problem& problem, const DeviceLimits& limits) {
-  check(problem);
+  for (const AxisFilter& filter : problem.filters) {
+    if (std::ssize(filter.taps) > 2 * kMaxTapsByValue) {
+      throw std::invalid_argument("the filter is too long to be passed by value");
+    }
+  }
   return Planner(problem, limits).run();
 }
 

@@ -4,15 +4,6 @@
 #include <array>
 
 namespace ptwt {
-namespace {
-
-bool shares_taps(const Step& step, const BatchAxis& batch) {
-  return std::all_of(step.axes.begin(), step.axes.end(), [&](const StepAxis& axis) {
-    return !axis.taps_in_memory() || batch.stride(axis.filter->tap_strides) == 0;
-  });
-}
-
-}  // namespace
 
 std::vector<const Operand*> Step::operands() const {
   std::vector<const Operand*> all{&signal};
@@ -26,7 +17,7 @@ bool Step::bands_have_same_strides() const {
 }
 
 bool Step::counts_in_32_bits() const {
-  for (const StepAxis& each : axes) {
+  for (const FilteredAxis& each : axes) {
     if (shape[each.axis()] > kMaxCount) return false;
     for (const Operand* operand : operands()) {
       if (operand->strides[each.axis()] > kMaxCount) return false;
@@ -54,36 +45,12 @@ int64 Part::offset(const Sizes& strides) const {
 Part whole_batch(const Step& step) {
   std::vector<const Sizes*> tensors;
   for (const Operand* operand : step.operands()) tensors.push_back(&operand->strides);
-  for (const StepAxis& axis : step.axes) {
-    if (axis.taps_in_memory()) tensors.push_back(&axis.filter->tap_strides);
-  }
-
-  // Merge neighbours that every tensor steps through evenly.
-  std::vector<BatchAxis> batch;
-  bool last_is_innermost = false;
-  for (const int axis : *step.axis_order) {
-    if (std::any_of(step.axes.begin(), step.axes.end(),
-                    [&](const StepAxis& each) { return each.axis() == axis; })) {
-      last_is_innermost = false;
-      continue;
-    }
-    const int64 size = step.shape[axis];
-    if (size == 1) continue;
-    const bool merges =
-        !batch.empty() && std::all_of(tensors.begin(), tensors.end(), [&](const Sizes* strides) {
-          return batch.back().stride(*strides) == (*strides)[axis] * size;
-        });
-    if (merges) {
-      batch.back() = {.axis = axis, .size = batch.back().size * size};
-    } else {
-      batch.push_back({.axis = axis, .size = size});
-    }
-    last_is_innermost = true;
-  }
+  const MergedBatch merged = merge_batch(step.shape, *step.axis_order, step.axes, tensors);
+  std::vector<BatchAxis> batch = merged.axes;
 
   // A block has one set of taps, so its lanes and items run along axes that share them.
   Part part;
-  if (last_is_innermost && shares_taps(step, batch.back())) {
+  if (merged.last_is_innermost && shares_taps(step.axes, batch.back())) {
     part.lanes = batch.back();
     batch.pop_back();
   }
@@ -95,7 +62,7 @@ Part whole_batch(const Step& step) {
   };
   auto largest = batch.end();
   for (auto each = batch.begin(); each != batch.end(); ++each) {
-    if (shares_taps(step, *each) && (largest == batch.end() || !by_size(*each, *largest))) {
+    if (shares_taps(step.axes, *each) && (largest == batch.end() || !by_size(*each, *largest))) {
       largest = each;
     }
   }

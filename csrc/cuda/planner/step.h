@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/layout.h"
 #include "cuda/kernels/arguments.h"
 #include "cuda/plan.h"
 
@@ -21,19 +22,6 @@ constexpr int64 kMaxCount = int64{1} << 30;
 // Their offsets from a 64-bit origin are unsigned.
 constexpr int64 kMaxOffset = (int64{1} << 32) - 1;
 
-struct Operand {
-  int slot;
-  Sizes strides;
-};
-
-struct StepAxis {
-  const AxisFilter* filter;
-  int tap_slot;
-
-  int axis() const { return filter->axis; }
-  bool taps_in_memory() const { return filter->taps.empty(); }
-};
-
 struct Step {
   Direction direction;
   ScalarType scalar;
@@ -41,7 +29,7 @@ struct Step {
   bool is_backwards;
   const std::vector<int>* axis_order;  // all axes of the results, outermost first
   Sizes shape;                         // of the signal
-  std::vector<StepAxis> axes;          // outermost first
+  std::vector<FilteredAxis> axes;      // outermost first
   int levels;                          // 1, unless there is one axis
   Operand signal;
   // One level: by band number, with the innermost axis as bit 0. Several: the approximation, then
@@ -63,15 +51,6 @@ struct Step {
 
   // Whether lengths and strides along the transformed axes suit the fused kernels.
   bool counts_in_32_bits() const;
-};
-
-// Indices `begin` up to `begin + size` of untransformed axes that were merged into their innermost.
-struct BatchAxis {
-  int axis = -1;  // none
-  int64 begin = 0;
-  int64 size = 1;
-
-  int64 stride(const Sizes& strides) const { return axis < 0 ? 0 : strides[axis]; }
 };
 
 struct Part {
@@ -96,6 +75,6 @@ std::optional<Launch> plan_rows(const Step& step, const Part& part, const Device
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);
 Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limits);
 
-Plan plan_correlation(const Step& step, const DeviceLimits& limits);
+Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimits& limits);
 
 }  // namespace ptwt

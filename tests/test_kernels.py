@@ -1,7 +1,7 @@
 """Every kernel family, plan and boundary rule against the float64 reference.
 
-These run on the GPU if there is one. Under --emulate they run on the stub driver's devices, whose
-limits lead the planner to choices that the GPU at hand would never see.
+On the CPU these run with each instruction set that it has. Under --emulate the CUDA kernels run
+too, on the stub driver's devices, whose limits lead the planner to choices that no one GPU sees.
 """
 
 import itertools
@@ -14,244 +14,182 @@ import torch
 
 from ptwt_fast._backends import NATIVE, reference
 from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, SMOOTH, Cascade, band_shapes
+from ptwt_fast._backends.cuda import CudaBackend
 from ptwt_fast._backends.interface import accumulation_dtype
-from tests import emulation
 
-MODES = range(10)
-# Of the largest value. Half types are rounded once per launch.
-TOLERANCES = {torch.float64: 1e-12, torch.float32: 2e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
+from . import emulation
+from .kernel_checks import (
+    MODES,
+    assert_close,
+    channels_last,
+    check,
+    cpu_backends,
+    dense,
+    exact,
+    random_cascade,
+    strided,
+    with_a_nan,
+)
 
 
 @pytest.fixture
-def backend_for(device, request):
-    if request.config.getoption("--emulate"):
-        return emulation.emulated_backend
-    if device == "cpu":
-        pytest.skip("needs a GPU or --emulate")
-    return lambda _=None: NATIVE["cuda"]
+def backends_for(device, request):
+    """Takes the device of the stub driver that an emulated back end is to have."""
 
+    def backends(gpu=emulation.HOPPER):
+        if device == "cuda":
+            return [NATIVE["cuda"]]
+        is_emulated = request.config.getoption("--emulate")
+        return [emulation.emulated_backend(gpu), *cpu_backends()] if is_emulated else cpu_backends()
 
-def random_cascade(rng, axes, modes, filter_lengths, levels):
-    taps = tuple(tuple(rng.gauss(0, f**-0.5) for _ in range(2 * f)) for f in filter_lengths)
-    return Cascade(tuple(axes), tuple(modes), tuple(filter_lengths), taps, levels)
-
-
-def is_defined(shape, cascade):
-    """The two reflecting modes need two samples at every level."""
-    inputs = [shape, *band_shapes(shape, cascade)[2 ** len(cascade.axes) :]]
-    return not any(
-        mode in (REFLECT, ANTIREFLECT) and each[axis] == 1
-        for each in inputs
-        for axis, mode in zip(cascade.axes, cascade.modes, strict=True)
-    )
-
-
-def dense(rng, shape, dtype, device):
-    generator = torch.Generator().manual_seed(rng.getrandbits(32))
-    return torch.randn(shape, dtype=dtype, generator=generator).to(device)
-
-
-def strided(rng, shape, dtype, device):
-    """Axes in any order, with gaps, offsets and now and then a stride of 0."""
-    order = rng.sample(range(len(shape)), len(shape))
-    steps = [rng.choice([1, 1, 2]) for _ in shape]
-    starts = [rng.choice([0, 1]) for _ in shape]
-    whole = dense(rng, [shape[a] * steps[a] + starts[a] for a in order], dtype, device)
-    view = whole.permute([order.index(a) for a in range(len(shape))])
-    view = view[tuple(slice(start, None, step) for start, step in zip(starts, steps, strict=True))]
-    return (
-        view.narrow(rng.randrange(len(shape)), 0, 1).expand(shape) if rng.random() < 0.2 else view
-    )
-
-
-def channels_last(rng, shape, dtype, device):
-    memory_format = torch.channels_last if len(shape) == 4 else torch.channels_last_3d
-    return dense(rng, shape, dtype, device).contiguous(memory_format=memory_format)
-
-
-def with_a_nan(rng, shape, dtype, device):
-    tensor = dense(rng, shape, dtype, device)
-    if rng.random() < 0.7:
-        near_an_end = [rng.choice([1, -1]) * rng.randrange(9) % size for size in shape]
-        tensor[tuple(near_an_end)] = torch.nan
-    return tensor
-
-
-def exact(tensor):
-    return tensor.cpu().to(torch.complex128 if tensor.is_complex() else torch.float64)
-
-
-def assert_close(actual, expected, dtype, what):
-    scale = max(each.nan_to_num().abs().max() for each in expected)
-    for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
-        torch.testing.assert_close(
-            exact(ours),
-            theirs,
-            rtol=0,
-            atol=TOLERANCES[dtype.to_real()] * scale,
-            equal_nan=True,
-            msg=lambda message, i=i: f"result {i} of {what}\n{message}",
-        )
-
-
-def check(backend, device, rng, shape, cascade, dtype=torch.float32, make=dense, tap_tensors=()):
-    if not is_defined(shape, cascade):
-        return
-    what = f"{shape}, {cascade._replace(taps=())}"
-    exact_taps = [exact(each) for each in tap_tensors]
-
-    signal = make(rng, shape, dtype, device)
-    expected = reference.down(exact(signal), cascade, exact_taps)
-    assert_close(backend.down(signal, cascade, tap_tensors), expected, dtype, f"down, {what}")
-
-    bands = [make(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
-    expected = reference.up([exact(each) for each in bands], shape, cascade, exact_taps)
-    assert_close([backend.up(bands, shape, cascade, tap_tensors)], [expected], dtype, f"up, {what}")
+    return backends
 
 
 @pytest.mark.parametrize("filter_length", [2, 4, 6, 8])
-def test_every_short_row(backend_for, device, filter_length):
-    backend, rng = backend_for(), random.Random(1)
+def test_every_short_row(backends_for, device, filter_length):
+    backends, rng = backends_for(), random.Random(1)
     for mode, length in itertools.product(MODES, range(1, 2 * filter_length + 4)):
         cascade = random_cascade(rng, [1], [mode], [filter_length], rng.randint(1, 3))
-        check(backend, device, rng, (rng.choice([1, 3, 70]), length), cascade)
+        check(backends, device, rng, (rng.choice([1, 3, 70]), length), cascade)
 
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
 @pytest.mark.parametrize("filter_length", [2, 6, 8, 20])
-def test_rows_in_segments(backend_for, device, gpu, filter_length):
-    backend, rng = backend_for(gpu), random.Random(2)
+def test_rows_in_segments(backends_for, device, gpu, filter_length):
+    backends, rng = backends_for(gpu), random.Random(2)
     for mode, _ in itertools.product(MODES, range(3)):
         cascade = random_cascade(rng, [1], [mode], [filter_length], rng.choice([1, 2, 4, 6, 14]))
         length = rng.choice([8192, rng.randint(4000, 9000), rng.randint(9000, 30000)])
         # Extrapolating level after level magnifies rounding errors beyond what float32 can show.
         dtype = torch.float64 if mode == SMOOTH and cascade.levels > 6 else torch.float32
-        check(backend, device, rng, (rng.randint(1, 2), length), cascade, dtype)
+        check(backends, device, rng, (rng.randint(1, 2), length), cascade, dtype)
 
 
 @pytest.mark.parametrize(
     "filter_lengths", [(2, 2), (8, 8), (4, 6), (2, 2, 2), (8, 8, 8), (6, 2, 4)]
 )
-def test_small_tiles(backend_for, device, filter_lengths):
-    backend, rng = backend_for(), random.Random(3)
+def test_small_tiles(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(3)
     axes = range(1, 1 + len(filter_lengths))
     for mode, _ in itertools.product(MODES, range(6)):
         modes = [rng.choice([mode, mode, rng.choice(MODES)]) for _ in axes]
         shape = (rng.choice([1, 2, 9]), *(rng.randint(1, 20) for _ in axes))
         cascade = random_cascade(rng, axes, modes, filter_lengths, rng.randint(1, 2))
-        check(backend, device, rng, shape, cascade)
+        check(backends, device, rng, shape, cascade)
 
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
 @pytest.mark.parametrize(
     "filter_lengths", [(2, 2), (8, 8), (4, 6), (2, 2, 2), (8, 8, 8), (6, 2, 4)]
 )
-def test_many_tiles(backend_for, device, gpu, filter_lengths):
-    backend, rng = backend_for(gpu), random.Random(4)
+def test_many_tiles(backends_for, device, gpu, filter_lengths):
+    backends, rng = backends_for(gpu), random.Random(4)
     axes = range(1, 1 + len(filter_lengths))
     ranges = [(33, 70), (250, 700)] if len(axes) == 2 else [(9, 14), (17, 40), (150, 200)]
     for mode in MODES:
         shape = (1, *(rng.randint(*each) for each in ranges))
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
-        check(backend, device, rng, shape, cascade)
+        check(backends, device, rng, shape, cascade)
 
 
 @pytest.mark.parametrize("filter_lengths", [(8,), (6,), (4, 6), (8, 8), (6, 2, 4)])
-def test_nan_reaches_what_it_does_in_the_reference(backend_for, device, filter_lengths):
-    backend, rng = backend_for(), random.Random(5)
+def test_nan_reaches_what_it_does_in_the_reference(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(5)
     axes = range(len(filter_lengths))
     for mode, _ in itertools.product(MODES, range(5)):
         shape = tuple(rng.randint(10, 28) for _ in axes)
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, 1)
-        check(backend, device, rng, shape, cascade, make=with_a_nan)
+        check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
 @pytest.mark.parametrize("filter_lengths", [(8,), (130,), (8, 8), (8, 8, 8)])
 @pytest.mark.parametrize("mode", [SMOOTH, ANTIREFLECT])
-def test_a_constant_is_extrapolated_exactly(backend_for, device, filter_lengths, mode):
+def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths, mode):
     axes = range(len(filter_lengths))
     cascade = random_cascade(random.Random(14), axes, [mode] * len(axes), filter_lengths, 3)
     for length in (3, 21):
         signal = torch.full([length] * len(axes), 1.541, device=device)
-        for band in backend_for().down(signal, cascade, ()):
-            assert band.min() == band.max()
+        for backend in backends_for():
+            assert all(band.min() == band.max() for band in backend.down(signal, cascade, ()))
 
 
 @pytest.mark.parametrize("lanes", [2, 3, 8, 19, 20])
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
-def test_lanes(backend_for, device, lanes, filter_lengths):
-    backend, rng = backend_for(), random.Random(6)
+def test_lanes(backends_for, device, lanes, filter_lengths):
+    backends, rng = backends_for(), random.Random(6)
     axes = range(1, 1 + len(filter_lengths))
     longest = {1: [3000], 2: [30, 150], 3: [7, 12, 50]}[len(axes)]
     for mode in MODES:
         shape = (rng.randint(1, 3), *(rng.randint(2, each) for each in longest), lanes)
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 3))
-        check(backend, device, rng, shape, cascade)
+        check(backends, device, rng, shape, cascade)
 
 
 @pytest.mark.parametrize(
     "dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64], ids=str
 )
 @pytest.mark.parametrize("filter_lengths", [(2,), (8,), (2, 2), (4, 6), (6, 2, 4)])
-def test_dtypes(backend_for, device, dtype, filter_lengths):
-    backend, rng = backend_for(), random.Random(7)
+def test_dtypes(backends_for, device, dtype, filter_lengths):
+    backends, rng = backends_for(), random.Random(7)
     axes = range(1, 1 + len(filter_lengths))
     longest = {1: [9000], 2: [40, 400], 3: [10, 20, 40]}[len(axes)]
     for mode in MODES:
         shape = (2, *(rng.choice([each, rng.randint(2, each)]) for each in longest))
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
-        check(backend, device, rng, shape, cascade, dtype)
+        check(backends, device, rng, shape, cascade, dtype)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("count", [1, 2, 3])
-def test_two_taps_at_every_alignment(backend_for, device, dtype, count):
+def test_two_taps_at_every_alignment(backends_for, device, dtype, count):
     def offset(rng, shape, dtype, device):
         return dense(rng, (1 + math.prod(shape),), dtype, device)[1:].view(shape)
 
-    backend, rng = backend_for(), random.Random(13)
+    backends, rng = backends_for(), random.Random(13)
     axes = range(1, 1 + count)
     for mode, width in itertools.product(MODES, [7, 14, 20, 40]):
         shape = (rng.choice([1, 40]), *(rng.randint(1, 6) for _ in axes[1:]), width)
         cascade = random_cascade(rng, axes, [mode] * count, [2] * count, 1)
-        check(backend, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, offset]))
+        check(backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, offset]))
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
 @pytest.mark.parametrize("make", [strided, channels_last])
-def test_any_axes_and_strides(backend_for, device, count, make):
-    backend, rng = backend_for(), random.Random(8)
+def test_any_axes_and_strides(backends_for, device, count, make):
+    backends, rng = backends_for(), random.Random(8)
     for mode, _ in itertools.product(MODES, range(2)):
         rank = rng.randint(count, 7) if make is strided else rng.randint(4, 5)
         axes = rng.sample(range(rank), count)
         shape = tuple(rng.randint(1, 7 if axis in axes else 3) for axis in range(rank))
         cascade = random_cascade(rng, axes, [mode] * count, [4] * count, rng.randint(1, 2))
-        check(backend, device, rng, shape, cascade, make=make)
+        check(backends, device, rng, shape, cascade, make=make)
 
 
 @pytest.mark.parametrize("filter_lengths", [(102,), (130,), (42, 4), (14, 4, 4), (200, 2)])
-def test_long_filters(backend_for, device, filter_lengths):
-    backend, rng = backend_for(), random.Random(9)
+def test_long_filters(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(9)
     axes = range(len(filter_lengths))
     longest = {1: [9000], 2: [150, 12], 3: [40, 6, 6]}[len(axes)]
     for mode in MODES:
         shape = tuple(rng.randint(2, rng.choice([5, each])) for each in longest)
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
-        check(backend, device, rng, shape, cascade, torch.float64)
+        check(backends, device, rng, shape, cascade, torch.float64)
 
 
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (6, 2, 4)])
-def test_a_batch_beyond_the_grid_is_split(backend_for, device, filter_lengths):
-    backend, rng = backend_for(emulation.TINY_GRID), random.Random(10)
+def test_a_batch_beyond_the_grid_is_split(backends_for, device, filter_lengths):
+    backends, rng = backends_for(emulation.TINY_GRID), random.Random(10)
     axes = range(2, 2 + len(filter_lengths))
     for sizes in {1: [(900,), (40000,)], 2: [(20, 90), (200, 9)], 3: [(3, 9, 50)]}[len(axes)]:
         cascade = random_cascade(rng, axes, [SMOOTH] * len(axes), filter_lengths, 2)
-        check(backend, device, rng, (1, 2, *sizes) if max(sizes) > 999 else (5, 7, *sizes), cascade)
+        check(
+            backends, device, rng, (1, 2, *sizes) if max(sizes) > 999 else (5, 7, *sizes), cascade
+        )
 
 
 @pytest.mark.parametrize("in_memory", [(True,), (True, True), (False, True), (True, False, True)])
-def test_tap_tensors(backend_for, device, in_memory):
-    backend, rng = backend_for(), random.Random(11)
+def test_tap_tensors(backends_for, device, in_memory):
+    backends, rng = backends_for(), random.Random(11)
     axes = range(2, 2 + len(in_memory))
     for mode in MODES:
         shape = (3, 2, *(rng.randint(2, 19) for _ in axes))
@@ -263,15 +201,15 @@ def test_tap_tensors(backend_for, device, in_memory):
             dense(rng, (rng.choice([1, 3]), rng.choice([1, 2]), 2, 4), torch.float32, device)
             for _ in range(sum(in_memory))
         ]
-        check(backend, device, rng, shape, cascade._replace(taps=taps), tap_tensors=tensors)
+        check(backends, device, rng, shape, cascade._replace(taps=taps), tap_tensors=tensors)
 
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.TINY_GRID])
 @pytest.mark.parametrize(
     ("filter_length", "dtype"), [(4, torch.float32), (10, torch.complex128), (2, torch.bfloat16)]
 )
-def test_correlate(backend_for, device, gpu, filter_length, dtype):
-    backend, rng = backend_for(gpu), random.Random(12)
+def test_correlate(backends_for, device, gpu, filter_length, dtype):
+    backends, rng = backends_for(gpu), random.Random(12)
     for mode, make in itertools.product(MODES, [dense, strided]):
         rank = rng.randint(1, 6)
         axis = rng.randrange(rank)
@@ -283,10 +221,11 @@ def test_correlate(backend_for, device, gpu, filter_length, dtype):
         bands = [make(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
         taps_shape = (*batch, 2, filter_length)
 
-        actual = backend.correlate(signal, bands, cascade, taps_shape)
         expected = reference.correlate(exact(signal), [*map(exact, bands)], cascade, taps_shape)
-        assert actual.dtype == accumulation_dtype(dtype)
-        assert_close([actual], [expected], actual.dtype, f"{shape}, {cascade}, {taps_shape}")
+        for backend in backends:
+            actual = backend.correlate(signal, bands, cascade, taps_shape)
+            assert actual.dtype == accumulation_dtype(dtype)
+            assert_close([actual], [expected], actual.dtype, f"{shape}, {cascade}, {taps_shape}")
 
 
 @pytest.mark.parametrize(
@@ -300,11 +239,13 @@ def test_correlate(backend_for, device, gpu, filter_length, dtype):
     ],
 )
 def test_levels_and_axes_share_launches(
-    backend_for, device, caplog, shape, filter_lengths, levels, launches
+    backends_for, device, caplog, shape, filter_lengths, levels, launches
 ):
+    if not isinstance(NATIVE[device], CudaBackend):
+        pytest.skip("needs a GPU or --emulate")
     rng = random.Random(f"a plan that is not cached yet for {shape}")
     axes = range(1, 1 + len(filter_lengths))
     cascade = random_cascade(rng, axes, [REFLECT] * len(axes), filter_lengths, levels)
     with caplog.at_level(logging.DEBUG, "ptwt_fast"):
-        check(backend_for(), device, rng, shape, cascade)
+        check(backends_for(), device, rng, shape, cascade)
     assert 2 <= len(caplog.records) <= 2 * launches

@@ -1,0 +1,244 @@
+// Compiled with PTWT_VECTOR_BYTES, the matching compiler flags, and PTWT_INSTRUCTION_SET as the
+// name of the table.
+//
+// Nothing here may have external linkage but that table, and no inline function of another header
+// may be used: the linker could hand this file's copy of it to a CPU that cannot run it.
+#include "cpu/loops.h"
+
+#include <utility>
+
+#include "cpu/half.h"
+
+namespace ptwt::cpu {
+namespace {
+
+// How far ahead of a stream its memory is asked for. The hardware's own prefetching starts anew at
+// each page, and falls behind when several streams take turns.
+constexpr int kBytesAhead = 1536;
+constexpr int kCacheLine = 64;
+
+template <int kBytes, bool kForWriting>
+void prefetch(const void* address, int bytes_ahead = kBytesAhead) {
+  const auto start = reinterpret_cast<__UINTPTR_TYPE__>(address) + bytes_ahead;
+#pragma GCC unroll 8
+  for (int i = 0; i + kCacheLine <= kBytes; i += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start + i), kForWriting);
+  }
+}
+
+template <class Real, int kBytes>
+struct Vector {
+  static constexpr int kWidth = kBytes / sizeof(Real);
+  typedef Real Type __attribute__((vector_size(kBytes)));
+
+  static Type load(const Real* from) {
+    Type value;
+    __builtin_memcpy(&value, from, kBytes);
+#ifdef __x86_64__
+    // The compiler would rather load the value again for each of its uses, and loads are scarce.
+    if constexpr (kBytes >= 16) asm("" : "+v"(value));
+#endif
+    return value;
+  }
+  static void store(Real* to, Type value) { __builtin_memcpy(to, &value, kBytes); }
+
+  // Element i of the result is element source(i) of a and b laid end to end.
+  template <class Source>
+  static Type pick(Type a, Type b, Source) {
+    return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+      return __builtin_shufflevector(a, b, Source{}(kIndex)...);
+    }(std::make_integer_sequence<int, kWidth>{});
+  }
+
+  // Shuffles within 16 bytes are the cheapest. They leave the even or the odd elements of a and b
+  // in a *mixed* order: a few of a, as many of b, and so on.
+  static constexpr int kGroup = kBytes < 16 ? kWidth : 16 / sizeof(Real);
+  static constexpr int kHalf = kGroup > 1 ? kGroup / 2 : 1;
+
+  template <int kPhase>
+  static Type mixed(Type a, Type b) {
+    return pick(a, b, [](int i) {
+      return i % kGroup / kHalf * kWidth + i / kGroup * kGroup + i % kHalf * 2 + kPhase;
+    });
+  }
+
+  static Type unmixed(Type a) {
+    if constexpr (kWidth == kGroup) {
+      return a;
+    } else {
+      return pick(a, a, [](int i) {
+        return i % (kWidth / 2) / kHalf * kGroup + i / (kWidth / 2) * kHalf + i % kHalf;
+      });
+    }
+  }
+
+  // The first or the second half of a[0], b[0], a[1], b[1], ...
+  template <int kPart>
+  static Type zipped(Type a, Type b) {
+    return pick(a, b,
+                [](int i) { return (kPart * kWidth + i) % 2 * kWidth + (kPart * kWidth + i) / 2; });
+  }
+};
+
+// Both sums at kCount vectors of places. Eight of them hide the latency of the arithmetic.
+template <class Real, int kBytes, int kCount>
+struct Sums : Vector<Real, kBytes> {
+  using Type = typename Vector<Real, kBytes>::Type;
+  static constexpr int kBlockBytes = kBytes * kCount;
+
+  Type first[kCount] = {};
+  Type second[kCount] = {};
+
+  void add(int i, const Real* taps, Type term) {
+    first[i] += taps[0] * term;
+    second[i] += taps[1] * term;
+  }
+
+  template <class Visit>
+  static void for_each(Visit visit) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kCount; ++i) visit(i, i * Sums::kWidth);
+  }
+};
+
+template <int kValue>
+struct Constant {
+  operator int() const { return kValue; }
+};
+
+// Calls block(sums, start) until `size` places are covered. The last block overlaps the one before,
+// and a call that is shorter than a vector takes a narrower one.
+template <class Real, int kBytes, class Block>
+void for_each_block(int64 size, Block block) {
+  constexpr int kWidth = kBytes / sizeof(Real);
+  if constexpr (kWidth > 1) {
+    if (size < kWidth) return for_each_block<Real, kBytes / 2>(size, block);
+  }
+  int64 done = 0;
+  if constexpr (kBytes == PTWT_VECTOR_BYTES) {
+    for (; size >= 4 * kWidth && size - done > 2 * kWidth; done += 4 * kWidth) {
+      block(Sums<Real, kBytes, 4>{}, size - done < 4 * kWidth ? size - 4 * kWidth : done);
+    }
+  }
+  for (; done < size; done += kWidth) {
+    block(Sums<Real, kBytes, 1>{}, size - done < kWidth ? size - kWidth : done);
+  }
+}
+
+// The same, with the number of terms as a third argument. For the shortest filters it is a
+// constant, so that their loops are unrolled and their taps stay in registers.
+template <class Real, class Block>
+void for_each_block(int64 size, int terms, Block block) {
+  const auto with = [&](auto count) {
+    for_each_block<Real, PTWT_VECTOR_BYTES>(
+        size, [&](auto sums, int64 start) { block(sums, start, count); });
+  };
+  if (size < PTWT_VECTOR_BYTES / int64{sizeof(Real)}) return with(terms);
+  switch (terms) {
+    case 2:
+      return with(Constant<2>{});
+    case 4:
+      return with(Constant<4>{});
+    case 6:
+      return with(Constant<6>{});
+    case 8:
+      return with(Constant<8>{});
+    default:
+      return with(terms);
+  }
+}
+
+template <class Real>
+[[gnu::flatten]] void filter(Real* first, Real* second, const Real* const* inputs, const Real* taps,
+                             int terms, int64 size, const Real* const* upcoming) {
+  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
+    for (int i = 0; upcoming && i < 2; ++i) {
+      prefetch<S::kBlockBytes, false>(upcoming[i], start * sizeof(Real));
+    }
+    for (int j = 0; j < count; ++j) {
+      const Real* input = inputs[j] + start;
+      S::for_each([&](int i, int place) { sums.add(i, taps + 2 * j, S::load(input + place)); });
+    }
+    S::for_each([&](int i, int place) {
+      S::store(first + start + place, sums.first[i]);
+      S::store(second + start + place, sums.second[i]);
+    });
+  });
+}
+
+template <class Real>
+[[gnu::flatten]] void decimate(Real* first, Real* second, const Real* line, const Real* taps,
+                               int terms, int64 size) {
+  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
+    prefetch<2 * S::kBlockBytes, false>(line + 2 * start, 2 * kBytesAhead);
+    prefetch<S::kBlockBytes, true>(first + start);
+    prefetch<S::kBlockBytes, true>(second + start);
+    for (int j = 0; j < count; j += 2) {
+      S::for_each([&](int i, int place) {
+        const auto a = S::load(line + 2 * (start + place) + j);
+        const auto b = S::load(line + 2 * (start + place) + j + S::kWidth);
+        sums.add(i, taps + 2 * j, S::template mixed<0>(a, b));
+        sums.add(i, taps + 2 * j + 2, S::template mixed<1>(a, b));
+      });
+    }
+    S::for_each([&](int i, int place) {
+      S::store(first + start + place, S::unmixed(sums.first[i]));
+      S::store(second + start + place, S::unmixed(sums.second[i]));
+    });
+  });
+}
+
+template <class Real>
+[[gnu::flatten]] void expand(Real* line, const Real* lows, const Real* highs, const Real* taps,
+                             int terms, int64 size) {
+  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
+    prefetch<2 * S::kBlockBytes, true>(line + 2 * start, 2 * kBytesAhead);
+    prefetch<S::kBlockBytes, false>(lows + start);
+    prefetch<S::kBlockBytes, false>(highs + start);
+    for (int j = 0; j < count / 2; ++j) {
+      S::for_each([&](int i, int place) {
+        sums.add(i, taps + 2 * j, S::load(lows + start + place - j));
+        sums.add(i, taps + count + 2 * j, S::load(highs + start + place - j));
+      });
+    }
+    S::for_each([&](int i, int place) {
+      Real* to = line + 2 * (start + place);
+      S::store(to, S::template zipped<0>(sums.first[i], sums.second[i]));
+      S::store(to + S::kWidth, S::template zipped<1>(sums.first[i], sums.second[i]));
+    });
+  });
+}
+
+template <auto kConvert, class To, class From>
+void convert(To* __restrict to, const From* __restrict from, int64 size) {
+  for (int64 i = 0; i < size; ++i) to[i] = kConvert(from[i]);
+}
+
+template <class Real>
+double dot(const Real* a, const Real* b, int64 size) {
+  using V = Vector<Real, PTWT_VECTOR_BYTES>;
+  typename V::Type sums[2] = {};
+  int64 i = 0;
+  for (; i + 2 * V::kWidth <= size; i += 2 * V::kWidth) {
+    sums[0] += V::load(a + i) * V::load(b + i);
+    sums[1] += V::load(a + i + V::kWidth) * V::load(b + i + V::kWidth);
+  }
+  double total = 0;
+  for (int lane = 0; lane < V::kWidth; ++lane) total += sums[0][lane] + sums[1][lane];
+  for (; i < size; ++i) total += a[i] * b[i];
+  return total;
+}
+
+template <class Real>
+constexpr Loops<Real> kLoops{filter<Real>, decimate<Real>, expand<Real>, dot<Real>};
+
+}  // namespace
+
+const InstructionSet PTWT_INSTRUCTION_SET{
+    .floats = kLoops<float>,
+    .doubles = kLoops<double>,
+    .half = {convert<widen_half>, convert<narrow_half>},
+    .bfloat16 = {convert<widen_bfloat16>, convert<narrow_bfloat16>},
+};
+
+}  // namespace ptwt::cpu

@@ -1,0 +1,177 @@
+#include "cpu/plan.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "common/layout.h"
+
+namespace ptwt::cpu {
+namespace {
+
+// What a task reads of the signal. A row is filtered as a whole, and should stay in the L2 cache.
+// With more axes only a few slabs and the approximation have to.
+constexpr int64 kTaskBytesOfRows = 64 << 10;
+constexpr int64 kTaskBytesOfSlabs = 2 << 20;
+// Fewer units than this are cut into segments, so that threads can share one large signal.
+constexpr int64 kEnoughTasks = 32;
+// Half a huge page: neighbouring results often share one.
+constexpr int64 kLargeResultBytes = 1 << 20;
+constexpr int64 kMostLanes = 64;
+// Lines shorter than this cannot fill vectors, and take their lanes from a batch axis.
+constexpr int64 kShortLine = 48;
+constexpr int64 kLanesOfShortLines = 16;
+
+std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {
+  std::vector<std::pair<std::string, const InstructionSet*>> sets;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx512f")) sets.emplace_back("avx512", &kAvx512);
+    sets.emplace_back("avx2", &kAvx2);
+  }
+#endif
+  sets.emplace_back("baseline", &kBaseline);
+  return sets;
+}
+
+LevelAxis make_level_axis(int64 length, const AxisFilter& filter) {
+  LevelAxis axis{Axis<int64>(length, filter.filter_length, filter.mode), {}};
+  for (int64 i = axis.shift; i < 0; ++i) axis.margins.push_back(axis.extension(i));
+  for (int64 i = length; i < axis.end_position; ++i) axis.margins.push_back(axis.extension(i));
+  return axis;
+}
+
+class Planner {
+ public:
+  Planner(const Problem& problem, const InstructionSet* instructions)
+      : problem_(problem), layout_(problem) {
+    plan_.direction = problem.direction;
+    plan_.scalar = problem.scalar;
+    plan_.instructions = instructions;
+    plan_.given_slots = layout_.given_slots();
+    choose_units();
+    for (const FilteredAxis& axis : layout_.axes()) {
+      plan_.taps.push_back({axis.filter->taps, {}});
+      if (axis.taps_in_memory()) {
+        plan_.taps.back().tensor = tensor({axis.tap_slot, axis.filter->tap_strides});
+      }
+    }
+  }
+
+  Plan run() {
+    Sizes shape = problem_.shape;
+    Tensor signal = tensor(layout_.given(0));
+    for (int done = 0; done < problem_.levels;) {
+      Stage stage{.signal = signal, .segments = segments_of(shape), .elements = count_of(shape)};
+      for (int levels = levels_of(shape, stage.segments, problem_.levels - done); levels > 0;
+           --levels) {
+        Level& level = stage.levels.emplace_back();
+        for (const FilteredAxis& axis : layout_.axes()) {
+          level.axes.push_back(make_level_axis(shape[axis.axis()], *axis.filter));
+          shape[axis.axis()] = level.axes.back().band_length;
+        }
+        for (const Operand& detail : layout_.details(++done)) {
+          level.details.push_back(tensor(detail));
+          if (problem_.direction == Direction::kDown) note_result(detail.slot, shape);
+        }
+      }
+      signal = stage.approximation =
+          done == problem_.levels ? tensor(layout_.given(1)) : scratch(shape);
+      plan_.stages.push_back(std::move(stage));
+    }
+    if (problem_.direction == Direction::kDown) note_result(1, shape);
+    if (problem_.direction == Direction::kUp) note_result(0, problem_.shape);
+    // The result of a correlation takes the slot of its tap tensor.
+    if (problem_.direction == Direction::kCorrelate) {
+      plan_.scratch_sizes = {layout_.tap_tensor_size()};
+      --plan_.given_slots;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void choose_units() {
+    std::vector<const Sizes*> tensors;
+    for (const Sizes& strides : problem_.strides) tensors.push_back(&strides);
+    const MergedBatch merged =
+        merge_batch(problem_.shape, problem_.axis_order, layout_.axes(), tensors);
+    batch_ = merged.axes;
+
+    const bool can_be_lanes = !batch_.empty() && shares_taps(layout_.axes(), batch_.back());
+    const bool is_short = problem_.shape[layout_.axes().back().axis()] < kShortLine;
+    if (!can_be_lanes || !(merged.last_is_innermost || is_short)) batch_.emplace_back();
+    const int64 lanes = batch_.back().size;
+    const int64 blocks =
+        ceil_div(lanes, merged.last_is_innermost ? kMostLanes : kLanesOfShortLines);
+    plan_.lanes_per_unit =
+        merged.last_is_innermost ? ceil_div(lanes, blocks) : lesser(lanes, kLanesOfShortLines);
+    for (const BatchAxis& axis : batch_) plan_.batch.push_back(axis.size);
+    plan_.units = count_of(plan_.batch) / lanes * ceil_div(lanes, plan_.lanes_per_unit);
+  }
+
+  int64 segments_of(const Sizes& shape) const {
+    int64 bytes = plan_.lanes_per_unit * real_bytes(problem_.scalar);
+    for (const FilteredAxis& axis : layout_.axes()) bytes *= shape[axis.axis()];
+    const int64 most = layout_.axes().size() == 1 ? kTaskBytesOfRows : kTaskBytesOfSlabs;
+    const int64 task_bytes = std::clamp(bytes * plan_.units / kEnoughTasks, kTaskBytesOfRows, most);
+    const int64 length = shape[layout_.axes()[0].axis()];
+    return greater<int64>(lesser(bytes / task_bytes, length / 4), 1);
+  }
+
+  // Neighbouring segments both compute the approximations near their border, more at each level.
+  // A mode that wraps would need those of the far end too, so it takes one level at a time.
+  int levels_of(const Sizes& shape, int64 segments, int remaining) const {
+    if (segments == 1) return remaining;
+    const AxisFilter& filter = *layout_.axes()[0].filter;
+    const Axis<int64> axis(shape[filter.axis], filter.filter_length, filter.mode);
+    int levels = 1;
+    while (levels < remaining && !axis.wraps &&
+           (int64{filter.filter_length} << (levels + 1)) <= axis.length / segments / 4) {
+      ++levels;
+    }
+    return levels;
+  }
+
+  Tensor tensor(const Operand& operand) const {
+    Tensor sorted{.slot = operand.slot};
+    for (const FilteredAxis& axis : layout_.axes()) {
+      sorted.axis_strides.push_back(operand.strides[axis.axis()]);
+    }
+    for (const BatchAxis& axis : batch_)
+      sorted.batch_strides.push_back(axis.stride(operand.strides));
+    return sorted;
+  }
+
+  void note_result(int slot, const Sizes& shape) {
+    const int64 bytes = count_of(shape) * scalar_bytes(problem_.scalar);
+    if (bytes >= kLargeResultBytes) plan_.large_results.emplace_back(slot, bytes);
+  }
+
+  Tensor scratch(const Sizes& shape) {
+    const int slot = plan_.given_slots + static_cast<int>(plan_.scratch_sizes.size());
+    plan_.scratch_sizes.push_back(count_of(shape));
+    note_result(slot, shape);
+    return tensor({slot, layout_.dense_strides(shape)});
+  }
+
+  const Problem& problem_;
+  const Layout layout_;
+  std::vector<BatchAxis> batch_;
+  Plan plan_{};
+};
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const auto& set : supported_sets()) names.push_back(set.first);
+  return names;
+}
+
+Plan make_plan(const Problem& problem, const std::string& instruction_set) {
+  for (const auto& [name, instructions] : supported_sets()) {
+    if (name == instruction_set) return Planner(problem, instructions).run();
+  }
+  throw std::invalid_argument("this CPU does not have the instruction set " + instruction_set);
+}
+
+}  // namespace ptwt::cpu

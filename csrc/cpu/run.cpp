@@ -1,0 +1,69 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include "cpu/task.h"
+#include "cpu/threads.h"
+
+namespace ptwt::cpu {
+namespace {
+
+// A result is often memory that the process has never touched, and a fault for each small page
+// takes longer than the transform. NumPy gives the same advice for its large arrays; torch does
+// not.
+void ask_for_huge_pages([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] int64 bytes) {
+#ifdef MADV_HUGEPAGE
+  const std::uintptr_t before = address % sysconf(_SC_PAGESIZE);
+  madvise(reinterpret_cast<void*>(address - before), before + bytes, MADV_HUGEPAGE);
+#endif
+}
+
+template <class Real>
+void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
+  const bool is_down = plan.direction == Direction::kDown;
+  for (std::size_t i = 0; i < plan.stages.size(); ++i) {
+    const Stage& stage = plan.stages[is_down ? i : plan.stages.size() - 1 - i];
+    share_out(plan.units * stage.segments, stage.elements, threads, [&](int64 begin, int64 end) {
+      TaskRunner<Real> runner(plan, stage, addresses);
+      for (int64 task = begin; task < end; ++task) is_down ? runner.down(task) : runner.up(task);
+    });
+  }
+}
+
+// Each task has sums of its own, which are added up in the order of the tasks.
+template <class Real>
+void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
+  const Stage& stage = plan.stages[0];
+  const int64 tasks = plan.units * stage.segments;
+  const int64 width = 2 * stage.levels[0].axes[0].filter_length;
+  std::vector<double> sums(tasks * width);
+  share_out(tasks, stage.elements, threads, [&](int64 begin, int64 end) {
+    TaskRunner<Real> runner(plan, stage, addresses);
+    for (int64 task = begin; task < end; ++task) runner.correlate(task, &sums[task * width]);
+  });
+
+  std::vector<double> totals(plan.scratch_sizes[0]);
+  TaskRunner<Real> runner(plan, stage, addresses);
+  for (int64 task = 0; task < tasks; ++task) {
+    double* total = &totals[runner.tap_offset(task)];
+    for (int64 i = 0; i < width; ++i) total[i] += sums[task * width + i];
+  }
+  std::ranges::copy(totals, reinterpret_cast<Real*>(addresses[plan.given_slots]));
+}
+
+}  // namespace
+
+void run(const Plan& plan, const std::vector<std::uintptr_t>& addresses, int threads) {
+  if (addresses.size() != plan.given_slots + plan.scratch_sizes.size()) {
+    throw std::invalid_argument("the addresses do not fit the plan");
+  }
+  for (const auto& [slot, bytes] : plan.large_results) ask_for_huge_pages(addresses[slot], bytes);
+  const bool is_double = plan.scalar == ScalarType::kDouble;
+  const auto function = plan.direction == Direction::kCorrelate
+                            ? (is_double ? correlate<double> : correlate<float>)
+                            : (is_double ? transform<double> : transform<float>);
+  function(plan, addresses.data(), threads);
+}
+
+}  // namespace ptwt::cpu

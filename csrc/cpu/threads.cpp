@@ -1,0 +1,45 @@
+#include "cpu/threads.h"
+
+#include <pthread.h>
+
+#include <exception>
+
+namespace ptwt::cpu {
+namespace {
+
+// About 50 microseconds, which is several times what it costs to wake a thread.
+constexpr int64 kElementsPerThread = 1 << 16;
+// A thread that is held up leaves its later parts to the others.
+constexpr int kPartsPerThread = 4;
+
+// A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
+bool is_forked = false;
+[[maybe_unused]] const int kWatchesForks =
+    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+
+}  // namespace
+
+void share_out(int64 count, int64 elements, int threads,
+               const std::function<void(int64, int64)>& work) {
+  const int64 useful = lesser(lesser(count, elements / kElementsPerThread), int64{threads});
+  if (useful <= 1 || is_forked) return work(0, count);
+
+  const int64 parts = lesser(count, useful * kPartsPerThread);
+  const auto border = [&](int64 part) {
+    return count / parts * part + lesser(part, count % parts);
+  };
+  std::exception_ptr failure;
+  // A team of another size than torch's would make OpenMP end or start threads at each call.
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (int64 part = 0; part < parts; ++part) {
+    try {
+      work(border(part), border(part + 1));
+    } catch (...) {
+#pragma omp critical(ptwt_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace ptwt::cpu

@@ -1,0 +1,92 @@
+"""How the CPU kernels use threads."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+import ptwt_fast
+
+from ..oracle import filter_bank
+
+
+def run_python(script):
+    prelude = "import os, numpy as np, torch, ptwt_fast\ntorch.set_num_threads(3)\n"
+    environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
+    command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+    subprocess.run(command, env=environment, check=True, timeout=120)
+
+
+@pytest.mark.parametrize("mode", ["symmetric", "periodization", "smooth"])
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((300001,), (0,)), ((301, 1000), (1,)), ((701, 500), (0, 1)), ((70, 71, 72), (0, 1, 2))],
+)
+def test_results_do_not_depend_on_the_thread_count(mode, shape, axes):
+    data = torch.randn(shape, requires_grad=True)
+    bank = filter_bank("db3", dtype=torch.float32, requires_grad=True)
+
+    def results(threads):
+        torch.set_num_threads(threads)
+        try:
+            bands = ptwt_fast.wavedecn(data, "db3", mode, 3, axes)
+            restored = ptwt_fast.waverecn(bands, bank, mode, axes)
+            gradients = torch.autograd.grad(restored, [data, bank.rec_lo], restored)
+            return tree_leaves([bands, restored, gradients])
+        finally:
+            torch.set_num_threads(1)
+
+    serial = results(1)
+    for threads in (2, 5):
+        assert all(map(torch.equal, results(threads), serial))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_only_large_calls_start_threads_and_they_are_torchs():
+    run_python("""
+        count = lambda: len(os.listdir("/proc/self/task"))
+        before = count()
+        ptwt_fast.wavedec(np.ones((32, 1024)), "db4")
+        assert count() == before
+        ptwt_fast.wavedec2(np.ones((1024, 1024)), "db4")
+        assert count() == before + 2
+        torch.ones(2**22).sin()
+        assert count() == before + 2
+    """)
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    run_python("""
+        data = np.random.default_rng(0).normal(size=(1024, 1024))
+        expected = ptwt_fast.dwt2(data, "db4")[0]
+        if os.fork() == 0:
+            __import__("signal").alarm(60)
+            os._exit(int((ptwt_fast.dwt2(data, "db4")[0] != expected).any()))
+        assert os.wait()[1] == 0
+    """)
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_the_gil_is_released(as_array):
+    data = torch.randn(2000, 2000, dtype=torch.float64)
+    data = data.numpy() if as_array else data
+    ticks, done = [], threading.Event()
+
+    def tick():
+        while not done.wait(0.001):
+            ticks.append(time.perf_counter())
+
+    thread = threading.Thread(target=tick)
+    thread.start()
+    start = time.perf_counter()
+    ptwt_fast.dwt2(data, "coif17")
+    length = time.perf_counter() - start
+    done.set()
+    thread.join()
+    assert any(0.25 < (each - start) / length < 0.75 for each in ticks)
