@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 python=${PYTHON:-$([ -x .venv/bin/python ] && echo .venv/bin/python || echo python3)}
-jobs=${JOBS:-$((($(nproc) + 1) / 2))}
+jobs=${JOBS:-$((($(getconf _NPROCESSORS_ONLN) + 1) / 2))}
 if [ $# -eq 0 ]; then
   # The default leaves out only tests whose kernel families the others reach too.
   set -- tests/test_kernels.py -k "not (cpu or test_dtypes or test_nan or beyond_the_grid \

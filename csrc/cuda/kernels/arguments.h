@@ -85,6 +85,14 @@ struct RowTensor {
   char log_warps_per_row;
 };
 
+// An Extension within a block's row. All its weights are 0 for a position that nothing reads.
+struct alignas(8) RowMargin {
+  short sample;
+  short weight;
+  short first;
+  short last;
+};
+
 // Level 0 is the signal, and has no detail.
 struct RowLevel {
   RowTensor detail;
@@ -94,8 +102,8 @@ struct RowLevel {
   Divisor chunks;  // per row, in the pass between this level and the finer one
 };
 
-// How a row that does not fit a block is shared out. See rows.cuh. All counts are samples of the
-// signal, and multiples of 2^levels.
+// How a row that does not fit a block is shared out. See row_block.cuh. All counts are samples of
+// the signal, and multiples of 2^levels.
 struct RowSegments {
   Divisor count;
   int cut;   // the row's length less a segment's
@@ -113,6 +121,7 @@ struct RowsArguments {
   RowTensor approximation;
   TapView taps;
   int levels;
+  int margins_offset;  // in bytes of shared memory: 2F RowMargins for each level
   RowLevel level[kMaxFusedLevels + 1];
 };
 

@@ -1,173 +1,129 @@
 // Several levels along one axis in one launch. A block keeps its rows in shared memory.
-//
-// A row that does not fit is cut into overlapping *segments*. A segment is transformed as if it
-// were a whole row, and the block stores only its *share* of the results, which the false ends of
-// the segment do not reach. Segments begin at multiples of 2^levels and are as long as the row
-// modulo 2^levels, so at every level they decimate in step with it. If the mode wraps, the first
-// and the last segment are the row with its middle cut out, so that they hold both true ends.
 #pragma once
 
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/row_copy.cuh"
+#include "cuda/kernels/row_block.cuh"
 
 namespace ptwt {
 
-struct Segment {
-  bool is_first;
-  bool is_last;
-  int share_begin;
-  int share_end;
-  int origin;  // of the part that holds the share
-  // Positions before the seam are samples of the row from `origin_before`, the others from
-  // `origin_after`.
-  int seam;
-  int origin_before;
-  int origin_after;
-  bool true_end[2];
+// The boundary rule is worked out once for a block, while its loads are under way. Each level has
+// 2F *slots*: the F positions before a row, then the F after it.
+template <int kLanes, int kThreads, class Block>
+class RowMargins {
+  using Real = typename Block::Real;
+  static constexpr int kSide = Block::kLength;
+  static constexpr int kHistory = kSide / 2 - 1;
 
-  PTWT_INLINE Segment(const RowsArguments& arguments, int index) {
-    const RowSegments& segments = arguments.segments;
-    const auto boundary = [&](int i) {
-      return lesser(segments.head + (i - 1) * segments.step, segments.tail);
-    };
-    is_first = index == 0;
-    is_last = index + 1 == static_cast<int>(segments.count.value);
-    share_begin = is_first ? 0 : boundary(index);
-    share_end = boundary(index + 1);
-    origin = is_first ? 0 : lesser(share_begin - segments.halo, segments.cut);
+ public:
+  PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
 
-    const bool spliced = segments.far > 0 && (is_first || is_last);
-    const int whole_steps = arguments.level[0].axis.length >> arguments.levels << arguments.levels;
-    seam = !spliced ? 0 : is_first ? whole_steps - segments.far : segments.far;
-    origin_before = 0;
-    origin_after = spliced ? segments.cut : origin;
-    true_end[kLeft] = is_first || spliced;
-    true_end[kRight] = is_last || spliced;
-  }
-};
-
-// What the two kernels share: a block's place in the problem, and its way to memory.
-template <class Scalar, int kLanes, int kThreads, class AnyFilter>
-struct RowBlock {
-  using Real = RealOf<Scalar>;
-  static constexpr int kLength = AnyFilter::kLength;
-  static_assert(AnyFilter::kPairs % 2 == 1, "an odd stride keeps a warp off each other's banks");
-  static_assert(kThreads % kLanes == 0);
-
-  const RowsArguments& arguments;
-  int segment_index;
-  Share<kLanes> share;
-  Segment segment;
-
-  PTWT_INLINE explicit RowBlock(const RowsArguments& all)
-      : arguments(all),
-        share(all.batch, [&](int& number) { segment_index = all.segments.count.pop(number); }),
-        segment(all, segment_index) {}
-
-  PTWT_INLINE const Axis<int>& axis(int level) const { return arguments.level[level].axis; }
-
-  PTWT_INLINE bool has_true_end() const { return segment.is_first || segment.is_last; }
-
-  PTWT_INLINE Real* row(RowBuffer buffer, int item, int lane) const {
-    return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + item * buffer.pitch + lane;
-  }
-
-  template <bool kIsSignal>
-  PTWT_INLINE void start_load(const RowTensor& tensor, RowBuffer buffer, int level) const {
-    const int seam = segment.seam >> level;
-#pragma unroll 1
-    for (int after = seam == 0; after < 2; ++after) {
-      const int origin = (after ? segment.origin_after : segment.origin_before) >> level;
-      RowCopy<Scalar, kLanes, kThreads, true>(share, tensor, buffer, origin, after ? seam : 0,
-                                              after ? axis(level).length : seam)
-          .template run<kIsSignal>();
+  // Used after a barrier.
+  PTWT_INLINE void fill_table() const {
+    for (int i = thread_index(); i < block_.arguments.levels * 2 * kSide; i += kThreads) {
+      const Axis<int>& axis = block_.axis(i / (2 * kSide));
+      const int position = position_of(axis, i % (2 * kSide));
+      Extension<int> source = {0, 0, 0, 0};
+      if (position >= axis.shift && position < axis.end_position) source = axis.extension(position);
+      table(0)[i] = {static_cast<short>(source.sample), static_cast<short>(source.weight),
+                     static_cast<short>(source.first), static_cast<short>(source.last)};
     }
   }
 
-  template <bool kIsSignal>
-  PTWT_INLINE void store_share(const RowTensor& tensor, RowBuffer buffer, int level) const {
-    const int begin = (segment.share_begin - segment.origin) >> level;
-    const int end =
-        segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
-    RowCopy<Scalar, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
-                                             end)
-        .template run<kIsSignal>();
-  }
-
-  // Calls visit(item, first pair, lane) for the chunks of kPairs pairs, spread over the threads.
-  template <class Visit>
-  PTWT_INLINE void for_each_chunk(const Divisor& chunks, Visit visit) const {
-    const int count = share.items * static_cast<int>(chunks.value);
-#pragma unroll 1
-    for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
-      int item = i;
-      const int chunk = chunks.pop(item);
-      visit(item, chunk * AnyFilter::kPairs, thread_index() % kLanes);
-    }
-  }
-
-  // Calls visit(slot, lane, first item, item step) for 2F slots. A thread keeps its slot for
-  // many items, so that it works out the boundary rule once.
-  template <class Visit>
-  PTWT_INLINE void for_each_edge_slot(Visit visit) const {
-    constexpr int kWidth = 2 * AnyFilter::kLength * kLanes;
+  // A thread keeps its slot for many rows.
+  PTWT_INLINE void extend(int level) const {
+    constexpr int kWidth = 2 * kSide * kLanes;
     constexpr int kItemStep = greater(kThreads / kWidth, 1);
-    for (int i = thread_index(); i < kWidth * kItemStep; i += kThreads) {
-      if (i / kWidth < share.items) visit(i % kWidth / kLanes, i % kLanes, i / kWidth, kItemStep);
+    const Axis<int>& axis = block_.axis(level);
+    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
+    for (int i = thread_index(); i < kWidth * lesser(kItemStep, block_.share.items);
+         i += kThreads) {
+      const int position = position_of(axis, i % kWidth / kLanes);
+      if (position < axis.shift || position >= axis.end_position) continue;
+      const RowMargin source = table(level)[i % kWidth / kLanes];
+      const auto set_each = [&](auto value_in) {
+#pragma unroll 1
+        for (int item = i / kWidth; item < block_.share.items; item += kItemStep) {
+          Real* row = block_.row(buffer, item, i % kLanes);
+          row[position * kLanes] = value_in(row);
+        }
+      };
+      if (axis.only_copies) {
+        set_each([&](Real* row) { return row[source.sample * kLanes]; });
+      } else {
+        set_each([&](Real* row) {
+          return weighed<Real>(source.weight, source.first, source.last,
+                               row[source.sample * kLanes], row[0],
+                               row[(axis.length - 1) * kLanes]);
+        });
+      }
     }
   }
-};
 
-template <int kLanes, class Block>
-PTWT_INLINE void extend_rows(const Block& block, int level) {
-  using Real = typename Block::Real;
-  const Axis<int>& axis = block.axis(level);
-  const RowBuffer buffer = block.arguments.level[level].approximation_buffer;
-  block.for_each_edge_slot([&](int slot, int lane, int first_item, int item_step) {
-    const int from_edge = slot - Block::kLength;
-    const int position = from_edge < 0 ? from_edge : axis.length + from_edge;
-    if (position < axis.shift || position >= axis.end_position) return;
-    const Extension<int> extension = axis.extension(position);
-    const auto set_each = [&](auto value_in) {
+  // Several positions may fold onto one sample, so one thread does a whole row. It leaves the row
+  // with the zeros that the next level expects around a band.
+  PTWT_INLINE void fold(int level) const {
+    constexpr int kBatch = lesser(kSide, 8);
+    const Axis<int>& axis = block_.axis(level);
+    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
+    const int begin = block_.segment.true_end[kLeft] ? 0 : kSide;
+    const int end = block_.segment.true_end[kRight] ? 2 * kSide : kSide;
+    for_each_row(buffer, [&](Real* row) {
 #pragma unroll 1
-      for (int item = first_item; item < block.share.items; item += item_step) {
-        Real* row = block.row(buffer, item, lane);
-        row[position * kLanes] = value_in(row);
-      }
-    };
-    if (axis.only_copies)
-      return set_each([&](Real* row) { return row[extension.sample * kLanes]; });
-    set_each([&](Real* row) {
-      return extended_value<Real>(extension, axis.length, [&](int i) { return row[i * kLanes]; });
-    });
-  });
-}
-
-// Each sample within a filter length of an end gathers its images.
-template <int kLanes, class Block>
-PTWT_INLINE void fold_rows(const Block& block, int level) {
-  using Real = typename Block::Real;
-  const Axis<int>& axis = block.axis(level);
-  const RowBuffer buffer = block.arguments.level[level].approximation_buffer;
-  block.for_each_edge_slot([&](int slot, int lane, int first_item, int item_step) {
-    const int slots = lesser(2 * Block::kLength, axis.length);
-    if (slot >= slots) return;
-    const int sample = slot < Block::kLength ? slot : axis.length - slots + slot;
-#pragma unroll 1
-    for (int side = kLeft; side <= kRight; ++side) {
-      if (!(side == kLeft ? block.segment.true_end[kLeft] : block.segment.true_end[kRight])) {
-        continue;
-      }
-      axis.for_each_image(sample, side, [&](int position, int weight) {
-#pragma unroll 1
-        for (int item = first_item; item < block.share.items; item += item_step) {
-          Real* row = block.row(buffer, item, lane);
-          row[sample * kLanes] += Real(weight) * row[position * kLanes];
+      for (int first = begin; first < end; first += kBatch) {
+        // The margins are read ahead of the sums, which have to wait for each other.
+        RowMargin targets[kBatch];
+        Real values[kBatch];
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          targets[i] =
+              kSide % kBatch == 0 || first + i < end ? table(level)[first + i] : RowMargin{};
+          if (targets[i].weight != 0) values[i] = row[position_of(axis, first + i) * kLanes];
         }
-      });
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          if (targets[i].weight != 0)
+            row[targets[i].sample * kLanes] += targets[i].weight * values[i];
+        }
+        if (!axis.extrapolates) continue;
+#pragma unroll
+        for (int i = 0; i < kBatch; ++i) {
+          if (targets[i].first != 0) row[0] += targets[i].first * values[i];
+          if (targets[i].last != 0) row[(axis.length - 1) * kLanes] += targets[i].last * values[i];
+        }
+      }
+      if (level > 0) pad(row, axis.length);
+    });
+  }
+
+  // Beyond its ends a band is zero. Only the margins of a fold look there.
+  PTWT_INLINE void pad_band(RowBuffer buffer, int level) const {
+    for_each_row(buffer, [&](Real* row) { pad(row, block_.axis(level).length); });
+  }
+
+ private:
+  PTWT_INLINE static int position_of(const Axis<int>& axis, int slot) {
+    return slot - kSide + (slot < kSide ? 0 : axis.length);
+  }
+
+  PTWT_INLINE static void pad(Real* row, int length) {
+#pragma unroll 4
+    for (int i = 0; i < kHistory; ++i) row[(-1 - i) * kLanes] = row[(length + i) * kLanes] = 0;
+  }
+
+  PTWT_INLINE RowMargin* table(int level) const {
+    char* tables = shared_memory() + block_.arguments.margins_offset;
+    return reinterpret_cast<RowMargin*>(tables) + level * 2 * kSide;
+  }
+
+  template <class Visit>
+  PTWT_INLINE void for_each_row(RowBuffer buffer, Visit visit) const {
+#pragma unroll 1
+    for (int i = thread_index(); i < block_.share.items * kLanes; i += kThreads) {
+      visit(opaque_shared(block_.row(buffer, i / kLanes, i % kLanes)));
     }
-  });
-}
+  }
+
+  const Block& block_;
+};
 
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
@@ -176,8 +132,10 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
   using Real = RealOf<Scalar>;
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
 
   block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  if (block.has_true_end()) margins.fill_table();
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -185,7 +143,7 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
     const RowLevel& coarse = arguments.level[level];
     const RowBuffer fine_buffer = arguments.level[level - 1].approximation_buffer;
     if (block.has_true_end()) {
-      extend_rows<kLanes>(block, level - 1);
+      margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
 
@@ -218,16 +176,20 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
   constexpr int kWindow = AnyFilter::kBandWindow;
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
+  const bool may_fold = block.has_true_end() && block.axis(0).mode != Mode::kZero;
 
   // Band 0 is the approximation, which has the size of the coarsest detail.
 #pragma unroll 1
   for (int band = 0; band <= arguments.levels; ++band) {
     const int level = band == 0 ? arguments.levels : band;
     const RowLevel& coarse = arguments.level[level];
-    block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail,
-                                     band == 0 ? coarse.approximation_buffer : coarse.detail_buffer,
+    const RowBuffer buffer = band == 0 ? coarse.approximation_buffer : coarse.detail_buffer;
+    block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail, buffer,
                                      level);
+    if (may_fold) margins.pad_band(buffer, level);
   }
+  if (may_fold) margins.fill_table();
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -249,13 +211,6 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
         lows[i] = low_row[i * kLanes];
         highs[i] = high_row[i * kLanes];
       }
-      // Beyond its ends a band is zero. Without a fold, no sample that is kept looks there.
-      if (axis.folds && (first < 0 || first + kWindow > coarse.axis.length)) {
-#pragma unroll
-        for (int i = 0; i < kWindow; ++i) {
-          if (!is_below(first + i, coarse.axis.length)) lows[i] = highs[i] = 0;
-        }
-      }
 
       Real samples[2 * AnyFilter::kPairs];
       taps.up(lows, highs, samples);
@@ -265,7 +220,7 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
     PTWT_BARRIER();  // the fold, the next level and the store wait for the whole row
 
     if (axis.folds && block.has_true_end()) {
-      fold_rows<kLanes>(block, level - 1);
+      margins.fold(level - 1);
       PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
     }
   }

@@ -1,110 +1,9 @@
-// The up map of one level along two or three axes. See tile.cuh.
-//
-// Only the F/2 coefficients at an end of a band (its *edge*) reach a margin, and a margin folds
-// onto no more than F samples (its *zone*). So the fold adds a small matrix times the edge, which
-// may lie outside the tile.
-//
-// Row j of plane i holds sample i along z and the step's sample j along y. Along a line the two
-// bands of x alternate. If the mode along x folds, each item's last F coefficients are the edges.
+// The up map of one level along two or three axes. See tile.cuh and up_tile.cuh.
 #pragma once
 
-#include "cuda/kernels/tile.cuh"
+#include "cuda/kernels/up_tile.cuh"
 
 namespace ptwt {
-
-// The samples along one axis that a tile makes, and the matrices that fold onto them. If kDepth is
-// not 0, the tile has no more samples than that, and the matrices list those instead of the zones.
-template <class Real, class AnyFilter, int kDepth = 0>
-struct SampleRange {
-  static constexpr int kEntries = kDepth > 0 ? kDepth : AnyFilter::kLength;
-  static constexpr int kEdge = AnyFilter::kLength / 2;
-  using Table = FoldWeight<Real>[2][kEdge][kEntries];
-
-  const Axis<int>& axis;
-  Table& table;
-  int first;  // -1 in the first tile, if pairs begin at odd positions
-  int end;
-  int first_coefficient;
-
-  PTWT_INLINE SampleRange(const Axis<int>& along, PairRange pairs, Table& memory)
-      : axis(along),
-        table(memory),
-        first(along.shift + 2 * pairs.first),
-        end(lesser(first + 2 * pairs.count, along.length)),
-        first_coefficient(pairs.first - AnyFilter::kHistory) {}
-
-  PTWT_INLINE bool has(int sample) const {
-    return is_below(sample - greater(first, 0), end - greater(first, 0));
-  }
-  PTWT_INLINE bool has_coefficient(int k) const { return is_below(k, axis.band_length); }
-  PTWT_INLINE bool folds(int side) const { return axis.folds_onto(side, first, end); }
-  PTWT_INLINE bool folds() const { return folds(kLeft) || folds(kRight); }
-
-  PTWT_INLINE void fill_table(const Taps<Real, AnyFilter>& taps) const {
-    for (int i = thread_index(); i < 2 * kEdge * kEntries; i += thread_count()) {
-      const int side = i / (kEdge * kEntries);
-      const int edge = i / kEntries % kEdge;
-      const int entry = i % kEntries;
-      const int k = axis.edge_coefficient(side) + edge;
-      const int sample = kDepth > 0 ? first + entry : axis.zone_sample(side, entry);
-      FoldWeight<Real> sum = {0, 0, false};
-      if (folds(side) && has(sample) && has_coefficient(k)) {
-        axis.for_each_image(sample, side, [&](int position, int weight) {
-          const int tap = position - axis.shift - 2 * k;
-          if (!is_below(tap, AnyFilter::kLength)) return;
-          sum = {sum.low + Real(weight) * taps.low(tap), sum.high + Real(weight) * taps.high(tap),
-                 true};
-        });
-      }
-      table[side][edge][entry] = sum;
-    }
-  }
-
-  // Calls visit(side, k, weights) for the edge coefficients that may fold onto the tile's samples
-  // from `begin` up to `stop`.
-  template <class Visit>
-  PTWT_INLINE void for_each_edge(int begin, int stop, Visit visit) const {
-#pragma unroll 1
-    for (int side = kLeft; side <= kRight; ++side) {
-      if (!axis.folds_onto(side, greater(begin, first), lesser(stop, end))) continue;
-      const int first_edge = axis.edge_coefficient(side);
-#pragma unroll 1
-      for (int k = greater(first_edge, 0); k < lesser(first_edge + kEdge, axis.band_length); ++k) {
-        visit(side, k, table[side][k - first_edge]);
-      }
-    }
-  }
-};
-
-template <class Shape>
-struct TileUp : Tile<Shape> {
-  using RangeZ = SampleRange<typename Shape::Real, typename Shape::Z, Shape::kPlanes>;
-  using RangeY = SampleRange<typename Shape::Real, typename Shape::Y>;
-  using RangeX = SampleRange<typename Shape::Real, typename Shape::X>;
-  struct Tables {
-    typename RangeZ::Table z;
-    typename RangeY::Table y;
-    typename RangeX::Table x;
-  };
-
-  const TilesArguments& arguments;
-  Tables& tables = Shape::template tables<Tables>();
-  const RangeZ z{arguments.axis[kZ].geometry, this->pairs[kZ], tables.z};
-  const RangeY y{arguments.axis[kY].geometry, this->pairs[kY], tables.y};
-  const RangeX x{arguments.axis[kX].geometry, this->pairs[kX], tables.x};
-
-  PTWT_INLINE explicit TileUp(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
-
-  // Among an item's coefficients along x.
-  PTWT_INLINE int first_edge_index() const {
-    return arguments.axis[kX].pairs_per_tile + Shape::X::kHistory;
-  }
-
-  PTWT_INLINE int place_of(int item, int index, int band, int lane) const {
-    const int per_item = static_cast<int>(arguments.columns_per_item.value);
-    return ((item * per_item + index) * 2 + band) * Shape::kLanes + lane;
-  }
-};
 
 // One thread's column. Half of the threads take each band along x. If kSameStrides, all bands
 // have those of the first, and the threads spend no registers on them.
@@ -182,15 +81,20 @@ class ColumnUp {
     const int end = first + Shape::kRows;
     if (!tile_.y.axis.is_near_an_end(first, end) || end <= tile_.y.first) return;
     tile_.y.for_each_edge(first, end, [&](int side, int k, const FoldWeight<Real>* weights) {
+      const auto weight_of = [&](int row) {
+        const int entry = tile_.y.axis.zone_index(side, first + row);
+        return is_below(entry, Y::kLength) ? weights[entry] : FoldWeight<Real>{};
+      };
+      // A step of a volume has one pair of rows, which most of an edge does not reach.
+      if (Shape::kRows == 2 && !weight_of(0).is_present && !weight_of(1).is_present) return;
       Windows windows;
       load_windows<true>(windows, k);
       Real bands[2][Shape::kPlanes];
       filter_along_z(bands, windows, k, z_taps);
-#pragma unroll 1
-      for (int entry = 0; entry < lesser(Y::kLength, tile_.y.axis.length); ++entry) {
-        const int row = tile_.y.axis.zone_sample(side, entry) - first;
-        const FoldWeight<Real> weight = weights[entry];
-        if (!is_below(row, Shape::kRows) || !weight.is_present) continue;
+#pragma unroll 2
+      for (int row = 0; row < Shape::kRows; ++row) {
+        const FoldWeight<Real> weight = weight_of(row);
+        if (!weight.is_present) continue;
 #pragma unroll
         for (int plane = 0; plane < Shape::kPlanes; ++plane) {
           lines[(plane * Shape::kRows + row) * Shape::kColumns] +=
@@ -264,6 +168,7 @@ class ColumnUp {
 };
 
 // One thread's sample along x, which it makes with the half of the taps that its parity selects.
+// The samples that a margin may fold onto are left to filter_ends().
 template <class Shape>
 class LinesUp {
   using Scalar = typename Shape::Scalar;
@@ -278,13 +183,12 @@ class LinesUp {
  public:
   PTWT_INLINE LinesUp(const TileUp<Shape>& tile, const Taps<Real, X>& taps) : tile_(tile) {
     const Seat<Shape::kLanes> seat(tile.share, tile.arguments.results_per_item, 1);
-    sample_ = tile.x.first + seat.index;
-    is_active_ = seat.is_taken && tile.x.has(sample_);
+    const int sample = tile.x.first + seat.index;
+    is_active_ =
+        seat.is_taken && tile.x.has(sample) && !tile.x.axis.is_near_an_end(sample, sample + 1);
     place_ = tile.place_of(seat.item, seat.index / 2, 0, seat.lane);
     column_ = tile.share.template origin<Scalar>(tile.arguments.signal, seat.item, seat.lane,
-                                                 is_active_ ? sample_ : 0);
-    sides_ = (tile.x.axis.folds_onto(kLeft, sample_, sample_ + 1) ? 1 : 0) +
-             (tile.x.axis.folds_onto(kRight, sample_, sample_ + 1) ? 2 : 0);
+                                                 is_active_ ? sample : 0);
 #pragma unroll
     for (int j = 0; j < kEdge; ++j) {
       const int tap = X::kLength - 2 - 2 * j;
@@ -303,29 +207,14 @@ class LinesUp {
   PTWT_INLINE void filter_group(int step, int first_plane) const {
     const Real* own = Shape::line(step, first_plane, 0) + place_;
     Real sums[kLines] = {};
-    const auto add = [&](const Real* coefficient, Real low_tap, Real high_tap) {
 #pragma unroll
-      for (int i = 0; i < kLines; ++i) {
-        Real bands[2];
-        read_window<Shape::kLanes>(bands, coefficient + i * Shape::kColumns);
-        sums[i] += low_tap * bands[0];
-        sums[i] += high_tap * bands[1];
-      }
-    };
-#pragma unroll
-    for (int j = 0; j < kEdge; ++j) add(own + j * kNext, taps_[j][0], taps_[j][1]);
-
-    // Threads at opposite ends go through this loop together, each with its own side.
-#pragma unroll 1
-    for (int sides = sides_; sides != 0; sides &= sides - 1) {
-      const int side = sides & 1 ? kLeft : kRight;
-      const int index = tile_.x.axis.zone_index(side, sample_);
-      const int to_edge = tile_.first_edge_index() + side * kEdge - (sample_ - tile_.x.first) / 2;
-#pragma unroll 1
-      for (int j = 0; j < kEdge; ++j) {
-        const FoldWeight<Real> weight = tile_.x.table[side][j][index];
-        if (weight.is_present) add(own + (to_edge + j) * kNext, weight.low, weight.high);
-      }
+    for (int j = 0; j < kEdge * kLines; ++j) {
+      const int k = j / kLines;
+      const int i = j % kLines;
+      Real bands[2];
+      read_window<Shape::kLanes>(bands, own + k * kNext + i * Shape::kColumns);
+      sums[i] += taps_[k][0] * bands[0];
+      sums[i] += taps_[k][1] * bands[1];
     }
 
     const int y = tile_.y.first + 2 * tile_.first_made(step);
@@ -350,11 +239,74 @@ class LinesUp {
   const TileUp<Shape>& tile_;
   Scalar* column_;
   bool is_active_;
-  int sample_;
   int place_;
-  int sides_;  // a bit for each margin that may fold onto the sample
   Real taps_[kEdge][2];
 };
+
+// The F samples at each end of every line, with their folds. They are spread over all threads: left
+// to those at the ends, they would keep the others waiting at each barrier.
+template <class Shape>
+PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
+                             const Taps<typename Shape::Real, typename Shape::X>& taps) {
+  using Real = typename Shape::Real;
+  constexpr int kZone = Shape::X::kLength;
+  constexpr int kLines = Shape::kPlanes * Shape::kRows;
+  constexpr int kLanes = Shape::kLanes;
+  const auto& x = tile.x;
+  const View<int, kMaxFusedAxes>& view = tile.arguments.signal;
+  const int first_end = x.first < kZone ? kLeft : kRight;
+  const int ends = x.first < kZone && x.end > x.axis.length - kZone ? 2 : 1;
+
+#pragma unroll 1
+  for (unsigned i = thread_index(); i < tile.share.items * ends * kLines * kZone * kLanes;
+       i += thread_count()) {
+    const int lane = i % kLanes;
+    const int line = i / (kLanes * kZone) % kLines;
+    const int group = i / (kLanes * kZone * kLines);
+    const int item = group >> (ends - 1);
+    const int start = first_end + (group & (ends - 1)) == kLeft
+                          ? 0
+                          : greater(x.axis.length - kZone, ends == 2 ? kZone : 0);
+    const int sample = start + i / kLanes % kZone;
+    const int y = tile.y.first + 2 * tile.first_made(step) + line % Shape::kRows;
+    const int z = Shape::kHasZ ? tile.z.first + line / Shape::kRows : 0;
+    if (lane >= tile.share.lanes || !x.has(sample) || !tile.y.has(y) ||
+        (Shape::kHasZ && !tile.z.has(z))) {
+      continue;
+    }
+
+    const Real* coefficients = Shape::line(step, 0, line) + tile.place_of(item, 0, 0, lane);
+    Real sum = 0;
+    const auto add = [&](int index, Real low_tap, Real high_tap) {
+      Real bands[2];
+      read_window<kLanes>(bands, coefficients + index * 2 * kLanes);
+      sum += low_tap * bands[0];
+      sum += high_tap * bands[1];
+    };
+    const unsigned index = sample - x.first;
+#pragma unroll
+    for (int j = 0; j < kZone / 2; ++j) {
+      const int tap = kZone - 2 - 2 * j;
+      add(index / 2 + j, index % 2 ? taps.low(tap + 1) : taps.low(tap),
+          index % 2 ? taps.high(tap + 1) : taps.high(tap));
+    }
+#pragma unroll
+    for (int side = kLeft; side <= kRight; ++side) {
+      const int entry = x.axis.zone_index(side, sample);
+      if (entry >= kZone) continue;
+#pragma unroll
+      for (int j = 0; j < kZone / 2; ++j) {
+        const FoldWeight<Real> weight = x.table[side][j][entry];
+        if (weight.is_present)
+          add(tile.first_edge_index() + side * kZone / 2 + j, weight.low, weight.high);
+      }
+    }
+    store_if(
+        true, tile.share.template origin<typename Shape::Scalar>(view, item, lane, sample),
+        y * static_cast<unsigned>(view.stride[kY]) + z * static_cast<unsigned>(view.stride[kZ]),
+        sum);
+  }
+}
 
 template <class Shape, bool kSameStrides>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
@@ -372,7 +324,8 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
 
   if (Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps);
   if (tile.y.folds()) tile.y.fill_table(y_taps);
-  if (tile.x.folds()) tile.x.fill_table(x_taps);
+  const bool has_ends = tile.x.axis.is_near_an_end(tile.x.first, tile.x.end);
+  if (has_ends) tile.x.fill_table(x_taps);
   const LinesUp<Shape> lines(tile, x_taps);
   PTWT_BARRIER();  // the folds wait for the tables
 
@@ -383,6 +336,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
     if (step + 1 < steps) column.start_loads(step + 1);
     PTWT_BARRIER();  // the lines wait for all columns; the step after next for these lines
     lines.filter(step);
+    if (has_ends) filter_ends(tile, step, x_taps);
   }
 }
 

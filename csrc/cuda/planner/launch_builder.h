@@ -41,10 +41,10 @@ inline std::string filter_type(const FilteredAxis& axis, int pairs) {
   return instantiate("Filter", axis.filter->filter_length, pairs, axis.taps_in_memory());
 }
 
-// The lanes of a block: enough to fill a 32-byte sector, if there are as many.
+// The lanes of a block: enough to fill two 32-byte sectors, if there are as many.
 inline int widest_lanes(const Step& step, const Part& part) {
-  const int64 sector = knob("SECTOR", 32) / scalar_bytes(step.scalar);
-  return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, sector))));
+  const int64 most = 64 / scalar_bytes(step.scalar);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, most))));
 }
 
 template <class Arguments>

@@ -50,7 +50,7 @@ int packed_width(const Step& step, const Part& part) {
 }  // namespace
 
 std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits) {
-  if (!suits_cells(step) || knob("NOCELLS", 0)) return std::nullopt;
+  if (!suits_cells(step)) return std::nullopt;
   const int axes = static_cast<int>(step.axes.size());
   const int packed = packed_width(step, part);
   const int width = greater(packed, 1);
@@ -77,10 +77,9 @@ std::optional<Launch> plan_cells(const Step& step, const Part& part, const Devic
   groups *= part.items.size * part.lanes.size;
   if (groups > kMaxCount) return Launch{.blocks = limits.blocks_per_launch + 1};
 
-  // Enough bytes in flight to keep the memory busy, in no more than 16 registers.
+  // 16 bytes a thread are enough in flight to keep the memory busy.
   const int values = width << axes;
-  const int repeats =
-      std::clamp(knob("CELLBYTES", 32) / (values * scalar_bytes(step.scalar)), 1, 4);
+  const int repeats = std::clamp(16 / (values * scalar_bytes(step.scalar)), 1, 4);
   const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads);
   arguments.groups = static_cast<int>(groups);
   arguments.lanes = make_divisor(part.lanes.size);

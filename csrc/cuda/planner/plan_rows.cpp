@@ -51,7 +51,7 @@ std::optional<RowSegments> segment_row(const Step& step, int longest) {
   const Axis<int> axis = step.geometry(0);
   if (axis.length <= longest + longest / 4) return RowSegments{.count = make_divisor(1)};
   const int unit = 1 << step.levels;
-  if (axis.filter_length * unit > longest / knob("HALO", 8)) return std::nullopt;
+  if (axis.filter_length * unit > longest / 8) return std::nullopt;
 
   int length = axis.length - round_up(axis.length - longest, unit);
   RowSegments best = cut_row(step, length);
@@ -124,8 +124,10 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
     const int parity = lanes == 1 ? extent.pair_start & 1 : 0;
     const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
     next = round_up(next, multiple * lanes);
-    const RowBuffer buffer{.offset = next + before * lanes,
-                           .pitch = round_up(before + extent.end, multiple) * lanes};
+    // An odd pitch spreads one position of many rows over the banks.
+    const RowBuffer buffer{
+        .offset = next + before * lanes,
+        .pitch = (ceil_div(before + extent.end, multiple) | 1) * multiple * lanes};
     next += buffer.pitch * items;
     return buffer;
   };
@@ -158,7 +160,7 @@ RowTensor plan_copy(const RowsArguments& arguments, const RowsConfig& config, co
 
   // Every packet has to be whole and aligned, in both memories.
   const RowBuffer buffer = arguments.level[level].approximation_buffer;
-  bool is_packed = has_dense_lanes && part.is_aligned(step, operand, packet) && knob("PACK", 1);
+  bool is_packed = has_dense_lanes && part.is_aligned(step, operand, packet);
   if (config.lanes >= packet) {
     is_packed &= part.lanes.size % packet == 0 && operand.strides[axis] % packet == 0;
   } else {
@@ -198,8 +200,10 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   const int bytes = real_bytes(step.scalar);
   const int packet = kRowPacketBytes / bytes;
   const int row_bytes = place_buffers(arguments, extents, config.lanes, packet, 1) * bytes;
-  if (row_bytes + kRowPacketBytes > limits.shared_bytes_per_block) return std::nullopt;
-  const int budget = lesser(config.tile_elements * bytes * 9 / 4, limits.shared_bytes_per_block);
+  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length * sizeof(RowMargin);
+  const int available = limits.shared_bytes_per_block - table_bytes - kRowPacketBytes;
+  if (row_bytes + kRowPacketBytes > available) return std::nullopt;
+  const int budget = lesser(config.tile_elements * bytes * 9 / 4, available);
   const int warps = config.threads / 32;
   int most_items = greater(budget / (row_bytes + kRowPacketBytes), 1);
   const int longest = greater(arguments.level[0].axis.length, step.axes[0].filter->filter_length);
@@ -212,7 +216,8 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
 
   const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
   const int items = arguments.batch.items_per_block;
-  const int shared_bytes = place_buffers(arguments, extents, config.lanes, packet, items) * bytes;
+  arguments.margins_offset = round_up(
+      place_buffers(arguments, extents, config.lanes, packet, items) * bytes, kRowPacketBytes);
 
   const auto bind = [&](RowTensor& tensor, const Operand& operand, int level) {
     tensor = plan_copy(arguments, config, step, part, operand, level);
@@ -231,7 +236,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
                             config.threads, filter_type(step.axes[0], config.pairs)),
       .blocks = blocks,
       .threads = config.threads,
-      .shared_bytes = shared_bytes,
+      .shared_bytes = arguments.margins_offset + table_bytes,
       .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
                  " rows a block, " + std::to_string(segments->count.value) + " segments of " +
                  std::to_string(arguments.level[0].axis.length),

@@ -15,6 +15,13 @@ struct TilesConfig {
   int pairs[2];  // the depth of a tile and the length of a step
 };
 
+bool has_anchors(const Step& step) {
+  for (std::size_t i = 0; i < step.axes.size(); ++i) {
+    if (step.geometry(i).extrapolates) return true;
+  }
+  return false;
+}
+
 class TilesPlanner {
  public:
   TilesPlanner(const TilesConfig& config, const Step& step, const Part& part,
@@ -59,8 +66,8 @@ class TilesPlanner {
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
         .header = "cuda/kernels/" + family + ".cuh",
-        .kernel = instantiate(family, shape,
-                              step_.is_down() ? has_anchors() : step_.bands_have_same_strides()),
+        .kernel = instantiate(
+            family, shape, step_.is_down() ? has_anchors(step_) : step_.bands_have_same_strides()),
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
@@ -80,11 +87,6 @@ class TilesPlanner {
 
   int history(int axis) const { return filter_length(axis) / 2 - 1; }
   int planes() const { return has_z_ ? 2 * config_.pairs[kZ] : 1; }
-
-  bool has_anchors() const {
-    return step_.geometry(0).extrapolates || step_.geometry(index_of(kY)).extrapolates ||
-           step_.geometry(index_of(kX)).extrapolates;
-  }
 
   int pair_count(int axis) const {
     const Axis<int> geometry = step_.geometry(index_of(axis));
@@ -142,6 +144,11 @@ class TilesPlanner {
     int best = 0;
     double best_time = 0;
     if (knob("STEPS", 0)) return knob("STEPS", 0) * per_step - history(kY);
+    // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
+    // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
+    if (step_.is_down() && !has_z_) {
+      return greater(ceil_div(4 * history(kY), per_step), 2) * per_step - history(kY);
+    }
     for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
       const int height = steps * per_step - history(kY);
       const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
@@ -183,7 +190,9 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
   if (!suits_tiles(step)) return std::nullopt;
   const bool has_z = step.axes.size() == 3;
   const int scale = real_bytes(step.scalar) / 4;
-  const bool is_long = step.axes[has_z ? 1 : 0].filter->filter_length > 8;
+  // Long filters and anchors leave a volume fewer registers for its planes.
+  const bool is_crowded =
+      step.axes[has_z ? 1 : 0].filter->filter_length > 8 || (step.is_down() && has_anchors(step));
 
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     const int columns = has_z ? (lanes >= 4 ? 256 : knob("COLUMNS3", 160))
@@ -193,7 +202,7 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
       const TilesConfig config{
           .lanes = lanes,
           .columns = columns,
-          .pairs = {has_z ? greater(knob("ZPAIRS", is_long ? 2 : 4) / shrink, 1) : 1,
+          .pairs = {has_z ? greater(knob("ZPAIRS", is_crowded ? 2 : 3) / shrink, 1) : 1,
                     has_z ? 1 : knob("YPAIRS", 8) / shrink}};
       if (auto launch = TilesPlanner(config, step, part, limits).plan()) return launch;
     }

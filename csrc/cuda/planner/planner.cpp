@@ -101,7 +101,7 @@ class Planner {
     return {.direction = problem_.direction,
             .scalar = problem_.scalar,
             .aligned = problem_.aligned,
-            .is_backwards = launches_.size() % 2 == 1 && knob("BACKWARDS", 1),
+            .is_backwards = launches_.size() % 2 == 1,
             .axis_order = &problem_.axis_order,
             .shape = shape,
             .axes = {axes.begin(), axes.end()},
