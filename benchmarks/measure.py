@@ -1,11 +1,12 @@
 """Checks a case against PyWavelets, and then times it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pywt
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
 
 from .cases import Case
 from .libraries import PEERS, NotOfferedError, Transform, bands_of, ours
@@ -15,6 +16,7 @@ PASSES = ("analysis", "synthesis", "analysis backward", "synthesis backward")
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 # The peers' convolutions may use TF32.
 PEER_TOLERANCE = 3e-2
+TRANSFORMS_PER_BACKWARD = 8
 
 
 class WrongResultError(Exception):
@@ -70,14 +72,20 @@ def _check_transpose(
     require_close(right, left, TOLERANCES[inputs[0].dtype])
 
 
-def _backward_microseconds(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> float:
+def _backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any) -> float:
+    """One call of autograd goes back through several transforms, as it does in a network."""
+    graphs = []
+    for _ in range(TRANSFORMS_PER_BACKWARD):
+        leaves = tree_map(lambda tensor: tensor.detach().requires_grad_(), data)
+        graphs.append((forward(leaves), tree_leaves(leaves)))
+    outputs, inputs = ([each for graph in graphs for each in graph[i]] for i in range(2))
     cotangents = [each.detach() for each in outputs]
 
     def backward() -> Sequence[Tensor]:
         return torch.autograd.grad(outputs, inputs, cotangents, retain_graph=True)
 
-    _check_transpose(outputs, inputs, backward())
-    return microseconds(backward)
+    _check_transpose(*graphs[0], backward()[: len(graphs[0][1])])
+    return microseconds(backward) / TRANSFORMS_PER_BACKWARD
 
 
 def measure(case: Case) -> Figures:
@@ -90,10 +98,8 @@ def measure(case: Case) -> Figures:
     times = [microseconds(call) for call in calls]
     working_memory = max(working_bytes(call) for call in calls) / signal.nbytes
 
-    for tensor in (signal, *bands):
-        tensor.requires_grad_()
-    times.append(_backward_microseconds(transform.bands(transform.analyse(signal)), [signal]))
-    times.append(_backward_microseconds([transform.synthesise(coefficients)], bands))
+    times.append(_backward_microseconds(lambda x: transform.bands(transform.analyse(x)), signal))
+    times.append(_backward_microseconds(lambda c: [transform.synthesise(c)], coefficients))
     return Figures(limit, times, working_memory)
 
 
