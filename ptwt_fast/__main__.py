@@ -12,7 +12,7 @@ import pywt
 import torch
 from torch import Tensor
 
-from . import _backends, wavedecn, waverecn
+from . import _backends, _native, wavedecn, waverecn
 from ._backends.cuda import CudaBackend
 from ._backends.cuda.cache import cache_directory
 from ._backends.cuda.gpu import torch_nvrtc
@@ -40,12 +40,13 @@ def _environment() -> Iterator[tuple[str, str]]:
         yield "NVRTC", "{}.{}".format(*torch_nvrtc().version)
     except UnavailableError as error:
         yield "NVRTC", str(error)
+    yield "CPU kernels", f"{_native.instruction_sets()[0]}, {torch.get_num_threads()} threads"
     yield "kernel cache", str(cache_directory() or "none: set PTWT_FAST_CACHE_DIR")
 
     if not torch.cuda.is_available():
         built = torch.version.cuda or torch.version.hip
         cause = "torch finds no GPU or no driver" if built else "this build of torch has no CUDA"
-        yield "GPU", f"none, so the kernels are unavailable: {cause}."
+        yield "GPU", f"none, so the CUDA kernels are unavailable: {cause}."
         return
     for ordinal in range(torch.cuda.device_count()):
         major, minor = torch.cuda.get_device_capability(ordinal)

@@ -24,8 +24,8 @@ def test_the_demo_reports_and_agrees_with_pywavelets(monkeypatch, tmp_path):
         assert torch.cuda.get_device_name(0) in output
         assert "native, on cuda" in output
     else:
-        assert "the kernels are unavailable: " in output
-        assert "reference, on cpu" in output
+        assert "the CUDA kernels are unavailable: " in output
+        assert "native, on cpu" in output
     errors = [float(each) for each in re.findall(r"\d us +relative error (\S+)", output)]
     assert len(errors) == 6
     assert all(0 < error < 1e-5 for error in errors)
