@@ -1,5 +1,6 @@
 """Each function against PyWavelets: values, containers, defaults and warnings."""
 
+import collections
 import inspect
 import itertools
 
@@ -10,7 +11,14 @@ import torch
 
 import ptwt_fast
 
-from .oracle import MODES, assert_close, assert_like_pywavelets, pywavelets, random_like
+from .oracle import (
+    MODES,
+    assert_close,
+    assert_like_pywavelets,
+    filter_bank,
+    pywavelets,
+    random_like,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 
@@ -194,3 +202,27 @@ def test_level_and_length_functions():
         assert ptwt_fast.dwtn_max_level(*arguments) == pywt.dwtn_max_level(*arguments)
     assert ptwt_fast.dwt_max_level(2**40, "db4") == pywt.dwt_max_level(2**40, "db4")
     assert ptwt_fast.dwt_max_level(0, 2) == 0
+    assert ptwt_fast.dwt_max_level(np.float32(100), 4) == pywt.dwt_max_level(np.float32(100), 4)
+
+
+def test_idwt2_takes_stacked_details(device):
+    low, details = pywt.dwt2(np.sin(np.arange(240.0)).reshape(2, 10, 12), "db2")
+    stacked = pywt.threshold(details, 0.3)
+    expected = pywt.idwt2((low, stacked), "db2")
+    assert_close(ptwt_fast.idwt2((low, stacked), "db2"), expected)
+    tensors = [torch.from_numpy(each).to(device) for each in (low, stacked)]
+    assert_close(ptwt_fast.idwt2(tensors, "db2"), expected)
+
+
+def test_named_tuples_give_a_wavelet_and_a_mode_per_axis():
+    pair = collections.namedtuple("Pair", "rows columns")
+    data, modes = np.sin(np.arange(120.0)).reshape(10, 12), pair("zero", "smooth")
+    expected = pywt.dwt2(data, pair("db2", "haar"), modes)
+    for rows in "db2", filter_bank("db2"):
+        assert_close(ptwt_fast.dwt2(data, pair(rows, "haar"), modes), expected)
+
+
+@pytest.mark.parametrize("axis", [np.array(1), torch.tensor(1)], ids=["array", "tensor"])
+def test_an_axis_may_be_an_array_without_axes(axis):
+    data = np.sin(np.arange(120.0)).reshape(10, 12)
+    assert_close(ptwt_fast.dwtn(data, "db2", axes=axis), pywt.dwtn(data, "db2", axes=(1,)))

@@ -1,13 +1,19 @@
 """Arguments that are given once for all transformed axes, or once for each."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 
+from .wavelets import FilterBank
+
+
+def is_per_axis(value: Any) -> TypeGuard[Sequence[Any]]:
+    return isinstance(value, (tuple, list, np.ndarray)) and not isinstance(value, FilterBank)
+
 
 def per_axis(name: str, value: Any, count: int) -> list[Any]:
-    # A named tuple, such as a FilterBank, is one value.
-    if type(value) not in (tuple, list, np.ndarray):
+    if not is_per_axis(value):
         return [value] * count
     if len(value) == 1:
         return [value[0]] * count

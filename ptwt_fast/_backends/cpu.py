@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,25 @@ from .cascade import Cascade
 from .planned import PLANS_KEPT, Call, PlannedBackend
 from .problem import Sizes
 
+_PF_FORKNOEXEC = 0x40  # Linux's flag of a process that was forked and has run no exec since
+
+
+def _is_forked() -> bool:
+    try:
+        fields_after_name = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return False
+    return bool(int(fields_after_name[6]) & _PF_FORKNOEXEC)
+
+
+# OpenMP would wait for ever for the threads of a forked child's parent. The extension notices the
+# forks that come after it is loaded, but not one before.
+_IMPORTED_AFTER_FORK = _is_forked()
+
+
+def _thread_count() -> int:
+    return 1 if _IMPORTED_AFTER_FORK else torch.get_num_threads()
+
 
 class _CpuPlan:
     def __init__(self, problem: _native.Problem, instruction_set: str) -> None:
@@ -20,7 +40,7 @@ class _CpuPlan:
         self.scratch_sizes = self.native.scratch_sizes
 
     def launch(self, addresses: Sequence[int]) -> None:
-        self.native.run(addresses, torch.get_num_threads())
+        self.native.run(addresses, _thread_count())
 
 
 class CpuBackend(PlannedBackend[_CpuPlan]):
@@ -59,7 +79,7 @@ class CpuBackend(PlannedBackend[_CpuPlan]):
         if call.plan is not None:
             arrays = inputs + results if is_down else results + inputs
             arrays += [np.empty(size, dtype) for size in call.scratch_sizes]
-            call.plan.native.run_on_arrays(arrays, torch.get_num_threads())
+            call.plan.native.run_on_arrays(arrays, _thread_count())
         return results
 
     def _prepare_for_arrays_anew(

@@ -9,7 +9,7 @@ from .._arguments import arrays, description
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
 from .._arguments.modes import Modes
-from .._arguments.per_axis import per_axis
+from .._arguments.per_axis import is_per_axis, per_axis
 from .._arguments.warn import warn
 from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
 from .._backends.cascade import Cascade
@@ -100,7 +100,7 @@ def _numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
     """NumPy arrays bypass torch, which would copy some, unless the taps come as tensors."""
     if isinstance(data, Tensor) or isinstance(wavelet, FilterBank):
         return None
-    if isinstance(wavelet, (list, tuple)) and any(isinstance(each, FilterBank) for each in wavelet):
+    if is_per_axis(wavelet) and any(isinstance(each, FilterBank) for each in wavelet):
         return None
     return numpy_kernels()
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from .._arguments.integers import axes_tuple, max_level, resolve_axes, size, sizes
 from .._arguments.modes import Mode, mode_code
 from .._arguments.per_axis import per_axis
@@ -48,7 +50,7 @@ def _filter_length(filter_len: Any, least: int) -> int:
 
 def _count(name: str, value: Any, least: int) -> int:
     # PyWavelets takes 8.0 for 8 here.
-    is_float = isinstance(value, float)
+    is_float = isinstance(value, (float, np.floating))
     count = size(name, int(value) if is_float else value)
     if count < least or (is_float and count != value):
         raise ValueError(f"{name} must be a whole number of at least {least}, got {value}")

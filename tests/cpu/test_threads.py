@@ -16,8 +16,8 @@ import ptwt_fast
 from ..oracle import filter_bank
 
 
-def run_python(script):
-    prelude = "import os, numpy as np, torch, ptwt_fast\ntorch.set_num_threads(3)\n"
+def run_python(script, modules="torch, ptwt_fast"):
+    prelude = f"import os, numpy as np, {modules}\ntorch.set_num_threads(3)\n"
     environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
     subprocess.run(command, env=environment, check=True, timeout=120)
@@ -70,6 +70,19 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads():
             os._exit(int((ptwt_fast.dwt2(data, "db4")[0] != expected).any()))
         assert os.wait()[1] == 0
     """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="an earlier fork is seen in /proc")
+def test_a_forked_child_may_be_the_first_to_import_the_package():
+    script = """
+        torch.ones(2**22).sin()
+        if os.fork() == 0:
+            __import__("signal").alarm(60)
+            low, _ = __import__("ptwt_fast").dwt2(np.ones((1024, 1024)), "db4")
+            os._exit(int(not np.allclose(low, 2)))
+        assert os.wait()[1] == 0
+    """
+    run_python(script, modules="torch")
 
 
 @pytest.mark.parametrize("as_array", [False, True])
