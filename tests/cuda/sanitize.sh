@@ -8,11 +8,16 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 python=${PYTHON:-$([ -x .venv/bin/python ] && echo .venv/bin/python || echo python3)}
-jobs=${JOBS:-$((($(getconf _NPROCESSORS_ONLN) + 1) / 2))}
+# Instrumented processes that share a GPU slow each other down by more than their number.
+jobs=${JOBS:-1}
 if [ $# -eq 0 ]; then
-  # The default leaves out only tests whose kernel families the others reach too.
-  set -- tests/test_kernels.py -k "not (cpu or test_dtypes or test_nan or beyond_the_grid \
-    or share_launches or (test_every_short_row and not 8))"
+  # Every kernel family, in both directions and all modes.
+  for test in 'every_short_row[cuda-4]' 'rows_in_segments[cuda-8-0]' 'lanes[cuda-filter_lengths0-8]' \
+    'many_tiles[cuda-filter_lengths1-0]' 'many_tiles[cuda-filter_lengths5-0]' \
+    'lanes[cuda-filter_lengths1-3]' 'two_taps_at_every_alignment[cuda-2-torch.bfloat16]' \
+    'long_filters[cuda-filter_lengths1]' 'correlate[cuda-4-dtype0-0]'; do
+    set -- "$@" "tests/test_kernels.py::test_$test"
+  done
 fi
 
 # The caching allocator would hide an overrun inside one of its large blocks.

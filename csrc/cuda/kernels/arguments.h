@@ -93,6 +93,13 @@ struct alignas(8) RowMargin {
   short last;
 };
 
+// The images of a sample near an end of a block's row: at most one on each side, or kMany.
+struct alignas(8) RowImages {
+  static constexpr short kMany = -32768;  // as a position
+  short position[2];
+  short weight[2];  // 0 for none
+};
+
 // Level 0 is the signal, and has no detail.
 struct RowLevel {
   RowTensor detail;
@@ -121,7 +128,10 @@ struct RowsArguments {
   RowTensor approximation;
   TapView taps;
   int levels;
-  int margins_offset;  // in bytes of shared memory: 2F RowMargins for each level
+  int tables_offset;  // in bytes of shared memory: 2F RowMargins for each level, then as many
+                      // RowImages
+  Divisor items_per_block;
+  bool goes_down_rows;  // neighbouring threads filter neighbouring rows, not chunks
   RowLevel level[kMaxFusedLevels + 1];
 };
 

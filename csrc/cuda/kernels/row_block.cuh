@@ -74,36 +74,51 @@ struct RowBlock {
 
   template <bool kIsSignal>
   PTWT_INLINE void start_load(const RowTensor& tensor, RowBuffer buffer, int level) const {
+    if (tensor.way == RowWay::kAcross) return copy_across<true, kIsSignal>(tensor, buffer);
     const int seam = segment.seam >> level;
 #pragma unroll 1
     for (int after = seam == 0; after < 2; ++after) {
       const int origin = (after ? segment.origin_after : segment.origin_before) >> level;
       RowCopy<Scalar, kLanes, kThreads, true>(share, tensor, buffer, origin, after ? seam : 0,
                                               after ? axis(level).length : seam)
-          .template run<kIsSignal>();
+          .template along<kIsSignal>();
     }
   }
 
   template <bool kIsSignal>
   PTWT_INLINE void store_share(const RowTensor& tensor, RowBuffer buffer, int level) const {
+    if (tensor.way == RowWay::kAcross) return copy_across<false, kIsSignal>(tensor, buffer);
     const int begin = (segment.share_begin - segment.origin) >> level;
     const int end =
         segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
     RowCopy<Scalar, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
                                              end)
-        .template run<kIsSignal>();
+        .template along<kIsSignal>();
   }
 
   // Calls visit(item, first pair, lane) for the chunks of kPairs pairs, spread over the threads.
   template <class Visit>
   PTWT_INLINE void for_each_chunk(const Divisor& chunks, Visit visit) const {
-    const int count = share.items * static_cast<int>(chunks.value);
+    const bool by_row = arguments.goes_down_rows;
+    const Divisor minor = by_row ? arguments.items_per_block : chunks;
+    const int count = static_cast<int>((by_row ? minor.value : share.items) * chunks.value);
 #pragma unroll 1
     for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
-      int item = i;
-      const int chunk = chunks.pop(item);
-      visit(item, chunk * AnyFilter::kPairs, thread_index() % kLanes);
+      int major_index = i;
+      const int minor_index = minor.pop(major_index);
+      const int item = by_row ? minor_index : major_index;
+      if (item >= share.items) continue;
+      visit(item, (by_row ? major_index : minor_index) * AnyFilter::kPairs,
+            thread_index() % kLanes);
     }
+  }
+
+ private:
+  // Such rows are whole, which spares their copies the arithmetic of segments.
+  template <bool kIsLoad, bool kIsSignal>
+  PTWT_INLINE void copy_across(const RowTensor& tensor, RowBuffer buffer) const {
+    RowCopy<Scalar, kLanes, kThreads, kIsLoad>(share, tensor, buffer, 0, 0, 0)
+        .template across<kIsSignal>();
   }
 };
 

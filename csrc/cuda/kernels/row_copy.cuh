@@ -51,6 +51,10 @@ class RowCopy {
   static constexpr bool kWaitsForLoads = kIsLoad;
 #endif
   static constexpr int kBatch = kWaitsForLoads ? 16 : 4;
+  // Packets run along the lanes if there are enough. If not, they run along a contiguous row, and
+  // only the signal's rows are likely enough to be aligned to be worth the code.
+  static constexpr int kRowPacket = kRowPacketBytes / sizeof(Real);
+  static constexpr bool kIsWide = kLanes >= kRowPacket;
 
  public:
   // Position p of the buffer is element p + `origin` of the view, for p from `begin` up to `end`.
@@ -63,21 +67,21 @@ class RowCopy {
         pitch_(buffer.pitch),
         width_((end - begin) * kLanes) {}
 
-  // Packets run along the lanes if there are enough. If not, they run along a contiguous row, and
-  // only the signal's rows are likely enough to be aligned to be worth the code.
   template <bool kIsSignal>
-  PTWT_INLINE void run() const {
-    constexpr int kPacket = kRowPacketBytes / sizeof(Real);
-    constexpr bool kIsWide = kLanes >= kPacket;
+  PTWT_INLINE void along() const {
     if constexpr (kIsWide || kIsSignal) {
-      if (tensor_.is_packed) {
-        return tensor_.way == RowWay::kAcross ? across_rows<kPacket>()
-                                              : along_rows<!kIsWide, kPacket>();
-      }
+      if (tensor_.is_packed) return along_rows<!kIsWide, kRowPacket>();
     }
-    if (tensor_.way == RowWay::kAcross) return across_rows<1>();
     if (!kIsWide && tensor_.way == RowWay::kContiguous) return along_rows<true, 1>();
     along_rows<false, 1>();
+  }
+
+  template <bool kIsSignal>
+  PTWT_INLINE void across() const {
+    if constexpr (kIsWide || kIsSignal) {
+      if (tensor_.is_packed) return across_rows<kRowPacket>();
+    }
+    across_rows<1>();
   }
 
  private:

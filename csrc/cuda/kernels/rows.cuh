@@ -1,129 +1,9 @@
 // Several levels along one axis in one launch. A block keeps its rows in shared memory.
 #pragma once
 
-#include "cuda/kernels/row_block.cuh"
+#include "cuda/kernels/row_margins.cuh"
 
 namespace ptwt {
-
-// The boundary rule is worked out once for a block, while its loads are under way. Each level has
-// 2F *slots*: the F positions before a row, then the F after it.
-template <int kLanes, int kThreads, class Block>
-class RowMargins {
-  using Real = typename Block::Real;
-  static constexpr int kSide = Block::kLength;
-  static constexpr int kHistory = kSide / 2 - 1;
-
- public:
-  PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
-
-  // Used after a barrier.
-  PTWT_INLINE void fill_table() const {
-    for (int i = thread_index(); i < block_.arguments.levels * 2 * kSide; i += kThreads) {
-      const Axis<int>& axis = block_.axis(i / (2 * kSide));
-      const int position = position_of(axis, i % (2 * kSide));
-      Extension<int> source = {0, 0, 0, 0};
-      if (position >= axis.shift && position < axis.end_position) source = axis.extension(position);
-      table(0)[i] = {static_cast<short>(source.sample), static_cast<short>(source.weight),
-                     static_cast<short>(source.first), static_cast<short>(source.last)};
-    }
-  }
-
-  // A thread keeps its slot for many rows.
-  PTWT_INLINE void extend(int level) const {
-    constexpr int kWidth = 2 * kSide * kLanes;
-    constexpr int kItemStep = greater(kThreads / kWidth, 1);
-    const Axis<int>& axis = block_.axis(level);
-    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
-    for (int i = thread_index(); i < kWidth * lesser(kItemStep, block_.share.items);
-         i += kThreads) {
-      const int position = position_of(axis, i % kWidth / kLanes);
-      if (position < axis.shift || position >= axis.end_position) continue;
-      const RowMargin source = table(level)[i % kWidth / kLanes];
-      const auto set_each = [&](auto value_in) {
-#pragma unroll 1
-        for (int item = i / kWidth; item < block_.share.items; item += kItemStep) {
-          Real* row = block_.row(buffer, item, i % kLanes);
-          row[position * kLanes] = value_in(row);
-        }
-      };
-      if (axis.only_copies) {
-        set_each([&](Real* row) { return row[source.sample * kLanes]; });
-      } else {
-        set_each([&](Real* row) {
-          return weighed<Real>(source.weight, source.first, source.last,
-                               row[source.sample * kLanes], row[0],
-                               row[(axis.length - 1) * kLanes]);
-        });
-      }
-    }
-  }
-
-  // Several positions may fold onto one sample, so one thread does a whole row. It leaves the row
-  // with the zeros that the next level expects around a band.
-  PTWT_INLINE void fold(int level) const {
-    constexpr int kBatch = lesser(kSide, 8);
-    const Axis<int>& axis = block_.axis(level);
-    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
-    const int begin = block_.segment.true_end[kLeft] ? 0 : kSide;
-    const int end = block_.segment.true_end[kRight] ? 2 * kSide : kSide;
-    for_each_row(buffer, [&](Real* row) {
-#pragma unroll 1
-      for (int first = begin; first < end; first += kBatch) {
-        // The margins are read ahead of the sums, which have to wait for each other.
-        RowMargin targets[kBatch];
-        Real values[kBatch];
-#pragma unroll
-        for (int i = 0; i < kBatch; ++i) {
-          targets[i] =
-              kSide % kBatch == 0 || first + i < end ? table(level)[first + i] : RowMargin{};
-          if (targets[i].weight != 0) values[i] = row[position_of(axis, first + i) * kLanes];
-        }
-#pragma unroll
-        for (int i = 0; i < kBatch; ++i) {
-          if (targets[i].weight != 0)
-            row[targets[i].sample * kLanes] += targets[i].weight * values[i];
-        }
-        if (!axis.extrapolates) continue;
-#pragma unroll
-        for (int i = 0; i < kBatch; ++i) {
-          if (targets[i].first != 0) row[0] += targets[i].first * values[i];
-          if (targets[i].last != 0) row[(axis.length - 1) * kLanes] += targets[i].last * values[i];
-        }
-      }
-      if (level > 0) pad(row, axis.length);
-    });
-  }
-
-  // Beyond its ends a band is zero. Only the margins of a fold look there.
-  PTWT_INLINE void pad_band(RowBuffer buffer, int level) const {
-    for_each_row(buffer, [&](Real* row) { pad(row, block_.axis(level).length); });
-  }
-
- private:
-  PTWT_INLINE static int position_of(const Axis<int>& axis, int slot) {
-    return slot - kSide + (slot < kSide ? 0 : axis.length);
-  }
-
-  PTWT_INLINE static void pad(Real* row, int length) {
-#pragma unroll 4
-    for (int i = 0; i < kHistory; ++i) row[(-1 - i) * kLanes] = row[(length + i) * kLanes] = 0;
-  }
-
-  PTWT_INLINE RowMargin* table(int level) const {
-    char* tables = shared_memory() + block_.arguments.margins_offset;
-    return reinterpret_cast<RowMargin*>(tables) + level * 2 * kSide;
-  }
-
-  template <class Visit>
-  PTWT_INLINE void for_each_row(RowBuffer buffer, Visit visit) const {
-#pragma unroll 1
-    for (int i = thread_index(); i < block_.share.items * kLanes; i += kThreads) {
-      visit(opaque_shared(block_.row(buffer, i / kLanes, i % kLanes)));
-    }
-  }
-
-  const Block& block_;
-};
 
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
@@ -135,7 +15,7 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
   const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
 
   block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
-  if (block.has_true_end()) margins.fill_table();
+  if (block.has_true_end()) margins.fill_margins();
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -187,9 +67,11 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
     const RowBuffer buffer = band == 0 ? coarse.approximation_buffer : coarse.detail_buffer;
     block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail, buffer,
                                      level);
-    if (may_fold) margins.pad_band(buffer, level);
   }
-  if (may_fold) margins.fill_table();
+  if (may_fold) {
+    margins.fill_margins();
+    margins.fill_images();
+  }
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -210,6 +92,13 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
       for (int i = 0; i < kWindow; ++i) {
         lows[i] = low_row[i * kLanes];
         highs[i] = high_row[i * kLanes];
+      }
+      // Beyond its ends a band is zero. Without a fold, no sample that is kept looks there.
+      if (axis.folds && (first < 0 || first + kWindow > coarse.axis.length)) {
+#pragma unroll
+        for (int i = 0; i < kWindow; ++i) {
+          if (!is_below(first + i, coarse.axis.length)) lows[i] = highs[i] = 0;
+        }
       }
 
       Real samples[2 * AnyFilter::kPairs];

@@ -68,6 +68,9 @@ std::optional<RowSegments> segment_row(const Step& step, int longest) {
 struct Extent {
   int begin = 0;
   int end = 0;
+  // If not 0, the row is loaded and has so many positions. What is read beyond them is ignored, and
+  // may belong to the neighbouring rows.
+  int held = 0;
   int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
 
   void cover(int first, int count) {
@@ -108,6 +111,10 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
     band.cover(0, band_length);
     band.cover(step.is_down() ? 0 : first_pair - history, padded + (step.is_down() ? 0 : history));
     extents[level] = {band, band};
+    if (!step.is_down()) {
+      extents[level].detail.held = band_length;
+      if (level == step.levels) extents[level].approximation.held = band_length;
+    }
 
     arguments.level[level].axis = axis = resized(band_length);
     arguments.level[level].chunks = make_divisor(chunks);
@@ -125,10 +132,10 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
     const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
     next = round_up(next, multiple * lanes);
     // An odd pitch spreads one position of many rows over the banks.
-    const RowBuffer buffer{
-        .offset = next + before * lanes,
-        .pitch = (ceil_div(before + extent.end, multiple) | 1) * multiple * lanes};
-    next += buffer.pitch * items;
+    const int span = round_up(before + extent.end, multiple);
+    const int pitch = (ceil_div(extent.held > 0 ? extent.held : span, multiple) | 1) * multiple;
+    const RowBuffer buffer{.offset = next + before * lanes, .pitch = pitch * lanes};
+    next += (pitch * (items - 1) + greater(pitch, span)) * lanes;
     return buffer;
   };
   const auto place_level = [&](int level) {
@@ -200,12 +207,18 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   const int bytes = real_bytes(step.scalar);
   const int packet = kRowPacketBytes / bytes;
   const int row_bytes = place_buffers(arguments, extents, config.lanes, packet, 1) * bytes;
-  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length * sizeof(RowMargin);
+  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length *
+                          (sizeof(RowMargin) + (step.is_down() ? 0 : sizeof(RowImages)));
   const int available = limits.shared_bytes_per_block - table_bytes - kRowPacketBytes;
   if (row_bytes + kRowPacketBytes > available) return std::nullopt;
   const int budget = lesser(config.tile_elements * bytes * 9 / 4, available);
   const int warps = config.threads / 32;
-  int most_items = greater(budget / (row_bytes + kRowPacketBytes), 1);
+  int most_items = 1;
+  while (most_items < config.tile_elements &&
+         place_buffers(arguments, extents, config.lanes, packet, most_items + 1) * bytes <=
+             budget) {
+    ++most_items;
+  }
   const int longest = greater(arguments.level[0].axis.length, step.axes[0].filter->filter_length);
   for (const Operand* operand : step.operands()) {
     if (longest * operand->strides[step.axes[0].axis()] > kMaxOffset) return std::nullopt;
@@ -216,8 +229,11 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
 
   const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
   const int items = arguments.batch.items_per_block;
-  arguments.margins_offset = round_up(
+  arguments.tables_offset = round_up(
       place_buffers(arguments, extents, config.lanes, packet, items) * bytes, kRowPacketBytes);
+
+  arguments.items_per_block = make_divisor(items);
+  arguments.goes_down_rows = config.lanes == 1 && items >= knob("BYROW", 32);
 
   const auto bind = [&](RowTensor& tensor, const Operand& operand, int level) {
     tensor = plan_copy(arguments, config, step, part, operand, level);
@@ -236,7 +252,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
                             config.threads, filter_type(step.axes[0], config.pairs)),
       .blocks = blocks,
       .threads = config.threads,
-      .shared_bytes = arguments.margins_offset + table_bytes,
+      .shared_bytes = arguments.tables_offset + table_bytes,
       .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
                  " rows a block, " + std::to_string(segments->count.value) + " segments of " +
                  std::to_string(arguments.level[0].axis.length),
@@ -255,7 +271,7 @@ std::optional<Launch> plan_rows(const Step& step, const Part& part, const Device
     const int tile_bytes =
         lesser(knob("TILE", 16384) * scale, limits.shared_bytes_per_block * 3 / 8);
     const RowsConfig config{.lanes = lanes,
-                            .threads = knob("THREADS", 128) * scale,
+                            .threads = 128,
                             .pairs = knob("PAIRS", filter_length * bytes <= 160 ? 5 : 3),
                             .tile_elements = tile_bytes / bytes};
     if (auto launch = plan_with(config, step, part, limits)) return launch;

@@ -130,7 +130,7 @@ class TilesPlanner {
     const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
     const int along_x = filter_length(kX) + (step_.is_down() ? 0 : has_z_ ? 8 : rows);
     const int values = rows * depth + planes() * 2 * history(kY) + along_x;
-    const int registers = knob("REGS", has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
+    const int registers = (has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
     // Each quarter of a multiprocessor has its own registers, and hands them out in eights.
     const int warps = 4 * (kRegistersPerMultiprocessor / 4 / 32 / round_up(registers, 8));
     return greater(lesser(warps, 40) / (threads / 32), 1);
@@ -143,7 +143,6 @@ class TilesPlanner {
     const double start = has_z_ ? 1 : 1.5;  // in steps
     int best = 0;
     double best_time = 0;
-    if (knob("STEPS", 0)) return knob("STEPS", 0) * per_step - history(kY);
     // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
     // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
     if (step_.is_down() && !has_z_) {
@@ -195,15 +194,15 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
       step.axes[has_z ? 1 : 0].filter->filter_length > 8 || (step.is_down() && has_anchors(step));
 
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
-    const int columns = has_z ? (lanes >= 4 ? 256 : knob("COLUMNS3", 160))
-                              : (lanes >= 4 ? knob("COLUMNSL", 512) : knob("COLUMNS2", 288));
+    // Bands are a little wider than a power of two, and so are these.
+    const int columns = lanes >= 4 ? 256 : has_z ? 160 : 288;
     // The second choice is for GPUs with little shared memory.
     for (const int shrink : {scale, 2 * scale}) {
       const TilesConfig config{
           .lanes = lanes,
           .columns = columns,
-          .pairs = {has_z ? greater(knob("ZPAIRS", is_crowded ? 2 : 3) / shrink, 1) : 1,
-                    has_z ? 1 : knob("YPAIRS", 8) / shrink}};
+          .pairs = {has_z ? greater((is_crowded ? 2 : 3) / shrink, 1) : 1,
+                    has_z ? 1 : greater((step.is_down() ? 8 : 4) / shrink, 2)}};
       if (auto launch = TilesPlanner(config, step, part, limits).plan()) return launch;
     }
   }
