@@ -114,7 +114,7 @@ class Planner {
     const int64 most = layout_.axes().size() == 1 ? kTaskBytesOfRows : kTaskBytesOfSlabs;
     const int64 task_bytes = std::clamp(bytes * plan_.units / kEnoughTasks, kTaskBytesOfRows, most);
     const int64 length = shape[layout_.axes()[0].axis()];
-    return greater<int64>(lesser(bytes / task_bytes, length / 4), 1);
+    return greater<int64>(lesser(bytes / task_bytes, length / 2), 1);
   }
 
   // Neighbouring segments both compute the approximations near their border, more at each level.
@@ -132,7 +132,7 @@ class Planner {
   }
 
   Tensor tensor(const Operand& operand) const {
-    Tensor sorted{.slot = operand.slot};
+    Tensor sorted{.slot = operand.slot, .type = problem_.scalar};
     for (const FilteredAxis& axis : layout_.axes()) {
       sorted.axis_strides.push_back(operand.strides[axis.axis()]);
     }
@@ -148,9 +148,13 @@ class Planner {
 
   Tensor scratch(const Sizes& shape) {
     const int slot = plan_.given_slots + static_cast<int>(plan_.scratch_sizes.size());
-    plan_.scratch_sizes.push_back(count_of(shape));
+    // It holds sums as they are accumulated, so a half type needs two elements for each.
+    const int elements = real_bytes(problem_.scalar) / scalar_bytes(problem_.scalar);
+    plan_.scratch_sizes.push_back(count_of(shape) * elements);
     note_result(slot, shape);
-    return tensor({slot, layout_.dense_strides(shape)});
+    Tensor sums = tensor({slot, layout_.dense_strides(shape)});
+    if (elements > 1) sums.type = ScalarType::kFloat;
+    return sums;
   }
 
   const Problem& problem_;

@@ -21,6 +21,7 @@ namespace ptwt::cpu {
 // A slot of Problem, with its strides sorted by role.
 struct Tensor {
   int slot;
+  ScalarType type;
   Sizes axis_strides;   // of the transformed axes, outermost first
   Sizes batch_strides;  // of Plan::batch
 };

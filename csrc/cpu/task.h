@@ -158,7 +158,7 @@ class TaskRunner {
     int64 offset = 0;
     for (std::size_t i = 0; i < place_.size(); ++i) offset += place_[i] * tensor.batch_strides[i];
     return {reinterpret_cast<void*>(addresses_[tensor.slot]), offset, tensor.axis_strides.data(),
-            tensor.batch_strides.back(), plan_.scalar};
+            tensor.batch_strides.back(), tensor.type};
   }
 
   // For the approximation of `level`, over its range.

@@ -42,6 +42,12 @@ def _check_bands(bands: Sequence[Layout], signal_shape: Sizes, cascade: Cascade)
         raise ValueError(f"the bands must have the shapes {expected}, got {found}")
 
 
+def _launch(plan: Plan, addresses: Sequence[int]) -> None:
+    if 0 in addresses:
+        raise ValueError("a tensor has elements but no memory: its storage was freed")
+    plan.launch(addresses)
+
+
 class PlannedBackend(abc.ABC, Generic[AnyPlan]):
     """The Kernels of a NativeBackend."""
 
@@ -77,7 +83,7 @@ class PlannedBackend(abc.ABC, Generic[AnyPlan]):
         )
         partials = signal.new_empty(call.results[0].shape, dtype=accumulation_dtype(signal.dtype))
         if call.plan is not None:
-            call.plan.launch([each.data_ptr() for each in (signal, *bands, partials)])
+            _launch(call.plan, [each.data_ptr() for each in (signal, *bands, partials)])
         return partials.sum(0)
 
     def _run(
@@ -110,7 +116,7 @@ class PlannedBackend(abc.ABC, Generic[AnyPlan]):
                 # On a GPU, the allocator orders any later use of this memory after the launches.
                 scratch = [first.new_empty(size) for size in call.scratch_sizes]
                 addresses += [each.data_ptr() for each in (*tap_tensors, *scratch)]
-            call.plan.launch(addresses)
+            _launch(call.plan, addresses)
         return results
 
     def _prepare_anew(

@@ -8,7 +8,7 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._backends.cascade import ANTIREFLECT, SMOOTH, Cascade
+from ptwt_fast._backends.cascade import ANTIREFLECT, PERIODIZATION, SMOOTH, Cascade
 from ptwt_fast._backends.interface import DTYPES
 
 from ..kernel_checks import MODES, check, cpu_backends, dense, random_cascade, strided
@@ -65,3 +65,15 @@ def test_every_half_value_is_converted_as_torch_does(dtype, step):
             for band, scale in zip(backend.down(signal, cascade, ()), scales, strict=True):
                 expected = (values.float() * torch.tensor(scale)).to(dtype)
                 torch.testing.assert_close(band, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_half_types_are_rounded_only_at_the_end(dtype):
+    signal = (torch.randn(300000) * 0.05 + 10).to(dtype)
+    cascade = random_cascade(random.Random(0), [0], [PERIODIZATION], [8], 6)
+    backend = cpu_backends()[0]
+    bands = backend.down(signal, cascade, ())
+    for band, wide in zip(bands, backend.down(signal.float(), cascade, ()), strict=True):
+        assert torch.equal(band, wide.to(dtype))
+    wide = backend.up([band.float() for band in bands], signal.shape, cascade, ())
+    assert torch.equal(backend.up(bands, signal.shape, cascade, ()), wide.to(dtype))
