@@ -15,6 +15,7 @@ import ptwt_fast
 
 from .cases import LARGE, SMALL, Case, neighbours
 from .cpu import CPU_PEERS, cpu_name, cpu_table, cpu_threads_table
+from .learnable import learnable_table
 from .libraries import PEERS
 from .measure import PASSES, measure, measure_peer
 
@@ -49,7 +50,12 @@ def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
         yield case.name, *(f"{share:.0%} ({name})" for share, name in lowest)
 
 
-GPU_TABLES = {"limit": limit_table, "peers": peers_table, "neighbours": neighbours_table}
+GPU_TABLES = {
+    "limit": limit_table,
+    "peers": peers_table,
+    "learnable": learnable_table,
+    "neighbours": neighbours_table,
+}
 TABLES = {**GPU_TABLES, "cpu": cpu_table, "cpu-threads": cpu_threads_table}
 
 
