@@ -178,4 +178,4 @@ def test_a_freed_storage_is_refused(device):
     data = torch.ones(1000, device=device)
     data.untyped_storage().resize_(0)
     with pytest.raises(ValueError, match="storage was freed"):
-        ptwt_fast.dwt(data, "db2")
+        pw.dwt(data, "db2")

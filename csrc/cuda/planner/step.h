@@ -1,7 +1,6 @@
 // A step is the work of one kernel; a part is as much of its batch as one launch covers.
 #pragma once
 
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,11 +10,6 @@
 #include "cuda/plan.h"
 
 namespace ptwt {
-
-inline int knob(const char* name, int fallback) {  // TUNING
-  const char* text = std::getenv(name);            // TUNING
-  return text ? std::atoi(text) : fallback;        // TUNING
-}  // TUNING
 
 // The fused kernels count in 32 bits. This leaves them room for margins and rounding.
 constexpr int64 kMaxCount = int64{1} << 30;
