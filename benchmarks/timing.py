@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 
 TRAINS = 7
-TRAIN_MICROSECONDS = 4000
+TRAIN_MICROSECONDS = 6000
 
 
 def _train(call: Callable[[], object], length: int) -> float:

@@ -11,7 +11,7 @@ namespace ptwt {
 
 constexpr int kOuterAxes = 2;
 constexpr int kMaxFusedAxes = 3;
-constexpr int kMaxFusedLevels = 8;
+constexpr int kMaxFusedLevels = 10;
 // Longer filters do not fit the parameter space, and have to be read from memory.
 constexpr int kMaxTapsByValue = 128;
 
@@ -93,36 +93,12 @@ struct alignas(8) RowMargin {
   short last;
 };
 
-// The fold of one margin onto consecutive slots (see row_margins.cuh). Slot `first_slot + i` gets
-// `images` positions, from the margin's position number `first_image + i * direction`. The weight
-// of image j is `weight + j * weight_step`.
-struct alignas(8) FoldRun {
-  unsigned char first_slot;
-  unsigned char slots;
-  unsigned char first_image;
-  unsigned char images;
-  signed char direction;
-  signed char weight_step;
-  short weight;
+// The images of a sample near an end of a block's row: at most one on each side, or kMany.
+struct alignas(8) RowImages {
+  static constexpr short kMany = -32768;  // as a position
+  short position[2];
+  short weight[2];  // 0 for none
 };
-
-// What a FoldRun says of one slot, for each side.
-struct alignas(16) RowImages {
-  struct {
-    float weight;
-    short position;
-    unsigned char count;
-    signed char weight_step;
-  } side[2];
-};
-
-// Enough for every mode, if the row is longer than the filter.
-constexpr int kFoldRuns = 2;
-
-// The samples that a margin can fold onto are the first F and the last F.
-PTWT_INLINE constexpr int sample_of_slot(int slot, int length, int filter_length) {
-  return slot < filter_length ? slot : slot + greater(length - 2 * filter_length, 0);
-}
 
 // Level 0 is the signal, and has no detail.
 struct RowLevel {
@@ -131,9 +107,6 @@ struct RowLevel {
   RowBuffer detail_buffer;
   Axis<int> axis;  // of a block's rows, as the input of the next level
   Divisor chunks;  // per row, in the pass between this level and the finer one
-  bool has_runs;   // they describe the whole fold
-  bool has_sums;   // one of them has several images
-  FoldRun runs[2][kFoldRuns];
 };
 
 // How a row that does not fit a block is shared out. See row_block.cuh. All counts are samples of
@@ -155,13 +128,12 @@ struct RowsArguments {
   RowTensor approximation;
   TapView taps;
   int levels;
-  int margins_offset;  // in bytes of shared memory: 2F RowMargins or RowImages for each level
+  int tables_offset;  // in bytes of shared memory: 2F RowMargins for each level, then as many
+                      // RowImages
   Divisor items_per_block;
+  bool goes_down_rows;  // neighbouring threads filter neighbouring rows, not chunks
   RowLevel level[kMaxFusedLevels + 1];
 };
-
-static_assert(sizeof(RowsArguments) + 2 * kMaxTapsByValue * sizeof(double) <= 4096,
-              "the parameter space of a kernel");
 
 // ---- tiles: one level along two or three axes
 

@@ -47,7 +47,7 @@ struct Segment {
 };
 
 // What the two kernels share: a block's place in the problem, and its way to memory.
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kByRow>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 struct RowBlock {
   using Real = RealOf<Scalar>;
   static constexpr int kLength = AnyFilter::kLength;
@@ -97,18 +97,18 @@ struct RowBlock {
   }
 
   // Calls visit(item, first pair, lane) for the chunks of kPairs pairs, spread over the threads.
-  // Neighbouring threads take neighbouring chunks or, if kByRow, one chunk of neighbouring rows.
   template <class Visit>
   PTWT_INLINE void for_each_chunk(const Divisor& chunks, Visit visit) const {
-    const Divisor minor = kByRow ? arguments.items_per_block : chunks;
-    const int count = static_cast<int>((kByRow ? minor.value : share.items) * chunks.value);
+    const bool by_row = arguments.goes_down_rows;
+    const Divisor minor = by_row ? arguments.items_per_block : chunks;
+    const int count = static_cast<int>((by_row ? minor.value : share.items) * chunks.value);
 #pragma unroll 1
     for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
       int major_index = i;
       const int minor_index = minor.pop(major_index);
-      const int item = kByRow ? minor_index : major_index;
-      if (kByRow && item >= share.items) continue;
-      visit(item, (kByRow ? major_index : minor_index) * AnyFilter::kPairs,
+      const int item = by_row ? minor_index : major_index;
+      if (item >= share.items) continue;
+      visit(item, (by_row ? major_index : minor_index) * AnyFilter::kPairs,
             thread_index() % kLanes);
     }
   }

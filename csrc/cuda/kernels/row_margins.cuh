@@ -1,9 +1,8 @@
 // Extends the rows of rows.cuh, and folds their margins.
 //
-// Each level has 2F *slots*: going down, the F positions before a row and the F after it, and going
-// up, its first F and its last F samples. A thread keeps its slot for many rows. The boundary rule
-// is not worked out between two barriers, where the whole block would wait for it, but looked up in
-// a table that the block fills while its loads are under way.
+// The boundary rule is worked out once for a block, while its loads are under way. Each level has
+// tables of 2F *slots*. A margin's slots are the F positions before a row and the F after it. A
+// sample's slots are the first F and the last F samples.
 #pragma once
 
 #include "cuda/kernels/row_block.cuh"
@@ -19,7 +18,7 @@ class RowMargins {
  public:
   PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
 
-  // A table may be used after a barrier.
+  // The tables may be used after a barrier.
   PTWT_INLINE void fill_margins() const {
     for (int i = thread_index(); i < block_.arguments.levels * kSlots; i += kThreads) {
       const Axis<int>& axis = block_.axis(i / kSlots);
@@ -31,21 +30,22 @@ class RowMargins {
     }
   }
 
+  // The threads count from the other end, so that the two tables are filled side by side.
   PTWT_INLINE void fill_images() const {
-    for (int i = thread_index(); i < block_.arguments.levels * kSlots; i += kThreads) {
-      const RowLevel& level = block_.arguments.level[i / kSlots];
-      RowImages found;
+    for (int i = kThreads - 1 - thread_index(); i < block_.arguments.levels * kSlots;
+         i += kThreads) {
+      const Axis<int>& axis = block_.axis(i / kSlots);
+      RowImages found = {};
 #pragma unroll
       for (int side = kLeft; side <= kRight; ++side) {
-        static_assert(kFoldRuns == 2);
-        const FoldRun* runs = level.runs[side];
-        const FoldRun run = runs[!is_below(i % kSlots - runs[0].first_slot, runs[0].slots)];
-        const int index = i % kSlots - run.first_slot;
-        const int margin = side == kLeft ? level.axis.shift : level.axis.length;
-        const bool exists = is_below(index, run.slots) && block_.segment.true_end[side];
-        found.side[side] = {static_cast<float>(run.weight),
-                            static_cast<short>(margin + run.first_image + index * run.direction),
-                            static_cast<unsigned char>(exists ? run.images : 0), run.weight_step};
+        const int sample = sample_of(axis, i % kSlots);
+        if (i % kSlots >= axis.length || !block_.segment.true_end[side]) continue;
+        if (!axis.folds_onto(side, sample, sample + 1)) continue;
+        axis.for_each_image(sample, side, [&](int position, int weight) {
+          found.position[side] =
+              found.weight[side] ? RowImages::kMany : static_cast<short>(position);
+          found.weight[side] = static_cast<short>(weight);
+        });
       }
       images(0)[i] = found;
     }
@@ -71,61 +71,77 @@ class RowMargins {
 
   // Each sample gathers its images.
   PTWT_INLINE void fold(int level) const {
-    const RowLevel& own = block_.arguments.level[level];
+    const Axis<int>& axis = block_.axis(level);
     for_each_slot(level, [&](int slot, auto for_each_row) {
-      if (slot >= own.axis.length) return;
-      const int sample = sample_of_slot(slot, own.axis.length, kSide);
-      if (!own.has_runs) return fold_by_rule(own.axis, sample, for_each_row);
-
-      const RowImages found = images(level)[slot];
-      if (found.side[kLeft].count + found.side[kRight].count == 0) return;
-      const auto add_up = [&](bool may_be_several) {
-        for_each_row([&](Real* row) {
-          Real sum = row[sample * kLanes];
-#pragma unroll
-          for (const auto& each : found.side) {
-            const Real* image = row + each.position * kLanes;
-            if (each.count > 0) sum += each.weight * *image;
-            float weight = each.weight;
-#pragma unroll 4
-            for (int j = 1; may_be_several && j < each.count; ++j) {
-              weight += each.weight_step;
-              sum += weight * image[j * kLanes];
-            }
-          }
-          row[sample * kLanes] = sum;
-        });
-      };
-      own.has_sums ? add_up(true) : add_up(false);
+      const RowImages own = images(level)[slot];
+      if (has_many(own) || (own.weight[kLeft] == 0 && own.weight[kRight] == 0)) return;
+      const int sample = sample_of(axis, slot) * kLanes;
+      const Real left = own.weight[kLeft];
+      const Real right = own.weight[kRight];
+      for_each_row([&](Real* row) {
+        Real sum = row[sample];
+        if (left != 0) sum += left * row[own.position[kLeft] * kLanes];
+        if (right != 0) sum += right * row[own.position[kRight] * kLanes];
+        row[sample] = sum;
+      });
     });
+    if (axis.may_have_many_images()) fold_many(level);
   }
 
  private:
-  // For rows so short that they have no false end.
-  template <class ForEachRow>
-  PTWT_INLINE static void fold_by_rule(const Axis<int>& axis, int sample, ForEachRow for_each_row) {
+  // A thread takes one sample of one row through the whole margins.
+  PTWT_INLINE void fold_many(int level) const {
+    const Axis<int>& axis = block_.axis(level);
+    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
+    const int slots = lesser(axis.length, kSlots);
+    const bool is_short = axis.length <= greater(kSide, 4);
+    // Four slots at a time: all of a short row's, or the two at each end.
 #pragma unroll 1
-    for (int side = kLeft; side <= kRight; ++side) {
-      axis.for_each_image(sample, side, [&](int position, int weight) {
-        for_each_row([&](Real* row) { row[sample * kLanes] += weight * row[position * kLanes]; });
-      });
+    for (int first = 0; first < (is_short ? slots : 4); first += 4) {
+#pragma unroll 1
+      for (int i = thread_index(); i < block_.share.items * 4 * kLanes; i += kThreads) {
+        const int which = first + i / kLanes % 4;
+        const int slot = is_short || which < 2 ? which : slots - 4 + which;
+        if (slot >= slots || !has_many(images(level)[slot])) continue;
+        const int sample = sample_of(axis, slot);
+        const int begin = images(level)[slot].weight[kLeft] != 0 ? 0 : kSide;
+        const int end = images(level)[slot].weight[kRight] != 0 ? kSlots : kSide;
+        Real* row = block_.row(buffer, i / (4 * kLanes), i % kLanes);
+        Real sum = row[sample * kLanes];
+#pragma unroll 4
+        for (int j = begin; j < end; ++j) {
+          const RowMargin margin = margins(level)[j];
+          const Extension<int> source = {margin.sample, margin.weight, margin.first, margin.last};
+          const int weight = source.weight_of(sample, axis.length);
+          if (weight != 0) sum += Real(weight) * row[position_of(axis, j) * kLanes];
+        }
+        row[sample * kLanes] = sum;
+      }
     }
+  }
+
+  PTWT_INLINE static bool has_many(const RowImages& own) {
+    return own.position[kLeft] == RowImages::kMany || own.position[kRight] == RowImages::kMany;
   }
 
   PTWT_INLINE static int position_of(const Axis<int>& axis, int slot) {
     return slot - kSide + (slot < kSide ? 0 : axis.length);
   }
 
+  PTWT_INLINE static int sample_of(const Axis<int>& axis, int slot) {
+    return slot < kSide ? slot : slot + greater(axis.length - kSlots, 0);
+  }
+
   PTWT_INLINE RowMargin* margins(int level) const {
-    char* tables = shared_memory() + block_.arguments.margins_offset;
+    char* tables = shared_memory() + block_.arguments.tables_offset;
     return reinterpret_cast<RowMargin*>(tables) + level * kSlots;
   }
 
   PTWT_INLINE RowImages* images(int level) const {
-    return reinterpret_cast<RowImages*>(margins(0)) + level * kSlots;
+    return reinterpret_cast<RowImages*>(margins(block_.arguments.levels)) + level * kSlots;
   }
 
-  // Calls visit(slot, for_each_row).
+  // Calls visit(slot, for_each_row). A thread keeps its slot for many rows.
   template <class Visit>
   PTWT_INLINE void for_each_slot(int level, Visit visit) const {
     constexpr unsigned kWidth = kSlots * kLanes;

@@ -5,15 +5,14 @@
 
 namespace ptwt {
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kByRow>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 rows_down(PTWT_PARAMETER(RowsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
-  const RowBlock<Scalar, kLanes, kThreads, AnyFilter, kByRow> block(arguments);
+  const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
-  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter, kByRow>> margins(
-      block);
+  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
 
   block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
   if (block.has_true_end()) margins.fill_margins();
@@ -49,16 +48,16 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
                                     arguments.levels);
 }
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kByRow>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 rows_up(PTWT_PARAMETER(RowsArguments) arguments,
         PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
   constexpr int kWindow = AnyFilter::kBandWindow;
-  const RowBlock<Scalar, kLanes, kThreads, AnyFilter, kByRow> block(arguments);
+  const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
-  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter, kByRow>> margins(
-      block);
+  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
+  const bool may_fold = block.has_true_end() && block.axis(0).mode != Mode::kZero;
 
   // Band 0 is the approximation, which has the size of the coarsest detail.
 #pragma unroll 1
@@ -69,7 +68,10 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
     block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail, buffer,
                                      level);
   }
-  if (block.has_true_end() && block.axis(0).mode != Mode::kZero) margins.fill_images();
+  if (may_fold) {
+    margins.fill_margins();
+    margins.fill_images();
+  }
   wait_for_copies();
   PTWT_BARRIER();
 

@@ -1,5 +1,4 @@
 // Plans the kernels of kernels/rows.cuh.
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -154,55 +153,6 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   return greater(next, signal_end);
 }
 
-// ---- folds
-
-// One sample's images on one side as a run, if their positions and weights are evenly spaced.
-std::optional<FoldRun> run_of(const Axis<int>& axis, int side, int slot) {
-  FoldRun run{.first_slot = static_cast<unsigned char>(slot), .slots = 1};
-  bool is_even = true;
-  const int sample = sample_of_slot(slot, axis.length, axis.filter_length);
-  axis.for_each_image(sample, side, [&](int position, int weight) {
-    const int image = position - (side == kLeft ? axis.shift : axis.length);
-    if (run.images == 0) {
-      run.first_image = static_cast<unsigned char>(image);
-      run.weight = static_cast<short>(weight);
-    }
-    if (run.images == 1) run.weight_step = static_cast<signed char>(weight - run.weight);
-    is_even &= image == run.first_image + run.images &&
-               weight == run.weight + run.images * run.weight_step;
-    ++run.images;
-  });
-  return is_even ? std::optional(run) : std::nullopt;
-}
-
-// Lengthens `run` by `next`, if that continues it.
-bool append(FoldRun& run, const FoldRun& next) {
-  const int distance = next.first_image - run.first_image;
-  const bool continues =
-      run.images == 1 && next.images == 1 && next.weight == run.weight &&
-      next.first_slot == run.first_slot + run.slots &&
-      (run.slots == 1 ? std::abs(distance) == 1 : distance == run.slots * run.direction);
-  if (continues) run.direction = static_cast<signed char>(distance / run.slots++);
-  return continues;
-}
-
-// The runs are read off the boundary rule, so they cannot disagree with it.
-void plan_fold(RowLevel& level) {
-  const Axis<int>& axis = level.axis;
-  for (const int side : {kLeft, kRight}) {
-    FoldRun* runs = level.runs[side];
-    int count = 0;
-    for (int slot = 0; slot < lesser(2 * axis.filter_length, axis.length); ++slot) {
-      const std::optional<FoldRun> next = run_of(axis, side, slot);
-      if (next && (next->images == 0 || (count > 0 && append(runs[count - 1], *next)))) continue;
-      if (!next || count == kFoldRuns) return;
-      runs[count++] = *next;
-      level.has_sums |= next->images > 1;
-    }
-  }
-  level.has_runs = true;
-}
-
 // ---- copies
 
 RowTensor plan_copy(const RowsArguments& arguments, const RowsConfig& config, const Step& step,
@@ -257,10 +207,8 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   const int bytes = real_bytes(step.scalar);
   const int packet = kRowPacketBytes / bytes;
   const int row_bytes = place_buffers(arguments, extents, config.lanes, packet, 1) * bytes;
-  const int slot_bytes = step.is_down()                         ? sizeof(RowMargin)
-                         : step.geometry(0).mode == Mode::kZero ? 0
-                                                                : sizeof(RowImages);
-  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length * slot_bytes;
+  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length *
+                          (sizeof(RowMargin) + (step.is_down() ? 0 : sizeof(RowImages)));
   const int available = limits.shared_bytes_per_block - table_bytes - kRowPacketBytes;
   if (row_bytes + kRowPacketBytes > available) return std::nullopt;
   const int budget = lesser(config.tile_elements * bytes * 9 / 4, available);
@@ -281,13 +229,11 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
 
   const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
   const int items = arguments.batch.items_per_block;
-  arguments.margins_offset = round_up(
+  arguments.tables_offset = round_up(
       place_buffers(arguments, extents, config.lanes, packet, items) * bytes, kRowPacketBytes);
 
   arguments.items_per_block = make_divisor(items);
-  const bool by_row = config.lanes == 1 && items >= 32;
-  for (int level = 0; !step.is_down() && level < step.levels; ++level)
-    plan_fold(arguments.level[level]);
+  arguments.goes_down_rows = config.lanes == 1 && items >= 32;
 
   const auto bind = [&](RowTensor& tensor, const Operand& operand, int level) {
     tensor = plan_copy(arguments, config, step, part, operand, level);
@@ -303,10 +249,10 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   return builder.finish({
       .header = "cuda/kernels/rows.cuh",
       .kernel = instantiate(step.is_down() ? "rows_down" : "rows_up", step.scalar, config.lanes,
-                            config.threads, filter_type(step.axes[0], config.pairs), by_row),
+                            config.threads, filter_type(step.axes[0], config.pairs)),
       .blocks = blocks,
       .threads = config.threads,
-      .shared_bytes = arguments.margins_offset + table_bytes,
+      .shared_bytes = arguments.tables_offset + table_bytes,
       .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
                  " rows a block, " + std::to_string(segments->count.value) + " segments of " +
                  std::to_string(arguments.level[0].axis.length),
@@ -320,16 +266,12 @@ std::optional<Launch> plan_rows(const Step& step, const Part& part, const Device
   if (filter_length > kMaxTapsByValue || !step.counts_in_32_bits()) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
 
-  // Short chunks need fewer registers for a long filter, and waste less at the ends of short rows.
-  const Axis<int> axis = step.geometry(0);
-  const bool is_mostly_margin = !step.is_down() && axis.folds && axis.length < 8 * filter_length;
-
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     const int scale = lanes >= 4 ? 2 : 1;
     const int tile_bytes = lesser(16384 * scale, limits.shared_bytes_per_block * 3 / 8);
     const RowsConfig config{.lanes = lanes,
                             .threads = 128,
-                            .pairs = filter_length * bytes > 160 || is_mostly_margin ? 3 : 5,
+                            .pairs = filter_length * bytes <= 160 ? 5 : 3,
                             .tile_elements = tile_bytes / bytes};
     if (auto launch = plan_with(config, step, part, limits)) return launch;
     // Fewer levels cost less than fewer lanes.
