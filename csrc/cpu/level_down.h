@@ -167,10 +167,12 @@ class LevelDown : LevelContext<Real> {
 
     const Range head{made.begin, made.begin + end};
     const Range tail{made.end - end, made.end};
-    const Real* const copies[2] = {copy_of(head), copy_of(tail)};
+    // The tail is copied last, when the run through the line has brought it into the cache.
+    const Real* head_copy = copy_of(head);
     run(line.at<Real>(axis.shift + 2 * head.end), {head.end, tail.begin});
-    run(copies[0], head);
-    run(copies[1], tail);
+    const Real* tail_copy = copy_of(tail);
+    run(head_copy, head);
+    run(tail_copy, tail);
   }
 
   static Range positions_of(const LevelAxis& axis, Range coefficients) {

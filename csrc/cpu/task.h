@@ -101,6 +101,10 @@ class TaskRunner {
         dense_strides_[i] =
             i % rank_ == rank_ - 1 ? lanes : dense_strides_[i + 1] * lengths_[i + 1];
       }
+      // The slabs of an approximation begin at cache lines.
+      for (std::size_t i = 0; rank_ > 1 && i < lengths_.size(); i += rank_) {
+        dense_strides_[i] = padded_size(dense_strides_[i]);
+      }
     }
     return segment;
   }
