@@ -149,3 +149,10 @@ def test_level_zero_of_a_tensor_is_its_own_tensor(device):
         result.zero_()
     assert data.sum() == 4
     assert ptwt_fast.wavedec(data.long(), "db4")[0].dtype == torch.float32
+
+
+def test_a_freed_storage_is_refused(device):
+    data = torch.ones(1000, device=device)
+    data.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="storage was freed"):
+        ptwt_fast.dwt(data, "db2")

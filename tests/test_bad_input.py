@@ -172,10 +172,3 @@ def test_operators_check_their_bands(bands):
         torch.ops.ptwt_fast.dwt_up(bands, [32], *cascade)
     with pytest.raises(ValueError, match="bands"):
         torch.ops.ptwt_fast.dwt_correlate(torch.ones(4, 32), bands, [1, 2, 2], 1, 0, "auto")
-
-
-def test_a_freed_storage_is_refused(device):
-    data = torch.ones(1000, device=device)
-    data.untyped_storage().resize_(0)
-    with pytest.raises(ValueError, match="storage was freed"):
-        pw.dwt(data, "db2")
