@@ -13,6 +13,7 @@ import torch
 
 import ptwt_fast
 
+from . import continuous, packets, reductions, stationary, sweep
 from .cases import LARGE, SMALL, Case, neighbours
 from .cpu import CPU_PEERS, cpu_name, cpu_table, cpu_threads_table
 from .learnable import learnable_table
@@ -56,7 +57,11 @@ GPU_TABLES = {
     "learnable": learnable_table,
     "neighbours": neighbours_table,
 }
-TABLES = {**GPU_TABLES, "cpu": cpu_table, "cpu-threads": cpu_threads_table}
+CPU_TABLES = {"cpu": cpu_table, "cpu-threads": cpu_threads_table}
+for _family in sweep, stationary, packets, continuous, reductions:
+    GPU_TABLES |= _family.GPU_TABLES
+    CPU_TABLES |= _family.CPU_TABLES
+TABLES = GPU_TABLES | CPU_TABLES
 
 
 def machine(hardware: str, peers: Iterable[str]) -> list[str]:

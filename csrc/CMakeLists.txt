@@ -10,7 +10,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS common/*.cpp cpu/*.cpp cuda/*.cpp cuda/planner/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cpp cpu/*.cpp cuda/*.cpp)
 list(FILTER sources EXCLUDE REGEX "cpu/loops.cpp$")
 pybind11_add_module(_native NO_EXTRAS bindings.cpp ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})

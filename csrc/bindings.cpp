@@ -4,6 +4,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bind_packets.h"
+#include "bind_reductions.h"
 #include "cpu/plan.h"
 #include "cuda/driver.h"
 #include "cuda/kernels/arguments.h"
@@ -69,21 +71,24 @@ PYBIND11_MODULE(_native, module) {
 
   module.def("instruction_sets", &cpu::instruction_sets);
 
-  py::class_<cpu::Plan>(module, "CpuPlan")
-      .def(py::init(&cpu::make_plan), "problem"_a, "instruction_set"_a)
-      .def_readonly("scratch_sizes", &cpu::Plan::scratch_sizes)
-      .def("run", &cpu::run, "addresses"_a, "threads"_a, ReleaseGil())
+  py::class_<cpu::Program>(module, "CpuPlan")
+      .def(py::init(&cpu::make_program), "problem"_a, "instruction_set"_a)
+      .def_readonly("scratch_sizes", &cpu::Program::scratch_sizes)
+      .def("run", &cpu::Program::run, "addresses"_a, "threads"_a, ReleaseGil())
       // Python takes longer to tell the address of an array than a small transform takes.
       .def(
           "run_on_arrays",
-          [](const cpu::Plan& plan, const std::vector<py::array>& arrays, int threads) {
+          [](const cpu::Program& program, const std::vector<py::array>& arrays, int threads) {
             std::vector<std::uintptr_t> addresses;
             addresses.reserve(arrays.size());
             for (const py::array& array : arrays) {
               addresses.push_back(reinterpret_cast<std::uintptr_t>(array.data()));
             }
             const py::gil_scoped_release release;
-            cpu::run(plan, addresses, threads);
+            program.run(addresses, threads);
           },
           "arrays"_a, "threads"_a);
+
+  bind_packets(module);
+  bind_reductions(module);
 }

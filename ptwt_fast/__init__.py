@@ -3,6 +3,11 @@
 from pywt import Modes, Wavelet, families, wavelist
 
 from ._arguments.wavelets import FilterBank
+from ._exports_continuous import *  # noqa: F403
+from ._exports_operator import *  # noqa: F403
+from ._exports_packets import *  # noqa: F403
+from ._exports_pywavelets import *  # noqa: F403
+from ._exports_reductions import *  # noqa: F403
 from ._ops import backend
 from ._transforms.multilevel import (
     wavedec,

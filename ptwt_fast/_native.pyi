@@ -6,6 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+def __getattr__(name: str) -> Any: ...
+
 MAX_TAPS_BY_VALUE: int
 
 class ScalarType(enum.Enum):

@@ -7,8 +7,10 @@ import pytest
 import torch
 
 import ptwt_fast
+from ptwt_fast._backends import NATIVE
 
-from . import problems
+from . import emulation, problems
+from .kernel_checks import cpu_backends
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -35,7 +37,7 @@ def pytest_configure(config):
     # The tensors are small, and several test processes may share the cores.
     torch.set_num_threads(1)
     if config.getoption("emulate"):
-        importlib.import_module("tests.emulation").install()
+        emulation.install()
 
 
 def pytest_generate_tests(metafunc):
@@ -49,6 +51,11 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
+        for start, reason in subject.exempt.items() if subject else ():
+            if item.name.startswith(start):
+                item.add_marker(pytest.mark.skip(reason=reason))
     if config.getoption("emulate"):
         kept = {
             item
@@ -66,6 +73,19 @@ def device(request):
     has_kernels = request.param == "cuda" or request.config.getoption("emulate")
     with ptwt_fast.backend("native" if has_kernels else "auto"):
         yield request.param
+
+
+@pytest.fixture
+def backends_for(device, request):
+    """Takes the device of the stub driver that an emulated back end is to have."""
+
+    def backends(gpu=emulation.HOPPER):
+        if device == "cuda":
+            return [NATIVE["cuda"]]
+        is_emulated = request.config.getoption("--emulate")
+        return [emulation.emulated_backend(gpu), *cpu_backends()] if is_emulated else cpu_backends()
+
+    return backends
 
 
 @pytest.fixture

@@ -23,26 +23,12 @@ from .kernel_checks import (
     assert_close,
     channels_last,
     check,
-    cpu_backends,
     dense,
     exact,
     random_cascade,
     strided,
     with_a_nan,
 )
-
-
-@pytest.fixture
-def backends_for(device, request):
-    """Takes the device of the stub driver that an emulated back end is to have."""
-
-    def backends(gpu=emulation.HOPPER):
-        if device == "cuda":
-            return [NATIVE["cuda"]]
-        is_emulated = request.config.getoption("--emulate")
-        return [emulation.emulated_backend(gpu), *cpu_backends()] if is_emulated else cpu_backends()
-
-    return backends
 
 
 @pytest.mark.parametrize("filter_length", [2, 4, 6, 8])

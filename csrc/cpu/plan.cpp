@@ -1,7 +1,6 @@
 #include "cpu/plan.h"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "common/layout.h"
 
@@ -14,24 +13,10 @@ constexpr int64 kTaskBytesOfRows = 64 << 10;
 constexpr int64 kTaskBytesOfSlabs = 2 << 20;
 // Fewer units than this are cut into segments, so that threads can share one large signal.
 constexpr int64 kEnoughTasks = 32;
-// Half a huge page: neighbouring results often share one.
-constexpr int64 kLargeResultBytes = 1 << 20;
 constexpr int64 kMostLanes = 64;
 // Lines shorter than this cannot fill vectors, and take their lanes from a batch axis.
 constexpr int64 kShortLine = 48;
 constexpr int64 kLanesOfShortLines = 16;
-
-std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {
-  std::vector<std::pair<std::string, const InstructionSet*>> sets;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (__builtin_cpu_supports("avx512f")) sets.emplace_back("avx512", &kAvx512);
-    sets.emplace_back("avx2", &kAvx2);
-  }
-#endif
-  sets.emplace_back("baseline", &kBaseline);
-  return sets;
-}
 
 LevelAxis make_level_axis(int64 length, const AxisFilter& filter) {
   LevelAxis axis{Axis<int64>(length, filter.filter_length, filter.mode), {}};
@@ -57,7 +42,7 @@ class Planner {
     }
   }
 
-  Plan run() {
+  Program make() {
     Sizes shape = problem_.shape;
     Tensor signal = tensor(layout_.given(0));
     for (int done = 0; done < problem_.levels;) {
@@ -82,10 +67,15 @@ class Planner {
     if (problem_.direction == Direction::kUp) note_result(0, problem_.shape);
     // The result of a correlation takes the slot of its tap tensor.
     if (problem_.direction == Direction::kCorrelate) {
-      plan_.scratch_sizes = {layout_.tap_tensor_size()};
+      plan_.tap_tensor_size = layout_.tap_tensor_size();
+      program_.scratch_sizes = {plan_.tap_tensor_size};
       --plan_.given_slots;
     }
-    return std::move(plan_);
+    program_.given_slots = plan_.given_slots;
+    program_.body = [plan = std::move(plan_)](const std::uintptr_t* addresses, int threads) {
+      run(plan, addresses, threads);
+    };
+    return std::move(program_);
   }
 
  private:
@@ -142,15 +132,14 @@ class Planner {
   }
 
   void note_result(int slot, const Sizes& shape) {
-    const int64 bytes = count_of(shape) * scalar_bytes(problem_.scalar);
-    if (bytes >= kLargeResultBytes) plan_.large_results.emplace_back(slot, bytes);
+    program_.note_result(slot, count_of(shape) * scalar_bytes(problem_.scalar));
   }
 
   Tensor scratch(const Sizes& shape) {
-    const int slot = plan_.given_slots + static_cast<int>(plan_.scratch_sizes.size());
+    const int slot = plan_.given_slots + static_cast<int>(program_.scratch_sizes.size());
     // It holds sums as they are accumulated, so a half type needs two elements for each.
     const int elements = real_bytes(problem_.scalar) / scalar_bytes(problem_.scalar);
-    plan_.scratch_sizes.push_back(count_of(shape) * elements);
+    program_.scratch_sizes.push_back(count_of(shape) * elements);
     note_result(slot, shape);
     Tensor sums = tensor({slot, layout_.dense_strides(shape)});
     if (elements > 1) sums.type = ScalarType::kFloat;
@@ -161,21 +150,13 @@ class Planner {
   const Layout layout_;
   std::vector<BatchAxis> batch_;
   Plan plan_{};
+  Program program_{};
 };
 
 }  // namespace
 
-std::vector<std::string> instruction_sets() {
-  std::vector<std::string> names;
-  for (const auto& set : supported_sets()) names.push_back(set.first);
-  return names;
-}
-
-Plan make_plan(const Problem& problem, const std::string& instruction_set) {
-  for (const auto& [name, instructions] : supported_sets()) {
-    if (name == instruction_set) return Planner(problem, instructions).run();
-  }
-  throw std::invalid_argument("this CPU does not have the instruction set " + instruction_set);
+Program make_program(const Problem& problem, const std::string& instruction_set) {
+  return Planner(problem, &find_instruction_set(instruction_set)).make();
 }
 
 }  // namespace ptwt::cpu

@@ -10,11 +10,10 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "common/problem.h"
-#include "cpu/loops.h"
+#include "cpu/program.h"
 
 namespace ptwt::cpu {
 
@@ -63,17 +62,12 @@ struct Plan {
   std::vector<AxisTaps> taps;
   std::vector<Stage> stages;  // finest first
   int given_slots;
-  Sizes scratch_sizes;                               // in elements
-  std::vector<std::pair<int, int64>> large_results;  // slots, with their bytes
+  int64 tap_tensor_size;  // of the result of a correlation
 };
 
-// The names of those that this CPU can run, best first.
-std::vector<std::string> instruction_sets();
-
 // Throws std::invalid_argument if the problem contradicts itself or the CPU lacks the instructions.
-Plan make_plan(const Problem& problem, const std::string& instruction_set);
+Program make_program(const Problem& problem, const std::string& instruction_set);
 
-// `addresses` has one for each slot. Small problems take fewer threads than they are offered.
-void run(const Plan& plan, const std::vector<std::uintptr_t>& addresses, int threads);
+void run(const Plan& plan, const std::uintptr_t* addresses, int threads);
 
 }  // namespace ptwt::cpu

@@ -1,23 +1,8 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <stdexcept>
-
 #include "cpu/task.h"
 #include "cpu/threads.h"
 
 namespace ptwt::cpu {
 namespace {
-
-// A result is often memory that the process has never touched, and a fault for each small page
-// takes longer than the transform. NumPy gives the same advice for its large arrays; torch does
-// not.
-void ask_for_huge_pages([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] int64 bytes) {
-#ifdef MADV_HUGEPAGE
-  const std::uintptr_t before = address % sysconf(_SC_PAGESIZE);
-  madvise(reinterpret_cast<void*>(address - before), before + bytes, MADV_HUGEPAGE);
-#endif
-}
 
 template <class Real>
 void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
@@ -43,7 +28,7 @@ void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
     for (int64 task = begin; task < end; ++task) runner.correlate(task, &sums[task * width]);
   });
 
-  std::vector<double> totals(plan.scratch_sizes[0]);
+  std::vector<double> totals(plan.tap_tensor_size);
   TaskRunner<Real> runner(plan, stage, addresses);
   for (int64 task = 0; task < tasks; ++task) {
     double* total = &totals[runner.tap_offset(task)];
@@ -54,16 +39,12 @@ void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
 
 }  // namespace
 
-void run(const Plan& plan, const std::vector<std::uintptr_t>& addresses, int threads) {
-  if (addresses.size() != plan.given_slots + plan.scratch_sizes.size()) {
-    throw std::invalid_argument("the addresses do not fit the plan");
-  }
-  for (const auto& [slot, bytes] : plan.large_results) ask_for_huge_pages(addresses[slot], bytes);
+void run(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const bool is_double = plan.scalar == ScalarType::kDouble;
   const auto function = plan.direction == Direction::kCorrelate
                             ? (is_double ? correlate<double> : correlate<float>)
                             : (is_double ? transform<double> : transform<float>);
-  function(plan, addresses.data(), threads);
+  function(plan, addresses, threads);
 }
 
 }  // namespace ptwt::cpu

@@ -1,7 +1,7 @@
 """The maps on CPU tensors and on NumPy arrays."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .cascade import Cascade
-from .planned import PLANS_KEPT, Call, PlannedBackend
+from .planned import PLANS_KEPT, Call, PlannedBackend, Planners, Preparation, prepare_cascade
 from .problem import Sizes
 
 _PF_FORKNOEXEC = 0x40  # Linux's flag of a process that was forked and has run no exec since
@@ -35,15 +35,15 @@ def _thread_count() -> int:
 
 
 class _CpuPlan:
-    def __init__(self, problem: _native.Problem, instruction_set: str) -> None:
-        self.native = _native.CpuPlan(problem, instruction_set)
-        self.scratch_sizes = self.native.scratch_sizes
+    def __init__(self, native: _native.CpuPlan) -> None:
+        self.native = native
+        self.scratch_sizes = native.scratch_sizes
 
     def launch(self, addresses: Sequence[int]) -> None:
         self.native.run(addresses, _thread_count())
 
 
-class CpuBackend(PlannedBackend[_CpuPlan]):
+class CpuBackend(PlannedBackend):
     """See NativeBackend. The default instruction set is the best that this CPU has.
 
     Arrays are aligned, of one float or complex dtype in native byte order, and have strides of
@@ -53,49 +53,52 @@ class CpuBackend(PlannedBackend[_CpuPlan]):
     def __init__(self, instruction_set: str | None = None) -> None:
         super().__init__()
         self.instruction_set = instruction_set or _native.instruction_sets()[0]
-        self._prepare_for_arrays = functools.lru_cache(PLANS_KEPT)(self._prepare_for_arrays_anew)
+        self._recall_for_arrays = functools.lru_cache(PLANS_KEPT)(self._prepare_for_arrays)
 
     def obstacle(self, device: torch.device) -> None:
         return None
 
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _CpuPlan:
+        return _CpuPlan(planners.cpu(*arguments, self.instruction_set))
+
     def down_array(self, signal: NDArray[Any], cascade: Cascade) -> list[NDArray[Any]]:
-        return self._run_on_arrays(True, [signal], signal.shape, cascade)
+        return self.execute_on_arrays(prepare_cascade, (True, signal.shape, cascade), [signal])
 
     def up_array(
         self, bands: list[NDArray[Any]], signal_shape: Sizes, cascade: Cascade
     ) -> NDArray[Any]:
-        return self._run_on_arrays(False, bands, signal_shape, cascade)[0]
+        return self.execute_on_arrays(prepare_cascade, (False, signal_shape, cascade), bands)[0]
 
-    def _plan(self, problem: _native.Problem, ordinal: int) -> _CpuPlan:
-        return _CpuPlan(problem, self.instruction_set)
-
-    def _run_on_arrays(
-        self, is_down: bool, inputs: list[NDArray[Any]], signal_shape: Sizes, cascade: Cascade
+    def execute_on_arrays(
+        self,
+        preparation: Preparation,
+        description: tuple[Hashable, ...],
+        inputs: list[NDArray[Any]],
     ) -> list[NDArray[Any]]:
+        """``execute``, for calls whose results are contiguous and of the data's dtype."""
         dtype = inputs[0].dtype
         layouts = [(each.shape, each.strides) for each in inputs]
-        call = self._prepare_for_arrays(is_down, dtype, signal_shape, cascade, *layouts)
+        call = self._recall_for_arrays(preparation, description, dtype, *layouts)
         results = [np.empty(shape, dtype) for shape, _ in call.results]
-        if call.plan is not None:
-            arrays = inputs + results if is_down else results + inputs
+        if isinstance(call.plan, _CpuPlan):
+            arrays = results + inputs if call.results_first else inputs + results
             arrays += [np.empty(size, dtype) for size in call.scratch_sizes]
             call.plan.native.run_on_arrays(arrays, _thread_count())
         return results
 
-    def _prepare_for_arrays_anew(
+    def _prepare_for_arrays(
         self,
-        is_down: bool,
+        preparation: Preparation,
+        description: tuple[Hashable, ...],
         dtype: np.dtype[Any],
-        signal_shape: Sizes,
-        cascade: Cascade,
         *given: tuple[Sizes, Sizes],
-    ) -> Call[_CpuPlan]:
+    ) -> Call:
         """``given`` has the shape of each input, and its strides in bytes."""
         layouts = [
             (shape, tuple(stride // dtype.itemsize for stride in strides))
             for shape, strides in given
         ]
         torch_dtype = getattr(torch, dtype.name)
-        return self._prepare_anew(
-            is_down, 0, torch_dtype, signal_shape, cascade, torch.contiguous_format, False, *layouts
+        return self._prepare(
+            preparation, description, 0, torch_dtype, torch.contiguous_format, False, *layouts
         )

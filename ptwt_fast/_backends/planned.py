@@ -1,10 +1,14 @@
-"""What the native back ends share: a call is planned once, and then only allocates and launches."""
+"""What the native back ends share: a call is planned once, and then only allocates and launches.
+
+A family of transforms says how its calls are planned with a *preparation*: a function of the back
+end, a ``Request`` and the family's own hashable description, which returns a ``Call``.
+"""
 
 import abc
 import functools
 import math
-from collections.abc import Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -20,46 +24,104 @@ PLANS_KEPT = 1024
 class Plan(Protocol):
     scratch_sizes: list[int]  # in real elements
 
-    def launch(self, addresses: Sequence[int]) -> None:
-        """The addresses are those of the signal, the bands, the tap tensors and the scratch."""
+    def launch(self, addresses: Sequence[int]) -> None: ...
 
 
-AnyPlan = TypeVar("AnyPlan", bound=Plan)
+class Planners(NamedTuple):
+    """A family's entries to the extension. The last argument of each describes the device."""
+
+    cpu: Callable[..., _native.CpuPlan]
+    cuda: Callable[..., _native.Plan]
 
 
-class Call(NamedTuple, Generic[AnyPlan]):
-    """Everything about a call that does not depend on addresses."""
+class Request(NamedTuple):
+    """Everything about the tensors of a call that a plan may depend on."""
+
+    ordinal: int
+    dtype: torch.dtype  # of the first input, like the memory format
+    memory_format: torch.memory_format
+    aligned: bool  # every input begins at a multiple of 16 bytes, as results always do
+    layouts: Sequence[Layout]  # of the inputs, and then of the extras
+
+
+class Call(NamedTuple):
+    """What to allocate and launch. A plan's slots are inputs, results, extras and scratch."""
 
     results: Sequence[Layout]
-    plan: AnyPlan | None = None  # None for an empty batch
+    plan: Plan | None = None  # None for an empty batch
     scratch_sizes: Sequence[int] = ()  # in elements of the data's dtype
+    results_first: bool = False  # the results take their slots before the inputs
+    dtype: torch.dtype | None = None  # of the results, unless it is the data's
 
 
-def _check_bands(bands: Sequence[Layout], signal_shape: Sizes, cascade: Cascade) -> None:
+Preparation = Callable[..., Call]
+
+
+def planned_call(
+    results: Sequence[Layout], plan: Plan, dtype: torch.dtype, results_first: bool = False
+) -> Call:
+    parts = 2 if dtype.is_complex else 1
+    return Call(results, plan, [size // parts for size in plan.scratch_sizes], results_first)
+
+
+def check_bands(bands: Sequence[Layout], expected: Sequence[Sizes]) -> None:
     # The kernels trust these shapes, so a mistake in a layer above must not get past this one.
-    expected, found = band_shapes(signal_shape, cascade), [tuple(each.shape) for each in bands]
+    found = [tuple(each.shape) for each in bands]
     if found != expected:
         raise ValueError(f"the bands must have the shapes {expected}, got {found}")
 
 
-def _launch(plan: Plan, addresses: Sequence[int]) -> None:
-    if 0 in addresses:
-        raise ValueError("a tensor has elements but no memory: its storage was freed")
-    plan.launch(addresses)
-
-
-class PlannedBackend(abc.ABC, Generic[AnyPlan]):
+class PlannedBackend(abc.ABC):
     """The Kernels of a NativeBackend."""
 
     def __init__(self) -> None:
-        self._prepare = functools.lru_cache(PLANS_KEPT)(self._prepare_anew)
-        self._prepare_correlation = functools.lru_cache(PLANS_KEPT)(self._prepare_correlation_anew)
+        self._recall = functools.lru_cache(PLANS_KEPT)(self._prepare)
 
     @abc.abstractmethod
-    def _plan(self, problem: _native.Problem, ordinal: int) -> AnyPlan: ...
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> Plan: ...
+
+    def fit_taps(
+        self, cascade: Cascade, tap_tensors: Sequence[Tensor], data: Tensor
+    ) -> tuple[Cascade, Sequence[Tensor]]:
+        """The same filters, in a form that this back end's kernels take."""
+        return cascade, [taps.contiguous() for taps in tap_tensors] if tap_tensors else ()
+
+    def execute(
+        self,
+        preparation: Preparation,
+        description: tuple[Hashable, ...],
+        inputs: Sequence[Tensor],
+        extras: Sequence[Tensor] = (),
+    ) -> list[Tensor]:
+        """Extras are inputs of which the kernels expect no alignment, such as tap tensors."""
+        first = inputs[0]
+        given = [each.data_ptr() for each in inputs]
+        layouts, plan, scratch_sizes, results_first, dtype = self._recall(
+            preparation,
+            description,
+            first.device.index or 0,
+            first.dtype,
+            result_format(first),
+            math.gcd(*given) % 16 == 0,
+            *[(each.shape, each.stride()) for each in (*inputs, *extras)],
+        )
+        template = first if dtype is None else first.new_empty((), dtype=dtype)
+        results = [template.new_empty_strided(shape, strides) for shape, strides in layouts]
+        if plan is not None:
+            made = [each.data_ptr() for each in results]
+            addresses = made + given if results_first else given + made
+            if extras or scratch_sizes:
+                # On a GPU, the allocator orders any later use of this memory after the launches.
+                scratch = [first.new_empty(size) for size in scratch_sizes]
+                addresses += [each.data_ptr() for each in (*extras, *scratch)]
+            if 0 in addresses:
+                raise ValueError("a tensor has elements but no memory: its storage was freed")
+            plan.launch(addresses)
+        return results
 
     def down(self, signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
-        return self._run(True, (signal,), signal.shape, cascade, tap_tensors)
+        cascade, taps = self.fit_taps(cascade, tap_tensors, signal)
+        return self.execute(prepare_cascade, (True, signal.shape, cascade), (signal,), taps)
 
     def up(
         self,
@@ -68,118 +130,80 @@ class PlannedBackend(abc.ABC, Generic[AnyPlan]):
         cascade: Cascade,
         tap_tensors: Sequence[Tensor],
     ) -> Tensor:
-        return self._run(False, bands, tuple(signal_shape), cascade, tap_tensors)[0]
+        cascade, taps = self.fit_taps(cascade, tap_tensors, bands[0])
+        return self.execute(prepare_cascade, (False, tuple(signal_shape), cascade), bands, taps)[0]
 
     def correlate(
         self, signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
     ) -> Tensor:
-        call = self._prepare_correlation(
-            signal.device.index or 0,
-            signal.dtype,
-            cascade,
-            result_format(signal),
-            tuple(taps_shape),
-            *[(each.shape, each.stride()) for each in (signal, *bands)],
-        )
-        partials = signal.new_empty(call.results[0].shape, dtype=accumulation_dtype(signal.dtype))
-        if call.plan is not None:
-            _launch(call.plan, [each.data_ptr() for each in (signal, *bands, partials)])
-        return partials.sum(0)
+        description = (cascade, tuple(taps_shape))
+        return self.execute(_prepare_correlation, description, (signal, *bands))[0].sum(0)
 
-    def _run(
+    def _prepare(
         self,
-        is_down: bool,
-        inputs: Sequence[Tensor],
-        signal_shape: Sizes,
-        cascade: Cascade,
-        tap_tensors: Sequence[Tensor],
-    ) -> list[Tensor]:
-        first = inputs[0]
-        if tap_tensors:
-            tap_tensors = [taps.contiguous() for taps in tap_tensors]
-        given = [each.data_ptr() for each in inputs]
-        call = self._prepare(
-            is_down,
-            first.device.index or 0,
-            first.dtype,
-            signal_shape,
-            cascade,
-            result_format(first),
-            math.gcd(*given) % 16 == 0,  # results always are aligned
-            *[(each.shape, each.stride()) for each in (*inputs, *tap_tensors)],
-        )
-        results = [first.new_empty_strided(shape, strides) for shape, strides in call.results]
-        if call.plan is not None:
-            made = [each.data_ptr() for each in results]
-            addresses = given + made if is_down else made + given
-            if tap_tensors or call.scratch_sizes:
-                # On a GPU, the allocator orders any later use of this memory after the launches.
-                scratch = [first.new_empty(size) for size in call.scratch_sizes]
-                addresses += [each.data_ptr() for each in (*tap_tensors, *scratch)]
-            _launch(call.plan, addresses)
-        return results
-
-    def _prepare_anew(
-        self,
-        is_down: bool,
+        preparation: Preparation,
+        description: tuple[Hashable, ...],
         ordinal: int,
         dtype: torch.dtype,
-        signal_shape: Sizes,
-        cascade: Cascade,
         memory_format: torch.memory_format,
         aligned: bool,
         *given: tuple[Sizes, Sizes],
-    ) -> Call[AnyPlan]:
-        """``given`` has the shape and strides of each input, and then of each tap tensor."""
-        shapes = band_shapes(signal_shape, cascade)
-        input_count = len(given) - cascade.taps.count(())
-        inputs = [Layout(*each) for each in given[:input_count]]
-        if not is_down:
-            _check_bands(inputs, signal_shape, cascade)
+    ) -> Call:
+        layouts = [Layout(*each) for each in given]
+        request = Request(ordinal, dtype, memory_format, aligned, layouts)
+        return preparation(self, request, *description)
 
-        order = axis_order(len(signal_shape), memory_format)
-        results = [dense_layout(shape, order) for shape in (shapes if is_down else [signal_shape])]
-        if 0 in signal_shape:
-            return Call(results)
 
-        problem = describe(
-            _native.Direction.down if is_down else _native.Direction.up,
-            dtype,
-            signal_shape,
-            [each.strides for each in (inputs + results if is_down else results + inputs)],
-            order,
-            cascade,
-            [Layout(*each) for each in given[input_count:]],
-            aligned,
-        )
-        plan = self._plan(problem, ordinal)
-        parts = 2 if dtype.is_complex else 1
-        return Call(results, plan, [size // parts for size in plan.scratch_sizes])
+_CASCADE = Planners(_native.CpuPlan, _native.Plan)
 
-    def _prepare_correlation_anew(
-        self,
-        ordinal: int,
-        dtype: torch.dtype,
-        cascade: Cascade,
-        memory_format: torch.memory_format,
-        taps_shape: Sizes,
-        *given: tuple[Sizes, Sizes],
-    ) -> Call[AnyPlan]:
-        """The one result is the stack of partial sums."""
-        signal, *bands = inputs = [Layout(*each) for each in given]
-        _check_bands(bands, signal.shape, cascade)
-        if 0 in signal.shape:
-            return Call([dense_layout((0, *taps_shape))])
 
-        problem = describe(
-            _native.Direction.correlate,
-            dtype,
-            signal.shape,
-            [each.strides for each in inputs],
-            axis_order(len(signal.shape), memory_format),
-            cascade,
-            [dense_layout(taps_shape)],
-        )
-        plan = self._plan(problem, ordinal)
-        count = plan.scratch_sizes[0] // math.prod(taps_shape)
-        return Call([dense_layout((count, *taps_shape))], plan)
+def prepare_cascade(
+    backend: PlannedBackend, request: Request, is_down: bool, signal_shape: Sizes, cascade: Cascade
+) -> Call:
+    shapes = band_shapes(signal_shape, cascade)
+    input_count = len(request.layouts) - cascade.taps.count(())
+    inputs = list(request.layouts[:input_count])
+    if not is_down:
+        check_bands(inputs, shapes)
+
+    order = axis_order(len(signal_shape), request.memory_format)
+    results = [dense_layout(shape, order) for shape in (shapes if is_down else [signal_shape])]
+    if 0 in signal_shape:
+        return Call(results)
+
+    problem = describe(
+        _native.Direction.down if is_down else _native.Direction.up,
+        request.dtype,
+        signal_shape,
+        [each.strides for each in (inputs + results if is_down else results + inputs)],
+        order,
+        cascade,
+        request.layouts[input_count:],
+        request.aligned,
+    )
+    plan = backend.plan(_CASCADE, request.ordinal, problem)
+    return planned_call(results, plan, request.dtype, results_first=not is_down)
+
+
+def _prepare_correlation(
+    backend: PlannedBackend, request: Request, cascade: Cascade, taps_shape: Sizes
+) -> Call:
+    """The one result is the stack of partial sums, which is the plan's scratch."""
+    signal, *bands = request.layouts
+    check_bands(bands, band_shapes(signal.shape, cascade))
+    dtype = accumulation_dtype(request.dtype)
+    if 0 in signal.shape:
+        return Call([dense_layout((0, *taps_shape))], dtype=dtype)
+
+    problem = describe(
+        _native.Direction.correlate,
+        request.dtype,
+        signal.shape,
+        [each.strides for each in request.layouts],
+        axis_order(len(signal.shape), request.memory_format),
+        cascade,
+        [dense_layout(taps_shape)],
+    )
+    plan = backend.plan(_CASCADE, request.ordinal, problem)
+    count = plan.scratch_sizes[0] // math.prod(taps_shape)
+    return Call([dense_layout((count, *taps_shape))], plan, dtype=dtype)

@@ -1,80 +1,23 @@
-"""The register of the conformance suite. A new operator joins it with one entry in ``SUBJECTS``."""
+"""The subjects of the conformance suite, and what its tests do with them."""
 
 import contextlib
-from collections.abc import Callable
-from typing import NamedTuple
+import importlib
+import pkgutil
 from unittest import mock
 
 import pytest
 import torch
-from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from ptwt_fast._backends.cascade import SMOOTH, Cascade
-from ptwt_fast._ops import chosen_backend, run, torch_private
-from ptwt_fast._ops.dwt import Correlate
+from ptwt_fast._ops import torch_private
 
 from ..oracle import assert_close
-
-
-class Subject(NamedTuple):
-    name: str
-    operator: str
-    function: Callable  # tensors -> list of tensors
-    shapes: Callable  # (batch, length) -> the shapes of its arguments
-
-    def inputs(self, device, batch=3, length=11, dtype=torch.float64):
-        return [torch.randn(shape, dtype=dtype).to(device) for shape in self.shapes(batch, length)]
-
-    def leaves(self, device, **sizes):
-        return [tensor.requires_grad_() for tensor in self.inputs(device, **sizes)]
-
-
-_MODES = ("periodization", "antireflect")
-
-
-def _analysis(signal):
-    return tree_leaves(ptwt_fast.wavedec2(signal, "db2", _MODES, level=2))
-
-
-def _synthesis(approximation, *details):
-    return [ptwt_fast.waverec2([approximation, details[:3], details[3:]], "db2", _MODES)]
-
-
-def _band_shapes(batch, length):
-    return [(batch, 2, 3, (length + 3) // 2)] * 4 + [(batch, 2, 5, length)] * 3
-
-
-def _learnt_analysis(signal, low, high):
-    return ptwt_fast.wavedec(signal, ptwt_fast.FilterBank(low, high, low, high), "smooth", 2)
-
-
-def _learnt_synthesis(approximation, coarse, fine, low, high):
-    bank = ptwt_fast.FilterBank(low, high, low, high)
-    return [ptwt_fast.waverec([approximation, coarse, fine], bank)]
-
-
-def _correlation(signal, low, high):
-    step = Cascade((2,), (SMOOTH,), (4,), ((),), 1)
-    return run(Correlate(step, signal.shape, chosen_backend(), (1, 2, 2, 4)), [signal], [low, high])
-
+from . import register
 
 SUBJECTS = [
-    Subject("wavedec2", "dwt_down", _analysis, lambda b, n: [(b, 2, 9, n)]),
-    Subject("waverec2", "dwt_up", _synthesis, _band_shapes),
-    Subject("learnt_wavedec", "dwt_down", _learnt_analysis, lambda b, n: [(b, 2, n), (2, 4), (4,)]),
-    Subject(
-        "learnt_waverec",
-        "dwt_up",
-        _learnt_synthesis,
-        lambda b, n: [(b, 2, (n + 3) // 2)] * 2 + [(b, 2, n), (2, 4), (4,)],
-    ),
-    Subject(
-        "correlate",
-        "dwt_correlate",
-        _correlation,
-        lambda b, n: [(b, 2, n)] + [(b, 2, (n + 3) // 2)] * 2,
-    ),
+    subject
+    for module in pkgutil.iter_modules(register.__path__)
+    for subject in importlib.import_module(f"{register.__name__}.{module.name}").SUBJECTS
 ]
 
 every_subject = pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.name)

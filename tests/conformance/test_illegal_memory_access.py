@@ -45,7 +45,7 @@ def test_no_illegal_memory_access_for_values_that_are_not_finite(device, subject
     inputs = subject.inputs(device, **SIZES)
     probes = random_like(subject.function(*inputs))
     # The gradient of a correlation is a filter, and how far NaN spreads from a tap is left open.
-    for tensor in [inputs[0]] if subject.name == "correlate" else [inputs[0], probes[-1]]:
+    for tensor in [inputs[0]] if subject.name.endswith("correlate") else [inputs[0], probes[-1]]:
         tensor.view(-1)[[0, tensor.numel() // 2, -1]] = value
 
     def results_and_gradient(first, *others):

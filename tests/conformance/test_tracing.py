@@ -22,13 +22,14 @@ def assert_same_with_gradients(traced, subject, inputs):
 
 
 def our_operators(graph):
-    return {str(node.target) for node in graph.nodes if "ptwt_fast" in str(node.target)}
+    names = [str(node.target).split(".") for node in graph.nodes]
+    return {name[1] for name in names if name[0] == "ptwt_fast"}
 
 
 def test_every_operator_has_a_subject():
     names = torch._C._dispatch_get_all_op_names()
     registered = {name.split("::")[1] for name in names if name.startswith("ptwt_fast::")}
-    assert registered == {subject.operator for subject in SUBJECTS}
+    assert registered == {name for subject in SUBJECTS for name in subject.operators[:1]}
 
 
 def test_schemas_stay_as_saved_programs_know_them():
@@ -47,7 +48,9 @@ def test_schemas_stay_as_saved_programs_know_them():
 @pytest.mark.slow
 @every_subject
 def test_opcheck(device, subject):
-    operator, calls = getattr(torch.ops.ptwt_fast, subject.operator).default, []
+    if not subject.operators:
+        pytest.skip("it is made of torch's operators")
+    operator, calls = getattr(torch.ops.ptwt_fast, subject.operators[0]).default, []
 
     class Recorder(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):
@@ -108,7 +111,7 @@ def test_export_save_and_load(device, subject, strict):
     torch.export.save(program, file)
     file.seek(0)
     loaded = torch.export.load(file)
-    assert our_operators(loaded.graph) == {f"ptwt_fast.{subject.operator}.default"}
+    assert our_operators(loaded.graph) == set(subject.operators)
     assert_same_with_gradients(loaded.module(), subject, subject.leaves(device, batch=5))
 
 
@@ -144,7 +147,7 @@ def test_jit_trace_save_and_load(device, subject):
 @every_subject
 def test_make_fx(device, subject, tracing_mode):
     traced = make_fx(subject.function, tracing_mode=tracing_mode)(*subject.inputs(device))
-    assert our_operators(traced.graph) == {f"ptwt_fast.{subject.operator}.default"}
+    assert our_operators(traced.graph) == set(subject.operators)
     inputs = subject.inputs(device)
     assert_close(traced(*inputs), expected(subject.function, inputs))
 

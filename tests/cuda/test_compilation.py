@@ -6,31 +6,20 @@ minutes, so those rotate: each problem meets all of them, and so does each compi
 
 import importlib.metadata
 import itertools
+import pkgutil
 import re
 
 import pytest
-import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
 from ptwt_fast._backends.cuda import CudaBackend
 from ptwt_fast._backends.cuda.compiler import Compiler, kernel_sources
 from ptwt_fast._backends.cuda.gpu import Gpu
 from ptwt_fast._backends.cuda.nvrtc import Binary, find_nvrtc
-from ptwt_fast._backends.interface import accumulation_dtype
 from tests import emulation
 
-# Shape, axes, filter length and levels. A new family of kernels needs a problem that reaches it.
-PROBLEMS = [
-    ((4096, 1024), (1,), 8, 4),
-    ((65536, 32), (1,), 8, 2),
-    ((16, 4096, 32), (1,), 4, 2),
-    ((4, 4096), (1,), _native.MAX_TAPS_BY_VALUE + 2, 1),
-    ((64, 64, 64), (1, 2), 2, 1),
-    ((16, 512, 512), (1, 2), 8, 2),
-    ((2, 128, 128, 128), (1, 2, 3), 4, 1),
-]
-DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
+from . import reach
+
 TARGETS = list(itertools.product([13, 12], [75, 90, "newest"]))
 WHEELS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
@@ -50,19 +39,8 @@ def planned_kernels(turn):
     recorder = Recorder()
     gpu = Gpu(_native.Device(emulation.stub_driver(), emulation.IDLE), recorder)
     backend = CudaBackend(lambda _: gpu, lambda _: 0)
-    for index, (shape, axes, length, levels) in enumerate(PROBLEMS, turn):
-        dtype, in_memory = DTYPES[index % 4], index // 3 % 2
-        count = len(axes)
-        taps = () if in_memory else (0.5,) * 2 * length
-        cascade = Cascade(axes, (SYMMETRIC,) * count, (length,) * count, (taps,) * count, levels)
-        taps_shape = (*[1] * (len(shape) - count), 2, length)
-        tensors = [torch.empty(taps_shape, dtype=accumulation_dtype(dtype))] * count * in_memory
-
-        signal = torch.empty(shape, dtype=dtype)
-        bands = backend.down(signal, cascade, tensors)
-        backend.up(bands, shape, cascade, tensors)
-        if count == levels == 1:
-            backend.correlate(signal, bands, cascade._replace(taps=((),)), taps_shape)
+    for module in pkgutil.iter_modules(reach.__path__):
+        importlib.import_module(f"{reach.__name__}.{module.name}").call(backend, turn)
     return recorder.kernels
 
 

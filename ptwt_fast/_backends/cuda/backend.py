@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ... import _native
 from ..cascade import Cascade
-from ..planned import PlannedBackend
-from ..problem import Sizes
+from ..planned import PlannedBackend, Planners
 from .gpu import Gpu, open_gpu
 from .long_taps import with_long_taps_in_memory
 from .nvrtc import UnavailableError
@@ -25,10 +25,10 @@ class _LoadedPlan:
     """A plan whose kernels are loaded on a GPU."""
 
     def __init__(
-        self, problem: _native.Problem, gpu: Gpu, ordinal: int, current_stream: Callable[[int], int]
+        self, plan: _native.Plan, gpu: Gpu, ordinal: int, current_stream: Callable[[int], int]
     ) -> None:
         self._device, self._ordinal, self._current_stream = gpu.device, ordinal, current_stream
-        self._plan = _native.Plan(problem, gpu.device.limits)
+        self._plan = plan
         self.scratch_sizes = self._plan.scratch_sizes
         self._functions = []
         for each in self._plan.launches:
@@ -43,7 +43,7 @@ class _LoadedPlan:
         self._device.run(self._plan, self._functions, addresses, stream)
 
 
-class CudaBackend(PlannedBackend[_LoadedPlan]):
+class CudaBackend(PlannedBackend):
     """See NativeBackend. The arguments are what tests replace to run without a GPU."""
 
     def __init__(
@@ -78,17 +78,14 @@ class CudaBackend(PlannedBackend[_LoadedPlan]):
                 self._gpus.setdefault(ordinal, str(error))
         return self._gpus[ordinal]
 
-    def _plan(self, problem: _native.Problem, ordinal: int) -> _LoadedPlan:
-        return _LoadedPlan(problem, self.gpu(ordinal), ordinal, self._current_stream)
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _LoadedPlan:
+        gpu = self.gpu(ordinal)
+        plan = planners.cuda(*arguments, gpu.device.limits)
+        return _LoadedPlan(plan, gpu, ordinal, self._current_stream)
 
-    def _run(
-        self,
-        is_down: bool,
-        inputs: Sequence[Tensor],
-        signal_shape: Sizes,
-        cascade: Cascade,
-        tap_tensors: Sequence[Tensor],
-    ) -> list[Tensor]:
+    def fit_taps(
+        self, cascade: Cascade, tap_tensors: Sequence[Tensor], data: Tensor
+    ) -> tuple[Cascade, Sequence[Tensor]]:
         if max(cascade.filter_lengths) > _native.MAX_TAPS_BY_VALUE:
-            cascade, tap_tensors = with_long_taps_in_memory(cascade, tap_tensors, inputs[0])
-        return super()._run(is_down, inputs, signal_shape, cascade, tap_tensors)
+            cascade, tap_tensors = with_long_taps_in_memory(cascade, tap_tensors, data)
+        return cascade, [taps.contiguous() for taps in tap_tensors] if tap_tensors else ()

@@ -1,0 +1,2 @@
+GPU_TABLES = {}
+CPU_TABLES = {}

@@ -1,0 +1,34 @@
+import torch
+
+from ptwt_fast import _native
+from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
+from ptwt_fast._backends.interface import accumulation_dtype
+
+from . import DTYPES
+
+# Shape, axes, filter length and levels.
+PROBLEMS = [
+    ((4096, 1024), (1,), 8, 4),
+    ((65536, 32), (1,), 8, 2),
+    ((16, 4096, 32), (1,), 4, 2),
+    ((4, 4096), (1,), _native.MAX_TAPS_BY_VALUE + 2, 1),
+    ((64, 64, 64), (1, 2), 2, 1),
+    ((16, 512, 512), (1, 2), 8, 2),
+    ((2, 128, 128, 128), (1, 2, 3), 4, 1),
+]
+
+
+def call(backend, turn):
+    for index, (shape, axes, length, levels) in enumerate(PROBLEMS, turn):
+        dtype, in_memory = DTYPES[index % 4], index // 3 % 2
+        count = len(axes)
+        taps = () if in_memory else (0.5,) * 2 * length
+        cascade = Cascade(axes, (SYMMETRIC,) * count, (length,) * count, (taps,) * count, levels)
+        taps_shape = (*[1] * (len(shape) - count), 2, length)
+        tensors = [torch.empty(taps_shape, dtype=accumulation_dtype(dtype))] * count * in_memory
+
+        signal = torch.empty(shape, dtype=dtype)
+        bands = backend.down(signal, cascade, tensors)
+        backend.up(bands, shape, cascade, tensors)
+        if count == levels == 1:
+            backend.correlate(signal, bands, cascade._replace(taps=((),)), taps_shape)
