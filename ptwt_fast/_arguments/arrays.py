@@ -27,18 +27,48 @@ _INTEGERS = (
 )
 
 
+def as_array(name: str, data: Array) -> Array:
+    """A tensor or an array of numbers, in its own dtype: for what moves values or compares them."""
+    if isinstance(data, Tensor):
+        _check_tensor(name, data)
+        return data
+    array = _read_by_numpy(name, data)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def as_arrays(name: str, arrays: list[Array]) -> list[Array]:
+    """``as_array`` of each, if all are of one kind and on one device."""
+    _check_one_kind(name, arrays)
+    if isinstance(arrays[0], Tensor):
+        for array in arrays:
+            if array.device != arrays[0].device:
+                raise ValueError(
+                    f"{name} must be on one device, got {arrays[0].device} and {array.device}"
+                )
+    return [as_array(name, array) for array in arrays]
+
+
+def namespace(array: Array) -> Any:
+    """The library of an array that is not a tensor."""
+    return np
+
+
+def is_complex(array: Array) -> bool:
+    return array.is_complex() if isinstance(array, Tensor) else bool(array.dtype.kind == "c")
+
+
+def concatenate(arrays: Sequence[Array], axis: int) -> Array:
+    if isinstance(arrays[0], Tensor):
+        return torch.cat(list(arrays), axis)
+    return namespace(arrays[0]).concatenate(arrays, axis)
+
+
 def to_tensor(name: str, array: Array) -> Tensor:
     """``array`` in a dtype that the back ends take; without a copy where that is possible."""
     if not isinstance(array, Tensor):
         return _from_numpy(name, array)
-    if array.layout is not torch.strided or array.is_nested:
-        kind = "nested" if array.is_nested else array.layout
-        raise TypeError(f"{name} must be dense, got a {kind} tensor")
-    if array.dtype in DTYPES:
-        return array
-    if array.dtype not in _INTEGERS:
-        raise TypeError(f"{name} must be integer, bool or one of {DTYPES}, got {array.dtype}")
-    return array.to(torch.get_default_dtype())
+    _check_tensor(name, array)
+    return array if array.dtype in DTYPES else array.to(torch.get_default_dtype())
 
 
 def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
@@ -47,13 +77,9 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
         return arrays
     if not isinstance(arrays[0], Tensor):
         return [_from_numpy(name, array) for array in to_numpy_arrays(name, arrays)]
-    _check_one_kind(name, arrays)
-
-    tensors = [to_tensor(name, array) for array in arrays]
-    dtype, device = tensors[0].dtype, tensors[0].device
+    tensors = [to_tensor(name, array) for array in as_arrays(name, arrays)]
+    dtype = tensors[0].dtype
     for tensor in tensors:
-        if tensor.device != device:
-            raise ValueError(f"{name} must be on one device, got {device} and {tensor.device}")
         if tensor.dtype != dtype:
             dtype = torch.promote_types(dtype, tensor.dtype)
     return [tensor if tensor.dtype == dtype else tensor.to(dtype) for tensor in tensors]
@@ -63,18 +89,8 @@ def to_numpy(name: str, data: Array) -> NDArray[Any]:
     """Anything but a tensor, in a dtype that the back ends take, and in place if it has one."""
     if type(data) is np.ndarray and data.dtype in _REAL_NUMPY_DTYPES and data.flags.aligned:
         return data
-    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
-        raise ValueError(f"{name} must not have masked values: fill them first")
-    array = np.asarray(data)
-    kind, itemsize = array.dtype.kind, array.dtype.itemsize
-    if kind == "c":
-        dtype: type = np.complex64 if itemsize == 8 else np.complex128
-    elif kind in "fiub":
-        dtype = np.float32 if kind == "f" and itemsize <= 4 else np.float64
-    else:
-        raise TypeError(
-            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
-        )
+    array = _read_by_numpy(name, data)
+    dtype, itemsize = _transform_dtype(array.dtype), array.dtype.itemsize
     is_usable = (
         array.dtype == dtype
         and array.ctypes.data % itemsize == 0
@@ -121,6 +137,32 @@ def like(original: Array, tensors: list[Tensor]) -> list[Array]:
 def untransformed(original: Array, tensor: Array) -> Array:
     """The result of zero levels. PyWavelets hands the array back; a tensor is never aliased."""
     return tensor.clone() if isinstance(original, Tensor) else np.asarray(original)
+
+
+def _check_tensor(name: str, tensor: Tensor) -> None:
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        kind = "nested" if tensor.is_nested else tensor.layout
+        raise TypeError(f"{name} must be dense, got a {kind} tensor")
+    if tensor.dtype not in DTYPES and tensor.dtype not in _INTEGERS:
+        raise TypeError(f"{name} must be integer, bool or one of {DTYPES}, got {tensor.dtype}")
+
+
+def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
+    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
+        raise ValueError(f"{name} must not have masked values: fill them first")
+    array = np.asarray(data)
+    if array.dtype.kind not in "cfiub":
+        raise TypeError(
+            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
+        )
+    return array
+
+
+def _transform_dtype(dtype: np.dtype[Any]) -> type:
+    """PyWavelets' rule."""
+    if dtype.kind == "c":
+        return np.complex64 if dtype.itemsize == 8 else np.complex128
+    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
 
 
 def _check_one_kind(name: str, arrays: list[Array]) -> None:

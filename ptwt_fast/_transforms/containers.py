@@ -39,6 +39,13 @@ def from_triple(triple: Any) -> list[Array | None]:
     return [triple[1], triple[0], triple[2]]
 
 
+def to_dicts(bands: Sequence[Any], axis_count: int) -> list[Any]:
+    """The flat list as ``wavedecn`` returns it."""
+    keys = band_keys(axis_count)[1:]
+    starts = range(1, len(bands), len(keys))
+    return [bands[0], *[dict(zip(keys, bands[i : i + len(keys)], strict=True)) for i in starts]]
+
+
 def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
     if not isinstance(bands, Mapping):
         raise ValueError(f"coeffs must hold its bands in dicts, got {describe(bands)}")

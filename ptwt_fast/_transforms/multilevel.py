@@ -17,7 +17,15 @@ from .._arguments.integers import (
 )
 from .._arguments.modes import Mode, Modes
 from .._arguments.wavelets import Wavelet, Wavelets
-from .containers import band_keys, check_levels, describe, from_dict, from_triple, to_triple
+from .containers import (
+    band_keys,
+    check_levels,
+    describe,
+    from_dict,
+    from_triple,
+    to_dicts,
+    to_triple,
+)
 from .separable import decompose, reconstruct
 
 
@@ -100,9 +108,7 @@ def wavedecn(
     The keys are those of ``dwtn``. ``level`` defaults to ``dwtn_max_level``.
     """
     bands, axis_count = decompose(data, wavelet, mode, checked_level(level), axes_tuple(axes))
-    keys = band_keys(axis_count)[1:]
-    starts = range(1, len(bands), len(keys))
-    return [bands[0], *[dict(zip(keys, bands[i : i + len(keys)], strict=True)) for i in starts]]
+    return to_dicts(bands, axis_count)
 
 
 def waverecn(

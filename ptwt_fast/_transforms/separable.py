@@ -27,18 +27,14 @@ def decompose(
     warn_if_deep: bool = True,
 ) -> tuple[list[Array], int]:
     """The flat list of bands, and the number of transformed axes."""
-    on_arrays = _numpy_kernels_for(data, wavelet)
+    on_arrays = numpy_kernels_for(data, wavelet)
     signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
     shape = signal.shape
     cascade, too_deep = description.describe(
         description.analysis, wavelet, mode, axes, shape, level
     )
     if too_deep and warn_if_deep:
-        warn(
-            f"Level value of {level} is too high for data of shape {tuple(shape)}: "
-            "the boundary affects every coefficient of the last level.",
-            UserWarning,
-        )
+        warn_too_deep(level, shape)
     if cascade.levels == 0:
         return [arrays.untransformed(data, signal)], len(cascade.axes)
 
@@ -63,7 +59,7 @@ def reconstruct(
     present = [band for band in bands if band is not None]
     if not present:
         raise ValueError(f"{name} must hold at least one band that is not None")
-    on_arrays = _numpy_kernels_for(present[0], wavelet)
+    on_arrays = numpy_kernels_for(present[0], wavelet)
     tensors: list[Array] = (arrays.to_numpy_arrays if on_arrays else arrays.to_tensors)(
         name, present
     )
@@ -96,7 +92,15 @@ def reconstruct(
     return arrays.like(present[0], signal)[0]
 
 
-def _numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
+def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
+    warn(
+        f"Level value of {level} is too high for data of shape {tuple(shape)}: "
+        "the boundary affects every coefficient of the last level.",
+        UserWarning,
+    )
+
+
+def numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
     """NumPy arrays bypass torch, which would copy some, unless the taps come as tensors."""
     if isinstance(data, Tensor) or isinstance(wavelet, FilterBank):
         return None

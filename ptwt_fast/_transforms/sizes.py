@@ -1,16 +1,20 @@
 """How many levels and coefficients a signal gives."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .._arguments.integers import axes_tuple, max_level, resolve_axes, size, sizes
-from .._arguments.modes import Mode, mode_code
+from .._arguments import description
+from .._arguments.integers import axes_tuple, checked_level, max_level, resolve_axes, size, sizes
+from .._arguments.modes import Mode, Modes, mode_code
 from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelet, Wavelets, taps_of
-from .._backends.cascade import band_length
+from .._backends.cascade import band_length, band_shapes
+from .containers import check_levels, to_dicts
+from .separable import warn_too_deep
 
 
 def dwt_max_level(data_len: int, filter_len: int | Wavelet) -> int:
@@ -38,6 +42,36 @@ def dwt_coeff_len(data_len: int, filter_len: int | Wavelet, mode: Mode) -> int:
     """The length of each band that ``dwt`` makes of ``data_len`` samples."""
     length = _count("data_len", data_len, 1)
     return band_length(length, _filter_length(filter_len, 1), mode_code(mode))
+
+
+def wavedecn_shapes(
+    shape: Sequence[int],
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    level: int | None = None,
+    axes: int | Sequence[int] | None = None,
+) -> list[Any]:
+    """What ``wavedecn`` returns for data of ``shape``, with each band's shape in its place."""
+    shape = tuple([_count("each entry of shape", entry, 0) for entry in sizes("shape", shape)])
+    cascade, too_deep = description.describe(
+        description.analysis, wavelet, mode, axes_tuple(axes), shape, checked_level(level)
+    )
+    if too_deep:
+        warn_too_deep(level, shape)
+    return to_dicts(band_shapes(shape, cascade), len(cascade.axes))
+
+
+def wavedecn_size(shapes: Sequence[Any]) -> int:
+    """The number of coefficients in the result of ``wavedecn`` or of ``wavedecn_shapes``."""
+    check_levels(shapes)
+    bands = [shapes[0]]
+    for details in shapes[1:]:
+        if not isinstance(details, Mapping):
+            raise ValueError(f"shapes must have a dict for each level, got {details!r}")
+        bands += details.values()
+    if any(band is None for band in bands):
+        raise ValueError("shapes must hold arrays or their shapes, got None")
+    return sum([math.prod(sizes("a shape", getattr(band, "shape", band))) for band in bands])
 
 
 def _filter_length(filter_len: Any, least: int) -> int:
