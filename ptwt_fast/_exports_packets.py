@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from ._transforms.packets import wpdec, wprec
+
+__all__ = ["wpdec", "wprec"]

@@ -1,0 +1,43 @@
+"""Requests whose result cannot exist are refused before any of it is computed."""
+
+import functools
+import re
+from pathlib import Path
+from typing import Final
+
+# Every machine holds this much, so nearly all calls end at one comparison.
+_SURELY_FITS: Final = 1 << 28
+# No accelerator holds this much. Below it, its allocator answers, with an error that callers catch.
+_NEVER_FITS: Final = 1 << 40
+_UNITS: Final = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+
+
+def fits(byte_count: int, *, on_cpu: bool) -> bool:
+    return byte_count <= _SURELY_FITS or byte_count <= _capacity(on_cpu)
+
+
+def too_large(request: str, byte_count: int, *, on_cpu: bool) -> ValueError:
+    """``request`` names the argument, and what it asks for."""
+    holder = "this machine has" if on_cpu else "a device can have"
+    return ValueError(
+        f"{request}: the result would take {_spell(byte_count)}, more than the "
+        f"{_spell(_capacity(on_cpu))} of memory that {holder}"
+    )
+
+
+@functools.cache
+def _capacity(on_cpu: bool) -> int:
+    # Linux grants more than it has, and ends the process once that is written.
+    try:
+        text = Path("/proc/meminfo").read_text() if on_cpu else ""
+    except OSError:
+        text = ""
+    totals = re.findall(r"^(?:Mem|Swap)Total:\s*(\d+) kB", text, re.MULTILINE)
+    return 1024 * sum(map(int, totals)) or _NEVER_FITS
+
+
+def _spell(byte_count: int) -> str:
+    power = (byte_count.bit_length() - 1) // 10
+    if power >= len(_UNITS):
+        return f"at least 2^{byte_count.bit_length() - 1} bytes"
+    return f"{byte_count / 1024**power:.1f} {_UNITS[power]}"

@@ -1,0 +1,104 @@
+"""Wavelet packets as one array, and their inverse."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from .._arguments import arrays, packets
+from .._arguments.arrays import Array
+from .._arguments.description import describe
+from .._arguments.integers import axes_tuple, checked_level, integer, shape_sizes
+from .._arguments.modes import Modes
+from .._arguments.wavelets import Wavelets
+from .._ops import chosen_backend, run, sharding
+from .._ops.packets import PacketsDown, PacketsUp
+from .separable import _tap_tensors
+
+
+def wpdec(
+    data: Array,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    level: int | None = 1,
+    axes: int | Sequence[int] | None = -1,
+    *,
+    order: str = "natural",
+    band_axis: int | None = None,
+) -> Array:
+    """All wavelet packets of one level, stacked in one array.
+
+    Every level splits every band along all ``axes``, so d axes give 2^(d * level) bands. They lie
+    along ``band_axis`` of the result, by default just before the first transformed axis. Level 1
+    is the stacked ``dwtn``: images (B, C, H, W) give (B, C, 4, h, w), or (B, 4, C, h, w) with
+    ``band_axis=1``. ``level=None`` means ``dwtn_max_level``.
+
+    In ``"natural"`` order the bands follow their paths, made of the keys of ``dwtn``. In ``"freq"``
+    order they rise in frequency, and the band axis unflattens to 2^level bands for each of
+    ``axes``. The wavelet and the mode may be given per axis.
+    """
+    signal = arrays.to_tensor("data", data)
+    plan = describe(
+        packets.analysis,
+        wavelet,
+        mode,
+        axes_tuple(axes),
+        signal.shape,
+        checked_level(level),
+        packets.checked_order(order),
+        None if band_axis is None else integer("band_axis", band_axis),
+        signal.dtype.itemsize,
+        signal.is_cpu,
+    )
+    cascade = plan.cascade
+    if cascade.levels == 0:
+        return arrays.like(data, [signal.unsqueeze(plan.band_axis).clone()])[0]
+    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
+    return arrays.like(data, _run(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps))[
+        0
+    ]
+
+
+def wprec(
+    bands: Array,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    axes: int | Sequence[int] | None = -1,
+    *,
+    order: str = "natural",
+    band_axis: int | None = None,
+    shape: Sequence[int] | None = None,
+) -> Array:
+    """The inverse of ``wpdec``, with the same arguments. The number of bands gives the level.
+
+    ``axes`` are those of the signal, and ``shape`` has its sizes along them. Without it, the result
+    is the longest signal that has such bands, up to 2^level - 1 samples longer than the original,
+    with which it begins. In periodization mode that holds only if no level but the first halved an
+    odd size: otherwise the samples near the ends are right only with ``shape``.
+    """
+    stacked = arrays.to_tensor("bands", bands)
+    plan, signal_shape = describe(
+        packets.synthesis,
+        wavelet,
+        mode,
+        axes_tuple(axes),
+        stacked.shape,
+        shape_sizes(shape),
+        packets.checked_order(order),
+        None if band_axis is None else integer("band_axis", band_axis),
+    )
+    cascade = plan.cascade
+    if cascade.levels == 0:
+        return arrays.like(bands, [stacked.squeeze(plan.band_axis).clone()])[0]
+    taps: Sequence[Tensor] = ()
+    if not all(cascade.taps):
+        taps = _tap_tensors(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
+    return arrays.like(bands, _run(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps))[
+        0
+    ]
+
+
+def _run(map_: PacketsDown | PacketsUp, data: Tensor, taps: Sequence[Tensor]) -> list[Tensor]:
+    # The band axis shifts the axes of the shards, which DTensor follows through single levels.
+    if sharding.is_distributed((data,)):
+        return map_.in_steps(run, (data,), taps)
+    return run(map_, (data,), taps)
