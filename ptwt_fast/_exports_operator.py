@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from ._transforms.operator import WaveletOperator
+
+__all__ = ["WaveletOperator"]
