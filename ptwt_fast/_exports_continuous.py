@@ -1,1 +1,3 @@
-__all__: list[str] = []
+from ._transforms.continuous import cone_of_influence, cwt
+
+__all__ = ["cone_of_influence", "cwt"]

@@ -1,0 +1,9 @@
+"""The continuous transform, in torch's operators: a filter for each scale, along the last axis.
+
+*Down* takes a signal (*batch, N) to coefficients (*batch, scales, ceil(N / hop)). *Up* is its
+adjoint, which is not its inverse. Three modules compute the pair:
+
+- ``fixed``, for scales that the host knows: cached filters, in chunks, outside autograd;
+- ``varying``, for scales in a tensor that is differentiated, batched or on an accelerator;
+- ``reference``, by direct sums.
+"""

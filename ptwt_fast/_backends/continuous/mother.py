@@ -1,0 +1,143 @@
+"""The mother wavelet as plain values, which a compiler can follow and an operator can take."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, Final, NamedTuple, TypeVar
+
+import numpy as np
+import pywt
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+# The attributes of a ContinuousWavelet that make up the parameters of each family.
+FAMILIES: Final = {
+    "mexh": (),
+    "morl": (),
+    "gaus": ("family_number",),
+    "cgau": ("family_number",),
+    "cmor": ("bandwidth_frequency", "center_frequency"),
+    "shan": ("bandwidth_frequency", "center_frequency"),
+    "fbsp": ("fbsp_order", "bandwidth_frequency", "center_frequency"),
+}
+# Wavelets without a closed form. The parameters are their samples, or the samples' two parts.
+REAL_SAMPLES: Final = "real_samples"
+COMPLEX_SAMPLES: Final = "complex_samples"
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Mother(NamedTuple):
+    family: str
+    parameters: tuple[float, ...]
+    lower: float  # the wavelet is zero outside [lower, upper]
+    upper: float
+
+
+def constant(function: _Function) -> _Function:
+    """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
+    # What torch.compiler.assume_constant_result does, after seconds spent on importing Dynamo.
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
+
+
+def is_complex(mother: Mother) -> bool:
+    return mother.family not in ("mexh", "morl", "gaus", REAL_SAMPLES)
+
+
+def is_well_formed(mother: Mother, precision: int) -> bool:
+    family, parameters, lower, upper = mother
+    if family in FAMILIES:
+        count = len(FAMILIES[family])
+    else:
+        count = {REAL_SAMPLES: 1, COMPLEX_SAMPLES: 2}.get(family, -1) << precision
+    return len(parameters) == count and -math.inf < lower < upper < math.inf
+
+
+def spacing(mother: Mother, precision: int) -> float:
+    """Of the 2^precision samples. Taps are chosen by a floor, so it rounds as PyWavelets' does."""
+    return (mother.lower + (mother.upper - mother.lower) / ((1 << precision) - 1)) - mother.lower
+
+
+def samples(mother: Mother, precision: int) -> NDArray[Any]:
+    family, parameters, lower, upper = mother
+    if family not in FAMILIES:
+        return np.array(parameters).view(np.complex128 if is_complex(mother) else np.float64)
+    if FAMILIES[family] == ("family_number",):
+        wavelet = pywt.ContinuousWavelet(f"{family}{parameters[0]:.0f}")
+    else:
+        wavelet = pywt.ContinuousWavelet(family + "-".join("1" * len(parameters)))
+        for name, value in zip(FAMILIES[family], parameters, strict=True):
+            setattr(wavelet, name, int(value) if name == "fbsp_order" else value)
+    wavelet.lower_bound, wavelet.upper_bound = lower, upper
+    return np.asarray(wavelet.wavefun(precision)[0])
+
+
+@functools.lru_cache(maxsize=8)
+def _integral(mother: Mother, precision: int) -> NDArray[Any]:
+    return np.conj(np.cumsum(samples(mother, precision)) * spacing(mother, precision))
+
+
+@constant
+def integral(precision: int, *mother: Any) -> tuple[list[float], ...]:
+    """The parts of the conjugate of the wavelet's running integral, at its samples."""
+    values = _integral(Mother(*mother), precision)
+    return tuple(
+        part.tolist() for part in (values.real, values.imag)[: 1 + is_complex(Mother(*mother))]
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def _centre_frequency(mother: Mother, precision: int) -> float:
+    spectrum = np.abs(np.fft.fft(samples(mother, precision)))
+    peak = int(spectrum[1:].argmax()) + 1
+    cycles = peak if 2 * (peak + 1) <= len(spectrum) else len(spectrum) - peak
+    return 1 / ((mother.upper - mother.lower) / cycles)
+
+
+@constant
+def centre_frequency(precision: int, *mother: Any) -> float:
+    """As PyWavelets defines it: the peak of the samples' spectrum, in whole cycles a support."""
+    return _centre_frequency(Mother(*mother), precision)
+
+
+def closed_form(mother: Mother, t: Tensor) -> tuple[Tensor, ...]:
+    """The conjugate of the wavelet at ``t``: its real part, and its imaginary part if any."""
+    family, parameters, _, _ = mother
+    if family == "morl":
+        return (torch.exp(-t * t / 2) * torch.cos(5 * t),)
+    if family == "mexh":
+        return (2 / (3**0.5 * math.pi**0.25) * (1 - t * t) * torch.exp(-t * t / 2),)
+    if family in ("gaus", "cgau"):
+        return _gaussian_derivative(int(parameters[0]), t, modulated=family == "cgau")
+
+    bandwidth, centre = parameters[-2:]
+    if family == "cmor":
+        envelope = torch.exp(-t * t / bandwidth) / (math.pi * bandwidth) ** 0.5
+    else:
+        order = int(parameters[0]) if family == "fbsp" else 1
+        # The quotient's derivatives at 0 would be NaN, even where they are not used.
+        angle = math.pi * bandwidth / order * t.masked_fill(t == 0, 1)
+        envelope = bandwidth**0.5 * (angle.sin() / angle).masked_fill(t == 0, 1) ** order
+    phase = -2 * math.pi * centre * t
+    return envelope * phase.cos(), envelope * phase.sin()
+
+
+def _gaussian_derivative(order: int, t: Tensor, *, modulated: bool) -> tuple[Tensor, ...]:
+    """Of f = exp(i w t - t^2), with w = 1 or 0, scaled to unit energy."""
+    w = int(modulated)
+    bell = torch.exp(-t * t)
+    re, im = bell * torch.cos(w * t), bell * torch.sin(w * t)
+    re_before, im_before = re, im
+    # The energy of the n-th derivative is sqrt(pi / 2) times moment 2n of a normal law of mean w.
+    moments = [1, w]
+    for n in range(1, 2 * order):
+        moments.append(w * moments[n] + n * moments[n - 1])
+    for n in range(order):
+        # Leibniz's rule on f' = (i w - 2 t) f.
+        re_next = -w * im - 2 * t * re - 2 * n * re_before
+        im_next = w * re - 2 * t * im - 2 * n * im_before
+        re_before, im_before, re, im = re, im, re_next, im_next
+    norm = (moments[2 * order] * (math.pi / 2) ** 0.5) ** 0.5
+    return (re / norm, im / norm) if modulated else (re * ((-1) ** (order // 2) / norm),)

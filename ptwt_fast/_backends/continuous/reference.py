@@ -1,0 +1,47 @@
+"""The two maps as direct sums, a scale at a time: slow, and plainly right."""
+
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from .bank import Bank, coefficient_dtype, span, taps, upsampled
+
+_TAPS_AT_ONCE: Final = 64
+
+
+def down(signal: Tensor, bank: Bank) -> Tensor:
+    rows = []
+    for scale in bank.scales:
+        own, behind = _filter(bank, scale, signal)
+        rows.append(_correlate(signal, own, behind, bank.hop))
+    return torch.stack(rows).contiguous().movedim(0, -2)
+
+
+def up(coefficients: Tensor, bank: Bank, length: int, dtype: torch.dtype) -> Tensor:
+    terms = []
+    for scale, row in zip(bank.scales, coefficients.unbind(-2), strict=True):
+        own, behind = _filter(bank, scale, row)
+        spread = upsampled(row, bank.hop, length, 0)
+        terms.append(_correlate(spread, own.flip(0).conj(), own.shape[0] - 1 - behind, 1))
+    signal = sum(terms[1:], terms[0])
+    return (signal if dtype.is_complex else signal.real).contiguous()
+
+
+def _filter(bank: Bank, scale: float, data: Tensor) -> tuple[Tensor, int]:
+    """The taps, and how many of them have negative lags."""
+    count = span(bank, scale)
+    behind = (count + 1) // 2
+    own = taps(bank, torch.tensor(scale, dtype=torch.float64, device="cpu"), behind)[: count + 1]
+    return own.to(coefficient_dtype(bank, data.dtype)).to(data.device), behind
+
+
+def _correlate(data: Tensor, own: Tensor, behind: int, hop: int) -> Tensor:
+    count = int(own.shape[0])
+    padded = torch.nn.functional.pad(data, (behind, count - 1 - behind))
+    starts = torch.arange(0, data.shape[-1], hop, device=data.device)[:, None]
+    terms = []
+    for first in range(0, count, _TAPS_AT_ONCE):
+        lags = torch.arange(first, min(first + _TAPS_AT_ONCE, count), device=data.device)
+        terms.append((padded[..., starts + lags] * own[first : first + _TAPS_AT_ONCE]).sum(-1))
+    return sum(terms[1:], terms[0])

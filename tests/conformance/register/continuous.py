@@ -1,0 +1,43 @@
+"""cwt and its adjoint."""
+
+import torch
+
+import ptwt_fast
+from ptwt_fast._backends.continuous.bank import Bank
+from ptwt_fast._backends.continuous.mother import Mother
+from ptwt_fast._ops import chosen_backend, run
+from ptwt_fast._ops.cwt import Up
+
+from . import Subject
+
+_BANK = Bank(Mother("gaus", (1.0,), -5.0, 5.0), "conv", 8, 2, (0.7, 1.5))
+
+
+def _analysis(signal):
+    return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", axis=2, precision=8)[0]]
+
+
+def _adjoint(coefficients):
+    shape = (coefficients.shape[0], 2 * coefficients.shape[2])
+    return run(Up(_BANK, shape, coefficients.dtype, 2, chosen_backend()), [coefficients], [])
+
+
+def _learnt_scales(signal, parameters):
+    scales = 2 + torch.tanh(parameters)
+    return [ptwt_fast.cwt(signal, scales, "mexh", method="exact")[0]]
+
+
+SUBJECTS = [
+    Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)]),
+    Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)]),
+    Subject(
+        "learnt_cwt",
+        ["cwt_down"],
+        _learnt_scales,
+        lambda b, n: [(b, 2, n), (2,)],
+        exempt={
+            "test_no_illegal_memory_access_for_values": "with a tensor of scales the reference is "
+            "an FFT, whose gradient torch does not keep local"
+        },
+    ),
+]
