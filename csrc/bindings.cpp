@@ -40,9 +40,9 @@ PYBIND11_MODULE(_native, module) {
 
   py::class_<Problem>(module, "Problem")
       .def(py::init<Direction, ScalarType, Sizes, std::vector<AxisFilter>, int, std::vector<Sizes>,
-                    std::vector<int>, bool>(),
+                    std::vector<int>, bool, std::optional<int>>(),
            "direction"_a, "scalar"_a, "shape"_a, "filters"_a, "levels"_a, "strides"_a,
-           "axis_order"_a, "aligned"_a);
+           "axis_order"_a, "aligned"_a, "start_level"_a = py::none());
 
   py::class_<DeviceLimits>(module, "DeviceLimits")
       .def(py::init<int, int, int64>(), "multiprocessors"_a, "shared_bytes_per_block"_a,

@@ -9,6 +9,7 @@ from ._exports_packets import *  # noqa: F403
 from ._exports_pywavelets import *  # noqa: F403
 from ._exports_reductions import *  # noqa: F403
 from ._ops import backend
+from ._transforms.maximal_overlap import imodwt, modwt
 from ._transforms.multilevel import (
     wavedec,
     wavedec2,
@@ -21,10 +22,13 @@ from ._transforms.multilevel import (
 )
 from ._transforms.single_level import dwt, dwt2, dwtn, idwt, idwt2, idwtn
 from ._transforms.sizes import dwt_coeff_len, dwt_max_level, dwtn_max_level
+from ._transforms.stationary import iswt, iswt2, iswtn, swt, swt2, swt_max_level, swtn
+from ._transforms.streaming import StreamingMODWT
 
 __all__ = [
     "FilterBank",
     "Modes",
+    "StreamingMODWT",
     "Wavelet",
     "backend",
     "dwt",
@@ -37,6 +41,15 @@ __all__ = [
     "idwt",
     "idwt2",
     "idwtn",
+    "imodwt",
+    "iswt",
+    "iswt2",
+    "iswtn",
+    "modwt",
+    "swt",
+    "swt2",
+    "swt_max_level",
+    "swtn",
     "wavedec",
     "wavedec2",
     "wavedec3",

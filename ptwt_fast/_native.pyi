@@ -42,6 +42,7 @@ class Problem:
         strides: Sequence[Sequence[int]],
         axis_order: Sequence[int],
         aligned: bool,
+        start_level: int | None = None,
     ) -> None: ...
 
 class DeviceLimits:

@@ -23,6 +23,9 @@ void check(const Problem& problem) {
   require(problem.direction != Direction::kCorrelate ||
               (axes == 1 && problem.levels == 1 && problem.filters[0].taps.empty()),
           "a correlation has one axis, one level and no taps");
+  require(!problem.start_level ||
+              (*problem.start_level >= 0 && *problem.start_level <= 48 - problem.levels),
+          "too deep a stationary level");
   for (const int64 size : problem.shape) require(size > 0, "an axis is empty");
   for (const Sizes& strides : problem.strides) {
     require(strides.size() == rank, "a band has the wrong number of axes");
@@ -37,6 +40,9 @@ void check(const Problem& problem) {
             "an axis is out of range or repeated");
     seen[filter.axis] = true;
     require(filter.mode >= Mode::kZero && filter.mode <= Mode::kPeriodizationZero, "unknown mode");
+    require(
+        !problem.start_level || filter.mode == Mode::kZero || filter.mode == Mode::kPeriodization,
+        "not a stationary mode");
     require(filter.filter_length >= 2 && filter.filter_length % 2 == 0, "odd filter length");
     require(filter.taps.empty() ? filter.tap_strides.size() == rank
                                 : std::ssize(filter.taps) == 2 * filter.filter_length,

@@ -2,6 +2,7 @@
 // defines the maps and the order of the bands.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common/boundary.h"
@@ -40,9 +41,10 @@ struct Problem {
   Sizes shape;  // of the signal; no size is 0
   std::vector<AxisFilter> filters;
   int levels;
-  std::vector<Sizes> strides;   // in elements: the signal's, then each band's
-  std::vector<int> axis_order;  // outermost first; the results are dense in this order
-  bool aligned;                 // every address is a multiple of 16
+  std::vector<Sizes> strides;           // in elements: the signal's, then each band's
+  std::vector<int> axis_order;          // outermost first; the results are dense in this order
+  bool aligned;                         // every address is a multiple of 16
+  std::optional<int> start_level = {};  // of a stationary cascade
 };
 
 }  // namespace ptwt

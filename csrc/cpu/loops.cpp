@@ -209,6 +209,25 @@ template <class Real>
   });
 }
 
+template <class Real>
+[[gnu::flatten]] void gather(Real* result, const Real* const* inputs, const Real* taps, int terms,
+                             int64 size) {
+  // The number of terms is even. Two chains of sums hide the latency of the arithmetic.
+  for_each_block<Real, PTWT_VECTOR_BYTES>(size, [=]<class S>(S sums, int64 start) {
+    prefetch<S::kBlockBytes, true>(result + start);
+    prefetch<S::kBlockBytes, false>(inputs[terms - 1] + start);
+    for (int j = 0; j < terms; j += 2) {
+      S::for_each([&](int i, int place) {
+        sums.first[i] += taps[j] * S::load(inputs[j] + start + place);
+        sums.second[i] += taps[j + 1] * S::load(inputs[j + 1] + start + place);
+      });
+    }
+    S::for_each([&](int i, int place) {
+      S::store(result + start + place, sums.first[i] + sums.second[i]);
+    });
+  });
+}
+
 template <auto kConvert, class To, class From>
 void convert(To* __restrict to, const From* __restrict from, int64 size) {
   for (int64 i = 0; i < size; ++i) to[i] = kConvert(from[i]);
@@ -230,7 +249,7 @@ double dot(const Real* a, const Real* b, int64 size) {
 }
 
 template <class Real>
-constexpr Loops<Real> kLoops{filter<Real>, decimate<Real>, expand<Real>, dot<Real>};
+constexpr Loops<Real> kLoops{filter<Real>, decimate<Real>, expand<Real>, gather<Real>, dot<Real>};
 
 }  // namespace
 

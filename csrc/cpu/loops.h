@@ -22,6 +22,8 @@ struct Loops {
   // line[2i] and line[2i + 1]. The two bands' terms are added in turns.
   void (*expand)(Real* line, const Real* lows, const Real* highs, const Real* taps, int terms,
                  int64 size);
+  // The one sum whose term j at place i is inputs[j][i] * taps[j].
+  void (*gather)(Real* sums, const Real* const* inputs, const Real* taps, int terms, int64 size);
   double (*dot)(const Real* a, const Real* b, int64 size);
 };
 

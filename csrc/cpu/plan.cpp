@@ -30,12 +30,13 @@ class Planner {
   Planner(const Problem& problem, const InstructionSet* instructions)
       : problem_(problem), layout_(problem) {
     plan_.direction = problem.direction;
+    plan_.is_stationary = problem.start_level.has_value();
     plan_.scalar = problem.scalar;
     plan_.instructions = instructions;
     plan_.given_slots = layout_.given_slots();
     choose_units();
     for (const FilteredAxis& axis : layout_.axes()) {
-      plan_.taps.push_back({axis.filter->taps, {}});
+      plan_.taps.push_back({axis.filter->filter_length, axis.filter->taps, {}});
       if (axis.taps_in_memory()) {
         plan_.taps.back().tensor = tensor({axis.tap_slot, axis.filter->tap_strides});
       }
@@ -47,12 +48,15 @@ class Planner {
     Tensor signal = tensor(layout_.given(0));
     for (int done = 0; done < problem_.levels;) {
       Stage stage{.signal = signal, .segments = segments_of(shape), .elements = count_of(shape)};
-      for (int levels = levels_of(shape, stage.segments, problem_.levels - done); levels > 0;
-           --levels) {
+      for (int levels = levels_of(shape, stage.segments, done); levels > 0; --levels) {
         Level& level = stage.levels.emplace_back();
         for (const FilteredAxis& axis : layout_.axes()) {
-          level.axes.push_back(make_level_axis(shape[axis.axis()], *axis.filter));
-          shape[axis.axis()] = level.axes.back().band_length;
+          if (plan_.is_stationary) {
+            level.dilated_axes.push_back(dilated(axis, done));
+          } else {
+            level.axes.push_back(make_level_axis(shape[axis.axis()], *axis.filter));
+            shape[axis.axis()] = level.axes.back().band_length;
+          }
         }
         for (const Operand& detail : layout_.details(++done)) {
           level.details.push_back(tensor(detail));
@@ -109,7 +113,9 @@ class Planner {
 
   // Neighbouring segments both compute the approximations near their border, more at each level.
   // A mode that wraps would need those of the far end too, so it takes one level at a time.
-  int levels_of(const Sizes& shape, int64 segments, int remaining) const {
+  int levels_of(const Sizes& shape, int64 segments, int done) const {
+    const int remaining = problem_.levels - done;
+    if (plan_.is_stationary) return stationary_levels_of(segments, done);
     if (segments == 1) return remaining;
     const AxisFilter& filter = *layout_.axes()[0].filter;
     const Axis<int64> axis(shape[filter.axis], filter.filter_length, filter.mode);
@@ -119,6 +125,25 @@ class Planner {
       ++levels;
     }
     return levels;
+  }
+
+  // Several axes take a level at a time. The segments of a line overlap by the levels' windows.
+  int stationary_levels_of(int64 segments, int done) const {
+    const int remaining = problem_.levels - done;
+    if (layout_.axes().size() > 1) return 1;
+    if (segments == 1) return remaining;
+    int levels = 0;
+    for (int64 overlap = 0; levels < remaining; ++levels) {
+      const DilatedAxis<int64> axis = dilated(layout_.axes()[0], done + levels);
+      overlap += (axis.filter_length - 1) * axis.step;
+      if (overlap > axis.length / segments / 4) break;
+    }
+    return greater(levels, 1);
+  }
+
+  DilatedAxis<int64> dilated(const FilteredAxis& axis, int done) const {
+    return {problem_.shape[axis.axis()], axis.filter->filter_length, axis.filter->mode,
+            *problem_.start_level + done, problem_.direction != Direction::kUp};
   }
 
   Tensor tensor(const Operand& operand) const {

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "common/dilation.h"
 #include "common/problem.h"
 #include "cpu/program.h"
 
@@ -26,6 +27,7 @@ struct Tensor {
 };
 
 struct AxisTaps {
+  int filter_length;
   std::vector<double> values;  // empty if they are read from `tensor`
   Tensor tensor;
 };
@@ -40,8 +42,9 @@ struct LevelAxis : Axis<int64> {
 };
 
 struct Level {
-  std::vector<LevelAxis> axes;
-  std::vector<Tensor> details;  // band 1 onwards, with the innermost axis as bit 0
+  std::vector<LevelAxis> axes;                   // if it decimates
+  std::vector<DilatedAxis<int64>> dilated_axes;  // if it is stationary
+  std::vector<Tensor> details;                   // band 1 onwards, with the innermost axis as bit 0
 };
 
 struct Stage {
@@ -54,6 +57,7 @@ struct Stage {
 
 struct Plan {
   Direction direction;
+  bool is_stationary;
   ScalarType scalar;
   const InstructionSet* instructions;
   Sizes batch;  // the untransformed axes, merged; the lanes run along the last

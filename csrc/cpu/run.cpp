@@ -1,49 +1,58 @@
+#include "cpu/stationary_task.h"
 #include "cpu/task.h"
 #include "cpu/threads.h"
 
 namespace ptwt::cpu {
 namespace {
 
-template <class Real>
+template <class Runner>
 void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const bool is_down = plan.direction == Direction::kDown;
   for (std::size_t i = 0; i < plan.stages.size(); ++i) {
     const Stage& stage = plan.stages[is_down ? i : plan.stages.size() - 1 - i];
     share_out(plan.units * stage.segments, stage.elements, threads, [&](int64 begin, int64 end) {
-      TaskRunner<Real> runner(plan, stage, addresses);
+      Runner runner(plan, stage, addresses);
       for (int64 task = begin; task < end; ++task) is_down ? runner.down(task) : runner.up(task);
     });
   }
 }
 
 // Each task has sums of its own, which are added up in the order of the tasks.
-template <class Real>
+template <class Runner, class Real>
 void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const Stage& stage = plan.stages[0];
   const int64 tasks = plan.units * stage.segments;
-  const int64 width = 2 * stage.levels[0].axes[0].filter_length;
+  const int64 width = 2 * plan.taps[0].filter_length;
   std::vector<double> sums(tasks * width);
   share_out(tasks, stage.elements, threads, [&](int64 begin, int64 end) {
-    TaskRunner<Real> runner(plan, stage, addresses);
+    Runner runner(plan, stage, addresses);
     for (int64 task = begin; task < end; ++task) runner.correlate(task, &sums[task * width]);
   });
 
   std::vector<double> totals(plan.tap_tensor_size);
-  TaskRunner<Real> runner(plan, stage, addresses);
+  Unit<Real> unit(plan, addresses);
   for (int64 task = 0; task < tasks; ++task) {
-    double* total = &totals[runner.tap_offset(task)];
+    unit.locate(task, stage.segments);
+    double* total = &totals[unit.field(plan.taps[0].tensor).offset];
     for (int64 i = 0; i < width; ++i) total[i] += sums[task * width + i];
   }
   std::ranges::copy(totals, reinterpret_cast<Real*>(addresses[plan.given_slots]));
+}
+
+template <template <class> class Runner, class Real>
+void run_as(const Plan& plan, const std::uintptr_t* addresses, int threads) {
+  const bool correlates = plan.direction == Direction::kCorrelate;
+  (correlates ? correlate<Runner<Real>, Real> : transform<Runner<Real>>)(plan, addresses, threads);
 }
 
 }  // namespace
 
 void run(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const bool is_double = plan.scalar == ScalarType::kDouble;
-  const auto function = plan.direction == Direction::kCorrelate
-                            ? (is_double ? correlate<double> : correlate<float>)
-                            : (is_double ? transform<double> : transform<float>);
+  const auto function =
+      plan.is_stationary
+          ? (is_double ? run_as<StationaryRunner, double> : run_as<StationaryRunner, float>)
+          : (is_double ? run_as<TaskRunner, double> : run_as<TaskRunner, float>);
   function(plan, addresses, threads);
 }
 

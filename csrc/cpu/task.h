@@ -5,6 +5,7 @@
 
 #include "cpu/level_down.h"
 #include "cpu/level_up.h"
+#include "cpu/unit.h"
 
 namespace ptwt::cpu {
 
@@ -15,30 +16,24 @@ class TaskRunner {
   TaskRunner(const Plan& plan, const Stage& stage, const std::uintptr_t* addresses)
       : plan_(plan),
         stage_(stage),
-        addresses_(addresses),
+        unit_(plan, addresses),
         rank_(plan.taps.size()),
         levels_(stage.levels.size()),
-        place_(plan.batch.size()),
         lengths_((levels_ + 1) * rank_),
         dense_strides_(lengths_.size()),
         ranges_(levels_ + 1),
-        bands_(std::size_t{1} << rank_),
-        taps_(rank_),
-        tap_lists_(rank_) {
+        bands_(std::size_t{1} << rank_) {
     for (std::size_t axis = 0; axis < rank_; ++axis) {
       lengths_[axis] = stage.levels[0].axes[axis].length;
       for (std::size_t level = 0; level < levels_; ++level) {
         lengths_[(level + 1) * rank_ + axis] = stage.levels[level].axes[axis].band_length;
       }
-      taps_[axis].resize(2 * stage.levels[0].axes[axis].filter_length);
-      tap_lists_[axis] = taps_[axis].data();
-      if (!plan.taps[axis].values.empty()) arrange_taps(axis, plan.taps[axis].values.data());
     }
   }
 
   void down(int64 task) {
     const int64 segment = locate(task);
-    load_taps();
+    unit_.load_taps();
     // Each level makes its own share, and what the next level reads.
     ranges_[levels_] = share(levels_, segment);
     for (std::size_t level = levels_ - 1; level >= 1; --level) {
@@ -58,7 +53,7 @@ class TaskRunner {
 
   void up(int64 task) {
     ranges_[0] = share(0, locate(task));
-    load_taps();
+    unit_.load_taps();
     for (std::size_t level = 1; level < levels_; ++level) {
       ranges_[level] = coefficients_for(lead(level - 1), ranges_[level - 1]);
     }
@@ -79,23 +74,11 @@ class TaskRunner {
     LevelDown(context(1)).correlate(field(stage_.signal), bands_.data(), range, sums);
   }
 
-  // Of the task's taps in their tensor.
-  int64 tap_offset(int64 task) {
-    locate(task);
-    return field(plan_.taps[0].tensor).offset;
-  }
-
  private:
   // Finds the task's unit, and returns its segment.
   int64 locate(int64 task) {
-    const auto pop = [&](int64 base) {
-      return base == 1 ? 0 : std::exchange(task, task / base) % base;
-    };
-    const int64 segment = pop(stage_.segments);
-    place_.back() = pop(ceil_div(plan_.batch.back(), plan_.lanes_per_unit)) * plan_.lanes_per_unit;
-    for (std::size_t axis = place_.size() - 1; axis-- > 0;) place_[axis] = pop(plan_.batch[axis]);
-
-    const int64 lanes = lesser(plan_.lanes_per_unit, plan_.batch.back() - place_.back());
+    const int64 segment = unit_.locate(task, stage_.segments);
+    const int64 lanes = unit_.lanes();
     if (std::exchange(lanes_, lanes) != lanes) {
       for (std::size_t i = lengths_.size(); i-- > 0;) {
         dense_strides_[i] =
@@ -109,35 +92,11 @@ class TaskRunner {
     return segment;
   }
 
-  void load_taps() {
-    for (std::size_t axis = 0; axis < rank_; ++axis) {
-      const AxisTaps& taps = plan_.taps[axis];
-      if (taps.values.empty()) arrange_taps(axis, field(taps.tensor).template at<Real>());
-    }
-  }
-
-  // Down, a term of Loops::filter is a position, and its results are the two bands. Up, a term is
-  // a coefficient, and its results are the two members of a pair, whose taps are neighbours
-  // already.
-  template <class Tap>
-  void arrange_taps(std::size_t axis, const Tap* given) {
-    std::vector<Real>& taps = taps_[axis];
-    const bool is_up = plan_.direction == Direction::kUp;
-    for (std::size_t i = 0; i < taps.size(); ++i) {
-      taps[i] = static_cast<Real>(given[is_up ? i : i % 2 * (taps.size() / 2) + i / 2]);
-    }
-  }
-
   // The outermost axis, as the input of level + 1.
   const LevelAxis& lead(std::size_t level) const { return stage_.levels[level].axes[0]; }
 
   Range share(std::size_t level, int64 segment) const {
-    const int64 length = lengths_[level * rank_];
-    if (stage_.segments == 1) return {0, length};
-    const auto border = [&](__int128 i) {
-      return static_cast<int64>(i * length / stage_.segments);
-    };
-    return {border(segment), border(segment + 1)};
+    return share_of(lengths_[level * rank_], segment, stage_.segments);
   }
 
   // With several levels and segments the mode does not wrap, so a margin depends on its own end.
@@ -158,12 +117,7 @@ class TaskRunner {
     return read.within({0, axis.band_length});
   }
 
-  Field field(const Tensor& tensor) const {
-    int64 offset = 0;
-    for (std::size_t i = 0; i < place_.size(); ++i) offset += place_[i] * tensor.batch_strides[i];
-    return {reinterpret_cast<void*>(addresses_[tensor.slot]), offset, tensor.axis_strides.data(),
-            tensor.batch_strides.back(), tensor.type};
-  }
+  Field field(const Tensor& tensor) const { return unit_.field(tensor); }
 
   // For the approximation of `level`, over its range.
   Field buffer(Workspace::Frame& frame, std::size_t level) const {
@@ -186,25 +140,22 @@ class TaskRunner {
     return {.mover = {*plan_.instructions, lanes_},
             .workspace = workspace_,
             .axes = stage_.levels[level - 1].axes,
-            .taps = tap_lists_.data(),
+            .taps = unit_.taps(),
             .lengths = {&lengths_[fine], &lengths_[fine + rank_]},
             .dense_strides = {&dense_strides_[fine], &dense_strides_[fine + rank_]}};
   }
 
   const Plan& plan_;
   const Stage& stage_;
-  const std::uintptr_t* addresses_;
+  Unit<Real> unit_;
   const std::size_t rank_;
   const std::size_t levels_;
   Workspace workspace_;
-  Sizes place_;  // the unit's index along each batch axis
   int64 lanes_ = 0;
   Sizes lengths_;  // by level and axis; level 0 is the signal
   Sizes dense_strides_;
   std::vector<Range> ranges_;  // by level: what the task needs of the approximation
   std::vector<Field> bands_;
-  std::vector<std::vector<Real>> taps_;
-  std::vector<const Real*> tap_lists_;
 };
 
 }  // namespace ptwt::cpu

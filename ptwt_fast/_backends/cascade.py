@@ -14,6 +14,13 @@ transpose of the down map of the same cascade. So:
   to invert periodization);
 * the gradient of either is the other direction of the same cascade.
 
+A *stationary* cascade does not decimate. It spreads the taps of its level number s instead::
+
+    band[b][n] = sum(taps[b][j] * e[n + 2**s * (shift + j)] for j in range(F))
+
+It has two modes. ``PERIODIZATION`` wraps at any length, with a ``shift`` of 1 - F / 2. ``ZERO`` has
+a ``shift`` of 1 - F, and so reads no later sample.
+
 Bands travel as one flat list: the approximation, then the 2^d - 1 details of each level, coarsest
 level first. Within a level, bit d - 1 - i of a band's number says that it is high-pass along
 ``axes[i]``, which is the order of ``dwtn``'s keys.
@@ -38,6 +45,7 @@ PERIODIZATION_ZERO: Final = 9
 
 MAX_AXES: Final = 16
 MAX_LEVELS: Final = 64
+MAX_STATIONARY_LEVELS: Final = 48  # counted from level 0; a filter's reach then fits 64 bits
 MAX_TAPS: Final = 4096
 
 
@@ -56,6 +64,7 @@ class Cascade(NamedTuple):
     filter_lengths: tuple[int, ...]  # F: even, at most MAX_TAPS
     taps: tuple[tuple[float, ...], ...]  # F low-pass taps, then F high-pass taps
     levels: int  # 1 to MAX_LEVELS
+    start_level: int | None = None  # s of a stationary cascade's first level; None decimates
 
 
 def is_periodized(mode: int) -> bool:
@@ -71,6 +80,8 @@ def band_shapes(signal_shape: Sequence[int], cascade: Cascade) -> list[tuple[int
     """The shape of every band, in the order of the flat list."""
     shape = list(signal_shape)
     details_per_level = 2 ** len(cascade.axes) - 1
+    if cascade.start_level is not None:
+        return [tuple(shape)] * (1 + cascade.levels * details_per_level)
     shapes: list[tuple[int, ...]] = []
     for _ in range(cascade.levels):
         for axis, filter_length, mode in zip(

@@ -85,5 +85,13 @@ def describe(
 
     scalar = _SCALAR_TYPES[dtype.to_real()]
     return _native.Problem(
-        direction, scalar, signal_shape, filters, cascade.levels, strides, order, aligned
+        direction,
+        scalar,
+        signal_shape,
+        filters,
+        cascade.levels,
+        strides,
+        order,
+        aligned,
+        cascade.start_level,
     )

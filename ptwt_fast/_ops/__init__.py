@@ -6,9 +6,12 @@ from .dwt import Down, Up
 from .map import fill_absent
 from .routing import backend, chosen_backend, numpy_kernels
 from .schema import check_lengths
+from .swt import StationaryDown, StationaryUp
 
 __all__ = [
     "Down",
+    "StationaryDown",
+    "StationaryUp",
     "Up",
     "backend",
     "check_lengths",

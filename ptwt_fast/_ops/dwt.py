@@ -45,6 +45,9 @@ class _CascadeMap:
         axes = tuple(axis + 1 for axis in self.cascade.axes)
         return self.cascade._replace(axes=axes), (size, *self.signal_shape)
 
+    def _kernels(self, chosen: Kernels) -> Kernels:
+        return chosen
+
     def _down(self, signal: Tensors, taps: Tensors) -> Call:
         return Down(self.cascade, self.signal_shape, self.backend), signal, taps
 
@@ -77,7 +80,7 @@ class Down(_CascadeMap):
         return list(torch.ops.ptwt_fast.dwt_down.default(*left, right, *flat_cascade, self.backend))
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return kernels.down(left[0], self.cascade, right)
+        return self._kernels(kernels).down(left[0], self.cascade, right)
 
     def result_shapes(self) -> Sequence[Sequence[int]]:
         return band_shapes(self.signal_shape, self.cascade)
@@ -86,7 +89,7 @@ class Down(_CascadeMap):
         return [_empty_result(shape, left[0]) for shape in self.result_shapes()]
 
     def batched(self, size: int) -> Map:
-        return Down(*self._batched_geometry(size), self.backend)
+        return type(self)(*self._batched_geometry(size), self.backend)
 
     def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
         return self._up(gradients, right)
@@ -96,7 +99,7 @@ class Down(_CascadeMap):
 
     def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
         def split(signal: Tensor, step: Cascade, taps: Tensors) -> list[Tensor]:
-            return run(Down(step, signal.shape, self.backend), [signal], taps)
+            return run(type(self)(step, signal.shape, self.backend), [signal], taps)
 
         return steps.down(split, left[0], self.cascade, right)
 
@@ -123,7 +126,7 @@ class Up(_CascadeMap):
         return [torch.ops.ptwt_fast.dwt_up.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [kernels.up(left, self.signal_shape, self.cascade, right)]
+        return [self._kernels(kernels).up(left, self.signal_shape, self.cascade, right)]
 
     def left_shapes(self) -> Sequence[Sequence[int]]:
         return band_shapes(self.signal_shape, self.cascade)
@@ -135,7 +138,7 @@ class Up(_CascadeMap):
         return [_empty_result(self.signal_shape, left[0])]
 
     def batched(self, size: int) -> Map:
-        return Up(*self._batched_geometry(size), self.backend)
+        return type(self)(*self._batched_geometry(size), self.backend)
 
     def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
         return self._down(gradients, right)
@@ -145,7 +148,7 @@ class Up(_CascadeMap):
 
     def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
         def merge(bands: Tensors, shape: Sequence[int], step: Cascade, taps: Tensors) -> Tensor:
-            return run(Up(step, shape, self.backend), bands, taps)[0]
+            return run(type(self)(step, shape, self.backend), bands, taps)[0]
 
         return [steps.up(merge, left, self.signal_shape, self.cascade, right)]
 
@@ -182,7 +185,7 @@ class Correlate(_CascadeMap):
         return [torch.ops.ptwt_fast.dwt_correlate.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [kernels.correlate(left[0], right, self.cascade, self.taps_shape)]
+        return [self._kernels(kernels).correlate(left[0], right, self.cascade, self.taps_shape)]
 
     def result_shapes(self) -> Sequence[Sequence[int]]:
         return [self.taps_shape]
@@ -191,7 +194,7 @@ class Correlate(_CascadeMap):
         return [left[0].new_empty(self.taps_shape, dtype=accumulation_dtype(left[0].dtype))]
 
     def batched(self, size: int) -> Map:
-        return Correlate(*self._batched_geometry(size), self.backend, (size, *self.taps_shape))
+        return type(self)(*self._batched_geometry(size), self.backend, (size, *self.taps_shape))
 
     def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
         return self._up(right, gradients)

@@ -13,7 +13,9 @@ from .._backends.cascade import (
     ANTIREFLECT,
     MAX_AXES,
     MAX_LEVELS,
+    MAX_STATIONARY_LEVELS,
     MAX_TAPS,
+    PERIODIZATION,
     PERIODIZATION_ZERO,
     REFLECT,
     ZERO,
@@ -85,6 +87,19 @@ def read_step(signal: Tensor, taps_shape: Sequence[int], axis: int, mode: int) -
     return cascade
 
 
+def read_stationary(cascade: Cascade, start_level: int) -> Cascade:
+    """``cascade`` has been read as a decimated one."""
+    if not (
+        0 <= start_level <= MAX_STATIONARY_LEVELS - cascade.levels
+        and all(mode in (ZERO, PERIODIZATION) for mode in cascade.modes)
+    ):
+        raise ValueError(
+            f"{start_level=}, levels={cascade.levels} and modes={cascade.modes} are not a "
+            "stationary cascade"
+        )
+    return cascade._replace(start_level=start_level)
+
+
 def check_bands(bands: Tensors, data: Tensor, shapes: list[tuple[int, ...]]) -> None:
     found = [tuple(band.shape) for band in bands]
     if found != shapes:
@@ -111,7 +126,7 @@ def _filter_length(taps_shape: Sequence[int], signal_shape: Sequence[int], axes:
 
 
 def _check(cascade: Cascade, data: Tensor, signal_shape: Sequence[int]) -> None:
-    axes, modes, filter_lengths, _, levels = cascade
+    axes, modes, filter_lengths, _, levels = cascade[:5]
     if data.dtype not in DTYPES:
         raise TypeError(f"the data's dtype must be one of {DTYPES}, got {data.dtype}")
     if not (

@@ -13,11 +13,10 @@ Merge = Callable[[Tensors, Sequence[int], Cascade, Tensors], Tensor]
 
 
 def down(split: Split, signal: Tensor, cascade: Cascade, tap_tensors: Tensors) -> list[Tensor]:
-    steps = _steps(cascade, tap_tensors)
     bands = [_widen(signal)]
-    for _ in range(cascade.levels):
+    for done in range(cascade.levels):
         level = bands[:1]
-        for step, taps in steps:
+        for step, taps in _steps(cascade, tap_tensors, done):
             level = [band for parent in level for band in split(parent, step, taps)]
         bands = level + bands[1:]
     return [band.to(signal.dtype) for band in bands]
@@ -30,12 +29,12 @@ def up(
     cascade: Cascade,
     tap_tensors: Tensors,
 ) -> Tensor:
-    steps = _steps(cascade, tap_tensors)
     per_level = 2 ** len(cascade.axes)
     pending = [_widen(band) for band in bands]
-    for target in [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]:
+    targets = [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]
+    for done, target in enumerate(targets):
         level = pending[:per_level]
-        for step, taps in reversed(steps):
+        for step, taps in reversed(_steps(cascade, tap_tensors, cascade.levels - 1 - done)):
             shape = list(level[0].shape)
             shape[step.axes[0]] = target[step.axes[0]]
             level = [
@@ -50,11 +49,15 @@ def _widen(tensor: Tensor) -> Tensor:
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
-def _steps(cascade: Cascade, tap_tensors: Tensors) -> list[tuple[Cascade, list[Tensor]]]:
+def _steps(
+    cascade: Cascade, tap_tensors: Tensors, finer: int
+) -> list[tuple[Cascade, list[Tensor]]]:
+    """Those of the level that has ``finer`` levels before it."""
+    start_level = None if cascade.start_level is None else cascade.start_level + finer
     tensors = iter(tap_tensors)
     steps = []
     for axis, mode, filter_length, taps in zip(*cascade[:4], strict=True):
-        step = Cascade((axis,), (mode,), (filter_length,), (taps,), 1)
+        step = Cascade((axis,), (mode,), (filter_length,), (taps,), 1, start_level)
         steps.append((step, [] if taps else [_for_one_axis(next(tensors), cascade.axes, axis)]))
     return steps
 

@@ -192,6 +192,7 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Problem& problem, const DeviceLimits& limits) {
+  if (problem.start_level) throw std::invalid_argument("not yet");
   for (const AxisFilter& filter : problem.filters) {
     if (std::ssize(filter.taps) > 2 * kMaxTapsByValue) {
       throw std::invalid_argument("the filter is too long to be passed by value");

@@ -1,0 +1,49 @@
+// The geometry of one stationary level along one axis.
+//
+// Down:  band[b][n] = sum_j taps[b][j] * x[n + (j - lead) * step]
+// Up:    x[n] = sum_b sum_j taps[b][F - 1 - j] * band[b][n + (j - lead) * step], with another lead
+//
+// So both read a *window* of F values, a *step* apart. Beyond its ends, an axis wraps or is zero.
+#pragma once
+
+#include "common/boundary.h"
+
+namespace ptwt {
+
+template <class Index>
+struct DilatedAxis {
+  Index length;
+  // 2^level, reduced to 1 up to `length` in a way that changes nothing that any multiple reads.
+  Index step;
+  int filter_length;
+  int lead;  // how many steps before its result a window begins
+  bool wraps;
+
+  DilatedAxis() = default;
+
+  PTWT_INLINE DilatedAxis(Index samples, int taps, Mode mode, int level, bool is_down)
+      : length(samples), filter_length(taps), wraps(mode != Mode::kZero) {
+    const int64 dilation = int64{1} << level;
+    step =
+        static_cast<Index>(wraps ? (dilation - 1) % length + 1 : lesser<int64>(dilation, length));
+    const int down_lead = (wraps ? taps / 2 : taps) - 1;
+    lead = is_down ? down_lead : taps - 1 - down_lead;
+  }
+
+  // The sample at any position, or -1 for a zero.
+  PTWT_INLINE Index sample_at(int64 position) const {
+    if (position >= 0 && position < length) return static_cast<Index>(position);
+    if (!wraps) return -1;
+    // Only a window that is longer than the axis needs the division.
+    int64 sample = position < 0 ? position + length : position - length;
+    if (sample < 0 || sample >= length) sample %= length;
+    return static_cast<Index>(sample < 0 ? sample + length : sample);
+  }
+
+  // Member j of the window of `result`.
+  PTWT_INLINE Index window(Index result, int j) const {
+    return sample_at(result + static_cast<int64>(j - lead) * step);
+  }
+};
+
+}  // namespace ptwt

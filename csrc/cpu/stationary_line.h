@@ -1,0 +1,133 @@
+// Stationary levels along the innermost transformed axis.
+//
+// The windows of neighbouring results are neighbours too, so each tap meets one run of memory,
+// whatever the step and the number of lanes.
+#pragma once
+
+#include "cpu/level.h"
+
+namespace ptwt::cpu {
+
+// Dense memory for some positions of a line.
+template <class Real>
+struct Run {
+  Real* first;
+  Range range;
+  int64 lanes;
+
+  Real* at(int64 position) const { return first + (position - range.begin) * lanes; }
+};
+
+template <class Real>
+class StationaryLine {
+ public:
+  StationaryLine(const Mover<Real>& mover, Workspace& workspace, const DilatedAxis<int64>& axis)
+      : mover_(mover), workspace_(workspace), axis_(axis) {}
+
+  // The positions that the results in `range` read.
+  Range windows_of(Range range) const {
+    return {range.begin - axis_.lead * axis_.step,
+            range.end + (axis_.filter_length - 1 - axis_.lead) * axis_.step};
+  }
+
+  // Whether the windows of `range` overlap enough to be held in one run.
+  bool is_compact(Range range) const { return axis_.step <= range.size(); }
+
+  Run<Real> take(Workspace::Frame& frame, Range range) const {
+    return {frame.take<Real>(range.size() * mover_.lanes), range, mover_.lanes};
+  }
+
+  // Any positions of a line; in place, if that is possible.
+  Run<Real> read(Workspace::Frame& frame, const Field& line, Range range) const {
+    if (range.begin >= 0 && range.end <= axis_.length && mover_.is_dense_line(line)) {
+      return {line.at<Real>(range.begin * mover_.lanes), range, mover_.lanes};
+    }
+    const Run<Real> run = take(frame, range);
+    for (int64 position = range.begin, count; position < range.end; position += count) {
+      const int64 sample = axis_.sample_at(position);
+      count = range.end - position;
+      if (sample >= 0) {
+        count = lesser(count, axis_.length - sample);
+        mover_.read(run.at(position), line, Range{sample, sample + count});
+      } else {
+        if (position < 0) count = lesser(count, -position);
+        std::fill_n(run.at(position), count * mover_.lanes, Real(0));
+      }
+    }
+    return run;
+  }
+
+  // Sets windows[j] to where member j of the windows of `range` begins.
+  void open(Workspace::Frame& frame, const Field& line, Range range, const Real** windows) const {
+    if (is_compact(range)) return open(read(frame, line, windows_of(range)), range, windows);
+    for (int j = 0; j < axis_.filter_length; ++j) {
+      const int64 begin = range.begin + (j - axis_.lead) * axis_.step;
+      windows[j] = read(frame, line, {begin, begin + range.size()}).first;
+    }
+  }
+
+  void open(const Run<Real>& run, Range range, const Real** windows) const {
+    for (int j = 0; j < axis_.filter_length; ++j) {
+      windows[j] = run.at(range.begin + (j - axis_.lead) * axis_.step);
+    }
+  }
+
+  // Memory for the results in `range`, of which `share` belongs in `line`. It has to be closed.
+  Run<Real> results(Workspace::Frame& frame, const Field& line, Range range, Range share) const {
+    if (range.size() > share.size() || !mover_.is_dense_line(line)) return take(frame, range);
+    return {line.at<Real>(range.begin * mover_.lanes), range, mover_.lanes};
+  }
+
+  void close(const Run<Real>& results, const Field& line, Range share) const {
+    if (results.range.size() > share.size() || !mover_.is_dense_line(line)) {
+      mover_.write(line, results.at(share.begin), share);
+    }
+  }
+
+  // One level between fields.
+  void down(const Field& signal, const Field* bands, Range range, const Real* taps) const {
+    Workspace::Frame frame(workspace_);
+    const Real** windows = frame.take<const Real*>(axis_.filter_length);
+    open(frame, signal, range, windows);
+    const Run<Real> low = results(frame, bands[0], range, range);
+    const Run<Real> high = results(frame, bands[1], range, range);
+    split(low.first, high.first, windows, taps, range.size() * mover_.lanes);
+    close(low, bands[0], range);
+    close(high, bands[1], range);
+  }
+
+  void up(const Field* bands, const Field& signal, Range range, const Real* taps) const {
+    Workspace::Frame frame(workspace_);
+    const Real** windows = frame.take<const Real*>(2 * axis_.filter_length);
+    open(frame, bands[0], range, windows);
+    open(frame, bands[1], range, windows + axis_.filter_length);
+    const Run<Real> sums = results(frame, signal, range, range);
+    merge(sums.first, windows, taps, range.size() * mover_.lanes);
+    close(sums, signal, range);
+  }
+
+  void split(Real* low, Real* high, const Real** windows, const Real* taps, int64 size) const {
+    // Asking for the results' memory ahead of time spares the stores their wait.
+    const Real* const upcoming[] = {ahead_of(low), ahead_of(high)};
+    mover_.loops().filter(low, high, windows, taps, axis_.filter_length, size, upcoming);
+  }
+
+  // `windows` has those of the low band and then those of the high band, and is used up.
+  void merge(Real* sums, const Real** windows, const Real* taps, int64 size) const {
+    const int taps_per_band = axis_.filter_length;
+    std::reverse(windows, windows + taps_per_band);
+    std::reverse(windows + taps_per_band, windows + 2 * taps_per_band);
+    mover_.loops().gather(sums, windows, taps, 2 * taps_per_band, size);
+  }
+
+ private:
+  static const Real* ahead_of(const Real* address) {
+    return reinterpret_cast<const Real*>(reinterpret_cast<std::uintptr_t>(address) + 1024);
+  }
+
+  const Mover<Real>& mover_;
+  Workspace& workspace_;
+  const DilatedAxis<int64>& axis_;
+};
+
+}  // namespace ptwt::cpu

@@ -1,0 +1,258 @@
+// Takes one segment of one unit through the stationary levels of a stage. See plan.h.
+//
+// A line passes through all levels in buffers. With more axes a stage is one level, which filters
+// the outermost axis a slab at a time, and hands the slabs to the other axes while they are hot.
+#pragma once
+
+#include "cpu/stationary_line.h"
+#include "cpu/unit.h"
+
+namespace ptwt::cpu {
+
+template <class Real>
+class StationaryRunner {
+ public:
+  StationaryRunner(const Plan& plan, const Stage& stage, const std::uintptr_t* addresses)
+      : stage_(stage), unit_(plan, addresses), mover_{*plan.instructions, 0} {
+    for (const auto& axis : axes()) lengths_.push_back(axis.length);
+    dense_strides_.resize(lengths_.size());
+    bands_.resize(std::size_t{1} << lengths_.size());
+  }
+
+  void down(int64 task) {
+    const Range share = locate(task);
+    unit_.load_taps();
+    if (levels() == 1) return split(0, unit_.field(stage_.signal), bands_.data(), share);
+
+    Workspace::Frame frame(workspace_);
+    const Real** windows = frame.take<const Real*>(axes()[0].filter_length);
+    Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
+    Field signal = unit_.field(stage_.signal);
+    Run<Real> low{};
+    for (int level = 0; level < levels(); ++level) {
+      Workspace::Frame inner(workspace_);
+      const StationaryLine<Real> line = line_of(level);
+      const Range range = needed(share, level + 1, levels());
+      open_between(inner, level, level == 0, signal, low, range, windows);
+
+      const Field detail = unit_.field(stage_.levels[level].details[0]);
+      const Run<Real> high = line.results(inner, detail, range, share);
+      const bool is_last = level + 1 == levels();
+      low = is_last ? line.results(inner, bands_[0], range, share)
+                    : Run<Real>{buffers[level % 2], range, mover_.lanes};
+      line.split(low.first, high.first, windows, unit_.taps()[0], range.size() * mover_.lanes);
+      line.close(high, detail, share);
+      if (is_last) line.close(low, bands_[0], share);
+    }
+  }
+
+  void up(int64 task) {
+    const Range share = locate(task);
+    unit_.load_taps();
+    Field signal = unit_.field(stage_.signal);
+    if (levels() == 1) return merge(0, bands_.data(), signal, share);
+
+    Workspace::Frame frame(workspace_);
+    const int taps = axes()[0].filter_length;
+    const Real** windows = frame.take<const Real*>(2 * taps);
+    Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
+    Run<Real> low{};
+    for (int level = levels() - 1; level >= 0; --level) {
+      Workspace::Frame inner(workspace_);
+      const StationaryLine<Real> line = line_of(level);
+      const Range range = needed(share, 0, level);
+      open_between(inner, level, level + 1 == levels(), bands_[0], low, range, windows);
+      line.open(inner, unit_.field(stage_.levels[level].details[0]), range, windows + taps);
+
+      low = level == 0 ? line.results(inner, signal, range, share)
+                       : Run<Real>{buffers[level % 2], range, mover_.lanes};
+      line.merge(low.first, windows, unit_.taps()[0], range.size() * mover_.lanes);
+      if (level == 0) line.close(low, signal, share);
+    }
+  }
+
+  // Adds to the 2F `sums`.
+  void correlate(int64 task, double* sums) {
+    const Range share = locate(task);
+    Workspace::Frame frame(workspace_);
+    const StationaryLine<Real> line = line_of(0);
+    const int taps = axes()[0].filter_length;
+    const Real** windows = frame.take<const Real*>(taps);
+    line.open(frame, unit_.field(stage_.signal), share, windows);
+    for (const Field& band : bands_) {
+      const Real* coefficients = line.read(frame, band, share).first;
+      for (int j = 0; j < taps; ++j) {
+        *sums++ += mover_.loops().dot(coefficients, windows[j], share.size() * mover_.lanes);
+      }
+    }
+  }
+
+ private:
+  int levels() const { return static_cast<int>(stage_.levels.size()); }
+  const std::vector<DilatedAxis<int64>>& axes() const { return stage_.levels[0].dilated_axes; }
+
+  StationaryLine<Real> line_of(int level) {
+    return {mover_, workspace_, stage_.levels[level].dilated_axes.back()};
+  }
+
+  // Finds the task's unit, and returns its share of the outermost axis.
+  Range locate(int64 task) {
+    const int64 segment = unit_.locate(task, stage_.segments);
+    int64 stride = mover_.lanes = unit_.lanes();
+    for (std::size_t axis = lengths_.size(); axis-- > 0; stride *= lengths_[axis]) {
+      dense_strides_[axis] = stride;
+    }
+    bands_[0] = unit_.field(stage_.approximation);
+    for (std::size_t i = 1; i < bands_.size(); ++i) {
+      bands_[i] = unit_.field(stage_.levels[0].details[i - 1]);
+    }
+    return share_of(lengths_[0], segment, stage_.segments);
+  }
+
+  // ---- several levels of a line
+
+  // What the levels from `begin` up to `end` read to make `share`. A whole line is extended anew.
+  Range needed(Range share, int begin, int end) {
+    for (int level = begin; level < end && stage_.segments > 1; ++level) {
+      share = line_of(level).windows_of(share);
+    }
+    return share;
+  }
+
+  Real* take_line(Workspace::Frame& frame, Range share) {
+    return frame.take<Real>(needed(share, 0, levels()).size() * mover_.lanes);
+  }
+
+  // The windows of a level's input: a tensor for the first, and then what the level before made.
+  void open_between(Workspace::Frame& frame, int level, bool is_first, const Field& tensor,
+                    const Run<Real>& made, Range range, const Real** windows) {
+    const StationaryLine<Real> line = line_of(level);
+    if (is_first) return line.open(frame, tensor, range, windows);
+    if (stage_.segments > 1) return line.open(made, range, windows);
+    line.open(frame, dense_field(0, made.first), range, windows);
+  }
+
+  // ---- one level of any axes
+
+  // A buffer that holds the axes from `axis` on.
+  Field dense_field(std::size_t axis, Real* memory) const {
+    return {memory, 0, &dense_strides_[axis], 1, Mover<Real>::kReal};
+  }
+
+  Shape slab_shape(std::size_t axis) const { return Shape(lengths_).subspan(axis + 1); }
+
+  // Calls visit(index) for `range`, so that each window shares all but one slab with the last.
+  template <class Visit>
+  static void for_each_slab(const DilatedAxis<int64>& axis, Range range, Visit visit) {
+    for (int64 first = range.begin; first < lesser(range.begin + axis.step, range.end); ++first) {
+      for (int64 index = first; index < range.end; index += axis.step) visit(index);
+    }
+  }
+
+  // Hands out the windows of a field's slabs as dense memory.
+  class SlabWindows {
+   public:
+    SlabWindows(StationaryRunner& runner, Workspace::Frame& frame, const Field& field,
+                std::size_t axis)
+        : mover_(runner.mover_),
+          axis_(runner.axes()[axis]),
+          field_(field),
+          shape_(runner.slab_shape(axis)),
+          pitch_(padded_size(mover_.size_of(shape_))),
+          is_in_place_(axis_.wraps && mover_.is_dense(field.slab(0), shape_)) {
+      if (is_in_place_) return;
+      ring_ = frame.take<Real>(axis_.filter_length * pitch_);
+      held_ = frame.take<int64>(axis_.filter_length);
+      std::fill_n(held_, axis_.filter_length, -2);
+    }
+
+    void open(int64 index, const Real** windows) const {
+      for (int j = 0; j < axis_.filter_length; ++j) {
+        const int64 sample = axis_.window(index, j);
+        windows[j] = is_in_place_ ? field_.slab(sample).template at<Real>()
+                                  : copy_of(sample, (index / axis_.step + j) % axis_.filter_length);
+      }
+    }
+
+   private:
+    const Real* copy_of(int64 sample, int64 slot) const {
+      Real* copy = ring_ + slot * pitch_;
+      if (std::exchange(held_[slot], sample) == sample) return copy;
+      if (sample < 0) {
+        std::fill_n(copy, pitch_, Real(0));
+      } else {
+        mover_.read(copy, field_.slab(sample), shape_);
+      }
+      return copy;
+    }
+
+    const Mover<Real>& mover_;
+    const DilatedAxis<int64>& axis_;
+    Field field_;
+    Shape shape_;
+    int64 pitch_;
+    bool is_in_place_;
+    Real* ring_ = nullptr;
+    int64* held_ = nullptr;
+  };
+
+  // `bands` are those of the axes from `axis` on, with the innermost as bit 0.
+  void split(std::size_t axis, const Field& signal, const Field* bands, Range range) {
+    const Real* taps = unit_.taps()[axis];
+    if (axis + 1 == lengths_.size()) return line_of(0).down(signal, bands, range, taps);
+
+    Workspace::Frame frame(workspace_);
+    const StationaryLine<Real> filter(mover_, workspace_, axes()[axis]);
+    const SlabWindows slabs(*this, frame, signal, axis);
+    const int64 size = dense_strides_[axis];
+    const std::size_t count = bands_.size() >> (axis + 1);
+    const Real** windows = frame.take<const Real*>(axes()[axis].filter_length);
+    Real* halves[] = {frame.take<Real>(size), frame.take<Real>(size)};
+    Field* band_slabs = frame.take<Field>(count);
+    for_each_slab(axes()[axis], range, [&](int64 index) {
+      slabs.open(index, windows);
+      filter.split(halves[0], halves[1], windows, taps, size);
+      for (int half = 0; half < 2; ++half) {
+        for (std::size_t i = 0; i < count; ++i) band_slabs[i] = bands[half * count + i].slab(index);
+        split(axis + 1, dense_field(axis + 1, halves[half]), band_slabs, {0, lengths_[axis + 1]});
+      }
+    });
+  }
+
+  void merge(std::size_t axis, const Field* bands, const Field& signal, Range range) {
+    const Real* taps = unit_.taps()[axis];
+    if (axis + 1 == lengths_.size()) return line_of(0).up(bands, signal, range, taps);
+
+    Workspace::Frame frame(workspace_);
+    const StationaryLine<Real> filter(mover_, workspace_, axes()[axis]);
+    const int64 size = dense_strides_[axis];
+    const std::size_t count = bands_.size() >> (axis + 1);
+    const int taps_per_band = axes()[axis].filter_length;
+    const Real** windows = frame.take<const Real*>(2 * taps_per_band);
+    std::vector<SlabWindows> slabs;
+    slabs.reserve(2 * count);
+    for (std::size_t i = 0; i < 2 * count; ++i) slabs.emplace_back(*this, frame, bands[i], axis);
+    Field* merged = frame.take<Field>(count);
+    for (std::size_t i = 0; i < count; ++i)
+      merged[i] = dense_field(axis + 1, frame.take<Real>(size));
+
+    for_each_slab(axes()[axis], range, [&](int64 index) {
+      for (std::size_t i = 0; i < count; ++i) {
+        slabs[i].open(index, windows);
+        slabs[count + i].open(index, windows + taps_per_band);
+        filter.merge(merged[i].at<Real>(), windows, taps, size);
+      }
+      merge(axis + 1, merged, signal.slab(index), {0, lengths_[axis + 1]});
+    });
+  }
+
+  const Stage& stage_;
+  Unit<Real> unit_;
+  Mover<Real> mover_;
+  Workspace workspace_;
+  Sizes lengths_;
+  Sizes dense_strides_;
+  std::vector<Field> bands_;  // the stage's approximation, and the details of its first level
+};
+
+}  // namespace ptwt::cpu
