@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._backends.interface import DTYPES
+from . import cupy_arrays
+from .cupy_arrays import is_cupy
 
-# A tensor gives tensors. Whatever else NumPy can read gives NumPy arrays.
+# A tensor gives tensors, and CuPy gives CuPy. Whatever else NumPy can read gives NumPy arrays.
 Array: TypeAlias = Any
 
 _REAL_NUMPY_DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
@@ -32,14 +34,14 @@ def as_array(name: str, data: Array) -> Array:
     if isinstance(data, Tensor):
         _check_tensor(name, data)
         return data
-    array = _read_by_numpy(name, data)
+    array = _numbers(name, data) if is_cupy(data) else _read_by_numpy(name, data)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def as_arrays(name: str, arrays: list[Array]) -> list[Array]:
     """``as_array`` of each, if all are of one kind and on one device."""
     _check_one_kind(name, arrays)
-    if isinstance(arrays[0], Tensor):
+    if not is_numpy(arrays[0]):
         for array in arrays:
             if array.device != arrays[0].device:
                 raise ValueError(
@@ -48,9 +50,14 @@ def as_arrays(name: str, arrays: list[Array]) -> list[Array]:
     return [as_array(name, array) for array in arrays]
 
 
+def is_numpy(data: Array) -> bool:
+    """Whether ``data`` counts as NumPy, as lists and pandas objects do."""
+    return type(data) is np.ndarray or not (isinstance(data, Tensor) or is_cupy(data))
+
+
 def namespace(array: Array) -> Any:
     """The library of an array that is not a tensor."""
-    return np
+    return cupy_arrays.library() if is_cupy(array) else np
 
 
 def is_complex(array: Array) -> bool:
@@ -63,10 +70,21 @@ def concatenate(arrays: Sequence[Array], axis: int) -> Array:
     return namespace(arrays[0]).concatenate(arrays, axis)
 
 
+def as_tensor(name: str, data: Array) -> Tensor:
+    """``as_array`` as a tensor. Only long double, which torch lacks, changes its dtype."""
+    array = as_array(name, data)
+    if isinstance(array, Tensor):
+        return array
+    if is_cupy(array):
+        return cupy_arrays.to_tensor(array)
+    dtype = _transform_dtype(array.dtype) if array.dtype.char in "gG" else array.dtype
+    return _shared(_usable(array, dtype))
+
+
 def to_tensor(name: str, array: Array) -> Tensor:
     """``array`` in a dtype that the back ends take; without a copy where that is possible."""
     if not isinstance(array, Tensor):
-        return _from_numpy(name, array)
+        return _from_cupy(name, [array])[0] if is_cupy(array) else _shared(to_numpy(name, array))
     _check_tensor(name, array)
     return array if array.dtype in DTYPES else array.to(torch.get_default_dtype())
 
@@ -76,7 +94,9 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
     if _are_ready(arrays):
         return arrays
     if not isinstance(arrays[0], Tensor):
-        return [_from_numpy(name, array) for array in to_numpy_arrays(name, arrays)]
+        if is_cupy(arrays[0]):
+            return _from_cupy(name, arrays)
+        return [_shared(array) for array in to_numpy_arrays(name, arrays)]
     tensors = [to_tensor(name, array) for array in as_arrays(name, arrays)]
     dtype = tensors[0].dtype
     for tensor in tensors:
@@ -86,17 +106,11 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
 
 
 def to_numpy(name: str, data: Array) -> NDArray[Any]:
-    """Anything but a tensor, in a dtype that the back ends take, and in place if it has one."""
+    """What counts as NumPy, in a dtype that the back ends take, and in place if it has one."""
     if type(data) is np.ndarray and data.dtype in _REAL_NUMPY_DTYPES and data.flags.aligned:
         return data
     array = _read_by_numpy(name, data)
-    dtype, itemsize = _transform_dtype(array.dtype), array.dtype.itemsize
-    is_usable = (
-        array.dtype == dtype
-        and array.ctypes.data % itemsize == 0
-        and all(stride % itemsize == 0 for stride in array.strides)
-    )
-    return array if is_usable else np.array(array, dtype=dtype, order="C")
+    return _usable(array, _transform_dtype(array.dtype))
 
 
 def to_numpy_arrays(name: str, arrays: list[Array]) -> list[NDArray[Any]]:
@@ -110,10 +124,8 @@ def to_numpy_arrays(name: str, arrays: list[Array]) -> list[NDArray[Any]]:
             return arrays
     _check_one_kind(name, arrays)
     clean = [to_numpy(name, array) for array in arrays]
-    dtypes = {array.dtype for array in clean}
-    if len(dtypes) == 1:
-        return clean
-    return [array.astype(np.result_type(np.float64, *dtypes), copy=False) for array in clean]
+    dtype = _common_dtype(clean)
+    return [array if array.dtype == dtype else array.astype(dtype) for array in clean]
 
 
 def fill_absent_arrays(
@@ -131,12 +143,14 @@ def like(original: Array, tensors: list[Tensor]) -> list[Array]:
     """Results as the kind of array that came in."""
     if isinstance(original, Tensor):
         return tensors
+    if is_cupy(original):
+        return cupy_arrays.from_tensors(original, tensors)
     return [tensor.numpy(force=True) for tensor in tensors]
 
 
 def untransformed(original: Array, tensor: Array) -> Array:
     """The result of zero levels. PyWavelets hands the array back; a tensor is never aliased."""
-    return tensor.clone() if isinstance(original, Tensor) else np.asarray(original)
+    return tensor.clone() if isinstance(original, Tensor) else as_array("data", original)
 
 
 def _check_tensor(name: str, tensor: Tensor) -> None:
@@ -148,14 +162,50 @@ def _check_tensor(name: str, tensor: Tensor) -> None:
 
 
 def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
-    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
-        raise ValueError(f"{name} must not have masked values: fill them first")
     array = np.asarray(data)
+    if array is not data:
+        if _is_masked(data, array.ndim):
+            raise ValueError(f"{name} must not have masked values: fill them first")
+        if array.dtype.kind == "O" and _is_table_of_numbers(data):
+            array = data.to_numpy(np.float64, na_value=np.nan)
+    return _numbers(name, array)  # type: ignore[no-any-return]
+
+
+def _is_masked(data: Array, ndim: int) -> bool:
+    """NumPy drops masks without a word, also those of the rows in a list."""
+    if isinstance(data, (list, tuple)):
+        return ndim > 1 and any(_is_masked(row, ndim - 1) for row in data)
+    return isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data)
+
+
+def _is_table_of_numbers(data: Array) -> bool:
+    """NumPy reads pandas' nullable columns, and bool columns beside others, as objects."""
+    if not hasattr(data, "to_numpy") or not hasattr(data, "dtypes"):
+        return False
+    dtypes = data.dtypes if hasattr(data, "columns") else [data.dtypes]
+    return all(getattr(dtype, "kind", "O") in "fiub" for dtype in dtypes)
+
+
+def _numbers(name: str, array: Array) -> Array:
     if array.dtype.kind not in "cfiub":
-        raise TypeError(
-            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
-        )
+        raise TypeError(f"{name} must hold numbers, got values of dtype {array.dtype}")
     return array
+
+
+def _usable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """In ``dtype``, with every element aligned."""
+    itemsize = array.dtype.itemsize
+    is_usable = (
+        array.dtype == dtype
+        and array.ctypes.data % itemsize == 0
+        and all(stride % itemsize == 0 for stride in array.strides)
+    )
+    return array if is_usable else np.array(array, dtype=dtype, order="C")
+
+
+def _common_dtype(arrays: list[Array]) -> np.dtype[Any]:
+    dtypes = {_transform_dtype(array.dtype) for array in arrays}
+    return np.dtype(dtypes.pop()) if len(dtypes) == 1 else np.result_type(np.float64, *dtypes)
 
 
 def _transform_dtype(dtype: np.dtype[Any]) -> type:
@@ -167,11 +217,17 @@ def _transform_dtype(dtype: np.dtype[Any]) -> type:
 
 def _check_one_kind(name: str, arrays: list[Array]) -> None:
     for array in arrays:
-        if isinstance(array, Tensor) != isinstance(arrays[0], Tensor):
+        if type(array) is not type(arrays[0]) and _kind(array) != _kind(arrays[0]):
             raise TypeError(
-                f"{name} must be all tensors or all NumPy arrays, "
-                f"got {type(arrays[0]).__name__} and {type(array).__name__}"
+                f"{name} must be all tensors or all NumPy arrays or all CuPy arrays, "
+                f"got {_kind(arrays[0])} and {_kind(array)}"
             )
+
+
+def _kind(array: Array) -> str:
+    if isinstance(array, Tensor):
+        return "a tensor"
+    return "a CuPy array" if is_cupy(array) else "a NumPy array"
 
 
 def _are_ready(arrays: list[Array]) -> bool:
@@ -191,8 +247,13 @@ def _are_ready(arrays: list[Array]) -> bool:
     return dtype in DTYPES
 
 
-def _from_numpy(name: str, data: Array) -> Tensor:
-    array = to_numpy(name, data)
+def _from_cupy(name: str, arrays: list[Array]) -> list[Tensor]:
+    arrays = as_arrays(name, arrays)
+    dtype = getattr(torch, _common_dtype(arrays).name)
+    return [cupy_arrays.to_tensor(array).to(dtype) for array in arrays]
+
+
+def _shared(array: NDArray[Any]) -> Tensor:
     # A tensor can share only memory that is writable, and that it can step through forwards.
     shareable = array.flags.writeable and all(stride >= 0 for stride in array.strides)
     return torch.from_numpy(array if shareable else array.copy())

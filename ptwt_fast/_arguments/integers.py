@@ -29,14 +29,14 @@ def size(name: str, value: Any) -> int:
     return integer(name, value)
 
 
-def _has_entries(value: Any) -> bool:
+def has_entries(value: Any) -> bool:
     if isinstance(value, (np.ndarray, torch.Tensor)):
         return value.ndim > 0
     return isinstance(value, Iterable)
 
 
 def sizes(name: str, values: Any) -> tuple[int, ...]:
-    if not _has_entries(values):
+    if not has_entries(values):
         raise TypeError(f"{name} must be a sequence of integers, got {values!r}")
     return tuple([size(f"each entry of {name}", value) for value in values])
 
@@ -62,7 +62,7 @@ def axes_tuple(axes: Any) -> Axes | None:
     """One axis or several. None stands for all."""
     if axes is None:
         return None
-    if type(axes) is not tuple and not _has_entries(axes):
+    if type(axes) is not tuple and not has_entries(axes):
         return (integer("axes", axes),)
     return tuple([integer("each entry of axes", axis) for axis in axes])
 

@@ -11,12 +11,11 @@ tensor broadcasts against the data. The functions for one axis work along the fi
 import functools
 import operator
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from . import cascade as geometry
+from . import boundary
 from .cascade import Cascade, band_length, band_shapes, is_periodized
 from .interface import accumulation_dtype, result_format
 
@@ -140,7 +139,8 @@ def _merge(bands: Sequence[Tensor], filters: Filters, mode: int, length: int) ->
         )
         for phase in (0, 1)
     ]
-    return _fold(torch.stack(phases, dim=1).flatten(0, 1), filter_length, mode, length)
+    extended = torch.stack(phases, dim=1).flatten(0, 1)
+    return boundary.fold(extended, _margin(filter_length, mode), length, mode)
 
 
 def _total(terms: Iterable[Tensor]) -> Tensor:
@@ -156,91 +156,10 @@ def _windows(signal: Tensor, filter_length: int, mode: int) -> list[Tensor]:
     """For every tap j, the samples e[2k + shift + j] that it meets."""
     length, margin = signal.shape[0], _margin(filter_length, mode)
     # An odd signal needs one sample more on the right. An even one gets it too, and ignores it.
-    border = signal.new_zeros((2 * margin + 1, *signal.shape[1:]))
-    for weight, index, base in _border_terms(signal, margin, margin + 1, mode):
-        samples = signal.index_select(0, index)
-        if base is not None:
-            samples = samples - signal.index_select(0, base)
-        border = border + _weigh(samples, weight)
+    border = boundary.border(signal, margin, margin + 1, mode)
     extended = torch.cat([border[:margin], signal, border[margin:]])
     # Not slices with a step, whose length an exporter cannot derive from a symbolic one.
     count = band_length(length, filter_length, mode)
     even = 2 * torch.arange(count + filter_length // 2 - 1, device=signal.device)
     phases = extended.index_select(0, even), extended.index_select(0, even + 1)
     return [phases[j % 2].narrow(0, j // 2, count) for j in range(filter_length)]
-
-
-def _fold(extended: Tensor, filter_length: int, mode: int, length: int) -> Tensor:
-    """The transpose of extending: each border sample goes back to those it was made from."""
-    margin = _margin(filter_length, mode)
-    signal = extended.narrow(0, margin, length)
-    if mode == geometry.ZERO:
-        return signal
-    border = torch.cat([extended[:margin], extended[margin + length :]])
-    for weight, index, base in _border_terms(signal, margin, border.shape[0] - margin, mode):
-        samples = _weigh(border, weight)
-        signal = _add_at(signal, index, samples)
-        if base is not None:
-            signal = _add_at(signal, base, -samples)
-    return signal
-
-
-def _add_at(signal: Tensor, index: Tensor, samples: Tensor) -> Tensor:
-    # Indices repeat. Each device has one way to add them in a fixed order.
-    if signal.is_cuda:
-        return signal.index_put((index,), samples, accumulate=True)
-    return signal.index_add(0, index, samples)
-
-
-def _weigh(samples: Tensor, weight: Tensor) -> Tensor:
-    """A weight of 0 means that the sample is not read, so it must not pass on a NaN."""
-    weight = weight.to(samples.dtype).reshape(-1, *[1] * (samples.ndim - 1))
-    return torch.where(weight != 0, samples * weight, 0.0)
-
-
-class _Term(NamedTuple):
-    """``weight * (x[sample] - x[base])``, with one entry per border sample.
-
-    Slopes are differences before they are scaled, so that a constant signal extends exactly.
-    """
-
-    weight: Tensor
-    sample: Tensor
-    base: Tensor | None = None
-
-
-def _border_terms(signal: Tensor, left: int, right: int, mode: int) -> list[_Term]:
-    """The mode's rule: the terms whose sum is e, for so many samples left and right of x."""
-    if mode == geometry.ZERO:
-        return []
-    length = signal.shape[0]
-    i = torch.arange(-left, right, device=signal.device)
-    i = torch.where(i < 0, i, i + length)
-    one = torch.ones_like(i)
-    first, last = one * 0, one * (length - 1)
-    edge = torch.where(i < 0, first, last)
-
-    if mode == geometry.CONSTANT or (mode == geometry.SMOOTH and length == 1):
-        return [_Term(one, edge)]
-    if mode == geometry.SMOOTH:
-        return [_Term(one, edge), _Term((i - edge).abs(), edge, edge - i.sign())]
-    if mode == geometry.PERIODIC:
-        return [_Term(one, i % (last + 1))]
-    if is_periodized(mode):
-        r = i % (last + 1 + length % 2)
-        completed = (r > last).long()
-        return [_Term(one if mode == geometry.PERIODIZATION else one - completed, r - completed)]
-
-    # The other modes alternate between the signal and its mirror image.
-    repeated_edge = int(mode in (geometry.SYMMETRIC, geometry.ANTISYMMETRIC))
-    period = 2 * (last + repeated_edge)
-    r = i % period
-    index = torch.where(r > last, period - r - repeated_edge, r)
-    sign = torch.where(r > last, -one, one)
-    if mode in (geometry.SYMMETRIC, geometry.REFLECT):
-        return [_Term(one, index)]
-    if mode == geometry.ANTISYMMETRIC:
-        return [_Term(sign, index)]
-    # Each period of antireflect lies higher than the one before, by twice the signal's rise.
-    rises = 2 * (i // period) + torch.where(i < 0, 1 - sign, 0)
-    return [_Term(one, edge), _Term(sign, index, edge), _Term(rises, last, first)]

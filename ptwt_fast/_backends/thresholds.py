@@ -29,7 +29,8 @@ def soft(data: Tensor, threshold: Threshold) -> Tensor:
 
 def garrote(data: Tensor, threshold: Threshold) -> Tensor:
     """``x * max(0, 1 - t² / |x|²)``"""
-    below, ratio = _ratio(data, abs(threshold))
+    unsigned = threshold.abs() if isinstance(threshold, Tensor) else abs(threshold)
+    below, ratio = _ratio(data, unsigned)
     return data * torch.where(below, 0, 1 - ratio * ratio)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+from torch import Tensor
+
 from .._arguments.arrays import Array
 from .._backends.cascade import MAX_AXES
 
@@ -57,6 +59,23 @@ def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
                 f"{keys[0]!r} to {keys[-1]!r}; got {key!r}"
             )
     return [bands.get(key) for key in keys]
+
+
+def parts(array: Array, places: Sequence[Any], axis: int) -> Sequence[Array]:
+    """Views of the bands that lie at these slices of an axis, which is counted from the front."""
+    # The gradient of a split is one concatenation. That of each slice is as large as the whole.
+    if isinstance(array, Tensor):
+        end, sizes = 0, []
+        for place in places:
+            if not isinstance(place, slice) or place.step or place.stop is None:
+                break
+            if (0 if place.start is None else place.start) != end:
+                break
+            sizes.append(place.stop - end)
+            end = place.stop
+        if len(sizes) == len(places) and end == array.shape[axis]:
+            return array.split_with_sizes(sizes, axis)
+    return [array[(*[slice(None)] * axis, place)] for place in places]
 
 
 def check_levels(coeffs: Any) -> None:

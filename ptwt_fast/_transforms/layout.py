@@ -11,7 +11,7 @@ from torch import Tensor
 from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes, axes_tuple, resolve_axes
-from .containers import band_keys, check_levels, describe, from_dict
+from .containers import band_keys, check_levels, describe, from_dict, parts
 
 Level = dict[str, Any]
 Shape = tuple[int, ...]
@@ -63,6 +63,8 @@ def unravel_coeffs(
     The bands of an array are views of it. Those of a tensor are copies.
     """
     flat = arrays.as_array("arr", arr)
+    if flat.ndim == 0:
+        raise ValueError("arr must be a 1-D array, got a single number")
     places = _entries("coeff_slices", coeff_slices)
     shapes = _entries("coeff_shapes", coeff_shapes)
     if places.keys() != shapes.keys():
@@ -71,7 +73,7 @@ def unravel_coeffs(
             f"and {list(shapes)}"
         )
     bands = {}
-    for name, part in zip(places, _parts(flat, list(places.values())), strict=True):
+    for name, part in zip(places, parts(flat, list(places.values()), 0), strict=True):
         if math.prod(part.shape) != math.prod(shapes[name]):
             raise ValueError(
                 f"arr must have a band of shape {shapes[name]} at {places[name]}, "
@@ -263,24 +265,6 @@ def _is_inside(place: tuple[Any, ...], shape: Shape) -> bool:
     return len(place) <= len(shape) and all(
         [stop is None or stop <= size for stop, size in zip(stops, shape, strict=False)]
     )
-
-
-def _parts(flat: Array, places: list[Any]) -> Sequence[Array]:
-    if flat.ndim == 0:
-        raise ValueError("arr must be a 1-D array, got a single number")
-    # The gradient of a split is one concatenation. That of each slice is as large as the whole.
-    if isinstance(flat, Tensor):
-        end, sizes = 0, []
-        for place in places:
-            if not isinstance(place, slice) or place.step or place.stop is None:
-                break
-            if (0 if place.start is None else place.start) != end:
-                break
-            sizes.append(place.stop - end)
-            end = place.stop
-        if len(sizes) == len(places) and end == flat.shape[0]:
-            return flat.split_with_sizes(sizes)
-    return [flat[place] for place in places]
 
 
 def _in_format(bands: dict[tuple[int, str], Array], count: int, output_format: str) -> list[Any]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from .._arguments.arrays import Array
 from .._arguments.integers import (
@@ -164,5 +163,5 @@ def _ndim(coeffs: Sequence[Any]) -> int:
     levels = [details for details in coeffs[1:] if isinstance(details, Mapping)]
     for band in [coeffs[0], *[band for details in levels for band in details.values()]]:
         if band is not None:
-            return band.ndim if isinstance(band, Tensor) else np.ndim(band)
+            return int(band.ndim if hasattr(band, "ndim") else np.ndim(band))
     raise ValueError("coeffs must hold at least one band that is not None")

@@ -102,7 +102,7 @@ def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
 
 def numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
     """NumPy arrays bypass torch, which would copy some, unless the taps come as tensors."""
-    if isinstance(data, Tensor) or isinstance(wavelet, FilterBank):
+    if isinstance(data, Tensor) or not arrays.is_numpy(data) or isinstance(wavelet, FilterBank):
         return None
     if is_per_axis(wavelet) and any(isinstance(each, FilterBank) for each in wavelet):
         return None

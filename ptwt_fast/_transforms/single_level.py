@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from torch import Tensor
-
 from .._arguments.arrays import Array
 from .._arguments.integers import axes_tuple, fixed_axes, integer, length_sizes, shape_sizes
 from .._arguments.modes import Mode, Modes
@@ -71,7 +68,7 @@ def idwt2(
         raise ValueError(f"coeffs must be a pair (cA, (cH, cV, cD)), got {describe(coeffs)}")
     low, details = coeffs
     # pywt.threshold returns a triple as one stacked array, and PyWavelets' idwt2 takes that.
-    if isinstance(details, (np.ndarray, Tensor)) and details.ndim > 2:
+    if getattr(details, "ndim", 0) > 2:
         details = tuple(details)
     bands = [low, *from_triple(details)]
     return reconstruct(bands, wavelet, mode, fixed_axes(axes, 2), shape_sizes(shape))

@@ -1,0 +1,90 @@
+"""CuPy arrays as tensors and back, in the same memory.
+
+Our kernels run on torch's current stream. It waits for CuPy's current stream on the way in, and
+that waits for it on the way out, so the caller sees what a function of CuPy would have done. The
+host waits for neither. If the two are one stream, as they are by default, there is nothing to do.
+
+DLPack is not used: torch refuses managed memory through it, and would reuse the memory of a result
+that CuPy has dropped while CuPy's stream is still reading it.
+"""
+
+import sys
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_DEFAULT_STREAMS = (0, 1)  # CUDA's null stream and cudaStreamLegacy
+
+
+def library() -> Any:
+    """CuPy, if the caller has imported it. If not, nothing is a CuPy array."""
+    return sys.modules.get("cupy")
+
+
+def is_cupy(data: Any) -> bool:
+    cupy = library()
+    # Another thread may be in the middle of importing it.
+    return cupy is not None and isinstance(data, getattr(cupy, "ndarray", ()))
+
+
+def to_tensor(array: Any) -> Tensor:
+    """The same memory, unless an axis runs backwards, which no tensor can."""
+    reversed_axes = [axis for axis, stride in enumerate(array.strides) if stride < 0]
+    if reversed_axes:
+        array = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in array.strides)]
+    ordinal = array.device.id
+    tensor = torch.as_tensor(array, device=torch.device("cuda", ordinal))
+    _, callers, ours = _streams(ordinal)
+    if callers is not None:
+        ours.wait_stream(callers)
+    return tensor.flip(reversed_axes) if reversed_axes else tensor
+
+
+def from_tensors(original: Any, tensors: list[Tensor]) -> list[Any]:
+    """Results on the device of ``original``, which CuPy's current stream may use at once."""
+    cupy, ordinal = library(), original.device.id
+    tensors = [tensor.detach().resolve_conj().resolve_neg() for tensor in tensors]
+    stream, callers, ours = _streams(ordinal)
+    if callers is not None:
+        callers.wait_stream(ours)
+
+    arrays = []
+    for tensor in tensors:
+        itemsize = tensor.element_size()
+        size = tensor.untyped_storage().nbytes() - tensor.storage_offset() * itemsize
+        owner = tensor if callers is None else _Loan(tensor, stream, callers, ours)
+        memory = cupy.cuda.UnownedMemory(tensor.data_ptr(), max(size, 0), owner, ordinal)
+        dtype = str(tensor.dtype).removeprefix("torch.")
+        strides = tuple(stride * itemsize for stride in tensor.stride())
+        pointer = cupy.cuda.MemoryPointer(memory, 0)
+        arrays.append(cupy.ndarray(tuple(tensor.shape), dtype, pointer, strides))
+    return arrays
+
+
+def _streams(ordinal: int) -> tuple[Any, Any, Any]:
+    """CuPy's current stream; the same as torch knows it, or None if it is torch's; and torch's."""
+    stream = library().cuda.get_current_stream(ordinal)
+    ours = torch.cuda.current_stream(ordinal)
+    handle = 0 if stream.ptr in _DEFAULT_STREAMS else stream.ptr
+    if handle == ours.cuda_stream:
+        return stream, None, ours
+    if handle == 0:
+        return stream, torch.cuda.default_stream(ordinal), ours
+    return stream, torch.cuda.ExternalStream(handle, ordinal), ours
+
+
+class _Loan:
+    """Owns a result while CuPy uses it on another stream than the one it was allocated for.
+
+    torch hands freed memory to the next work on its own stream, so that stream must first wait.
+    ``record_stream`` would do so too, but on a stream that the caller may have destroyed by then.
+    """
+
+    def __init__(self, tensor: Tensor, stream: Any, callers: Any, ours: Any) -> None:
+        self._kept_alive = tensor, stream
+        self._callers, self._ours = callers, ours
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        if not is_finalizing():
+            self._ours.wait_stream(self._callers)

@@ -1,0 +1,82 @@
+"""pad."""
+
+import numpy as np
+import pytest
+import pywt
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ptwt_fast
+
+from .oracle import MODES, assert_close, assert_like_pywavelets, pywavelets
+
+DTYPES = [torch.float64, torch.float32, torch.float16, torch.complex128]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@given(
+    axes=st.lists(
+        st.tuples(st.integers(2, 5), st.integers(0, 13), st.integers(1, 13)), min_size=1, max_size=3
+    ),
+    dtype=st.sampled_from(DTYPES),
+)
+def test_tensors_equal_pywavelets(device, mode, axes, dtype):
+    data = torch.randn([length for length, *_ in axes], dtype=dtype).to(device)
+    assert_like_pywavelets("pad", data, [widths for _, *widths in axes], mode)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_dtype_is_kept(device, mode):
+    for dtype in ["u1", "u2", "u4", "u8", "i1", "i8", "f2", "f4", "c8"]:
+        data = np.array([[40, 41, 43], [44, 42, 45]], dtype)
+        if dtype[0] == "u" and mode == "antisymmetric":
+            wanted = pywt.pad(data.astype("i8"), 2, mode).astype(dtype)
+        else:
+            wanted = pywt.pad(data.astype("c16"), 2, mode).real.astype(dtype)
+        np.testing.assert_array_equal(ptwt_fast.pad(data, 2, mode), wanted, strict=True)
+        padded = ptwt_fast.pad(torch.from_numpy(data).to(device), 2, mode)
+        np.testing.assert_array_equal(padded.cpu().numpy(), wanted, strict=True)
+
+
+def test_large_integers_and_masks_are_exact():
+    assert ptwt_fast.pad([2**60, 2**60 + 1], (0, 1), "smooth")[-1] == 2**60 + 2
+    mask = ptwt_fast.pad(torch.tensor([True, False]), 1, "periodic")
+    assert (mask.dtype, mask.tolist()) == (torch.bool, [False, True, False, True])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_one_sample_and_widths_of_zero(device, mode):
+    lone = torch.tensor([3.0], device=device)
+    like = "constant" if mode == "smooth" else mode
+    assert_close(ptwt_fast.pad(lone, 4, mode), pywavelets("pad", lone, 4, like))
+
+    data = torch.randn(2, 4, device=device)
+    rows = np.stack([pywavelets("pad", row, (3, 1), mode)[:-1] for row in data])
+    assert_close(ptwt_fast.pad(data, [(0, 0), (3, 0)], mode), rows)
+    ptwt_fast.pad(data, 0, mode).zero_()
+    assert data.all()
+
+
+@pytest.mark.parametrize(
+    "widths", [2, 1.6, (2,), (1, 2), [(1, 2)], [[1], [2]], np.array([[0, 1], [2, 3]]), np.int8(1)]
+)
+def test_every_spelling_of_the_widths(widths):
+    assert_like_pywavelets("pad", torch.randn(3, 4), widths, "reflect")
+
+
+@pytest.mark.parametrize(
+    ("error", "words", "arguments"),
+    [
+        (ValueError, "must not be negative", ([1, 2], (1, -1), "zero")),
+        (ValueError, "a pair for each of the 1 axes", ([1, 2], [(1, 1)] * 2, "zero")),
+        (ValueError, "a pair for each", ([1, 2], (), "zero")),
+        (TypeError, "each entry of pad_widths", ([1, 2], None, "zero")),
+        (ValueError, "mode must be one of", ([1, 2], 1, "edge")),
+        (ValueError, "must not be empty along axis 0", ([], 1, "periodic")),
+        (TypeError, "got bool", ([True, False], 1, "smooth")),
+    ],
+)
+def test_bad_arguments(error, words, arguments):
+    with pytest.raises(error, match=words):
+        ptwt_fast.pad(*arguments)
