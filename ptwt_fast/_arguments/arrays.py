@@ -34,7 +34,7 @@ def as_array(name: str, data: Array) -> Array:
     if isinstance(data, Tensor):
         _check_tensor(name, data)
         return data
-    array = _numbers(name, data) if is_cupy(data) else _read_by_numpy(name, data)
+    array = _numbers(name, data, data) if is_cupy(data) else _read_by_numpy(name, data)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
@@ -168,7 +168,7 @@ def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
             raise ValueError(f"{name} must not have masked values: fill them first")
         if array.dtype.kind == "O" and _is_table_of_numbers(data):
             array = data.to_numpy(np.float64, na_value=np.nan)
-    return _numbers(name, array)  # type: ignore[no-any-return]
+    return _numbers(name, data, array)  # type: ignore[no-any-return]
 
 
 def _is_masked(data: Array, ndim: int) -> bool:
@@ -186,9 +186,11 @@ def _is_table_of_numbers(data: Array) -> bool:
     return all(getattr(dtype, "kind", "O") in "fiub" for dtype in dtypes)
 
 
-def _numbers(name: str, array: Array) -> Array:
+def _numbers(name: str, data: Array, array: Array) -> Array:
     if array.dtype.kind not in "cfiub":
-        raise TypeError(f"{name} must hold numbers, got values of dtype {array.dtype}")
+        raise TypeError(
+            f"{name} must hold numbers, got {type(data).__name__} of dtype {array.dtype}"
+        )
     return array
 
 
@@ -226,8 +228,8 @@ def _check_one_kind(name: str, arrays: list[Array]) -> None:
 
 def _kind(array: Array) -> str:
     if isinstance(array, Tensor):
-        return "a tensor"
-    return "a CuPy array" if is_cupy(array) else "a NumPy array"
+        return "Tensor"
+    return "cupy.ndarray" if is_cupy(array) else "ndarray"
 
 
 def _are_ready(arrays: list[Array]) -> bool:
