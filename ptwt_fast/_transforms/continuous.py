@@ -10,6 +10,7 @@ from numpy.exceptions import AxisError
 from numpy.typing import NDArray
 from torch import Tensor
 
+from .._arguments import memory
 from .._arguments.arrays import Array, like, to_tensor
 from .._arguments.continuous import (
     ContinuousWavelet,
@@ -22,7 +23,7 @@ from .._arguments.continuous import (
 )
 from .._arguments.integers import integer, resolve_axes
 from .._backends.continuous import fixed
-from .._backends.continuous.bank import Bank, coefficient_dtype
+from .._backends.continuous.bank import Bank, coefficient_count, coefficient_dtype
 from .._backends.continuous.cache import cached
 from .._backends.continuous.mother import centre_frequency, samples
 from .._ops import chosen_backend, run
@@ -65,15 +66,16 @@ def cwt(
         raise ValueError(f"output must be one of {_OUTPUTS}, got {output!r}")
     axis = transformed_axis("data", axis, given.shape)
 
-    signal = widened(given).movedim(axis, -1)
+    signal = given.movedim(axis, -1)
     dtype = _result_dtype(bank, given.dtype, output)
-    finish = functools.partial(_finish, output)
+    count = scale_tensors[0].shape[0] if scale_tensors else len(bank.scales)
+    _check_size(bank, count, signal, dtype)
+    signal, finish = widened(signal), functools.partial(_finish, output)
     if not scale_tensors and is_plain(signal) and chosen_backend() != "reference":
         is_finished = output == "coef" and dtype == coefficient_dtype(bank, signal.dtype)
         coefs = fixed.down(signal, bank, None if is_finished else finish, dtype)
     else:
         right = [tensor[(None,) * (signal.ndim - 1)] for tensor in scale_tensors]
-        count = scale_tensors[0].shape[0] if scale_tensors else len(bank.scales)
         map_ = Down(bank, signal.shape, signal.dtype, count, chosen_backend())
         coefs = finish(run(map_, [signal], right)[0]).to(dtype)
 
@@ -136,6 +138,17 @@ def _result_dtype(bank: Bank, dtype: torch.dtype, output: str) -> torch.dtype:
     if output == "coef":
         return coefficient_dtype(bank, dtype)
     return {torch.complex64: torch.float32, torch.complex128: torch.float64}.get(dtype, dtype)
+
+
+def _check_size(bank: Bank, count: int, signal: Tensor, dtype: torch.dtype) -> None:
+    # Compiled code should not be tied to the sizes that fit.
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or signal.is_meta:
+        return
+    shape = (count, *signal.shape[:-1], coefficient_count(bank, signal.shape[-1]))
+    byte_count = dtype.itemsize * math.prod(shape)
+    if not memory.fits(byte_count, on_cpu=signal.is_cpu):
+        request = f"scales and hop ask for {' x '.join(map(str, shape))} coefficients"
+        raise memory.too_large(request, int(byte_count), on_cpu=signal.is_cpu)
 
 
 def _finish(output: str, coefs: Tensor) -> Tensor:

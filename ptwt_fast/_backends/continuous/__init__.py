@@ -6,4 +6,7 @@ adjoint, which is not its inverse. Three modules compute the pair:
 - ``fixed``, for scales that the host knows: cached filters, in chunks, outside autograd;
 - ``varying``, for scales in a tensor that is differentiated, batched or on an accelerator;
 - ``reference``, by direct sums.
+
+None of them may make a lazy ``conj()`` view: in an operator that a dispatch mode has called, torch
+ignores the conjugate bit.
 """

@@ -55,6 +55,10 @@ def upsampled(values: Tensor, hop: int, length: int, filler: int) -> Tensor:
     return values.index_select(-1, at // hop).masked_fill(at % hop != 0, filler)
 
 
+def conjugate(taps: Tensor) -> Tensor:
+    return torch.complex(taps.real, -taps.imag) if taps.is_complex() else taps
+
+
 def span(bank: Bank, scale: float) -> int:
     """Refuses a scale that has no filter."""
     if not 0 < scale <= MAX_SCALE:
@@ -82,10 +86,12 @@ def spans(bank: Bank, scales: Tensor) -> Tensor:
     _, _, lower, upper = bank.mother
     scales = scales.detach()
     if bank.method == "exact":
-        counts, least = 2 * (scales * max(-lower, upper, 0)).floor(), 0
+        counts, least = 2 * _times(scales, max(-lower, upper, 0)).floor(), 0
     else:
-        last = (scales * (upper - lower) + 1).ceil() - 1
-        is_inside = last / (scales * spacing(bank.mother, bank.precision)) < 1 << bank.precision
+        last = (_times(scales, upper - lower) + 1).ceil() - 1
+        is_inside = (
+            last / _times(scales, spacing(bank.mother, bank.precision)) < 1 << bank.precision
+        )
         counts, least = last + is_inside.to(last.dtype), 2
     return counts.masked_fill(~((scales > 0) & (scales <= MAX_SCALE) & (counts >= least)), -1)
 
@@ -105,11 +111,16 @@ def taps(bank: Bank, scales: Tensor, reach: int) -> Tensor:
     return torch.complex(*parts) if len(parts) == 2 else parts[0]
 
 
+def _times(scales: Tensor, factor: float) -> Tensor:
+    # The ONNX exporter rounds a Python float to float32, which would move a floor.
+    return scales * torch.tensor(factor, dtype=scales.dtype, device="cpu")
+
+
 def _differences(bank: Bank, scales: Tensor, counts: Tensor, lags: Tensor) -> tuple[Tensor, ...]:
     """PyWavelets' taps: differences of the wavelet's integral, read without interpolation."""
     positions = torch.cat([lags[:1] - 1, lags]) + (counts / 2).ceil()
     outside = (positions < 0) | (positions >= counts)
-    indices = positions / (scales * spacing(bank.mother, bank.precision))
+    indices = positions / _times(scales, spacing(bank.mother, bank.precision))
     indices = indices.masked_fill(outside, 0).long()
     parts = []
     for values in integral(bank.precision, *bank.mother):

@@ -77,7 +77,7 @@ def up(coefficients: Tensor, bank: Bank, length: int, dtype: torch.dtype) -> Ten
 
 def _plan(signal: Tensor, bank: Bank, length: int, rows: int) -> tuple[tuple[Group, ...], int]:
     costs = CPU if signal.is_cpu else ACCELERATOR
-    about = 1 << rows.bit_length()
+    about = 1 << (3 * rows // 4).bit_length()
     return plan(bank, length, about, costs, matrix.keeps_precision(signal)), costs.chunk
 
 

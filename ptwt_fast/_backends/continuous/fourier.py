@@ -5,6 +5,7 @@ the blocks. That copy also marks the gaps, or takes the magnitude.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 
 import torch
@@ -34,6 +35,8 @@ def down(
     step, total = count * bank.hop, -(-signal.shape[-1] // bank.hop)
     spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
     forward, inverse = _transforms(dtype)
+    # Every k-th value of an inverse FFT is the inverse FFT of the sum of the spectrum's k parts.
+    parts = math.gcd(bank.hop, size) if dtype.is_complex else 1
     for rows, first, number, scale_chunks in _chunks(len(signal), len(spectra), blocks, chunk):
         begin = first * step - reach
         end = begin + (number - 1) * step + size
@@ -44,8 +47,11 @@ def down(
         start, stop = first * count, min((first + number) * count, total)
         whole, rest = divmod(stop - start, count)
         for scales in scale_chunks:
-            values = inverse(spectra[scales] * spectrum, size, norm="forward")
-            values = values[..., : step : bank.hop]
+            values = spectra[scales] * spectrum
+            if parts > 1:
+                values = values.unflatten(-1, (parts, -1)).sum(-2)
+            values = inverse(values, size // parts, norm="forward")
+            values = values[..., : step // parts : bank.hop // parts]
             if whole:
                 store((scales, rows, slice(start, stop - rest)), values[:, :, :whole])
             if rest:
@@ -68,7 +74,7 @@ def up(
     spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
     forward, inverse = _transforms(dtype)
     for rows, first, number, scale_chunks in _chunks(len(signal), len(spectra), blocks, chunk):
-        sums = []
+        total = None
         for scales in scale_chunks:
             values = load((scales, rows, slice(first * count, (first + number) * count)))
             padded = values.new_zeros((*values.shape[:2], number, size))
@@ -77,11 +83,10 @@ def up(
             places[:, :, :whole] = values[..., : whole * count].unflatten(-1, (whole, count))
             if rest:
                 places[:, :, whole, :rest] = values[..., whole * count :]
-            sums.append(forward(padded).mul_(spectra[scales].conj()).sum(0))
-            if len(sums) > 1:
-                sums = [sums[0].add_(sums[1])]
+            term = forward(padded).mul_(spectra[scales].conj_physical()).sum(0)
+            total = term if total is None else total.add_(term)
 
-        values = inverse(sums[0], size, norm="forward")
+        values = inverse(total, size, norm="forward")
         joined = _overlap_add(values if signal.is_complex() else values.real, step)
         begin = first * step - reach
         joined = joined[:, max(-begin, 0) : length - begin]
@@ -92,8 +97,10 @@ def _spectra(bank: Bank, reach: int, size: int, dtype: torch.dtype) -> Tensor:
     """(scales, 1, 1, frequencies), with the normalisation, which would otherwise take a pass."""
     filters = taps(bank, torch.tensor(bank.scales, dtype=torch.float64, device="cpu"), reach)
     # A correlation multiplies by the inverse transform of the taps.
-    spectra: Tensor = (torch.fft.ifft if dtype.is_complex else torch.fft.ihfft)(filters, size)
-    return spectra.to(dtype.to_complex()).resolve_conj()[:, None, None]
+    spectra: Tensor = torch.fft.ifft(filters, size)[
+        :, : size if dtype.is_complex else size // 2 + 1
+    ]
+    return spectra.to(dtype.to_complex()).contiguous()[:, None, None]
 
 
 def _transforms(dtype: torch.dtype) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:

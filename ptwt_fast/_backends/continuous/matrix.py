@@ -33,7 +33,7 @@ def down(signal: Tensor, bank: Bank, scales: slice, result: Tensor) -> None:
 def up(signal: Tensor, bank: Bank, chunk: int, load: Callable[[Window], Tensor]) -> None:
     """Adds to ``signal``."""
     matrices = cached(signal.device, _matrices, bank, signal.shape[-1], signal.dtype)
-    adjoint = matrices.mH.reshape(-1, signal.shape[-1])
+    adjoint = matrices.conj_physical().mT.reshape(-1, signal.shape[-1])
     row_step = max(1, chunk // len(adjoint))
     for row in range(0, len(signal), row_step):
         rows = slice(row, row + row_step)

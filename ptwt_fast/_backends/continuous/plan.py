@@ -31,7 +31,7 @@ class Costs(NamedTuple):
 
 # The CPU's are measured. Its chunks stay in the cache. A GPU is bound by its memory while a block
 # fits one kernel, and chunks that fit its L2 would take longer to launch than to run.
-CPU: Final = Costs(4e4, 256, 0.08, 0.08, 96, 1 << 18)
+CPU: Final = Costs(4e4, 256, 0.08, 0.08, 96, 1 << 19)
 ACCELERATOR: Final = Costs(4e6, 4096, 0.3, 0.05, 256, 1 << 24)
 
 

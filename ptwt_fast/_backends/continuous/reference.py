@@ -5,7 +5,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from .bank import Bank, coefficient_dtype, span, taps, upsampled
+from .bank import Bank, coefficient_dtype, conjugate, span, taps, upsampled
 
 _TAPS_AT_ONCE: Final = 64
 
@@ -23,7 +23,7 @@ def up(coefficients: Tensor, bank: Bank, length: int, dtype: torch.dtype) -> Ten
     for scale, row in zip(bank.scales, coefficients.unbind(-2), strict=True):
         own, behind = _filter(bank, scale, row)
         spread = upsampled(row, bank.hop, length, 0)
-        terms.append(_correlate(spread, own.flip(0).conj(), own.shape[0] - 1 - behind, 1))
+        terms.append(_correlate(spread, conjugate(own.flip(0)), own.shape[0] - 1 - behind, 1))
     signal = sum(terms[1:], terms[0])
     return (signal if dtype.is_complex else signal.real).contiguous()
 

@@ -4,13 +4,15 @@ The scales are (*batch, scales), with axes that broadcast against the signal's. 
 read them for free, any filter may be as long as the signal.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Final
 
 import torch
 from torch import Tensor
 
 from . import gaps
-from .bank import Bank, coefficient_dtype, spans, taps, upsampled
+from .bank import Bank, coefficient_dtype, conjugate, spans, taps, upsampled
 
 _CHUNK: Final = 1 << 24
 
@@ -21,13 +23,14 @@ def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int) -> Tensor:
     if bank.method != "fft":
         signal = signal.masked_fill(is_gap, 0)
         clearance = gaps.clearance(is_gap, bank.hop)[..., None, :]
-    padded = torch.nn.functional.pad(signal, (reach, 0))
-    spectrum = _fft(padded, size, dtype)[..., None, :]
+    spectrum = _fft(signal, size, dtype)[..., None, :]
 
     parts = []
-    for own in scales.split(_scale_step(scales, spectrum), -1):
-        spectra = _fft(taps(bank, own, reach).conj().to(dtype), size, dtype).conj()
-        values = _inverse_fft(spectrum * spectra, size, dtype)[..., : length : bank.hop]
+    for own in scales.split(_scale_step(scales, signal.shape[:-1], size), -1):
+        spectra = _fft(taps(bank, own, reach).flip(-1).to(dtype), size, dtype)
+        values = _inverse_fft(spectrum * spectra, size, dtype)[
+            ..., reach : reach + length : bank.hop
+        ]
         if bank.method != "fft":
             is_covered = clearance <= _spans(bank, own, length)
             values = values.masked_fill(is_covered, gaps.not_a_number(dtype))
@@ -39,7 +42,7 @@ def up(
     coefficients: Tensor, scales: Tensor, bank: Bank, reach: int, length: int, dtype: torch.dtype
 ) -> Tensor:
     size, wide = _size(length, reach), coefficients.dtype
-    step = _scale_step(scales, coefficients[..., :1, :1].expand(*coefficients.shape[:-2], 1, size))
+    step = _scale_step(scales, coefficients.shape[:-2], size)
     sums, widest = [], []
     for own, values in zip(scales.split(step, -1), coefficients.split(step, -2), strict=True):
         if bank.method != "fft":
@@ -47,7 +50,7 @@ def up(
             values = values.masked_fill(is_gap, 0)
             widest.append(_spans(bank, own, length).where(is_gap, -1).amax(-2))
         spread = upsampled(values, bank.hop, length, 0)
-        spectra = _fft(taps(bank, own, reach).conj().to(wide), size, wide)
+        spectra = _fft(conjugate(taps(bank, own, reach)).to(wide), size, wide)
         sums.append((_fft(spread, size, wide) * spectra).sum(-2))
 
     signal = _inverse_fft(sum(sums[1:], sums[0]), size, wide)[..., reach : reach + length]
@@ -66,8 +69,9 @@ def _size(length: int, reach: int) -> int:
     return -(-(length + reach) // unit) * unit
 
 
-def _scale_step(scales: Tensor, spectrum: Tensor) -> int:
-    points = spectrum.numel()
+def _scale_step(scales: Tensor, batch: Sequence[int], size: int) -> int:
+    points = math.prod(batch) * size
+    # Sizes that a compiler leaves open must not decide how many steps its graph has.
     return max(1, _CHUNK // max(points, 1) if isinstance(points, int) else scales.shape[-1])
 
 

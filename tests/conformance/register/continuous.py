@@ -27,7 +27,13 @@ def _learnt_scales(signal, parameters):
     return [ptwt_fast.cwt(signal, scales, "mexh", method="exact")[0]]
 
 
+def _inverse(coefficients):
+    scales_first = coefficients.transpose(0, 1)
+    return [ptwt_fast.icwt(scales_first, [0.5, 1.3], "mexh", precision=8, iterations=2)]
+
+
 SUBJECTS = [
+    Subject("icwt", ["cwt_up", "cwt_down"], _inverse, lambda b, n: [(b, 2, n)]),
     Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)]),
     Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)]),
     Subject(
@@ -37,7 +43,8 @@ SUBJECTS = [
         lambda b, n: [(b, 2, n), (2,)],
         exempt={
             "test_no_illegal_memory_access_for_values": "with a tensor of scales the reference is "
-            "an FFT, whose gradient torch does not keep local"
+            "an FFT, whose gradient torch does not keep local",
+            "test_onnx": "ONNX has no sorted search, which a tensor of scales needs to find the gaps",
         },
     ),
 ]

@@ -1,0 +1,141 @@
+"""The inverse of the continuous transform, by least squares.
+
+With the transform A and a weight for each scale in W, the signal solves A* W A x = A* W y. The
+weights put the eigenvalues of A* W A just below 1 for the frequencies that the scales cover. They
+are smaller at the ends of the signal, and near 0 for the other frequencies. Chebyshev's iteration
+inverts those above a floor. Unlike conjugate gradients it is linear in y, and it does not blow up
+what an edit of the coefficients has put where the scales hardly see.
+"""
+
+import math
+import operator
+from typing import Any, Final, Literal
+
+import torch
+from torch import Tensor
+
+from .._arguments.arrays import Array, like, to_tensor
+from .._arguments.continuous import ContinuousWavelet, describe_bank, widest_dtype
+from .._arguments.integers import integer
+from .._backends.continuous.bank import Bank, coefficient_dtype, reach, span, taps
+from .._backends.continuous.cache import cached
+from .._backends.continuous.mother import is_complex
+from .._ops import chosen_backend, run
+from .._ops.cwt import Down, Up, is_plain
+from .continuous import transformed_axis, widened
+
+_WEIGHT_ROUNDS: Final = 8
+# A trigonometric polynomial of degree n is at most 1 / cos(pi / 4) times its largest value at 4 n
+# evenly spaced points. The iteration would diverge for an eigenvalue above 1.
+_MARGIN: Final = 2**0.5
+
+
+def icwt(
+    coefs: Array,
+    scales: Any,
+    wavelet: ContinuousWavelet,
+    method: Literal["conv", "fft", "exact"] = "conv",
+    axis: int = -1,
+    *,
+    precision: int = 12,
+    iterations: int = 16,
+    real: bool | None = None,
+) -> Array:
+    """The signal whose ``cwt`` comes closest to ``coefs``, within the band that the scales cover.
+
+    The arguments are those that made ``coefs``, with ``hop=1`` and ``output="coef"``; ``axis``
+    counts the axes of the signal. What no scale sees is not recovered: the mean, and frequencies
+    beyond those of the smallest and the largest scale. The result is linear in ``coefs``, so
+    zeroing some of them filters the signal.
+
+    Each of the ``iterations`` costs a transform and its adjoint. More of them recover more at the
+    ends of the signal and of the band. ``real`` says whether the signal is real. By default it is,
+    unless a real wavelet has complex coefficients.
+    """
+    given = to_tensor("coefs", coefs)
+    bank, scale_tensors = describe_bank(scales, wavelet, method, precision, 1)
+    count = scale_tensors[0].shape[0] if scale_tensors else len(bank.scales)
+    if given.ndim < 2 or given.shape[0] != count:
+        raise ValueError(
+            f"coefs must have the shape (scales, *signal) with {count} scales, "
+            f"got {tuple(given.shape)}"
+        )
+    if is_complex(bank.mother) and not given.is_complex():
+        raise ValueError(
+            f"coefs must be complex for a complex wavelet, got {given.dtype}: "
+            "magnitudes cannot be inverted"
+        )
+    steps = operator.index(integer("iterations", iterations))
+    if steps < 1:
+        raise ValueError(f"iterations must be positive, got {steps}")
+    axis = transformed_axis("the signal", axis, given.shape[1:])
+    if real is None:
+        real = is_complex(bank.mother) or not given.is_complex()
+
+    target = widened(given).movedim((0, axis + 1), (-2, -1))
+    narrow = torch.float64 if target.dtype in (torch.float64, torch.complex128) else torch.float32
+    dtype = narrow if real else torch.promote_types(narrow, torch.complex64)
+    if not coefficient_dtype(bank, dtype).is_complex:
+        target = target.real
+    target = target.to(coefficient_dtype(bank, dtype))
+
+    shape = (*target.shape[:-2], target.shape[-1])
+    weights = _weights_for(target, bank, scale_tensors, real).to(narrow)[:, None]
+    right = [tensor[(None,) * (len(shape) - 1)] for tensor in scale_tensors]
+    down, up = (kind(bank, shape, dtype, count, chosen_backend()) for kind in (Down, Up))
+
+    # Eigenvalues above (c / steps)^2 are inverted to within 1 / cosh(2 c). Both shrink with steps.
+    floor = min(0.5, ((1 + math.log(steps)) / steps) ** 2)
+    middle, half = (1 + floor) / 2, (1 - floor) / 2
+    residual = run(up, [target * weights], right)[0]
+    signal = step = residual / middle
+    ratio = half / middle
+    for _ in range(steps - 1):
+        residual = residual - run(up, [run(down, [step], right)[0] * weights], right)[0]
+        previous, ratio = ratio, 1 / (2 * middle / half - ratio)
+        step = ratio * previous * step + 2 * ratio / half * residual
+        signal = signal + step
+
+    if real and not given.is_complex():
+        signal = signal.to(given.dtype)
+    return like(coefs, [signal.movedim(-1, axis)])[0]
+
+
+def _weights_for(target: Tensor, bank: Bank, scale_tensors: list[Tensor], real: bool) -> Tensor:
+    length, device, dtype = target.shape[-1], target.device, widest_dtype(target.device)
+    if scale_tensors:
+        scales = scale_tensors[0].to(device, dtype, non_blocking=scale_tensors[0].is_cpu)
+        return _weights(bank, scales, length - 1, real)
+    widest = reach(max([span(bank, scale) for scale in bank.scales]), length)
+    if not torch.compiler.is_compiling() and is_plain(target.detach()):
+        return cached(device, _fixed_weights, bank, widest, real, dtype)
+    return _fixed_weights(bank, widest, real, dtype).to(device)
+
+
+def _fixed_weights(bank: Bank, reach: int, real: bool, dtype: torch.dtype) -> Tensor:
+    scales = torch.tensor(bank.scales, dtype=torch.float64, device="cpu")
+    return _weights(bank, scales, reach, real).to(dtype)
+
+
+def _weights(bank: Bank, scales: Tensor, reach: int, real: bool) -> Tensor:
+    """Under which the filters' power spectra add up to nearly 1 in their band, and nowhere to more.
+
+    The scales may have any order and spacing.
+    """
+    filters = taps(bank, scales, reach)
+    if real and filters.is_complex():
+        # For a real signal, the two parts are two real filters.
+        spectra = torch.fft.rfft(torch.stack([filters.real, filters.imag]), 8 * reach + 8)
+    else:
+        spectra = torch.fft.fft(filters[None], 8 * reach + 8)
+    powers = (spectra.real.square() + spectra.imag.square()).sum(0)
+    # A filter that meets the signal with zeros only gets no weight.
+    tiny = torch.finfo(powers.dtype).eps ** 2
+    energies = powers.sum(-1)
+
+    weights = torch.ones_like(scales)
+    for _ in range(_WEIGHT_ROUNDS):
+        total = (weights[:, None] * powers).sum(0)
+        weights = weights * energies / ((powers * total).sum(-1) + tiny)
+    result: Tensor = weights / (_MARGIN * (weights[:, None] * powers).sum(0).amax() + tiny)
+    return result
