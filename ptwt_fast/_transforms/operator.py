@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
@@ -13,12 +12,11 @@ from .._arguments.arrays import Array
 from .._arguments.integers import axes_tuple, checked_level, sizes
 from .._arguments.modes import Modes, synthesis_mode
 from .._arguments.per_axis import is_per_axis, per_axis
-from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import Cascade, band_shapes
 from .._ops import Down, Up, chosen_backend, run
 from .containers import band_keys, to_triple
-from .separable import _numpy_kernels_for, _tap_tensors
+from .separable import _tap_tensors, numpy_kernels_for, warn_too_deep
 
 
 class WaveletOperator:
@@ -58,11 +56,7 @@ class WaveletOperator:
             wavelet, mode, axes_tuple(axes), shape, checked_level(level)
         )
         if too_deep:
-            warn(
-                f"Level value of {level} is too high for signals of shape {shape}: "
-                "the boundary affects every coefficient of the last level.",
-                UserWarning,
-            )
+            warn_too_deep(level, shape)
         wavelets = per_axis("wavelet", wavelet, len(cascade.axes))
 
         self._shape = shape
@@ -127,7 +121,7 @@ class WaveletOperator:
                 f"output_format must be one of {formats} for {axis_count} transformed axes, "
                 f"got {output_format!r}"
             )
-        bands = self._bands(coeffs if isinstance(coeffs, Tensor) else np.asanyarray(coeffs))
+        bands = self._bands(arrays.as_array("coeffs", coeffs))
         if output_format == "wavedec":
             return bands
         keys = band_keys(axis_count)[1:]
@@ -147,7 +141,7 @@ class WaveletOperator:
         )
 
     def _down(self, data: Array, *, analysis: bool) -> Array:
-        on_arrays = _numpy_kernels_for(data, self._wavelet)
+        on_arrays = numpy_kernels_for(data, self._wavelet)
         signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
         batch = _batch_shape("data", signal, self.shape)
         cascade = self._cascade(len(batch), analysis=analysis)
@@ -161,12 +155,11 @@ class WaveletOperator:
             bands = run(Down(cascade, signal.shape, chosen_backend()), (signal,), taps)
 
         rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
-        if on_arrays:
-            return np.concatenate(rows, -1)
-        return arrays.like(data, [torch.cat(rows, -1)])[0]
+        flat = arrays.concatenate(rows, -1)
+        return flat if on_arrays else arrays.like(data, [flat])[0]
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
-        on_arrays = _numpy_kernels_for(coeffs, self._wavelet)
+        on_arrays = numpy_kernels_for(coeffs, self._wavelet)
         flat: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("coeffs", coeffs)
         bands = self._bands(flat, read_only=True)
         cascade = self._cascade(flat.ndim - 1, analysis=analysis)
@@ -180,9 +173,8 @@ class WaveletOperator:
         return arrays.like(coeffs, signal)[0]
 
     def _cascade(self, batch_rank: int, *, analysis: bool) -> Cascade:
-        axes, modes, filter_lengths, taps, levels = self._analysis if analysis else self._synthesis
-        shifted = tuple([axis + batch_rank for axis in axes])
-        return Cascade(shifted, modes, filter_lengths, taps, levels)
+        cascade = self._analysis if analysis else self._synthesis
+        return Cascade(tuple([axis + batch_rank for axis in cascade.axes]), *cascade[1:])
 
     def _bands(self, flat: Array, *, read_only: bool = False) -> list[Array]:
         batch = _batch_shape("coeffs", flat, (self.size,))

@@ -1,0 +1,7 @@
+"""The transforms as modules, a loss, and a learnable wavelet."""
+
+from ._layers import DWT, IDWT, ISWT, IWPT, SWT, WPT
+from ._learnable import LearnableWavelet
+from ._loss import WaveletLoss
+
+__all__ = ["DWT", "IDWT", "ISWT", "IWPT", "SWT", "WPT", "LearnableWavelet", "WaveletLoss"]

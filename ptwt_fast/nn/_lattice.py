@@ -1,0 +1,79 @@
+"""Orthogonal filter banks as functions of angles, and the angles of a given one.
+
+Write the low-pass filter h as a polynomial in the delay z, whose coefficients are the pairs
+(h[2k], h[2k + 1]). Haar's is the constant (1, 1) / sqrt(2). A *stage* with the direction
+v = (cos a, sin a) delays the component along v, that is, multiplies by I + (z - 1) v v^T, and adds
+two taps. That matrix is unitary on the unit circle and the identity at z = 1. So any angles give an
+orthogonal bank whose high-pass filter sums to 0, and all such banks of F taps arise from
+F / 2 - 1 angles.
+"""
+
+import math
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from .._arguments.wavelets import FilterBank
+
+# PyWavelets' tables of the symlets are orthogonal only to 1e-11.
+_EXACT: Final = 1e-10
+_FITTING_STEPS: Final = 100
+
+
+def filter_bank(angles: Tensor) -> FilterBank:
+    """``(..., F / 2 - 1)`` angles give filters of the shape ``(..., F)``."""
+    rec_lo = _low_pass(angles)
+    dec_lo = rec_lo.flip(-1)
+    rec_hi = torch.stack([dec_lo[..., 0::2], -dec_lo[..., 1::2]], -1).flatten(-2)
+    return FilterBank(dec_lo, rec_hi.flip(-1), rec_lo, rec_hi)
+
+
+def angles_of(rec_lo: Tensor) -> Tensor:
+    """The angles of one float64 filter, or of an orthogonal one near it."""
+    pairs = rec_lo.reshape(-1, 2)
+    angles = rec_lo.new_empty(len(pairs) - 1)
+    for stage in reversed(range(len(angles))):
+        # The last pair lies along the stage's direction and the first across it. Either may be
+        # as small as 1e-18, or 0, so both vote: v is the main axis of last last^T - first first^T.
+        votes = pairs[-1].outer(pairs[-1]) - pairs[0].outer(pairs[0])
+        angles[stage] = torch.atan2(2 * votes[0, 1], votes[0, 0] - votes[1, 1]) / 2
+        pairs = _shifted(pairs, _directions(angles[stage]), -1)[:-1]
+    return _fitted(angles, rec_lo)
+
+
+def _low_pass(angles: Tensor) -> Tensor:
+    haar = angles.new_full((*angles.shape[:-1], 1, 2), math.sqrt(0.5))
+    pairs = torch.nn.functional.pad(haar, (0, 0, 0, angles.shape[-1]))
+    for direction in _directions(angles).unsqueeze(-2).unbind(-3):
+        pairs = _shifted(pairs, direction, 1)
+    return pairs.flatten(-2)
+
+
+def _directions(angles: Tensor) -> Tensor:
+    return torch.stack([angles.cos(), angles.sin()], -1)
+
+
+def _shifted(pairs: Tensor, direction: Tensor, delay: int) -> Tensor:
+    # Not a matrix product, which autocast and TF32 would round.
+    along = (pairs * direction).sum(-1, keepdim=True)
+    return pairs + (along.roll(delay, -2) - along) * direction
+
+
+def _fitted(angles: Tensor, rec_lo: Tensor) -> Tensor:
+    """Levenberg-Marquardt steps. Undoing stages magnifies what a filter lacks of orthogonality."""
+    identity = torch.eye(len(angles), dtype=angles.dtype, device=angles.device)
+    misfit, damping = _low_pass(angles) - rec_lo, 1e-3
+    for _ in range(_FITTING_STEPS):
+        if misfit.norm() <= _EXACT:
+            break
+        # The taps are sinusoids of twice each angle, so this difference is their exact derivative.
+        turn = identity * math.pi / 4
+        slopes = _low_pass(angles + turn) - _low_pass(angles - turn)
+        trial = angles - torch.linalg.solve(slopes @ slopes.T + damping * identity, slopes @ misfit)
+        trial_misfit = _low_pass(trial) - rec_lo
+        if trial_misfit.norm() < misfit.norm():
+            angles, misfit, damping = trial, trial_misfit, max(damping / 5, 1e-14)
+        else:
+            damping *= 4
+    return angles

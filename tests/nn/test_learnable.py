@@ -1,0 +1,130 @@
+"""The learnable orthogonal wavelet."""
+
+import numpy as np
+import pytest
+import pywt
+import torch
+
+import ptwt_fast
+from ptwt_fast import nn
+
+from ..oracle import assert_close, filter_bank
+
+ORTHOGONAL = [name for name in pywt.wavelist(kind="discrete") if pywt.Wavelet(name).orthogonal]
+
+
+def taps_of(wavelet):
+    return torch.stack(wavelet()).detach().numpy()
+
+
+def assert_is_an_orthogonal_wavelet(wavelet):
+    dec_lo, dec_hi, rec_lo, rec_hi = taps_of(wavelet)
+    length = len(dec_lo)
+    rows = [np.roll(np.pad(f, (0, length)), 2 * k) for f in (dec_lo, dec_hi) for k in range(length)]
+    np.testing.assert_allclose(np.inner(rows, rows), np.eye(2 * length), rtol=0, atol=1e-14)
+    np.testing.assert_array_equal([rec_lo, rec_hi], [dec_lo[::-1], dec_hi[::-1]])
+    np.testing.assert_allclose([dec_lo.sum(), dec_hi.sum()], [2**0.5, 0], rtol=0, atol=1e-14)
+
+
+def test_it_starts_as_any_orthogonal_named_wavelet():
+    assert len(ORTHOGONAL) == 76
+    for name in [*ORTHOGONAL, "bior1.1"]:
+        # The tables themselves are orthogonal only this far.
+        tolerance = 2e-3 if name == "dmey" else 2e-11 if name.startswith("sym") else 1e-14
+        wavelet = nn.LearnableWavelet(name, dtype=torch.float64)
+        expected = pywt.Wavelet(name).filter_bank
+        np.testing.assert_allclose(taps_of(wavelet), expected, 0, tolerance, err_msg=name)
+        assert_is_an_orthogonal_wavelet(wavelet)
+
+
+def test_a_learnt_wavelet_can_be_the_start_of_another():
+    first = nn.LearnableWavelet("sym10", dtype=torch.float64)
+    first.angles.data += 0.3 * torch.randn(9)
+    second = nn.LearnableWavelet(pywt.Wavelet("learnt", taps_of(first)), dtype=torch.float64)
+    np.testing.assert_allclose(taps_of(second), taps_of(first), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["haar", "db2", "coif2"])
+@pytest.mark.parametrize("padding", [1, 2, 5])
+def test_a_longer_filter_starts_with_the_same_coefficients(name, padding):
+    length = pywt.Wavelet(name).dec_len + 2 * padding
+    wavelet = nn.LearnableWavelet(name, filter_length=length, dtype=torch.float64)
+    assert wavelet.angles.shape == (length // 2 - 1,)
+    data = torch.randn(32, dtype=torch.float64)
+    low, high = pywt.dwt(data.numpy(), name, "periodization")
+    assert_close(ptwt_fast.dwt(data, wavelet(), "periodization"), (low, (-1) ** padding * high))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_it_reconstructs_after_reckless_steps(dtype):
+    wavelet = nn.LearnableWavelet("db6").to(dtype)
+    optimiser = torch.optim.SGD(wavelet.parameters(), lr=30.0)
+    data = torch.randn(3, 51, dtype=torch.float64)
+    for _ in range(3):
+        before = wavelet.angles.detach().clone()
+        optimiser.zero_grad()
+        nn.DWT(wavelet, level=2)(data)[1].abs().mean().backward()
+        optimiser.step()
+        assert (wavelet.angles - before).abs().max() > 0.1
+        assert_is_an_orthogonal_wavelet(wavelet)
+        assert_close(nn.IDWT(wavelet)(nn.DWT(wavelet, level=2)(data), [51]), data)
+
+
+def test_training_finds_the_wavelet_in_which_the_data_is_sparse():
+    coeffs = torch.randn(2, 64, 32) * (torch.rand(2, 64, 32) < 0.1)
+    data = ptwt_fast.idwt(*coeffs, "db2", "periodization")
+    wavelet = nn.LearnableWavelet("haar", filter_length=4)
+    optimiser = torch.optim.Rprop(wavelet.parameters())
+    for _ in range(60):
+        optimiser.zero_grad()
+        torch.cat(ptwt_fast.dwt(data, wavelet(), "periodization")).abs().mean().backward()
+        optimiser.step()
+    np.testing.assert_allclose(taps_of(wavelet), pywt.Wavelet("db2").filter_bank, atol=1e-3)
+
+
+def test_channels_are_independent_and_gradients_exact():
+    layer = nn.DWT(nn.LearnableWavelet("db3", channels=2, dtype=torch.float64), "zero")
+    data = torch.randn(3, 2, 12, dtype=torch.float64)
+
+    def bands(angles):
+        return tuple(torch.func.functional_call(layer, {"wavelet.angles": angles}, data))
+
+    angles = layer.wavelet.angles.detach().clone().requires_grad_()
+    assert torch.autograd.gradcheck(bands, angles, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(bands, angles, fast_mode=True)
+    (gradient,) = torch.autograd.grad(bands(angles)[1][:, 1].square().sum(), angles)
+    assert (gradient != 0).tolist() == [[False, False], [True, True]]
+
+
+def test_autocast_leaves_the_filters_alone():
+    wavelet = nn.LearnableWavelet("db4")
+    with torch.autocast("cpu", torch.bfloat16):
+        found = taps_of(wavelet)
+    np.testing.assert_array_equal(found, taps_of(wavelet))
+
+
+def test_deferred_initialisation():
+    with torch.device("meta"):
+        wavelet = nn.LearnableWavelet("db4", channels=2)
+    assert wavelet().dec_hi.is_meta
+    wavelet.to_empty(device="cpu").reset_parameters()
+    assert torch.equal(wavelet.angles, nn.LearnableWavelet("db4", channels=2).angles)
+
+
+def test_what_is_not_an_orthogonal_wavelet_is_refused():
+    others = set(pywt.wavelist(kind="discrete")) - {*ORTHOGONAL, "bior1.1", "rbio1.1"}
+    db2 = np.array(pywt.Wavelet("db2").filter_bank)
+    factors = [2, np.nan, np.array([[1], [-1], [1], [-1]])]
+    for wavelet in [*others, *[pywt.Wavelet("custom", db2 * factor) for factor in factors]]:
+        with pytest.raises(ValueError, match="wavelet must be orthogonal"):
+            nn.LearnableWavelet(wavelet)
+    for wavelet, options, error, message in [
+        ("morl", {}, ValueError, "continuous"),
+        (filter_bank("db2"), {}, TypeError, "a name or a Wavelet"),
+        ("db2", {"filter_length": 2}, ValueError, "from the wavelet's 4"),
+        ("db2", {"filter_length": 7}, ValueError, "must be even"),
+        ("db2", {"channels": 0}, ValueError, "channels must be positive"),
+        ("db2", {"dtype": torch.int32}, TypeError, "dtype must be"),
+    ]:
+        with pytest.raises(error, match=message):
+            nn.LearnableWavelet(wavelet, **options)
