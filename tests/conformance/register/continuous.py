@@ -11,6 +11,7 @@ from ptwt_fast._ops.cwt import Up
 from . import Subject
 
 _BANK = Bank(Mother("gaus", (1.0,), -5.0, 5.0), "conv", 8, 2, (0.7, 1.5))
+_FFT_REFERENCE = "for a tensor of scales the reference is an FFT, and"
 
 
 def _analysis(signal):
@@ -42,9 +43,8 @@ SUBJECTS = [
         _learnt_scales,
         lambda b, n: [(b, 2, n), (2,)],
         exempt={
-            "test_no_illegal_memory_access_for_values": "with a tensor of scales the reference is "
-            "an FFT, whose gradient torch does not keep local",
-            "test_onnx": "ONNX has no sorted search, which a tensor of scales needs to find the gaps",
+            "test_no_illegal_memory_access_for_values": _FFT_REFERENCE + " keeps no gradient local",
+            "test_onnx": _FFT_REFERENCE + " finds gaps by a sorted search, which ONNX lacks",
         },
     ),
 ]

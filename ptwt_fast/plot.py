@@ -1,0 +1,312 @@
+"""Pictures of coefficients. They need matplotlib, which ``import ptwt_fast`` does not.
+
+Each function takes what a transform returns for one signal or image, as tensors on any device or
+as arrays. It draws on ``ax``, or on a new figure, and returns the axes.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Final
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ._arguments.arrays import Array, to_tensor
+from ._arguments.continuous import ContinuousWavelet, checked_hop, checked_period
+from ._arguments.integers import integer
+from ._transforms.continuous import cone_of_influence
+
+try:
+    from matplotlib import cbook, patheffects, pyplot, ticker
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Rectangle
+except ImportError as error:
+    raise ImportError("ptwt_fast.plot needs matplotlib: pip install matplotlib") from error
+
+__all__ = ["bands", "mosaic", "packets", "scalogram"]
+
+# More columns than any screen has. Beyond it, each column shows the largest of its coefficients.
+_MOST_COLUMNS: Final = 4096
+# A band's colours end at this percentile, so that a few large values do not leave the rest dark.
+_BRIGHTEST: Final = 99.5
+_DEEPEST_LABEL: Final = 3
+
+
+def scalogram(
+    coefs: Array,
+    frequencies: Array,
+    sampling_period: float | None = None,
+    *,
+    wavelet: ContinuousWavelet | None = None,
+    hop: int = 1,
+    start: float = 0.0,
+    unit: str = "s",
+    colorbar: str | None = "Magnitude",
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """The magnitudes of ``cwt``'s result over time and frequency.
+
+    ``sampling_period``, ``wavelet`` and ``hop`` are those given to ``cwt``. With a wavelet, the
+    region beyond the cone of influence is veiled. ``start`` is the time of the first sample, in
+    ``unit``; without a period, time is in samples. ``colorbar`` is the label of the colour bar, or
+    None for no bar. Other keywords, such as ``cmap`` or ``norm``, go to ``pcolormesh``.
+    """
+    values = np.abs(_one("coefs", coefs, 2, "(scales, time)"))
+    rows = _one("frequencies", frequencies, 1, "(scales,)")
+    if len(rows) != len(values) or not (np.isfinite(rows) & (rows > 0)).all():
+        raise ValueError(
+            f"frequencies must be {len(values)} positive numbers, one for each scale, got {rows}"
+        )
+    (period, unit), hop = _clock(sampling_period, unit), checked_hop(hop)
+    count = values.shape[1]
+    cone = None
+    if wavelet is not None:
+        cone = cone_of_influence((count - 1) * hop + 1, wavelet, period, hop=hop)
+
+    rows, order = np.unique(rows, return_index=True)
+    logs = np.log(rows)
+    gaps = np.diff(logs) if len(rows) > 1 else np.ones(1)
+    edges = np.exp([logs[0] - gaps[0] / 2, *(logs[:-1] + logs[1:]) / 2, logs[-1] + gaps[-1] / 2])
+    times = start + (np.arange(count + 1) - 0.5) * hop * period
+    ax = _time_frequency_map(ax, times, edges, values[order], unit, colorbar, style)
+    ax.set_yscale("log")
+    # Below three decades, powers of ten alone would be too few labels.
+    decades = math.log10(edges[-1] / edges[0])
+    ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("{x:g}" if decades < 0.7 else ticker.NullFormatter())
+
+    if cone is not None:
+        shown = np.unique(np.linspace(0, count - 1, _MOST_COLUMNS).round().astype(int))
+        at, line = start + shown * hop * period, cone[shown]
+        ax.fill_between(at, edges[0], line.clip(edges[0]), color="white", alpha=0.35, linewidth=0)
+        ax.plot(at, line, color="white", linestyle="--", linewidth=1, label="Cone of influence")
+    ax.set(xlim=(times[0], times[-1]), ylim=(edges[0], edges[-1]))
+    return ax
+
+
+def packets(
+    bands: Array,
+    sampling_period: float | None = None,
+    *,
+    order: str = "natural",
+    length: int | None = None,
+    unit: str = "s",
+    colorbar: str | None = "Magnitude",
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """The magnitudes of ``wpdec``'s result for one signal, over time and frequency.
+
+    ``order`` is the one given to ``wpdec``; the picture is always in order of frequency. With the
+    signal's ``length``, what the extension has added at both ends is cut off. The other arguments
+    are those of ``scalogram``.
+    """
+    values = np.abs(_one("bands", bands, 2, "(bands, time)"))
+    count, (period, unit) = len(values), _clock(sampling_period, unit)
+    if count & (count - 1):
+        raise ValueError(f"bands must have 2^level rows, got shape {values.shape}")
+    if order not in ("natural", "freq"):
+        raise ValueError(f"order must be 'natural' or 'freq', got {order!r}")
+    if order == "natural":
+        values = values[np.arange(count) ^ (np.arange(count) >> 1)]
+
+    samples = _length(length, values.size)
+    times = _centred(values.shape[1] + 1, count, samples) * period
+    edges = np.linspace(0, 0.5 / period, count + 1)
+    ax = _time_frequency_map(ax, times, edges, values, unit, colorbar, style)
+    ax.set_xlim(-period / 2, (samples - 0.5) * period)
+    return ax
+
+
+def bands(
+    coeffs: Sequence[Any],
+    sampling_period: float | None = None,
+    *,
+    length: int | None = None,
+    unit: str = "s",
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """The bands of ``wavedec``, ``swt``, ``modwt`` or ``mra``, one above the other over time.
+
+    Each band fills its row, and its range is written on the right. Complex bands show their
+    magnitude. ``length`` is the signal's. It is guessed if it is not given, and a list of just two
+    bands is then taken to be decimated. Other keywords go to ``plot``.
+    """
+    _check_list(coeffs, "wavedec, swt or modwt")
+    has_pairs = isinstance(coeffs[0], tuple)
+    arrays = [coeffs[0][0], *(detail for _, detail in coeffs)] if has_pairs else coeffs
+    rows = [_one("each band", array, 1, "(time,)") for array in arrays]
+    finest, (period, unit) = len(rows[-1]), _clock(sampling_period, unit)
+    looks_whole = all(len(row) == finest for row in rows) and (has_pairs or len(rows) != 2)
+    samples = _length(length, finest if looks_whole else 2 * finest)
+    is_decimated = any(len(row) != samples for row in rows)
+
+    ax = _axes(ax, (7, 1.2 + 0.6 * len(rows)))
+    levels = [len(rows) - 1, *range(len(rows) - 1, 0, -1)]
+    ranges = []
+    for index, (row, level) in enumerate(zip(rows, levels, strict=True)):
+        values = np.abs(row) if np.iscomplexobj(row) else row
+        finite = values[np.isfinite(values)]
+        low, high = (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
+        heights = (values - (low + high) / 2) / ((high - low) or 1)
+        times = _centred(len(row), 2**level if is_decimated else 1, samples) * period
+        ax.plot(times, 0.85 * heights - index, **_with_defaults(style, index))
+        ranges.append(f"{_short(low)} to {_short(high)}")
+
+    places = -np.arange(len(rows))
+    ax.set_yticks(places, [f"c{'D' if i else 'A'}{level}" for i, level in enumerate(levels)])
+    ax.set(xlabel=f"Time ({unit})", ylabel="Band", ylim=(0.45 - len(rows), 0.55))
+    ax.set_xlim(-period / 2, (samples - 0.5) * period)
+    right = ax.secondary_yaxis("right")
+    right.set_ticks(places, ranges, fontsize="small")
+    right.set_ylabel("Range")
+    return ax
+
+
+def mosaic(
+    coeffs: Sequence[Any],
+    *,
+    colorbar: str | None = "Scaled magnitude",
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """The bands of ``wavedec2``, ``dwt2`` or a trimmed ``swt2``, as ``coeffs_to_array`` lays them.
+
+    Each band covers the frequencies that it holds, and has its own colour range. Details show their
+    magnitude. Other keywords go to ``imshow``.
+    """
+    _check_list(coeffs, "wavedec2")
+    depth = len(coeffs) - 1
+    # Name, level, values, and the row and column of the band in a grid of bands of its size.
+    tiles = [("cA", depth, coeffs[0], 0, 0)]
+    for level, details in zip(range(depth, 0, -1), coeffs[1:], strict=True):
+        if isinstance(details, dict):
+            details = [details[key] for key in ("da", "ad", "dd") if key in details]
+        if not isinstance(details, (tuple, list)) or len(details) != 3:
+            raise ValueError("coeffs must be [cA, (cH, cV, cD), ...], as wavedec2 returns it")
+        places = zip(("cH", "cV", "cD"), details, (1, 0, 1), (0, 1, 1), strict=True)
+        tiles += [(name, level, band, row, column) for name, band, row, column in places]
+    images = [_one("each band", tile[2], 2, "(height, width)") for tile in tiles]
+
+    aspect = images[-1].shape[0] / images[-1].shape[1]
+    ax = _axes(ax, (7, 1 + 5 * min(aspect, 1.4)))
+    outline = [patheffects.withStroke(linewidth=2, foreground="black")]
+    for (name, level, _, row, column), image in zip(tiles, images, strict=True):
+        size = 0.5 / 2**level
+        left, top = column * size, row * size
+        options = {
+            "cmap": "viridis",
+            **({} if "norm" in style else {"vmin": 0, "vmax": 1}),
+            **style,
+        }
+        extent = (left, left + size, top + size, top)
+        drawn = ax.imshow(_scaled(image, name == "cA"), extent=extent, origin="upper", **options)
+        ax.add_patch(Rectangle((left, top), size, size, fill=False, color="white", lw=0.6))
+        if level <= _DEEPEST_LABEL:
+            ax.annotate(
+                f"{name}{level}",
+                (left, top),
+                (2, -2),
+                textcoords="offset points",
+                va="top",
+                color="white",
+                fontsize="small",
+                path_effects=outline,
+            )
+
+    halvings = range(min(depth, _DEEPEST_LABEL) + 1)
+    ticks = [0, *(0.5 / 2**k for k in halvings)], ["0", *(f"1/{2 << k}" for k in halvings)]
+    ax.set_xticks(*ticks)
+    ax.set_yticks(*ticks)
+    ax.set(xlim=(0, 0.5), ylim=(0.5, 0), aspect=aspect)
+    ax.set_xlabel("Horizontal frequency (cycles per pixel)")
+    ax.set_ylabel("Vertical frequency (cycles per pixel)")
+    if colorbar is not None:
+        ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=colorbar)
+    return ax
+
+
+def _one(name: str, array: Array, ndim: int, axes: str) -> NDArray[Any]:
+    """The values for one signal, on the host. Batch axes of size 1 are dropped."""
+    if isinstance(array, (tuple, dict)) and not all(np.isscalar(each) for each in array):
+        raise ValueError(f"{name} must be one array {axes}, got a {type(array).__name__} of them")
+    tensor = to_tensor(name, array).detach()
+    shape = tuple(tensor.shape)
+    while tensor.ndim > ndim and 1 in tensor.shape:
+        # cwt has its batch axes behind the scales, and the others in front.
+        tensor = tensor.squeeze(tensor.shape.index(1))
+    if tensor.ndim != ndim or tensor.numel() == 0:
+        raise ValueError(f"{name} must have the shape {axes}, got {shape}: index one of the batch")
+    return tensor.cpu().to(torch.promote_types(tensor.dtype, torch.float32)).numpy(force=True)
+
+
+def _check_list(coeffs: Any, sources: str) -> None:
+    if not isinstance(coeffs, (list, tuple)) or not coeffs:
+        raise ValueError(f"coeffs must be the list from {sources}, got {type(coeffs).__name__}")
+
+
+def _clock(sampling_period: float | None, unit: str) -> tuple[float, str]:
+    return (1.0, "samples") if sampling_period is None else (checked_period(sampling_period), unit)
+
+
+def _length(length: Any, guess: int) -> int:
+    samples = guess if length is None else integer("length", length)
+    if samples < 1:
+        raise ValueError(f"length must be positive, got {samples}")
+    return samples
+
+
+def _centred(count: int, step: int, samples: int) -> NDArray[Any]:
+    """Places ``step`` samples apart around the signal's middle: an extension adds to both ends."""
+    return (np.arange(count) - (count - 1) / 2) * step + (samples - 1) / 2
+
+
+def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    return pyplot.figure(figsize=size, layout="constrained").add_subplot() if ax is None else ax
+
+
+def _time_frequency_map(
+    ax: Axes | None,
+    times: NDArray[Any],
+    frequencies: NDArray[Any],
+    values: NDArray[Any],
+    unit: str,
+    colorbar: str | None,
+    style: dict[str, Any],
+) -> Axes:
+    """``times`` and ``frequencies`` are the edges of the cells."""
+    starts = np.arange(0, values.shape[1], -(-values.shape[1] // _MOST_COLUMNS))
+    columns = np.ma.masked_invalid(np.fmax.reduceat(values, starts, axis=1))
+    ax = _axes(ax, (7, 4))
+    options = {"cmap": "viridis", "rasterized": True, **style}
+    mesh = ax.pcolormesh(np.append(times[starts], times[-1]), frequencies, columns, **options)
+    ax.set_xlabel(f"Time ({unit})")
+    rate = {"s": "Hz", "samples": "cycles per sample"}.get(unit, f"1/{unit}")
+    ax.set_ylabel(f"Frequency ({rate})")
+    if colorbar is not None:
+        ax.figure.colorbar(mesh, ax=ax, label=colorbar)
+    return ax
+
+
+def _with_defaults(style: dict[str, Any], index: int) -> dict[str, Any]:
+    defaults = {"color": "C0" if index else "C1", "linewidth": 0.8}
+    return defaults | cbook.normalize_kwargs(style, Line2D)
+
+
+def _short(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def _scaled(image: NDArray[Any], is_approximation: bool) -> NDArray[Any]:
+    values = image if is_approximation and not np.iscomplexobj(image) else np.abs(image)
+    finite = values[np.isfinite(values)]
+    if finite.size == 0:
+        return values
+    low = finite.min() if is_approximation else 0
+    high = finite.max() if is_approximation else np.percentile(finite, _BRIGHTEST) or finite.max()
+    return np.asarray((values - low) / ((high - low) or 1))

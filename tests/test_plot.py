@@ -1,0 +1,111 @@
+"""The pictures put each coefficient at its time and frequency."""
+
+import importlib
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+import pywt
+import torch
+
+import ptwt_fast
+
+pytest.importorskip("matplotlib").use("agg")
+plot = importlib.import_module("ptwt_fast.plot")
+pyplot = plot.pyplot
+
+PERIOD = 0.01
+TIMES = torch.arange(1024) * PERIOD
+# 11 Hz, at 3 s.
+BURST = torch.sin(2 * np.pi * 11 * TIMES) * torch.exp(-4 * (TIMES - 3) ** 2)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def brightest(ax):
+    """The time and frequency at the middle of the brightest cell."""
+    mesh = ax.collections[0]
+    row, column = np.unravel_index(mesh.get_array().argmax(), mesh.get_array().shape)
+    return tuple(mesh.get_coordinates()[row : row + 2, column : column + 2].mean((0, 1)))
+
+
+def test_scalogram(device):
+    signal, wavelet = BURST[None].to(device).requires_grad_(), "cmor1.5-1.0"
+    result = ptwt_fast.cwt(signal, np.geomspace(2, 100, 60), wavelet, PERIOD, hop=4)
+    given = pyplot.subplots()[1]
+    ax = plot.scalogram(*result, PERIOD, wavelet=wavelet, hop=4, start=100, ax=given, cmap="magma")
+    assert ax is given
+    assert brightest(ax) == pytest.approx((103, 11), abs=0.4)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Time (s)", "Frequency (Hz)")
+    cone = ptwt_fast.cone_of_influence(1021, wavelet, PERIOD, hop=4)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), cone)
+    ax.figure.canvas.draw()
+
+
+def test_a_long_scalogram_keeps_its_peaks_and_gaps():
+    coefs = np.zeros((1, 100_000))
+    coefs[0, 77_777], coefs[0, :1000] = -5, np.nan
+    ax = plot.scalogram(coefs, [0.1], colorbar=None)
+    shown = ax.collections[0].get_array()
+    assert (shown.shape, shown.max(), shown.mask.sum()) == ((1, 4000), 5, 40)
+    assert brightest(ax)[0] == pytest.approx(77_777, abs=25)
+    assert (ax.get_xlabel(), len(ax.figure.axes)) == ("Time (samples)", 1)
+
+
+@pytest.mark.parametrize("order", ["natural", "freq"])
+def test_packets(device, order):
+    bands = ptwt_fast.wpdec(BURST.to(device), "sym10", level=4, order=order)
+    time, frequency = brightest(plot.packets(bands, PERIOD, order=order, length=1024))
+    assert (time, frequency) == (pytest.approx(3, abs=0.35), pytest.approx(3.5 * 50 / 16))
+
+
+@pytest.mark.parametrize("transform", ["wavedec", "swt", "modwt"])
+def test_bands(device, transform):
+    pulse = torch.exp(-4 * (TIMES - 3) ** 2).to(device, torch.bfloat16)
+    ax = plot.bands(getattr(ptwt_fast, transform)(pulse, "coif2", level=3), PERIOD, lw=2)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["cA3", "cD3", "cD2", "cD1"]
+    times, heights = ax.lines[0].get_data()
+    assert times[heights.argmax()] == pytest.approx(3, abs=0.2)
+    for index, line in enumerate(ax.lines):
+        assert abs(line.get_ydata() + index).max() < 0.5
+
+
+@pytest.mark.parametrize("transform", ["wavedec2", "wavedecn"])
+def test_mosaic_is_laid_out_as_coeffs_to_array(device, transform):
+    image = torch.zeros(16, 32)
+    image[5, :21] = 1
+    ax = plot.mosaic(getattr(ptwt_fast, transform)(image.to(device), "haar", level=2))
+    lit = np.zeros(image.shape, bool)
+    for tile in ax.images:
+        left, right, bottom, top = tile.get_extent()
+        place = slice(int(32 * top), int(32 * bottom)), slice(int(64 * left), int(64 * right))
+        lit[place] = tile.get_array() > 1e-3
+    wanted = pywt.coeffs_to_array(pywt.wavedec2(image.numpy(), "haar", level=2))[0]
+    np.testing.assert_array_equal(lit, wanted != 0)
+
+
+def test_bad_input_draws_nothing():
+    for message, call in {
+        r"\(scales, time\), got \(3, 2, 9\)": lambda: plot.scalogram(np.ones((3, 2, 9)), [1, 2, 3]),
+        "3 positive numbers": lambda: plot.scalogram(np.ones((3, 9)), [1, 2]),
+        r"2\^level rows": lambda: plot.packets(np.ones((3, 9))),
+        "order must be": lambda: plot.packets(np.ones((4, 9)), order="gray"),
+        "list from wavedec, swt": lambda: plot.bands(np.ones((4, 9))),
+        r"\(time,\)": lambda: plot.bands(ptwt_fast.wavedec2(np.ones((8, 8)), "haar", level=1)),
+        "as wavedec2 returns it": lambda: plot.mosaic(ptwt_fast.wavedec(np.ones(8), "haar")),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert not pyplot.get_fignums()
+
+
+def test_without_matplotlib_the_error_says_what_to_install():
+    with mock.patch.dict(sys.modules, {"matplotlib": None}):
+        del sys.modules["ptwt_fast.plot"]
+        with pytest.raises(ImportError, match="pip install matplotlib"):
+            importlib.import_module("ptwt_fast.plot")
