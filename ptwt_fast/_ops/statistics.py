@@ -1,0 +1,76 @@
+"""The statistics of a band, in torch's operators. docs/features.md defines them."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+
+def band_statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
+    """Replaces the last axis by the statistics. ``relative_energy`` is still the energy."""
+    found: dict[str, Tensor] = {}
+
+    def wants(*group: str) -> bool:
+        return any(name in names for name in group)
+
+    if wants("energy", "relative_energy", "rms", "entropy", "zero_crossings"):
+        squares = squared_magnitude(bands)
+        energy = found["energy"] = found["relative_energy"] = squares.sum(-1)
+        if wants("rms"):
+            found["rms"] = _root(energy / bands.shape[-1])
+        if wants("entropy"):
+            shares = shares_of(squares, energy)
+            logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
+            found["entropy"] = 0 - (shares * logarithms).sum(-1)
+        if wants("zero_crossings"):
+            is_negative = bands < 0
+            count = (is_negative[..., 1:] ^ is_negative[..., :-1]).sum(-1)
+            found["zero_crossings"] = energy.where(energy.isnan(), count.to(energy.dtype))
+
+    if wants("mean"):
+        found["mean"] = bands.mean(-1)
+    if wants("mean_abs", "max_abs"):
+        magnitudes = bands.abs()
+        found["mean_abs"], found["max_abs"] = magnitudes.mean(-1), magnitudes.amax(-1)
+
+    if wants("std", "skew", "kurtosis"):
+        # The first subtraction takes off an offset without rounding, so a constant band becomes 0.
+        shifted = bands - bands[..., :1].detach()
+        centred = shifted - shifted.mean(-1, keepdim=True)
+        variance = squared_magnitude(centred).mean(-1)
+        found["std"] = _root(variance)
+        if wants("skew", "kurtosis"):
+            # Powers of standard scores stay in range, whatever the data's unit is.
+            is_flat = variance < torch.finfo(variance.dtype).tiny
+            scores = centred / variance.masked_fill(is_flat, 1).sqrt().unsqueeze(-1)
+            squares = scores * scores
+            found["skew"] = (squares * scores).mean(-1).masked_fill(is_flat, 0)
+            found["kurtosis"] = ((squares * squares).mean(-1) - 3).masked_fill(is_flat, 0)
+    return torch.stack([found[name] for name in names], -1)
+
+
+def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
+    """Completes the statistics of all bands, which lie along the last two axes of ``table``."""
+    if "relative_energy" not in names:
+        return table
+    columns, index = list(table.unbind(-1)), names.index("relative_energy")
+    columns[index] = shares_of(columns[index], columns[index].sum(-1))
+    return torch.stack(columns, -1)
+
+
+def squared_magnitude(values: Tensor) -> Tensor:
+    if values.is_complex():
+        return values.real * values.real + values.imag * values.imag
+    return values * values
+
+
+def shares_of(parts: Tensor, total: Tensor) -> Tensor:
+    """Each part along the last axis over their total, or 0 where that underflows."""
+    is_empty = total < torch.finfo(total.dtype).tiny
+    return parts / total.masked_fill(is_empty, torch.inf).unsqueeze(-1)
+
+
+def _root(values: Tensor) -> Tensor:
+    """The square root, with derivatives of 0 at 0."""
+    is_zero = values == 0
+    return values.masked_fill(is_zero, 1).sqrt().masked_fill(is_zero, 0)

@@ -1,0 +1,219 @@
+"""Statistics of every band, for whole signals or for sliding windows."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Final, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._arguments import arrays, memory
+from .._arguments.arrays import Array
+from .._arguments.choices import choice
+from .._arguments.integers import checked_level, integer, resolve_axes, size
+from .._arguments.modes import Mode, mode_code
+from .._arguments.warn import warn
+from .._arguments.wavelets import FilterBank, Wavelet
+from .._backends.cascade import PERIODIC, PERIODIZATION, SYMMETRIC, Cascade
+from .._backends.cuda import CudaBackend
+from .._backends.interface import accumulation_dtype
+from .._backends.reductions import STATISTICS
+from .._ops.jobs import Chunk, run_job, split_batch, widened
+from .._ops.map import Tensors
+from .._ops.statistics import band_statistics, with_relative_energy
+from . import undecimated
+from .cascades import cascade_of
+from .packets import wpdec
+from .separable import decompose
+
+TRANSFORMS: Final = ("dwt", "packet", "modwt")
+DEFAULT_STATS: Final = ("energy", "std", "entropy")
+_OF_REAL_DATA: Final = ("mean", "skew", "kurtosis", "zero_crossings")
+_MAX_NAMED_PACKET_LEVEL: Final = 24
+
+
+def features(
+    data: Array,
+    wavelet: Wavelet,
+    mode: Mode = "symmetric",
+    level: int | None = None,
+    axis: int = -1,
+    *,
+    stats: str | Sequence[str] = DEFAULT_STATS,
+    transform: str = "dwt",
+    window: int | None = None,
+    hop: int | None = None,
+) -> Array:
+    """Statistics of each band along ``axis``, in the shape ``(..., [windows,] bands, stats)``.
+
+    The leading axes are the other axes of ``data``. ``stats`` are any of ``energy``,
+    ``relative_energy``, ``mean``, ``mean_abs``, ``std``, ``rms``, ``max_abs``, ``skew``,
+    ``kurtosis``, ``entropy`` and ``zero_crossings``. The bands are those of ``wavedec``, ``wpdec``
+    or ``modwt``, in their order, for a ``transform`` of ``"dwt"``, ``"packet"`` or ``"modwt"``. The
+    last of these is periodic in any ``mode``. ``level`` defaults to ``dwt_max_level``.
+
+    With ``window``, each whole window of so many samples is transformed on its own. Windows begin
+    every ``hop`` samples; by default they do not overlap.
+
+    The result is real, and float32 for half types, in which an energy would overflow.
+    """
+    signal = arrays.to_tensor("data", data)
+    names = _checked_stats(stats, signal.is_complex())
+    transform = choice("transform", transform, TRANSFORMS)
+    (axis,) = resolve_axes((integer("axis", axis),), signal.shape)
+    if axis != signal.ndim - 1:
+        signal = signal.movedim(axis, -1)
+    windows = _checked_windows(window, hop, signal.shape[-1])
+    if windows is not None and isinstance(wavelet, FilterBank):
+        wavelet = _shared_by_windows(wavelet)
+
+    if transform == "modwt" and mode_code(mode) not in (SYMMETRIC, PERIODIC, PERIODIZATION):
+        warn(f"mode {mode!r} has no effect: transform 'modwt' is periodic", UserWarning)
+    shape = signal.shape if windows is None else windows.shape_of(signal)
+    mode = "periodic" if transform == "modwt" else mode
+    cascade = cascade_of(wavelet, mode, (-1,), shape, level, warn_if_deep=transform != "packet")
+    if transform == "packet" and not torch.compiler.is_compiling():
+        _check_room(signal, shape, cascade.levels, len(names))
+
+    job = _Features(wavelet, cascade, transform, names, windows)
+    # The filters of a bank are inputs too, of which a job does not know.
+    table = run_job(job, (signal,)) if cascade.taps[0] else job.compose((signal,))
+    return arrays.like(data, [table])[0]
+
+
+def feature_names(
+    level: int, *, stats: str | Sequence[str] = DEFAULT_STATS, transform: str = "dwt"
+) -> list[str]:
+    """A label such as ``"cD2_energy"`` for each entry of the last two axes of ``features``.
+
+    The labels are in the order of those axes once they are flattened. A packet is named by its
+    path, as in ``"aad_energy"``.
+    """
+    names = _checked_stats(stats, is_complex=False)
+    levels = checked_level(integer("level", level)) or 0
+    if choice("transform", transform, TRANSFORMS) != "packet" or levels == 0:
+        bands = [f"cA{levels}", *[f"cD{each}" for each in range(levels, 0, -1)]]
+    elif levels > _MAX_NAMED_PACKET_LEVEL:
+        raise ValueError(
+            f"level must be at most {_MAX_NAMED_PACKET_LEVEL} to name every packet, got {levels}"
+        )
+    else:
+        bands = ["".join(path) for path in itertools.product("ad", repeat=levels)]
+    return [f"{band}_{name}" for band in bands for name in names]
+
+
+class _Windows(NamedTuple):
+    length: int
+    hop: int
+
+    def shape_of(self, signal: Tensor) -> tuple[int, ...]:
+        return (*signal.shape[:-1], (signal.shape[-1] - self.length) // self.hop + 1, self.length)
+
+
+class _Features(NamedTuple):
+    """A job of one input, the signal, whose last axis is the transformed one."""
+
+    wavelet: Wavelet
+    cascade: Cascade  # of the rows: the windows, or else the signal
+    transform: str
+    names: tuple[str, ...]
+    windows: _Windows | None
+
+    def compose(self, inputs: Tensors) -> Tensor:
+        rows = self._rows(widened(inputs[0]))
+        mode, levels = self.cascade.modes[0], self.cascade.levels
+        if levels == 0:
+            table = band_statistics(rows.unsqueeze(-2), self.names)
+        elif self.transform == "packet":
+            table = band_statistics(wpdec(rows, self.wavelet, mode, levels), self.names)
+        else:
+            bands = (
+                undecimated.decompose(rows, self.wavelet, levels, (-1,), norm=True)
+                if self.transform == "modwt"
+                else decompose(rows, self.wavelet, mode, levels, (-1,), warn_if_deep=False)[0]
+            )
+            table = torch.stack([band_statistics(band, self.names) for band in bands], -2)
+        return with_relative_energy(table, self.names).contiguous()
+
+    def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
+        return None
+
+    def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
+        rows = self._rows(inputs[0])
+        per_row = rows.shape[-1]
+        if self.transform == "modwt":
+            per_row *= self._band_count()
+        elif self.transform == "packet":
+            per_row += self._band_count() * (self.cascade.filter_lengths[0] - 1)
+
+        chunks = []
+        for *batch, _ in split_batch(rows, range(rows.ndim - 1), coefficients // per_row):
+            source = list(batch)
+            if self.windows is not None:
+                length, hop = self.windows
+                source[-1] = slice(batch[-1].start * hop, (batch[-1].stop - 1) * hop + length)
+            chunks.append(Chunk([tuple(source)], tuple(batch)))
+        return chunks
+
+    def empty_result(self, data: Tensor) -> Tensor:
+        shape = (*self._rows(data).shape[:-1], self._band_count(), len(self.names))
+        return data.new_empty(shape, dtype=accumulation_dtype(data.dtype))
+
+    def _rows(self, signal: Tensor) -> Tensor:
+        return signal if self.windows is None else signal.unfold(-1, *self.windows)
+
+    def _band_count(self) -> int:
+        return 1 << self.cascade.levels if self.transform == "packet" else self.cascade.levels + 1
+
+
+def _checked_stats(stats: Any, is_complex: bool) -> tuple[str, ...]:
+    if isinstance(stats, (set, frozenset)) or not isinstance(stats, Iterable):
+        raise TypeError(f"stats must be a name or a sequence of names, got {stats!r}")
+    names = (stats,) if isinstance(stats, str) else tuple(stats)
+    for name in names:
+        choice("each entry of stats", name, STATISTICS)
+        if is_complex and name in _OF_REAL_DATA:
+            accepted = [each for each in STATISTICS if each not in _OF_REAL_DATA]
+            choice("for complex data, each entry of stats", name, accepted)
+    if not names or len(set(names)) < len(names):
+        raise ValueError(
+            f"stats must name one or more of {', '.join(STATISTICS)}, each once; got {names}"
+        )
+    return names
+
+
+def _checked_windows(window: Any, hop: Any, length: int) -> _Windows | None:
+    if window is None:
+        if hop is not None:
+            raise ValueError(f"hop must be None if window is, got {hop!r}")
+        return None
+    window = size("window", window)
+    if not 1 <= window <= length:
+        raise ValueError(
+            f"window must be between 1 and the length of the data, {length}, got {window}"
+        )
+    hop = window if hop is None else size("hop", hop)
+    if hop < 1:
+        raise ValueError(f"hop must be at least 1, got {hop}")
+    return _Windows(window, hop)
+
+
+def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: int) -> None:
+    """The number of packets doubles with each level."""
+    if all(type(each) is int for each in shape):
+        values = max(math.prod(shape[:-1]), 1) * stat_count << levels
+        byte_count = values * accumulation_dtype(signal.dtype).itemsize
+        if not memory.fits(byte_count, on_cpu=signal.is_cpu):
+            request = f"level {levels} asks for 2^{levels} bands"
+            raise memory.too_large(request, byte_count, on_cpu=signal.is_cpu)
+
+
+def _shared_by_windows(bank: FilterBank) -> FilterBank:
+    """The leading axes of the filters go on meaning those of the data."""
+    return FilterBank(
+        *[
+            taps.unsqueeze(-2) if isinstance(taps, Tensor) and taps.ndim > 1 else taps
+            for taps in bank
+        ]
+    )

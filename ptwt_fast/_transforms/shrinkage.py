@@ -1,0 +1,130 @@
+"""Analysis, a threshold on the details, and synthesis."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._arguments import arrays
+from .._arguments.arrays import Array
+from .._arguments.choices import choice
+from .._arguments.integers import axes_tuple
+from .._arguments.modes import Modes
+from .._arguments.thresholds import PerSample, per_band
+from .._arguments.wavelets import Wavelets
+from .._backends.cascade import Cascade
+from .._backends.cuda import CudaBackend
+from .._backends.interface import result_format
+from .._backends.reductions import KINDS
+from .._backends.thresholds import RULES
+from .._ops.jobs import Chunk, run_job, split_batch, widened
+from .._ops.map import Tensors
+from .._ops.statistics import squared_magnitude
+from .cascades import cascade_of
+from .containers import band_keys
+from .separable import decompose, reconstruct
+
+
+def shrink(
+    data: Array,
+    wavelet: Wavelets,
+    threshold: Any,
+    mode: Modes = "symmetric",
+    level: int | None = None,
+    axes: int | Sequence[int] | None = -1,
+    *,
+    kind: str = "soft",
+) -> Array:
+    """Transforms ``data``, thresholds the details, and reconstructs it in its own shape.
+
+    ``kind`` is ``"soft"``, ``"hard"`` or ``"garrote"``, as in ``threshold``. Complex data shrinks
+    by magnitude. ``level`` defaults to ``dwtn_max_level``. ``threshold`` is one of:
+
+    * a number;
+    * an array with a value per sample, which broadcasts to the untransformed axes of ``data``, or
+      which keeps the transformed axes too, with size 1;
+    * a list with one of these per level, coarsest first. An entry may also give one per band, as a
+      dict with the keys of ``wavedecn`` or as a triple (cH, cV, cD).
+
+    Thresholds are not negative. Those that are tensors get gradients, unless ``kind`` is hard.
+    """
+    signal = arrays.to_tensor("data", data)
+    kind = choice("kind", kind, KINDS)
+    cascade = cascade_of(wavelet, mode, axes_tuple(axes), signal.shape, level)
+    keys = band_keys(len(cascade.axes))[1:]
+    thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
+    return arrays.like(data, [shrunk(signal, wavelet, cascade, kind, thresholds)])[0]
+
+
+def shrunk(
+    signal: Tensor,
+    wavelet: Wavelets,
+    cascade: Cascade,
+    kind: str,
+    thresholds: Sequence[PerSample],
+    *,
+    is_bayesian: bool = False,
+) -> Tensor:
+    """``shrink`` of checked arguments. If it is Bayesian, the thresholds are the noise's sigma."""
+    if cascade.levels == 0:
+        return signal.clone()
+    numbers = tuple([None if isinstance(each, Tensor) else each for each in thresholds])
+    tensors = [each for each in thresholds if isinstance(each, Tensor)]
+    inputs = (signal, *[each.detach() if kind == "hard" else each for each in tensors])
+    job = _Shrinkage(wavelet, cascade, kind, numbers, is_bayesian)
+    # The filters of a bank are inputs too, of which a job does not know.
+    return run_job(job, inputs) if all(cascade.taps) else job.compose(inputs)
+
+
+class _Shrinkage(NamedTuple):
+    """A job of the signal, and of a tensor for each detail band that has no number."""
+
+    wavelet: Wavelets
+    cascade: Cascade
+    kind: str
+    numbers: tuple[float | None, ...]
+    is_bayesian: bool
+
+    def compose(self, inputs: Tensors) -> Tensor:
+        signal, *tensors = inputs
+        axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
+        bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
+        for index, number in enumerate(self.numbers, 1):
+            value = tensors.pop(0) if number is None else number
+            if self.is_bayesian:
+                value = _bayesian_threshold(bands[index], value, axes)
+            bands[index] = RULES[self.kind](bands[index], value)
+        sizes = tuple([signal.shape[axis] for axis in axes])
+        restored: Tensor = reconstruct(bands, self.wavelet, modes, axes, sizes)
+        return restored.to(signal.dtype)
+
+    def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
+        return None
+
+    def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
+        signal, axes = inputs[0], self.cascade.axes
+        batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
+        per_item = math.prod([signal.shape[axis] for axis in axes])
+        return [
+            Chunk([_broadcast(index, tensor) for tensor in inputs], index)
+            for index in split_batch(signal, batch_axes, coefficients // per_item)
+        ]
+
+    def empty_result(self, data: Tensor) -> Tensor:
+        return torch.empty_like(data, memory_format=result_format(data))
+
+
+def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
+    pairs = zip(index, tensor.shape, strict=True)
+    return tuple([slice(None) if size == 1 else cut for cut, size in pairs])
+
+
+def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
+    """The noise's variance over the standard deviation that is left for the signal."""
+    noise = sigma * sigma
+    excess = squared_magnitude(band).mean(tuple(axes), keepdim=True) - noise
+    # The floor follows the noise, so that the result does not depend on the data's unit.
+    limits = torch.finfo(excess.dtype)
+    return noise / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()

@@ -1,0 +1,120 @@
+"""Wavelet features as a step of a scikit-learn pipeline. This module needs scikit-learn."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments.choices import choice
+from ._arguments.modes import Mode
+from ._arguments.wavelets import Wavelet
+from ._transforms.features import DEFAULT_STATS, TRANSFORMS, feature_names, features
+
+try:
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "ptwt_fast.sklearn needs scikit-learn 1.6 or newer: `pip install -U scikit-learn`"
+    ) from error
+
+__all__ = ["WaveletFeatures"]
+
+
+class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns signals into a table of ``ptwt_fast.features``, with a row for each sample.
+
+    ``X`` has the shape (samples, time) or (samples, channels, time). The columns run through
+    channels, windows, bands and statistics, the last fastest. The parameters are those of
+    ``features``, but for ``decomposition``, which is its ``transform``: here that name belongs to
+    the method. ``fit`` learns only the shape of a sample, and ``level_``, the number of levels.
+    """
+
+    def __init__(
+        self,
+        wavelet: Wavelet = "db4",
+        mode: Mode = "symmetric",
+        level: int | None = None,
+        *,
+        stats: str | Sequence[str] = DEFAULT_STATS,
+        decomposition: str = "dwt",
+        window: int | None = None,
+        hop: int | None = None,
+    ) -> None:
+        self.wavelet = wavelet
+        self.mode = mode
+        self.level = level
+        self.stats = stats
+        self.decomposition = decomposition
+        self.window = window
+        self.hop = hop
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Checks the parameters against the shape of ``X``. ``y`` is ignored."""
+        signals = self._signals(X, reset=True)
+        *leading, bands, _ = self._features(signals[:0], self.level).shape[1:]
+        self.level_ = bands.bit_length() - 1 if self.decomposition == "packet" else bands - 1
+        self.sample_shape_ = signals.shape[1:]
+        self.n_windows_ = None if self.window is None else leading[-1]
+        return self
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        """The features, in the shape (samples, columns)."""
+        check_is_fitted(self)
+        signals = self._signals(X, reset=False)
+        if signals.shape[1:] != self.sample_shape_:
+            raise ValueError(
+                f"the samples of X must have the shape {self.sample_shape_}, as in fit, "
+                f"got {signals.shape[1:]}"
+            )
+        return self._features(signals, self.level_).reshape(len(signals), -1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Labels such as ``"cD2_std"``, or with channels and windows ``"ch0_w3_cD2_std"``."""
+        check_is_fitted(self)
+        if input_features is not None:
+            known = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(known, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}"
+                )
+        parts = [[f"ch{i}" for i in range(count)] for count in self.sample_shape_[:-1]]
+        if self.n_windows_ is not None:
+            parts.append([f"w{i}" for i in range(self.n_windows_)])
+        parts.append(feature_names(self.level_, stats=self.stats, transform=self.decomposition))
+        return np.array(["_".join(each) for each in itertools.product(*parts)], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _signals(self, X: Any, *, reset: bool) -> NDArray[Any]:
+        signals: NDArray[Any] = validate_data(
+            self, X, reset=reset, allow_nd=True, dtype=[np.float64, np.float32]
+        )
+        if signals.ndim > 3:
+            raise ValueError(
+                "X must have the shape (samples, time) or (samples, channels, time), "
+                f"got {signals.shape}"
+            )
+        return signals
+
+    def _features(self, signals: NDArray[Any], level: int | None) -> NDArray[Any]:
+        table: NDArray[Any] = features(
+            signals,
+            self.wavelet,
+            self.mode,
+            level,
+            stats=self.stats,
+            transform=choice("decomposition", self.decomposition, TRANSFORMS),
+            window=self.window,
+            hop=self.hop,
+        )
+        return table

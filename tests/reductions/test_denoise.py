@@ -1,0 +1,97 @@
+"""estimate_sigma and denoise, against scikit-image."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from skimage import restoration
+
+from ptwt_fast import denoise, estimate_sigma
+
+from ..oracle import assert_close
+
+METHODS = ("BayesShrink", "VisuShrink")
+
+
+def noisy(*shape):
+    """Two samples with different noise. The second is partly masked with zeros."""
+    ramp = torch.linspace(0, 9, shape[-1], dtype=torch.float64).sin().sign()
+    samples = torch.stack([ramp + s * torch.randn(shape, dtype=torch.float64) for s in (0.1, 0.4)])
+    samples[1, ..., : shape[-1] // 3] = 0
+    return samples
+
+
+@pytest.mark.parametrize("shape", [(301,), (258,), (37, 70), (9, 10, 11)], ids=str)
+def test_each_sample_is_treated_as_scikit_image_treats_it(shape):
+    samples, axes = noisy(*shape), tuple(range(1, len(shape) + 1))
+    expected = np.array([restoration.estimate_sigma(each) for each in samples.numpy()])
+    assert_close(estimate_sigma(samples.numpy(), axes=axes), expected)
+    assert_close(estimate_sigma(samples.clone().requires_grad_(), axes=axes), expected)
+
+    settings = [("haar", None, None), ("db2", 1, None), ("db2", None, 0.25)]
+    for method, kind, (wavelet, level, sigma) in itertools.product(
+        METHODS, ("soft", "hard"), settings
+    ):
+        expected = [
+            restoration.denoise_wavelet(each, sigma, wavelet, kind, level, method=method)
+            for each in samples.numpy()
+        ]
+        found = denoise(
+            samples, wavelet, level=level, axes=axes, method=method, kind=kind, sigma=sigma
+        )
+        assert_close(found, np.stack(expected))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_channels_with_their_own_sigma(device, method):
+    signal = noisy(120).T
+    expected = restoration.denoise_wavelet(
+        signal.numpy(), [0.1, 0.3], "db2", wavelet_levels=3, method=method, channel_axis=-1
+    )
+    sigma = torch.tensor([0.1, 0.3], dtype=torch.float64, device=device)
+    found = denoise(signal.to(device), "db2", level=3, axes=0, method=method, sigma=sigma)
+    assert_close(found, expected)
+
+
+def test_haar_leaves_out_a_flat_region():
+    image = noisy(30, 41)[0].numpy()
+    image[:20] = 0.7
+    assert_close(denoise(image, "haar", axes=(0, 1)), restoration.denoise_wavelet(image))
+
+
+def test_sigma_of_real_complex_and_half_noise():
+    for dtype in torch.float32, torch.complex64, torch.bfloat16:
+        found = estimate_sigma(3 * torch.randn(40000, dtype=dtype))
+        assert (found.shape, found.dtype) == ((), torch.float32)
+        assert found.item() == pytest.approx(3, rel=0.03)
+    assert estimate_sigma(torch.zeros(0, 8)).shape == (0,)
+    assert estimate_sigma(np.array([[1, 5, np.nan, 2] * 4, [0] * 16])).tolist()[1] == 0
+    assert np.isnan(estimate_sigma(np.array([np.nan, *range(40)])))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("wavelet", ["haar", "db2"])
+def test_a_constant_signal_comes_back_constant(method, wavelet):
+    signal = torch.tensor([[0.0], [0.1], [-7e5]]).repeat(1, 200).requires_grad_()
+    found = denoise(signal, wavelet, method=method)
+    torch.testing.assert_close(found, signal, rtol=1e-6, atol=0)
+    assert torch.autograd.grad(found.sum(), signal)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_unit_does_not_matter(method):
+    signal, unit = noisy(400).float(), 2.0**-20
+    assert_close(
+        denoise(signal * unit, "db2", method=method) / unit, denoise(signal, "db2", method=method)
+    )
+
+
+def test_bad_arguments():
+    signal = torch.zeros(2, 32)
+    with pytest.raises(ValueError, match="one of BayesShrink, VisuShrink; got 'sure'"):
+        denoise(signal, "db2", method="sure")
+    with pytest.raises(ValueError, match="sigma must be at least 0"):
+        denoise(signal, "db2", sigma=-1)
+    with pytest.raises(ValueError, match=r"sigma must be a number, or broadcast to \(2,\)"):
+        denoise(signal, "db2", sigma=[1, 2, 3])
