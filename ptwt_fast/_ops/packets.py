@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Final, Self
 import torch
 from torch import Tensor
 
+from .._backends import planned_packets
 from .._backends.cascade import Cascade
 from .._backends.interface import Kernels
 from .._backends.packets import (
@@ -21,6 +22,7 @@ from .._backends.packets import (
     stacked_shape,
     up_by_levels,
 )
+from .._backends.planned import PlannedBackend
 from . import library, schema
 from .dwt import Down, Up
 from .map import Call, Map, Run, Tensors
@@ -45,6 +47,12 @@ class _PacketMap:
         cascade = cascade._replace(axes=tuple(axis + 1 for axis in cascade.axes))
         packets = Packets(cascade, band_axis + 1, order)
         return type(self)(packets, (size, *self.signal_shape), self.backend)
+
+    def _run_native(
+        self, backend: PlannedBackend, data: Tensor, taps: Tensors, *, is_down: bool
+    ) -> list[Tensor]:
+        shape, packets = self.signal_shape, self.packets
+        return [planned_packets.transform(backend, data, shape, packets, taps, is_down=is_down)]
 
     def _shared_arguments(self, taps: Tensors) -> tuple[Any, ...]:
         cascade, band_axis, order = self.packets
@@ -74,6 +82,8 @@ class PacketsDown(_PacketMap):
         return [torch.ops.ptwt_fast.wp_down.default(*left, *self._shared_arguments(right))]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
+        if isinstance(kernels, PlannedBackend):
+            return self._run_native(kernels, left[0], right, is_down=True)
         return [down_by_levels(kernels.down, left[0], self.packets, right)]
 
     def left_shapes(self) -> Sequence[Sequence[int]]:
@@ -123,6 +133,8 @@ class PacketsUp(_PacketMap):
         return [torch.ops.ptwt_fast.wp_up.default(*left, lengths, *self._shared_arguments(right))]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
+        if isinstance(kernels, PlannedBackend):
+            return self._run_native(kernels, left[0], right, is_down=False)
         return [up_by_levels(kernels.up, left[0], self.signal_shape, self.packets, right)]
 
     def left_shapes(self) -> Sequence[Sequence[int]]:

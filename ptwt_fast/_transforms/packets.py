@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, packets
@@ -10,9 +11,11 @@ from .._arguments.description import describe
 from .._arguments.integers import axes_tuple, checked_level, integer, shape_sizes
 from .._arguments.modes import Modes
 from .._arguments.wavelets import Wavelets
+from .._backends.cascade import Cascade, is_periodized
+from .._backends.planned_packets import transform_array
 from .._ops import chosen_backend, run, sharding
 from .._ops.packets import PacketsDown, PacketsUp
-from .separable import _tap_tensors
+from .separable import _tap_tensors, numpy_kernels_for
 
 
 def wpdec(
@@ -36,7 +39,8 @@ def wpdec(
     order they rise in frequency, and the band axis unflattens to 2^level bands for each of
     ``axes``. The wavelet and the mode may be given per axis.
     """
-    signal = arrays.to_tensor("data", data)
+    on_arrays = numpy_kernels_for(data, wavelet)
+    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
     plan = describe(
         packets.analysis,
         wavelet,
@@ -47,11 +51,15 @@ def wpdec(
         packets.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
         signal.dtype.itemsize,
-        signal.is_cpu,
+        on_arrays is not None or signal.is_cpu,
     )
     cascade = plan.cascade
     if cascade.levels == 0:
-        return arrays.like(data, [signal.unsqueeze(plan.band_axis).clone()])[0]
+        return arrays.like(
+            data, [arrays.to_tensor("data", data).unsqueeze(plan.band_axis).clone()]
+        )[0]
+    if on_arrays:
+        return transform_array(on_arrays, signal, signal.shape, plan, is_down=True)
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
     return arrays.like(data, _run(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps))[
         0
@@ -75,7 +83,8 @@ def wprec(
     with which it begins. In periodization mode that holds only if no level but the first halved an
     odd size: otherwise the samples near the ends are right only with ``shape``.
     """
-    stacked = arrays.to_tensor("bands", bands)
+    on_arrays = numpy_kernels_for(bands, wavelet)
+    stacked: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("bands", bands)
     plan, signal_shape = describe(
         packets.synthesis,
         wavelet,
@@ -88,13 +97,29 @@ def wprec(
     )
     cascade = plan.cascade
     if cascade.levels == 0:
-        return arrays.like(bands, [stacked.squeeze(plan.band_axis).clone()])[0]
+        return arrays.like(
+            bands, [arrays.to_tensor("bands", bands).squeeze(plan.band_axis).clone()]
+        )[0]
+    if on_arrays:
+        return transform_array(on_arrays, stacked, signal_shape, plan, is_down=False)
+    if shape is not None and torch.jit.is_tracing() and not _depends_on_lengths(cascade):
+        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
+        for axis in cascade.axes:
+            signal = signal.narrow(axis, 0, signal_shape[axis])
+        return arrays.like(bands, [signal])[0]
+
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
         taps = _tap_tensors(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
     return arrays.like(bands, _run(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps))[
         0
     ]
+
+
+def _depends_on_lengths(cascade: Cascade) -> bool:
+    """Whether a shorter signal is anything but the beginning of the longest."""
+    return cascade.levels > 1 and any(is_periodized(mode) for mode in cascade.modes)
 
 
 def _run(map_: PacketsDown | PacketsUp, data: Tensor, taps: Sequence[Tensor]) -> list[Tensor]:

@@ -1,0 +1,148 @@
+#include "common/packets.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace ptwt {
+namespace {
+
+constexpr int kMaxPathBits = 62;
+constexpr int kSignalSlot = 0;
+constexpr int kStackedSlot = 1;
+constexpr int kFirstTapSlot = 2;
+
+int axis_count(const Problem& problem) { return static_cast<int>(problem.filters.size()); }
+
+Problem one_level(Problem problem, const Sizes& signal_strides, const Sizes& band_strides) {
+  problem.levels = 1;
+  problem.strides.assign(1 + (std::size_t{1} << problem.filters.size()), band_strides);
+  problem.strides[0] = signal_strides;
+  return problem;
+}
+
+}  // namespace
+
+int64 Pass::path_offset(std::size_t filter, int64 path) const {
+  const int count = axis_count(first_level);
+  const int bit = count - 1 - static_cast<int>(filter);
+  int64 index = 0;
+  int64 previous = parities >> bit & 1;
+  for (int level = levels - 1; level >= 0; --level) {
+    const int64 is_high = path >> level & 1;
+    previous ^= is_high;
+    index |= by_frequency ? previous << (depth * bit + level) : is_high << (level * count + bit);
+  }
+  return index * band_stride;
+}
+
+std::vector<Place> Pass::places() const {
+  const int count = axis_count(first_level);
+  std::vector<Place> all{parents};
+  for (int band = 0; band < 1 << count; ++band) {
+    Place& place = all.emplace_back(children);
+    for (int i = 0; levels == 1 && i < count; ++i) {
+      place.byte_offset +=
+          path_offset(i, band >> (count - 1 - i) & 1) * scalar_bytes(first_level.scalar);
+    }
+  }
+  int tap_slot = kFirstTapSlot;
+  for (const AxisFilter& filter : first_level.filters) {
+    if (filter.taps.empty()) all.push_back({.slot = tap_slot++, .byte_offset = 0});
+  }
+  return all;
+}
+
+PacketLayout::PacketLayout(const PacketProblem& problem) : problem_(problem) {
+  const Problem& cascade = problem.cascade;
+  if (cascade.strides.size() != 2 || cascade.direction == Direction::kCorrelate ||
+      cascade.levels < 1 || std::ssize(cascade.filters) * cascade.levels > kMaxPathBits ||
+      cascade.filters.size() > 30) {
+    throw std::invalid_argument("cannot plan the transform: these are not packets");
+  }
+  const Problem first = one_level(cascade, cascade.strides[0], cascade.strides[1]);
+  const Layout layout(first);
+  given_slots_ = kFirstTapSlot + layout.given_slots() - static_cast<int>(first.strides.size());
+  outer_axes_ =
+      std::ranges::find(cascade.axis_order, layout.axes()[0].axis()) - cascade.axis_order.begin();
+}
+
+Sizes PacketLayout::band_shape(int depth) const {
+  Sizes shape = problem_.cascade.shape;
+  for (const AxisFilter& filter : problem_.cascade.filters) {
+    int64& length = shape[filter.axis];
+    for (int level = 0; level < depth; ++level) {
+      length = Axis<int64>(length, filter.filter_length, filter.mode).band_length;
+    }
+  }
+  return shape;
+}
+
+int64 PacketLayout::elements(int depth) const {
+  return count_of(band_shape(depth)) << (depth * axis_count(problem_.cascade));
+}
+
+Stack PacketLayout::stack(int depth, int turn) const {
+  const Problem& cascade = problem_.cascade;
+  if (depth == 0) return {kSignalSlot, depth, cascade.strides[0], 0};
+  if (depth == cascade.levels) {
+    return {kStackedSlot, depth, cascade.strides[1], problem_.band_stride};
+  }
+  const Sizes shape = band_shape(depth);
+  Stack dense{.slot = given_slots_ + turn % 2, .depth = depth, .strides = shape};
+  int64 size = 1;
+  for (std::size_t i = shape.size(); i-- > 0;) {
+    dense.strides[cascade.axis_order[i]] = size;
+    size *= shape[cascade.axis_order[i]];
+    if (i == outer_axes_) {
+      dense.band_stride = size;
+      size <<= depth * axis_count(cascade);
+    }
+  }
+  return dense;
+}
+
+std::vector<Pass> PacketLayout::passes(const Stack& parents, const Stack& children) const {
+  Problem problem = problem_.cascade;
+  problem.shape = band_shape(parents.depth);
+  const int count = axis_count(problem);
+  const int levels = children.depth - parents.depth;
+  const bool has_parities = problem_.by_frequency && parents.depth > 0;
+
+  // One batch axis for all parents, or for each transformed axis one for the pairs along it.
+  Sizes strides[2] = {parents.strides, children.strides};
+  const std::size_t rank = problem.shape.size();
+  const auto add_axis = [&](int size_bits, int parent_bits, int child_bits) {
+    const std::size_t axis = problem.shape.size();
+    problem.axis_order.insert(problem.axis_order.begin() + outer_axes_ + (axis - rank), axis);
+    problem.shape.push_back(int64{1} << size_bits);
+    strides[0].push_back(parents.band_stride << parent_bits);
+    strides[1].push_back(children.band_stride << child_bits);
+    for (AxisFilter& filter : problem.filters) filter.tap_strides.push_back(0);
+  };
+  if (!has_parities) add_axis(parents.depth * count, 0, levels * count);
+  for (int bit = count - 1; has_parities && bit >= 0; --bit) {
+    add_axis(parents.depth - 1, parents.depth * bit + 1, children.depth * bit + levels + 1);
+  }
+
+  std::vector<Pass> all;
+  for (int parities = 0; parities < (has_parities ? 1 << count : 1); ++parities) {
+    const auto place = [&](int slot, const Sizes& own) {
+      int64 offset = 0;
+      for (int i = 0; i < count; ++i) {
+        if (parities >> (count - 1 - i) & 1) offset += own[rank + i] / 2;
+      }
+      return Place{slot, offset * scalar_bytes(problem.scalar)};
+    };
+    all.push_back({.first_level = one_level(problem, strides[0], strides[1]),
+                   .levels = levels,
+                   .band_stride = children.band_stride,
+                   .by_frequency = problem_.by_frequency,
+                   .depth = children.depth,
+                   .parities = parities,
+                   .parents = place(parents.slot, strides[0]),
+                   .children = place(children.slot, strides[1])});
+  }
+  return all;
+}
+
+}  // namespace ptwt

@@ -1,0 +1,161 @@
+#include "cpu/packets.h"
+
+#include <algorithm>
+
+#include "cpu/plan.h"
+#include "cpu/threads.h"
+#include "cpu/workspace.h"
+
+namespace ptwt::cpu {
+namespace {
+
+// Of a block's largest stack. Two of them should stay in the L2 cache.
+constexpr int64 kBlockBytes = 128 << 10;
+// Threads share the passes of a larger block, rather than take one each.
+constexpr int64 kSharedBlockBytes = 4 << 20;
+
+// All passes of one block, in the order in which they run.
+class BlockProgram {
+ public:
+  BlockProgram(const PacketProblem& problem, const std::string& instruction_set) {
+    const PacketLayout layout(problem);
+    for (int depth = 0; depth < problem.cascade.levels; ++depth) {
+      for (const Pass& pass :
+           layout.passes(layout.stack(depth, depth + 1), layout.stack(depth + 1, depth))) {
+        passes_.emplace_back(make_program(pass.first_level, instruction_set), pass.places());
+      }
+      if (depth == 0) continue;
+      scratch_sizes.resize(lesser(depth, 2));
+      int64& size = scratch_sizes[(depth + 1) % 2];
+      size = greater(size, layout.elements(depth));
+    }
+    if (problem.cascade.direction == Direction::kUp) std::ranges::reverse(passes_);
+  }
+
+  // A single level needs no scratch of its own.
+  void run(const std::vector<std::uintptr_t>& addresses, int threads) const {
+    std::vector<std::uintptr_t> own;
+    for (const auto& [program, places] : passes_) {
+      own.clear();
+      for (const Place& place : places) own.push_back(addresses[place.slot] + place.byte_offset);
+      program.body(own.data(), threads);
+    }
+  }
+
+  Sizes scratch_sizes;
+
+ private:
+  std::vector<std::pair<Program, std::vector<Place>>> passes_;
+};
+
+// A batch axis along which blocks follow each other.
+struct BlockAxis {
+  int axis;
+  int64 size;  // of a block
+  int64 count;
+  Sizes byte_steps;  // for each given slot
+};
+
+// Innermost first. Only the first may have blocks of more than one index, and a shorter last one.
+std::vector<BlockAxis> cut_batch(const Problem& cascade, int64 bytes) {
+  std::vector<BlockAxis> axes;
+  for (const int axis : cascade.axis_order) {
+    const bool is_transformed = std::ranges::count(cascade.filters, axis, &AxisFilter::axis) > 0;
+    if (is_transformed || bytes <= kBlockBytes || cascade.levels == 1) break;
+    bytes /= cascade.shape[axis];
+    const int64 size = greater<int64>(kBlockBytes / bytes, 1);
+    BlockAxis cut{.axis = axis, .size = size, .count = ceil_div(cascade.shape[axis], size)};
+    for (const Sizes& strides : cascade.strides) {
+      cut.byte_steps.push_back(size * strides[axis] * scalar_bytes(cascade.scalar));
+    }
+    for (const AxisFilter& filter : cascade.filters) {
+      if (!filter.taps.empty()) continue;
+      cut.byte_steps.push_back(size * filter.tap_strides[axis] * real_bytes(cascade.scalar));
+    }
+    axes.insert(axes.begin(), cut);
+  }
+  return axes;
+}
+
+class Blocks {
+ public:
+  Blocks(PacketProblem problem, int64 bytes, const std::string& instruction_set)
+      : axes_(cut_batch(problem.cascade, bytes)) {
+    Sizes& shape = problem.cascade.shape;
+    const int64 rest = axes_.empty() ? 0 : shape[axes_[0].axis] % axes_[0].size;
+    for (const BlockAxis& each : axes_) {
+      shape[each.axis] = each.size;
+      count_ *= each.count;
+    }
+    programs_.emplace_back(problem, instruction_set);
+    if (rest == 0) return;
+    shape[axes_[0].axis] = rest;
+    programs_.emplace_back(problem, instruction_set);
+  }
+
+  int64 count() const { return count_; }
+  const Sizes& scratch_sizes() const { return programs_[0].scratch_sizes; }
+
+  void run(const std::vector<std::uintptr_t>& first_addresses, int64 begin, int64 end,
+           int threads) const {
+    std::vector<std::uintptr_t> addresses;
+    for (int64 block = begin; block < end; ++block) {
+      addresses = first_addresses;
+      int64 number = block;
+      for (const BlockAxis& axis : axes_) {
+        for (std::size_t slot = 0; slot < axis.byte_steps.size(); ++slot) {
+          addresses[slot] += number % axis.count * axis.byte_steps[slot];
+        }
+        number /= axis.count;
+      }
+      const bool is_last = !axes_.empty() && (block + 1) % axes_[0].count == 0;
+      (is_last ? programs_.back() : programs_.front()).run(addresses, threads);
+    }
+  }
+
+ private:
+  std::vector<BlockAxis> axes_;
+  int64 count_ = 1;
+  std::vector<BlockProgram> programs_;
+};
+
+}  // namespace
+
+Program make_packet_program(const PacketProblem& problem, const std::string& instruction_set) {
+  const PacketLayout layout(problem);
+  const int levels = problem.cascade.levels;
+  const int element_bytes = scalar_bytes(problem.cascade.scalar);
+  const int64 elements = greater(layout.elements(0), layout.elements(levels));
+  const Blocks blocks(problem, elements * element_bytes, instruction_set);
+
+  Program program{.given_slots = layout.given_slots()};
+  const bool is_down = problem.cascade.direction == Direction::kDown;
+  const Stack result = layout.stack(is_down ? levels : 0, 0);
+  program.note_result(result.slot, layout.elements(result.depth) * element_bytes);
+
+  if (blocks.count() == 1 || elements / blocks.count() * element_bytes > kSharedBlockBytes) {
+    program.scratch_sizes = blocks.scratch_sizes();
+    int slots = program.given_slots;
+    for (const int64 size : program.scratch_sizes)
+      program.note_result(slots++, size * element_bytes);
+    program.body = [=](const std::uintptr_t* addresses, int threads) {
+      blocks.run({addresses, addresses + slots}, 0, blocks.count(), threads);
+    };
+    return program;
+  }
+  program.body = [=, slots = program.given_slots](const std::uintptr_t* given, int threads) {
+    share_out(blocks.count(), elements * levels, threads, [&](int64 begin, int64 end) {
+      Workspace workspace;
+      Workspace::Frame frame(workspace);
+      std::vector<std::uintptr_t> addresses(given, given + slots);
+      for (const int64 size : blocks.scratch_sizes()) {
+        addresses.push_back(
+            reinterpret_cast<std::uintptr_t>(frame.take<char>(size * element_bytes)));
+      }
+      blocks.run(addresses, begin, end, 1);
+    });
+  };
+  return program;
+}
+
+}  // namespace ptwt::cpu

@@ -1,0 +1,71 @@
+// The parameter structs of the packet kernels. See arguments.h.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+
+namespace ptwt {
+
+// ---- packet rows: several levels along one axis
+
+// One of the three nested loops of a copy between global and shared memory.
+struct CopyLoop {
+  Divisor count;
+  unsigned global_stride;
+  int shared_stride;
+};
+
+// The innermost loop is a *run*, which a group of threads shares.
+struct StackCopy {
+  View<int, 1> view;
+  CopyLoop outer;
+  CopyLoop middle;
+  CopyLoop run;
+  int log_group;
+  bool is_packed;        // a run is contiguous, and its strides and count are those of packets
+  bool runs_over_items;  // else the outer loop does
+};
+
+// Row (item << level) + index holds the band with that index. Level 0 is the signal.
+struct PacketLevel {
+  RowBuffer approximation_buffer;  // all rows; RowMargins knows it by this name
+  Axis<int> axis;                  // of a row, as the input of the next level
+  Divisor chunks;                  // per row, between this level and the next
+};
+
+struct PacketRowsArguments {
+  Batch batch;
+  StackCopy signal;
+  StackCopy bands;
+  TapView taps;
+  int levels;
+  int tables_offset;  // as for rows
+  int by_frequency;   // 1 or 0
+  int first_parity;   // 1 if the signal's high-pass child comes first
+  PacketLevel level[kMaxFusedLevels + 1];
+};
+
+// ---- packet cells: several levels of two-tap filters along two axes
+
+constexpr int kMaxCellLevels = 5;
+
+struct PacketCellAxis {
+  TapView taps;
+  int length;
+  Divisor cells;
+  bool completes;                  // some odd level has a weight
+  int odd_weight[kMaxCellLevels];  // beyond an odd end lies the last sample times this
+  // By path, with the first level as bit 0.
+  int64 band_offset[1 << kMaxCellLevels];
+};
+
+// The items of the batch are cells, numbered by (item, y, x, lane).
+struct PacketCellsArguments {
+  Batch batch;
+  PacketCellAxis axis[2];
+  Divisor lanes;
+  int log_lanes;  // of the cells that neighbouring threads take in the signal
+  View<int, 2> signal;
+  View<int, 2> bands;
+};
+
+}  // namespace ptwt

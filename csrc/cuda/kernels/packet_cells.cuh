@@ -1,0 +1,194 @@
+// Several levels of packets of two-tap filters along two axes, in one launch.
+//
+// A *cell* of 2^levels by 2^levels samples makes one coefficient of every band, and overlaps no
+// other. A thread takes a *line* of a cell through all levels in its registers: a column on the
+// side of the signal, where neighbouring threads have neighbouring samples, and a row on the side
+// of the bands, where they have neighbouring cells. Shared memory turns the one into the other.
+#pragma once
+
+#include "cuda/kernels/batch.cuh"
+#include "cuda/kernels/filter.cuh"
+#include "cuda/kernels/packet_arguments.h"
+
+namespace ptwt {
+
+// A thread takes kRepeats lines on each side.
+template <class ScalarType, int kLevelCount, int kThreadCount, int kRepeatCount, bool kTapsInMemory>
+struct PacketCellShape {
+  using Scalar = ScalarType;
+  using Real = RealOf<Scalar>;
+  using AnyFilter = Filter<2, 1, kTapsInMemory>;
+  using Values = TapValues<Real, AnyFilter>;
+  static constexpr int kLevels = kLevelCount;
+  static constexpr int kThreads = kThreadCount;
+  static constexpr int kRepeats = kRepeatCount;
+  static constexpr int kSide = 1 << kLevels;
+  static constexpr int kCells = kThreads * kRepeats / kSide;
+  // In shared memory a cell's rows have an odd length, against bank conflicts.
+  static constexpr int kCellPitch = kSide + 1;
+  static constexpr int kRowPitch = kCells * kCellPitch;
+  static_assert(kLevels <= kMaxCellLevels);
+};
+
+// Filtering happens in place: after a level, its bit of a value's index says "high-pass".
+template <class Shape>
+struct CellLine {
+  using Scalar = typename Shape::Scalar;
+  using Real = typename Shape::Real;
+  static constexpr int kSide = Shape::kSide;
+
+  Real value[kSide];
+  Scalar* global;
+  Real* shared;
+  int held;  // of the signal's samples along the line; 0 for a line that does not exist
+
+  PTWT_INLINE void locate_column(const PacketCellsArguments& arguments, const Share<1>& share,
+                                 int number) {
+    const int low_bits = number & ((1 << arguments.log_lanes) - 1);
+    const int column = (number >> arguments.log_lanes) % kSide;
+    const int cell =
+        (number >> Shape::kLevels >> arguments.log_lanes << arguments.log_lanes) + low_bits;
+    int y, x;
+    global = locate(arguments, arguments.signal, share, cell, kSide, y, x) +
+             static_cast<int64>(column) * arguments.signal.stride[1];
+    shared = reinterpret_cast<Real*>(shared_memory()) + cell * Shape::kCellPitch + column;
+    const bool exists = cell < share.items && x * kSide + column < arguments.axis[1].length;
+    held = exists ? arguments.axis[0].length - y * kSide : 0;
+  }
+
+  PTWT_INLINE void locate_row(const PacketCellsArguments& arguments, const Share<1>& share,
+                              unsigned number) {
+    const int cell = number % Shape::kCells;
+    const int row = number / Shape::kCells;
+    int y, x;
+    global = locate(arguments, arguments.bands, share, cell, 1, y, x) +
+             arguments.axis[0].band_offset[row];
+    shared = reinterpret_cast<Real*>(shared_memory()) + row * Shape::kRowPitch +
+             cell * Shape::kCellPitch;
+    held = cell < share.items ? arguments.axis[1].length - x * kSide : 0;
+  }
+
+  template <bool kIsDown>
+  PTWT_INLINE void filter(const PacketCellAxis& axis, const Real (&taps)[4]) {
+    const bool completes = axis.completes && held < kSide;
+#pragma unroll
+    for (int step = 0; step < Shape::kLevels; ++step) {
+      const int level = kIsDown ? step : Shape::kLevels - 1 - step;
+      if (kIsDown && completes) complete<true>(axis, level);
+      for_each_pair(level, [&](Real& a, Real& b, int) {
+        const Real first = taps[0] * a + taps[kIsDown ? 1 : 2] * b;
+        b = taps[kIsDown ? 2 : 1] * a + taps[3] * b;
+        a = first;
+      });
+      if (!kIsDown && completes) complete<false>(axis, level);
+    }
+  }
+
+ private:
+  // Of the cell's first element in a tensor in which a cell has `side` elements along each axis.
+  PTWT_INLINE static Scalar* locate(const PacketCellsArguments& arguments, const View<int, 2>& view,
+                                    const Share<1>& share, int cell, int side, int& y, int& x) {
+    // Spare threads repeat the last cell.
+    int number = share.first_item + lesser(cell, share.items - 1);
+    int64 offset = share.outer_offset(view);
+    if (arguments.lanes.value > 1) offset += arguments.lanes.pop(number) * view.lane_stride;
+    x = arguments.axis[1].cells.pop(number);
+    y = arguments.axis[0].cells.pop(number);
+    offset += static_cast<unsigned>(number) * view.item_stride +
+              static_cast<int64>(y * side) * view.stride[0] +
+              static_cast<int64>(x * side) * view.stride[1];
+    return static_cast<Scalar*>(view.data) + offset;
+  }
+
+  // Calls visit(first, second, the first sample that the second stands for).
+  template <class Visit>
+  PTWT_INLINE void for_each_pair(int level, Visit visit) {
+#pragma unroll
+    for (int i = 0; i < kSide; ++i) {
+      if (i >> level & 1) visit(value[i - (1 << level)], value[i], i >> level << level);
+    }
+  }
+
+  // Extends an odd level, or folds it. Pairs that lie wholly beyond the end reach nothing.
+  template <bool kIsDown>
+  PTWT_INLINE void complete(const PacketCellAxis& axis, int level) {
+    if (axis.odd_weight[level] == 0) return;
+    const Real weight = Real(axis.odd_weight[level]);
+    for_each_pair(level, [&](Real& a, Real& b, int sample) {
+      if (sample < held) return;
+      if constexpr (kIsDown) {
+        b = weight * a;
+      } else {
+        a += weight * b;
+      }
+    });
+  }
+};
+
+template <class Shape, bool kIsDown>
+PTWT_KERNEL(Shape::kThreads, 1)
+packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
+             PTWT_PARAMETER(typename Shape::Values) y_values,
+             PTWT_PARAMETER(typename Shape::Values) x_values) {
+  using Real = typename Shape::Real;
+  using Line = CellLine<Shape>;
+  constexpr int kSide = Shape::kSide;
+  const Share<1> share(arguments.batch, [](int&) {});
+
+  const auto locate = [&](Line& line, bool is_column, int repeat) {
+    const int number = repeat * Shape::kThreads + thread_index();
+    is_column ? line.locate_column(arguments, share, number)
+              : line.locate_row(arguments, share, number);
+    line.global = opaque(line.global);
+  };
+  // Calls visit(value, its address, whether that exists).
+  const auto for_each_global = [&](Line& line, bool is_column, auto visit) {
+#pragma unroll
+    for (int i = 0; i < kSide; ++i) {
+      const int64 offset = is_column ? static_cast<int64>(i) * arguments.signal.stride[0]
+                                     : arguments.axis[1].band_offset[i];
+      visit(line.value[i], line.global + offset, (is_column ? i : 0) < line.held);
+    }
+  };
+  const auto filter = [&](Line& line, bool is_column) {
+    const PacketCellAxis& axis = arguments.axis[is_column ? 0 : 1];
+    const Taps<Real, typename Shape::AnyFilter> taps(is_column ? y_values : x_values, axis.taps,
+                                                     share);
+    line.template filter<kIsDown>(axis, {taps[0], taps[1], taps[2], taps[3]});
+  };
+
+  // All loads come first, so that they are in flight together.
+  Line lines[Shape::kRepeats];
+#pragma unroll
+  for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
+    locate(lines[repeat], kIsDown, repeat);
+    for_each_global(lines[repeat], kIsDown, [](Real& value, const auto* address, bool exists) {
+      value = exists ? load(address) : Real(0);
+    });
+  }
+#pragma unroll
+  for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
+    Line& line = lines[repeat];
+    filter(line, kIsDown);
+#pragma unroll
+    for (int i = 0; i < kSide; ++i)
+      line.shared[i * (kIsDown ? Shape::kRowPitch : 1)] = line.value[i];
+  }
+  PTWT_BARRIER();  // each line of the other side waits for all that cross it
+
+#pragma unroll 1
+  for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
+    Line line;
+    locate(line, !kIsDown, repeat);
+    if (line.held == 0) continue;
+#pragma unroll
+    for (int i = 0; i < kSide; ++i)
+      line.value[i] = line.shared[i * (kIsDown ? 1 : Shape::kRowPitch)];
+    filter(line, !kIsDown);
+    for_each_global(line, !kIsDown, [](Real& value, auto* address, bool exists) {
+      if (exists) store(address, value);
+    });
+  }
+}
+
+}  // namespace ptwt

@@ -1,0 +1,202 @@
+// Several levels of packets along one axis in one launch. A block keeps whole rows in shared
+// memory, where each level turns every row into two, and two buffers take turns.
+#pragma once
+
+#include "cuda/kernels/packet_arguments.h"
+#include "cuda/kernels/row_margins.cuh"
+
+namespace ptwt {
+
+// The rows of one level, in the form in which RowMargins takes a block.
+template <class RealType, int kFilterLength>
+struct LevelRows {
+  using Real = RealType;
+  static constexpr int kLength = kFilterLength;
+
+  const PacketRowsArguments& arguments;
+  struct {
+    int items;
+  } share;
+  struct {
+    bool true_end[2] = {true, true};
+  } segment;
+
+  PTWT_INLINE const Axis<int>& axis(int level) const { return arguments.level[level].axis; }
+
+  PTWT_INLINE static Real* row(RowBuffer buffer, int index, int = 0) {
+    return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + index * buffer.pitch;
+  }
+};
+
+template <class Scalar, int kThreads, class AnyFilter>
+class PacketBlock {
+  using Real = RealOf<Scalar>;
+  using Rows = LevelRows<Real, AnyFilter::kLength>;
+
+ public:
+  using Margins = RowMargins<1, kThreads, Rows>;
+
+  const PacketRowsArguments& arguments;
+  const Share<1> share;
+
+  PTWT_INLINE explicit PacketBlock(const PacketRowsArguments& all)
+      : arguments(all), share(all.batch, [](int&) {}) {}
+
+  PTWT_INLINE Rows rows(int level) const { return {arguments, {share.items << level}, {}}; }
+
+  // What a load brings is in place after wait_for_copies() and a barrier.
+  template <bool kIsLoad>
+  PTWT_INLINE void copy(const StackCopy& stack, int level) const {
+    if (stack.is_packed) return copy_runs<kIsLoad, kRowPacketBytes / sizeof(Real)>(stack, level);
+    copy_runs<kIsLoad, 1>(stack, level);
+  }
+
+  // Calls visit(row, low-pass child, high-pass child, first pair) for the chunks of kPairs pairs
+  // between `level` and the next, spread over the threads.
+  template <class Visit>
+  PTWT_INLINE void for_each_chunk(int level, Visit visit) const {
+    const Divisor chunks = arguments.level[level].chunks;
+    const RowBuffer fine = arguments.level[level].approximation_buffer;
+    const RowBuffer coarse = arguments.level[level + 1].approximation_buffer;
+    const int parity_mask = level == 0 ? 0 : arguments.by_frequency;
+    const int first_parity = level == 0 ? arguments.first_parity : 0;
+    const int count = (share.items << level) * static_cast<int>(chunks.value);
+#pragma unroll 1
+    for (int i = thread_index(); i < count; i += kThreads) {
+      int row = i;
+      const int first = chunks.pop(row) * AnyFilter::kPairs;
+      const int low = 2 * row + ((row & parity_mask) | first_parity);
+      visit(Rows::row(fine, row), Rows::row(coarse, low), Rows::row(coarse, low ^ 1), first);
+    }
+  }
+
+ private:
+  template <bool kIsLoad, int kPacket>
+  PTWT_INLINE void copy_runs(const StackCopy& stack, int level) const {
+    constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : 4;
+    const int group = 1 << stack.log_group;
+    const int member = thread_index() & (group - 1);
+    const int outer_count = stack.runs_over_items ? stack.outer.count.value : share.items;
+    const int length = stack.runs_over_items ? share.items : stack.run.count.value;
+    const int runs = outer_count * static_cast<int>(stack.middle.count.value);
+    const unsigned global_stride = stack.run.global_stride;
+    const int shared_stride = kPacket > 1 ? kPacket : stack.run.shared_stride;
+    Scalar* global = share.template origin<Scalar>(stack.view, 0, 0, 0);
+    Real* shared = Rows::row(arguments.level[level].approximation_buffer, 0);
+
+#pragma unroll 1
+    for (int run = thread_index() >> stack.log_group; run < runs;
+         run += kThreads >> stack.log_group) {
+      int outer = run;
+      const int middle = stack.middle.count.pop(outer);
+      const unsigned global_start =
+          outer * stack.outer.global_stride + middle * stack.middle.global_stride;
+      const int shared_start =
+          outer * stack.outer.shared_stride + middle * stack.middle.shared_stride;
+#pragma unroll 1
+      for (int i = member; i < length; i += kBatch * group) {
+        move_batch<kIsLoad, kBatch, kPacket>(
+            global + (global_start + i * global_stride), group * global_stride,
+            shared + shared_start + i * shared_stride, group * shared_stride, group, length - i);
+      }
+    }
+  }
+};
+
+template <class Scalar, int kThreads, class AnyFilter>
+PTWT_KERNEL(kThreads, 1)
+packet_rows_down(PTWT_PARAMETER(PacketRowsArguments) arguments,
+                 PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  using Real = RealOf<Scalar>;
+  using Block = PacketBlock<Scalar, kThreads, AnyFilter>;
+  using Margins = typename Block::Margins;
+  const Block block(arguments);
+  const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+
+  block.template copy<true>(arguments.signal, 0);
+  Margins(block.rows(0)).fill_margins();
+  wait_for_copies();
+  PTWT_BARRIER();
+
+#pragma unroll 1
+  for (int level = 0; level < arguments.levels; ++level) {
+    const Axis<int>& axis = arguments.level[level].axis;
+    if (axis.shift < 0 || axis.end_position > axis.length) {
+      Margins(block.rows(level)).extend(level);
+      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+    }
+
+    const int shift = axis.shift;
+    const int band_length = axis.band_length;
+    block.for_each_chunk(level, [&](const Real* row, Real* lows, Real* highs, int first) {
+      Real window[AnyFilter::kSignalWindow];
+      read_window<1>(window, row + shift + 2 * first);
+      // The last level's rows have no gaps, so that they leave as one run.
+      taps.down(window, [&](int k, Real low, Real high) {
+        if (k > 0 && k >= band_length - first) return;
+        lows[first + k] = low;
+        highs[first + k] = high;
+      });
+    });
+    PTWT_BARRIER();  // the next level, or the store, waits for whole rows
+  }
+  block.template copy<false>(arguments.bands, arguments.levels);
+}
+
+template <class Scalar, int kThreads, class AnyFilter>
+PTWT_KERNEL(kThreads, 1)
+packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
+               PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  using Real = RealOf<Scalar>;
+  using Block = PacketBlock<Scalar, kThreads, AnyFilter>;
+  using Margins = typename Block::Margins;
+  constexpr int kWindow = AnyFilter::kBandWindow;
+  const Block block(arguments);
+  const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+
+  block.template copy<true>(arguments.bands, arguments.levels);
+  if (arguments.level[0].axis.mode != Mode::kZero) {
+    Margins(block.rows(0)).fill_margins();
+    Margins(block.rows(0)).fill_images();
+  }
+  wait_for_copies();
+  PTWT_BARRIER();
+
+#pragma unroll 1
+  for (int level = arguments.levels - 1; level >= 0; --level) {
+    const Axis<int>& axis = arguments.level[level].axis;
+    const bool folds = axis.folds;
+    const int band_length = axis.band_length;
+    const int first_pair = folds ? 0 : axis.pair_of(0);
+    const int first_position = axis.shift + 2 * first_pair;
+
+    block.for_each_chunk(level, [&](Real* row, const Real* lows, const Real* highs, int chunk) {
+      const int first = first_pair + chunk - AnyFilter::kHistory;
+      Real windows[2][kWindow];
+#pragma unroll
+      for (int i = 0; i < kWindow; ++i) {
+        windows[0][i] = lows[first + i];
+        windows[1][i] = highs[first + i];
+      }
+      // What lies beyond a band counts as zero, and reaches only the margins.
+      if (folds && (first < 0 || first + kWindow > band_length)) {
+#pragma unroll
+        for (int i = 0; i < kWindow; ++i) {
+          if (!is_below(first + i, band_length)) windows[0][i] = windows[1][i] = 0;
+        }
+      }
+      Real samples[2 * AnyFilter::kPairs];
+      taps.up(windows[0], windows[1], samples);
+      write_window<1>(row + first_position + 2 * chunk, samples);
+    });
+    PTWT_BARRIER();  // the fold, the next level and the store wait for whole rows
+
+    if (folds) {
+      Margins(block.rows(level)).fold(level);
+      PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
+    }
+  }
+  block.template copy<false>(arguments.signal, 0);
+}
+
+}  // namespace ptwt

@@ -1,0 +1,173 @@
+"""The native packet kernels against the float64 reference.
+
+Under --emulate the CUDA kernels run too. Few dtypes and filter lengths keep that affordable.
+"""
+
+import itertools
+import logging
+import random
+
+import pytest
+import torch
+
+from ptwt_fast import _native
+from ptwt_fast._backends import planned_packets, reference
+from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
+from ptwt_fast._backends.cuda import CudaBackend
+from ptwt_fast._backends.cuda.gpu import Gpu
+from ptwt_fast._backends.interface import DTYPES, accumulation_dtype
+from ptwt_fast._backends.packets import (
+    ORDERS,
+    Packets,
+    down_by_levels,
+    level_shapes,
+    stacked_shape,
+    up_by_levels,
+)
+
+from .. import emulation
+from ..cuda.test_compilation import Recorder
+from ..kernel_checks import (
+    MODES,
+    assert_close,
+    channels_last,
+    cpu_backends,
+    dense,
+    exact,
+    random_cascade,
+    strided,
+    with_a_nan,
+)
+
+GPUS = [emulation.HOPPER, emulation.SMALL, emulation.TINY_GRID]
+
+
+def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense, taps=()):
+    """Both maps, in a random order and with the bands along a random axis."""
+    for axis, mode in zip(cascade.axes, cascade.modes, strict=True):
+        lengths = [each[axis] for each in level_shapes(shape, cascade)[:-1]]
+        if mode in (REFLECT, ANTIREFLECT) and 1 in lengths:
+            return
+    band_axis = rng.choice([min(cascade.axes), rng.randint(0, len(shape))])
+    packets = Packets(cascade, band_axis, rng.choice(ORDERS))
+    what = f"{shape}, {packets._replace(cascade=cascade._replace(taps=()))}"
+    signal = make(rng, shape, dtype, device)
+    bands = make(rng, stacked_shape(shape, packets), dtype, device)
+    exact_taps = [exact(each) for each in taps]
+    down = down_by_levels(reference.down, exact(signal), packets, exact_taps)
+    up = up_by_levels(reference.up, exact(bands), shape, packets, exact_taps)
+    for backend, (data, expected) in itertools.product(backends, [(signal, down), (bands, up)]):
+        is_down = expected is down
+        found = planned_packets.transform(backend, data, shape, packets, taps, is_down=is_down)
+        assert_close([found], [expected], dtype, f"{is_down=}, {what}")
+
+
+def with_taps_in_memory(rng, shape, cascade, dtype, device):
+    batch = [rng.choice([1, size]) for axis, size in enumerate(shape) if axis not in cascade.axes]
+    real = accumulation_dtype(dtype)
+    taps = [dense(rng, (*batch, 2, f), real, device) * f**-0.5 for f in cascade.filter_lengths]
+    return cascade._replace(taps=((),) * len(taps)), taps
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_generated_problems_on_the_cpu(dtype):
+    backends, rng = cpu_backends(), random.Random(str(dtype))
+    # Half types cannot hold what a long extrapolation comes to.
+    modes = [m for m in MODES if dtype.itemsize > 2 or m not in (SMOOTH, ANTIREFLECT)]
+    for count in [1, 1, 2, 2, 3] * 4:
+        rank = count + rng.randint(0, 2)
+        axes = rng.sample(range(rank), count)
+        longest = {1: 200, 2: 30, 3: 7}[count]
+        shape = tuple(rng.randint(1, longest if axis in axes else 4) for axis in range(rank))
+        lengths = [2 * rng.randint(1, 4 // count) for _ in axes]
+        levels = rng.randint(1, 6 // count)
+        cascade, taps = random_cascade(rng, axes, rng.choices(modes, k=count), lengths, levels), ()
+        if rng.random() < 0.3:
+            cascade, taps = with_taps_in_memory(rng, shape, cascade, dtype, "cpu")
+        make = rng.choice([dense, strided])
+        check([rng.choice(backends)], "cpu", rng, shape, cascade, dtype, make, taps)
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((3, 23, 999), [2]), ((3, 900, 30), [1]), ((2, 5, 70, 61), [3, 2]), ((2, 540_001), [1])],
+)
+def test_blocks_of_the_batch_on_the_cpu(shape, axes):
+    rng = random.Random(0)
+    cascade = random_cascade(rng, axes, [SYMMETRIC] * len(axes), [2] * len(axes), 3)
+    cascade, taps = with_taps_in_memory(rng, shape, cascade, torch.float64, "cpu")
+    check(cpu_backends()[:1], "cpu", rng, shape, cascade, torch.float64, dense, taps)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_rows(backends_for, device, gpu):
+    backends, rng = backends_for(gpu)[:1], random.Random(gpu)
+    for mode, make in itertools.product(MODES, [dense, strided, with_a_nan]):
+        length = rng.choice([rng.randint(1, 20), rng.randint(20, 300), 64])
+        shape = (rng.choice([1, 3, 11 if gpu == emulation.TINY_GRID else 1]), length)
+        cascade = random_cascade(rng, [1], [mode], [8], rng.randint(2, 4))
+        check(backends, device, rng, shape, cascade, make=make)
+
+
+def test_rows_that_share_a_block_or_lie_interleaved(backends_for, device):
+    backends, rng = backends_for()[:1], random.Random(0)
+    for shape, axis in [((601, 12), 1), ((3, 200, 9), 2), ((70, 21, 9), 1), ((40, 2), 0)] * 2:
+        cascade = random_cascade(rng, [axis], [rng.choice(MODES)], [8], 2)
+        check(backends, device, rng, shape, cascade)
+
+
+def test_rows_that_fit_only_after_some_levels(backends_for, device):
+    backends, rng = backends_for(emulation.SMALL)[:1], random.Random(2)
+    for length in 24001, 24000:
+        check(backends, device, rng, (1, length), random_cascade(rng, [1], [SYMMETRIC], [8], 5))
+
+
+@pytest.mark.parametrize("levels", [2, 4])
+def test_cells(backends_for, device, levels):
+    rng = random.Random(levels)
+    for mode, make in itertools.product(MODES, [dense, strided, with_a_nan]):
+        backends = backends_for(rng.choice([emulation.HOPPER, emulation.TINY_GRID]))[:1]
+        # An odd level in the other modes takes another kernel.
+        step = 1 if mode in (0, 1, 2, 5, 7, 9) else 2**levels
+        shape = (rng.randint(1, 3), *(step * rng.randint(1, 70 // step) for _ in range(2)))
+        modes = [mode, rng.choice([mode, SYMMETRIC])]
+        cascade = random_cascade(rng, rng.sample([1, 2], 2), modes, [2, 2], levels)
+        check(backends, device, rng, shape, cascade, make=make)
+
+    def make(rng, shape, dtype, device):
+        return (channels_last if len(shape) == 4 else dense)(rng, shape, dtype, device)
+
+    cascade = random_cascade(rng, [2, 3], [SYMMETRIC] * 2, [2, 2], levels)
+    for channels in 3, 20:
+        check(backends_for()[:1], device, rng, (2, channels, 17, 32), cascade, make=make)
+
+
+def test_planes_a_level_at_a_time(backends_for, device):
+    backends, rng = backends_for()[:1], random.Random(0)
+    for mode in MODES:
+        cascade = random_cascade(rng, rng.sample([1, 2], 2), [mode] * 2, [8, 8], rng.randint(1, 3))
+        check(backends, device, rng, (2, rng.randint(2, 9), rng.randint(2, 9)), cascade)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "length", "launches"),
+    [
+        ((500, 2047), [1], 8, 1),
+        ((500, 1000, 16), [1], 8, 1),
+        ((8, 100_000), [1], 8, 3),
+        ((8, 3, 257, 255), [2, 3], 2, 1),
+        ((8, 3, 64, 64), [2, 3], 8, 4),
+    ],
+)
+def test_levels_share_launches(caplog, shape, axes, length, launches):
+    cascade = random_cascade(
+        random.Random(0), axes, [SYMMETRIC] * len(axes), [length] * len(axes), 4
+    )
+    packets = Packets(cascade, axes[0], "natural")
+    gpu = Gpu(_native.Device(emulation.stub_driver(), emulation.IDLE), Recorder())
+    backend = CudaBackend(lambda _: gpu, lambda _: 0)
+    with caplog.at_level(logging.DEBUG, "ptwt_fast"):
+        planned_packets.transform(backend, torch.empty(shape), shape, packets, (), is_down=True)
+    assert len(caplog.records) == launches
