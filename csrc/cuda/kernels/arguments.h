@@ -5,7 +5,7 @@
 // lies inside the transformed ones in memory: channels, or the two parts of a complex number.
 #pragma once
 
-#include "common/boundary.h"
+#include "common/dilation.h"
 
 namespace ptwt {
 
@@ -225,6 +225,7 @@ struct PointsArguments {
   TapView taps;
   View<int64, 1> signal;
   View<int64, 1> band[2];
+  DilatedAxis<int64> dilated;  // of a stationary level, whose `axis` gives only the lengths
 };
 
 struct CorrelateArguments {

@@ -1,5 +1,6 @@
 // The gradient of the taps of one level along one axis:
 //   result[b][j] = sum of band[b][k] * e[shift + 2k + j] over k, the items and the lanes.
+// A stationary level has member j of the window of k in place of e.
 //
 // A *job* sums one slice of that for kTaps taps and writes a partial result. The order of every
 // sum is fixed by the plan, so the result is the same from run to run.
@@ -9,7 +10,7 @@
 
 namespace ptwt {
 
-template <class Scalar, int kTaps>
+template <class Scalar, int kTaps, bool kIsStationary>
 PTWT_KERNEL(kPointsThreads, 1)
 correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
   using Real = RealOf<Scalar>;
@@ -39,7 +40,13 @@ correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
 
       // Taps past the end of the filter are summed too, and dropped.
       Real window[kTaps];
-      if (first >= 0 && first + kTaps <= axis.length) {
+      if constexpr (kIsStationary) {
+#pragma unroll
+        for (int j = 0; j < kTaps; ++j) {
+          const int64 sample = points.dilated.window(point.index, first_tap + j);
+          window[j] = sample < 0 ? Real(0) : sample_at(sample);
+        }
+      } else if (first >= 0 && first + kTaps <= axis.length) {
 #pragma unroll
         for (int j = 0; j < kTaps; ++j) window[j] = sample_at(first + j);
       } else {

@@ -101,4 +101,34 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
   PTWT_END();
 }
 
+template <class Scalar, bool kTapsInMemory, bool kIsDown>
+PTWT_KERNEL(kPointsThreads, 1)
+stationary_points(PTWT_PARAMETER(PointsArguments) arguments,
+                  PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>)
+                      tap_values) {
+  using Real = RealOf<Scalar>;
+  const DilatedAxis<int64>& axis = arguments.dilated;
+  for_each_point(arguments, axis.length, [&](const Point& point) {
+    const Taps<Real, PointsFilter<kTapsInMemory>> taps(tap_values, arguments.taps, point);
+    Real sums[2] = {};
+    for (int j = 0; j < axis.filter_length; ++j) {
+      const int64 sample = axis.window(point.index, j);
+      const int tap = kIsDown ? j : axis.filter_length - 1 - j;
+#pragma unroll
+      for (int band = 0; band < 2; ++band) {
+        const View<int64, 1>& input = kIsDown ? arguments.signal : arguments.band[band];
+        const Real value = sample < 0 ? Real(0) : load(point.at<Scalar>(input, sample));
+        sums[band] += taps[band * axis.filter_length + tap] * value;
+      }
+    }
+    if constexpr (kIsDown) {
+      store(point.at<Scalar>(arguments.band[0], point.index), sums[0]);
+      store(point.at<Scalar>(arguments.band[1], point.index), sums[1]);
+    } else {
+      store(point.at<Scalar>(arguments.signal, point.index), sums[0] + sums[1]);
+    }
+  });
+  PTWT_END();
+}
+
 }  // namespace ptwt

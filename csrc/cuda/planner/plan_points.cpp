@@ -9,6 +9,10 @@ namespace {
 template <class Builder>
 void bind_points(Builder& builder, PointsArguments& arguments, const Step& step, const Part& part) {
   arguments.axis = step.geometry<int64>(0);
+  if (step.start_level) {
+    arguments.dilated = step.dilated<int64>(0);
+    arguments.axis.band_length = arguments.axis.length;
+  }
   arguments.outer_minor = part.outer[1].size;
   arguments.items = part.items.size;
   arguments.lanes = part.lanes.size;
@@ -41,7 +45,9 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
   const int64 jobs_per_slice = whole.outer_count() * ceil_div(filter.filter_length, taps);
 
   // Enough slices to fill the GPU, each worth a reduction, and short enough to keep its precision.
-  const int64 points = whole.items.size * step.geometry<int64>(0).band_length * whole.lanes.size;
+  const int64 band_length =
+      step.start_level ? step.shape[filter.axis] : step.geometry<int64>(0).band_length;
+  const int64 points = whole.items.size * band_length * whole.lanes.size;
   const int64 to_fill = ceil_div(points * jobs_per_slice, 32 * limits.multiprocessors);
   const int64 slice_size =
       kPointsThreads * lesser<int64>(greater<int64>(to_fill / kPointsThreads, 8), 256);
@@ -73,7 +79,7 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
     builder.bind_outer(builder.arguments.points.taps, plan.given_slots, strides, bytes);
     plan.launches.push_back(builder.finish({
         .header = "cuda/kernels/correlate.cuh",
-        .kernel = instantiate("correlate", step.scalar, taps),
+        .kernel = instantiate("correlate", step.scalar, taps, step.start_level.has_value()),
         .blocks = enough_blocks(builder.arguments.jobs, limits),
         .threads = kPointsThreads,
         .shared_bytes = 2 * taps * kPointsThreads * bytes,
@@ -90,10 +96,13 @@ Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limit
   builder.bind_taps(arguments.taps, step.axes[0], kMaxTapsByValue);
   arguments.results = part.outer_count() * part.items.size * part.lanes.size *
                       (step.is_down() ? arguments.axis.band_length : arguments.axis.length);
+  const bool in_memory = step.axes[0].taps_in_memory();
   return builder.finish({
       .header = "cuda/kernels/points.cuh",
-      .kernel = instantiate(step.is_down() ? "points_down" : "points_up", step.scalar,
-                            step.axes[0].taps_in_memory()),
+      .kernel =
+          step.start_level
+              ? instantiate("stationary_points", step.scalar, in_memory, step.is_down())
+              : instantiate(step.is_down() ? "points_down" : "points_up", step.scalar, in_memory),
       .blocks = enough_blocks(ceil_div(arguments.results, kPointsThreads), limits),
       .threads = kPointsThreads,
       .shared_bytes = 0,

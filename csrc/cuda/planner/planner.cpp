@@ -45,6 +45,7 @@ class Planner {
         break;
       }
       done += levels;
+      if (start_level_) *start_level_ += levels;
     }
 
     if (problem_.direction == Direction::kUp) std::reverse(launches_.begin(), launches_.end());
@@ -63,7 +64,8 @@ class Planner {
     return {slot, layout_.dense_strides(shape)};
   }
 
-  static Sizes shape_after(Sizes shape, Axes axes, int levels) {
+  Sizes shape_after(Sizes shape, Axes axes, int levels) const {
+    if (start_level_) return shape;
     for (const FilteredAxis& each : axes) {
       for (int level = 0; level < levels; ++level) {
         const AxisFilter& filter = *each.filter;
@@ -107,7 +109,8 @@ class Planner {
             .axes = {axes.begin(), axes.end()},
             .levels = levels,
             .signal = signal,
-            .bands = bands};
+            .bands = bands,
+            .start_level = start_level_};
   }
 
   bool add_step(const Sizes& shape, Axes axes, int levels, const Operand& signal,
@@ -128,8 +131,7 @@ class Planner {
                                    [](auto* a, auto* b) { return a->size < b->size; });
     if (largest.size > kMaxCount) return add_halves(step, part, largest);
 
-    std::optional<Launch> launch = plan_cells(step, part, limits_);
-    if (!launch) launch = (step.axes.size() == 1 ? plan_rows : plan_tiles)(step, part, limits_);
+    std::optional<Launch> launch = plan_fused(step, part);
     if (launch && launch->blocks > limits_.blocks_per_launch) {
       if (largest.size > 1) return add_halves(step, part, largest);
       launch.reset();
@@ -139,6 +141,12 @@ class Planner {
     }
     if (launch) launches_.push_back(std::move(*launch));
     return launch.has_value();
+  }
+
+  std::optional<Launch> plan_fused(const Step& step, const Part& part) const {
+    if (step.start_level) return plan_stationary(step, part, limits_);
+    if (auto launch = plan_cells(step, part, limits_)) return launch;
+    return (step.axes.size() == 1 ? plan_rows : plan_tiles)(step, part, limits_);
   }
 
   // `axis` is a member of `part`.
@@ -185,6 +193,7 @@ class Planner {
   const Layout layout_;
   const Axes axes_ = layout_.axes();
   const int given_slots_ = layout_.given_slots();
+  std::optional<int> start_level_ = problem_.start_level;  // of the step that is being planned
   Sizes scratch_sizes_;
   std::vector<Launch> launches_;
 };
@@ -192,7 +201,6 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Problem& problem, const DeviceLimits& limits) {
-  if (problem.start_level) throw std::invalid_argument("not yet");
   for (const AxisFilter& filter : problem.filters) {
     if (std::ssize(filter.taps) > 2 * kMaxTapsByValue) {
       throw std::invalid_argument("the filter is too long to be passed by value");

@@ -29,6 +29,7 @@ struct Step {
   // One level: by band number, with the innermost axis as bit 0. Several: the approximation, then
   // the details, coarsest first.
   std::vector<Operand> bands;
+  std::optional<int> start_level = {};  // if it is stationary
 
   bool is_down() const { return direction == Direction::kDown; }
 
@@ -36,6 +37,13 @@ struct Step {
   Axis<Index> geometry(std::size_t i) const {
     const AxisFilter& filter = *axes[i].filter;
     return {static_cast<Index>(shape[filter.axis]), filter.filter_length, filter.mode};
+  }
+
+  template <class Index = int>
+  DilatedAxis<Index> dilated(std::size_t i, int finer_levels = 0) const {
+    const AxisFilter& filter = *axes[i].filter;
+    return {static_cast<Index>(shape[filter.axis]), filter.filter_length, filter.mode,
+            *start_level + finer_levels, direction != Direction::kUp};
   }
 
   // The signal and the bands.
@@ -67,6 +75,8 @@ Part whole_batch(const Step& step);
 std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);
+std::optional<Launch> plan_stationary(const Step& step, const Part& part,
+                                      const DeviceLimits& limits);
 Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limits);
 
 Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimits& limits);

@@ -1,0 +1,217 @@
+// Several stationary levels along one axis in one launch. A block keeps its rows in shared memory.
+#pragma once
+
+#include "cuda/kernels/strands.cuh"
+
+namespace ptwt {
+
+template <class Scalar>
+class StationaryRowBlock {
+  using Real = RealOf<Scalar>;
+  static constexpr int kPacket = kRowPacketBytes / sizeof(Real);
+
+  const StationaryRowsArguments& arguments_;
+  StrandBlock place_;
+
+ public:
+  Share<1> share;
+
+  PTWT_INLINE explicit StationaryRowBlock(const StationaryRowsArguments& all)
+      : arguments_(all),
+        share(all.batch, [&](int& number) { place_.pop(all.batch, all.strands, number); }) {}
+
+  PTWT_INLINE Real* buffer(int index) const {
+    return reinterpret_cast<Real*>(shared_memory()) +
+           index * arguments_.batch.items_per_block * arguments_.pitch;
+  }
+
+  // What it brings is in place after wait_for_copies() and a barrier.
+  PTWT_INLINE void start_load(const View<int, 1>& view, Real* to) const {
+    arguments_.is_packed ? load_rows<kPacket>(view, to) : load_rows<1>(view, to);
+  }
+
+  PTWT_INLINE void store_share(const View<int, 1>& view, const Real* from) const {
+    arguments_.is_packed ? store_rows<kPacket>(view, from) : store_rows<1>(view, from);
+  }
+
+  // Calls visit(row, window, emit) for the *chunks*: kCount results that lie a step apart. window()
+  // gives the offset in the row of each value that they read, and emit(put) calls put(k, offset)
+  // for those of them that exist.
+  template <int kCount, class Visit>
+  PTWT_INLINE void for_each_chunk(const StationaryRowLevel& level, Visit visit) const {
+    static_assert(kCount % 2 == 1, "an odd stride keeps a warp off each other's banks");
+    const int size = arguments_.strands.size;
+    const int step = level.step.value;
+#pragma unroll 1
+    for (int i = thread_index(); i < share.items * static_cast<int>(level.chunks.value);
+         i += kStationaryThreads) {
+      int item = i;
+      int run = level.chunks.pop(item);
+      const int phase = level.step.pop(run);
+      const int first = run * kCount * step + phase;
+      if (first >= size) continue;
+      unsigned index = round_step(first, level.window_start, size);
+      const auto window = [&] {
+        const unsigned current = index;
+        index = round_step(index, step, size);
+        return current;
+      };
+      visit(item * arguments_.pitch, window, [&](auto put) {
+#pragma unroll
+        for (int k = 0; k < kCount; ++k) {
+          if (first + k * step < size) put(k, first + k * step);
+        }
+      });
+    }
+  }
+
+ private:
+  template <int kCount>
+  PTWT_INLINE int own_element() const {
+    return (thread_index() & ((1 << arguments_.log_group) - 1)) * kCount;
+  }
+
+  // Calls visit(the row in the view, its offset in a buffer) for the rows of this thread's group.
+  template <class Visit>
+  PTWT_INLINE void for_each_row(const View<int, 1>& view, int lane, Visit visit) const {
+#pragma unroll 1
+    for (int item = thread_index() >> arguments_.log_group; item < share.items;
+         item += kStationaryThreads >> arguments_.log_group) {
+      Scalar* row = static_cast<Scalar*>(view.data) + share.offset(view, item, 0, 0);
+      visit(opaque(row + lane * view.lane_stride), item * arguments_.pitch);
+    }
+  }
+
+  template <int kCount>
+  PTWT_INLINE void load_rows(const View<int, 1>& view, Real* buffer) const {
+    using Stored = Packet<Scalar, kCount>;
+    using Held = Packet<Real, kCount>;
+    const Strands& strands = arguments_.strands;
+    const DilatedAxis<int>& axis = strands.axis;
+    const int first = own_element<kCount>();
+    if (first >= strands.size) return;
+    const StrandElement element = place_.element(arguments_.batch, strands, first);
+    if (!element.exists) return;
+    const int start = axis.wraps ? axis.sample_at(element.position) : element.position;
+    const int period = axis.wraps ? axis.length : 0;
+
+    for_each_row(view, element.lane, [&](const Scalar* row, int offset) {
+      int position = start;
+#pragma unroll 4
+      for (int i = first; i < strands.size; i += kCount << arguments_.log_group) {
+        Held* to = reinterpret_cast<Held*>(buffer + offset + i);
+        if (is_below(position, axis.length)) {
+          const auto* from =
+              reinterpret_cast<const Stored*>(row + int64{position} * view.stride[0]);
+#ifdef PTWT_HAS_ASYNC_COPY
+          if constexpr (sizeof(Stored) == sizeof(Held)) {
+            copy_async<sizeof(Stored)>(to, from);
+          } else
+#endif
+            *to = widen(load_constant(from));
+        } else {
+          *to = {};
+        }
+        position += arguments_.wrapped_jump;
+        if (position >= axis.length) position -= period;
+      }
+    });
+  }
+
+  template <int kCount>
+  PTWT_INLINE void store_rows(const View<int, 1>& view, const Real* buffer) const {
+    const Strands& strands = arguments_.strands;
+    const int first = (strands.halo << strands.log_width) + own_element<kCount>();
+    const int end = (strands.halo + strands.share) << strands.log_width;
+    if (first >= end) return;
+    const StrandElement element = place_.element(arguments_.batch, strands, first);
+    if (!element.exists) return;
+
+    for_each_row(view, element.lane, [&](Scalar* row, int offset) {
+      int position = element.position;
+#pragma unroll 4
+      for (int i = first; i < end; i += kCount << arguments_.log_group) {
+        const auto held = *reinterpret_cast<const Packet<Real, kCount>*>(buffer + offset + i);
+        if (position < strands.axis.length) {
+          store_packed(row + int64{position} * view.stride[0], held.value);
+        }
+        position += arguments_.jump;
+      }
+    });
+  }
+};
+
+// Buffers 0 and 1 take turns to hold the approximation, and buffer 2 holds the details.
+template <class Scalar, class AnyFilter>
+PTWT_KERNEL(kStationaryThreads, 1)
+stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
+                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  using Real = RealOf<Scalar>;
+  constexpr int kCount = AnyFilter::kPairs;
+  const StationaryRowBlock<Scalar> block(arguments);
+  const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+  Real* details = block.buffer(2);
+
+  block.start_load(arguments.signal, block.buffer(0));
+  wait_for_copies();
+  for (int level = 0; level < arguments.levels; ++level) {
+    PTWT_BARRIER();  // the filter waits for its input, and until the last details are stored
+    const Real* fine = block.buffer(level % 2);
+    Real* coarse = block.buffer(1 - level % 2);
+    block.template for_each_chunk<kCount>(
+        arguments.level[level], [&](int row, auto window, auto emit) {
+          Real lows[kCount];
+          Real highs[kCount];
+          split_windows(taps, lows, highs, [&] { return fine[row + window()]; });
+          emit([&](int k, int offset) {
+            coarse[row + offset] = lows[k];
+            details[row + offset] = highs[k];
+          });
+        });
+    PTWT_BARRIER();  // the stores wait for whole bands
+    block.store_share(arguments.level[level].detail, details);
+  }
+  block.store_share(arguments.approximation, block.buffer(arguments.levels % 2));
+}
+
+// Buffers 0 and 2 take turns to hold the approximation, and 1 and 3 the details. Those of the next
+// level arrive while one is filtered.
+template <class Scalar, class AnyFilter>
+PTWT_KERNEL(kStationaryThreads, 1)
+stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
+                   PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  using Real = RealOf<Scalar>;
+  constexpr int kCount = AnyFilter::kPairs;
+  const StationaryRowBlock<Scalar> block(arguments);
+  const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+
+#pragma unroll 1
+  for (int band = 0; band < 2; ++band) {
+    block.start_load(
+        band == 0 ? arguments.approximation : arguments.level[arguments.levels - 1].detail,
+        block.buffer(band));
+  }
+  int turn = 0;
+  for (int level = arguments.levels - 1; level >= 0; --level, turn ^= 2) {
+    wait_for_copies();
+    PTWT_BARRIER();  // the filter waits for both bands, and the next load for the last filter
+    if (level > 0) block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
+    const Real* coarse = block.buffer(turn);
+    const Real* details = block.buffer(turn + 1);
+    Real* fine = block.buffer(2 - turn);
+    block.template for_each_chunk<kCount>(
+        arguments.level[level], [&](int row, auto window, auto emit) {
+          Real sums[kCount];
+          merge_windows(taps, sums, [&](Real& low, Real& high) {
+            const int offset = row + window();
+            low = coarse[offset];
+            high = details[offset];
+          });
+          emit([&](int k, int offset) { fine[row + offset] = sums[k]; });
+        });
+  }
+  PTWT_BARRIER();  // the store waits for the whole signal
+  block.store_share(arguments.signal, block.buffer(turn));
+}
+
+}  // namespace ptwt

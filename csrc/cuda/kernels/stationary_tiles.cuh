@@ -1,0 +1,163 @@
+// One stationary level along two axes that wrap.
+//
+// A tile has a few rows of one strand of y, and a thread for each element of its segment of x. The
+// thread filters its column from global memory, and then its place in each row from shared memory.
+#pragma once
+
+#include "cuda/kernels/strands.cuh"
+
+namespace ptwt {
+
+// FilterY makes all rows of the tile from one window, and FilterX a result at a time.
+template <class Scalar, class FilterY>
+class StationaryColumn {
+  using Real = RealOf<Scalar>;
+  static constexpr int kRows = FilterY::kPairs;
+
+  const StationaryTilesArguments& arguments_;
+  StrandBlock place_;
+  int first_row_;
+
+ public:
+  Share<1> share;
+
+  PTWT_INLINE explicit StationaryColumn(const StationaryTilesArguments& all)
+      : arguments_(all), share(all.batch, [&](int& number) {
+          place_.pop(all.batch, all.x, number);
+          first_row_ = all.y_phases.pop(number);
+          first_row_ += all.y_tiles.pop(number) * kRows * all.y.step;
+        }) {
+    item_ = thread_index();
+    const int index = all.row_size.pop(item_);
+    element_ = place_.element(all.batch, all.x, index);
+    is_read_ = element_.exists && item_ < share.items && first_row_ < all.y.length;
+    is_written_ = is_read_ && index < all.x.share << all.x.log_width && x() < all.x.axis.length;
+  }
+
+  PTWT_INLINE bool is_read() const { return is_read_; }
+  PTWT_INLINE bool is_written() const { return is_written_; }
+
+  // This thread's place in row 0 of the tile's two planes.
+  PTWT_INLINE Real* shared(int plane) const {
+    return reinterpret_cast<Real*>(shared_memory()) + plane * kRows * kStationaryThreads +
+           thread_index();
+  }
+
+  // A function that gives the values of the column's window, one after another.
+  PTWT_INLINE auto reader(const View<int, 2>& view) const {
+    const DilatedAxis<int>& y = arguments_.y;
+    const Scalar* column = at(view, arguments_.x.axis.sample_at(element_.position));
+    return [&view, &y, column, row = y.window(first_row_, 0)]() mutable {
+      const Real value = load(column + int64{row} * view.stride[0]);
+      row = round_step(row, y.step, y.length);
+      return value;
+    };
+  }
+
+  // The column of results whose windows begin at this thread's place.
+  PTWT_INLINE Scalar* results(const View<int, 2>& view) const { return at(view, x()); }
+
+  // Calls visit(offset in a plane, y) for the rows of the tile that exist.
+  template <class Visit>
+  PTWT_INLINE void for_each_row(Visit visit) const {
+#pragma unroll 4
+    for (int k = 0; k < kRows; ++k) {
+      const int y = first_row_ + k * arguments_.y.step;
+      if (y < arguments_.y.length) visit(k * kStationaryThreads, int64{y});
+    }
+  }
+
+ private:
+  PTWT_INLINE int x() const { return element_.position + arguments_.x.halo * arguments_.x.step; }
+
+  PTWT_INLINE Scalar* at(const View<int, 2>& view, int sample) const {
+    return opaque(static_cast<Scalar*>(view.data) + share.offset(view, item_, 0, sample) +
+                  element_.lane * view.lane_stride);
+  }
+
+  int item_;
+  StrandElement element_;
+  bool is_read_;
+  bool is_written_;
+};
+
+template <class Scalar, class FilterY, class FilterX>
+PTWT_KERNEL(kStationaryThreads, 1)
+stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
+                      PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
+                      PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
+  using Real = RealOf<Scalar>;
+  const StationaryColumn<Scalar, FilterY> column(arguments);
+  const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
+  const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
+
+  if (column.is_read()) {
+    Real lows[FilterY::kPairs];
+    Real highs[FilterY::kPairs];
+    split_windows(y_taps, lows, highs, column.reader(arguments.signal));
+#pragma unroll
+    for (int k = 0; k < FilterY::kPairs; ++k) {
+      column.shared(0)[k * kStationaryThreads] = lows[k];
+      column.shared(1)[k * kStationaryThreads] = highs[k];
+    }
+  }
+  PTWT_BARRIER();  // each place waits for the columns to its right
+
+  const int width = 1 << arguments.x.log_width;
+#pragma unroll 1
+  for (int plane = 0; plane < 2 && column.is_written(); ++plane) {
+    const View<int, 2>* bands = arguments.band + 2 * plane;
+    Scalar* const results[] = {column.results(bands[0]), column.results(bands[1])};
+    const int strides[] = {bands[0].stride[0], bands[1].stride[0]};
+    column.for_each_row([&](int row, int64 y) {
+      Real low[1];
+      Real high[1];
+      int j = 0;
+      split_windows(x_taps, low, high, [&] { return column.shared(plane)[row + j++ * width]; });
+      store(results[0] + y * strides[0], low[0]);
+      store(results[1] + y * strides[1], high[0]);
+    });
+  }
+}
+
+template <class Scalar, class FilterY, class FilterX>
+PTWT_KERNEL(kStationaryThreads, 1)
+stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
+                    PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
+                    PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
+  using Real = RealOf<Scalar>;
+  const StationaryColumn<Scalar, FilterY> column(arguments);
+  const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
+  const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
+
+#pragma unroll 1
+  for (int plane = 0; plane < 2 && column.is_read(); ++plane) {
+    auto next_low = column.reader(arguments.band[plane]);
+    auto next_high = column.reader(arguments.band[2 + plane]);
+    Real sums[FilterY::kPairs];
+    merge_windows(y_taps, sums, [&](Real& low, Real& high) {
+      low = next_low();
+      high = next_high();
+    });
+#pragma unroll
+    for (int k = 0; k < FilterY::kPairs; ++k)
+      column.shared(plane)[k * kStationaryThreads] = sums[k];
+  }
+  PTWT_BARRIER();  // each place waits for the columns to its right
+
+  if (column.is_written()) {
+    const int width = 1 << arguments.x.log_width;
+    Scalar* results = column.results(arguments.signal);
+    column.for_each_row([&](int row, int64 y) {
+      Real sum[1];
+      int j = 0;
+      merge_windows(x_taps, sum, [&](Real& low, Real& high) {
+        low = column.shared(0)[row + j * width];
+        high = column.shared(1)[row + j++ * width];
+      });
+      store(results + y * arguments.signal.stride[0], sum[0]);
+    });
+  }
+}
+
+}  // namespace ptwt

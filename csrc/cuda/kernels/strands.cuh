@@ -1,0 +1,78 @@
+// What the fused stationary kernels share: a block's place among the strands, and the arithmetic.
+#pragma once
+
+#include "cuda/kernels/batch.cuh"
+#include "cuda/kernels/filter.cuh"
+#include "cuda/kernels/stationary_arguments.h"
+
+namespace ptwt {
+
+// One element of a block's row.
+struct StrandElement {
+  int position;  // along the axis, which it may lie outside
+  int lane;
+  bool exists;  // its strand and its lane do
+};
+
+struct StrandBlock {
+  int first_lane;
+  int first_phase;
+  int origin;  // along the strands
+
+  // Takes its digits off a block's number.
+  PTWT_INLINE void pop(const Batch& batch, const Strands& strands, int& number) {
+    first_lane = batch.lane_blocks.pop(number) << strands.log_lanes;
+    first_phase = strands.phase_blocks.pop(number) << (strands.log_width - strands.log_lanes);
+    origin = strands.segments.pop(number) * strands.share - strands.halo;
+  }
+
+  PTWT_INLINE StrandElement element(const Batch& batch, const Strands& strands, int index) const {
+    const int across = index & ((1 << strands.log_width) - 1);
+    const int phase = first_phase + (across >> strands.log_lanes);
+    const int lane = first_lane + (across & ((1 << strands.log_lanes) - 1));
+    return {phase + (origin + (index >> strands.log_width)) * strands.step, lane,
+            phase < strands.step && lane < batch.lanes};
+  }
+};
+
+// Both of these make kPairs results that lie a step apart. Their windows share most values, which
+// are taken in order: next() for down, and next(low, high) for up.
+template <class Real, class AnyFilter, class Next>
+PTWT_INLINE void split_windows(const Taps<Real, AnyFilter>& taps, Real (&lows)[AnyFilter::kPairs],
+                               Real (&highs)[AnyFilter::kPairs], Next next) {
+#pragma unroll
+  for (int i = 0; i < AnyFilter::kPairs + AnyFilter::kLength - 1; ++i) {
+    const Real value = next();
+#pragma unroll
+    for (int k = 0; k < AnyFilter::kPairs; ++k) {
+      if (!is_below(i - k, AnyFilter::kLength)) continue;
+      lows[k] = i == k ? taps.low(0) * value : lows[k] + taps.low(i - k) * value;
+      highs[k] = i == k ? taps.high(0) * value : highs[k] + taps.high(i - k) * value;
+    }
+  }
+}
+
+template <class Real, class AnyFilter, class Next>
+PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[AnyFilter::kPairs],
+                               Next next) {
+#pragma unroll
+  for (int i = 0; i < AnyFilter::kPairs + AnyFilter::kLength - 1; ++i) {
+    Real low;
+    Real high;
+    next(low, high);
+#pragma unroll
+    for (int k = 0; k < AnyFilter::kPairs; ++k) {
+      if (!is_below(i - k, AnyFilter::kLength)) continue;
+      const int tap = AnyFilter::kLength - 1 - (i - k);
+      sums[k] = i == k ? taps.low(tap) * low : sums[k] + taps.low(tap) * low;
+      sums[k] += taps.high(tap) * high;
+    }
+  }
+}
+
+// The index after `index`, going round `size` by a step that is no larger.
+PTWT_INLINE unsigned round_step(unsigned index, unsigned step, unsigned size) {
+  return lesser(index + step, index + step - size);
+}
+
+}  // namespace ptwt

@@ -1,0 +1,235 @@
+// Plans the kernels of kernels/stationary_rows.cuh and kernels/stationary_tiles.cuh.
+#include <algorithm>
+#include <limits>
+
+#include "cuda/kernels/stationary_arguments.h"
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+constexpr int kSectorBytes = 32;
+constexpr int kRowBufferBytes = 16384;
+constexpr int kResultsPerChunk = 5;
+constexpr int kTileColumnBytes = 64;  // in each of its two planes
+constexpr int kMaxTileTaps = 32;
+
+int log_of(int64 power_of_two) { return std::countr_zero(static_cast<uint64>(power_of_two)); }
+int power_above(int64 value) { return static_cast<int>(std::bit_ceil(static_cast<uint64>(value))); }
+
+// Kernels count positions in 32 bits, up to so many steps beyond the axis.
+bool reaches(const DilatedAxis<int>& axis, int64 steps) {
+  return axis.length + steps * axis.step <= std::numeric_limits<int>::max();
+}
+
+// ---- strands
+
+struct Width {
+  int lanes;
+  int phases;
+
+  int size() const { return lanes * phases; }
+};
+
+// The widest up to `most`. Neighbouring strands fill what the lanes leave of a sector.
+Width width_within(const Step& step, const DilatedAxis<int>& axis, int lanes, int most) {
+  const int sector = kSectorBytes / scalar_bytes(step.scalar);
+  most = static_cast<int>(std::bit_floor(static_cast<unsigned>(greater(most, 1))));
+  lanes = lesser(lanes, most);
+  return {lanes, power_above(lesser(axis.step, greater(lesser(sector, most) / lanes, 1)))};
+}
+
+// As few segments of at most `longest` positions as can be, with shares in multiples of `unit`.
+Strands cut_strands(const DilatedAxis<int>& axis, Width width, int before, int after, int longest,
+                    int unit) {
+  const int length = ceil_div(int64{axis.length}, axis.step);
+  const int segments = ceil_div(length, (longest - before - after) / unit * unit);
+  const int share = round_up(ceil_div(length, segments), unit);
+  return {.axis = axis,
+          .step = axis.step,
+          .share = share,
+          .halo = before,
+          .size = (before + share + after) * width.size(),
+          .log_lanes = log_of(width.lanes),
+          .log_width = log_of(width.size()),
+          .phase_blocks = make_divisor(ceil_div(axis.step, width.phases)),
+          .segments = make_divisor(segments)};
+}
+
+int64 blocks_of(const Strands& strands) {
+  return int64{strands.phase_blocks.value} * strands.segments.value;
+}
+
+std::string summary_of(const Strands& strands) {
+  return std::to_string(blocks_of(strands)) + " segments of " +
+         std::to_string(strands.size >> strands.log_width) + " x " +
+         std::to_string(1 << strands.log_width);
+}
+
+// ---- rows
+
+bool is_whole(const Strands& strands) { return strands.size >> strands.log_width == strands.share; }
+
+// `capacity` is that of a buffer, in elements.
+std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int capacity,
+                                       int packet) {
+  const DilatedAxis<int> axis = step.dilated(0);
+  const int lanes = widest_lanes(step, part);
+  if (axis.wraps && int64{axis.length} * lanes <= capacity + capacity / 4) {
+    DilatedAxis<int> unspread = axis;
+    unspread.step = 1;
+    Strands whole = cut_strands(unspread, {lanes, 1}, 0, 0, axis.length, 1);
+    whole.axis = axis;
+    return whole;
+  }
+
+  const int spread = (1 << step.levels) - 1;
+  const int before = round_up(axis.lead * spread, packet);
+  const int after = round_up((axis.filter_length - 1 - axis.lead) * spread, packet);
+  const int overlap = before + after;
+  // Fewer levels cost less than a narrower segment, or one that is mostly halo.
+  const Width width =
+      width_within(step, axis, lanes, step.levels > 1 ? capacity : capacity / (2 * overlap));
+  const int longest = capacity / width.size();
+  if (overlap > longest / (step.levels > 1 ? 4 : 2)) return std::nullopt;
+  if (step.levels > 1 && axis.wraps && overlap > axis.length / axis.step) return std::nullopt;
+  if (!reaches(axis, longest + 2 * kStationaryThreads * packet)) return std::nullopt;
+  return cut_strands(axis, width, before, after, longest, packet);
+}
+
+// Whether every packet of a row is whole and aligned in the operand.
+bool moves_packets(const Step& step, const Part& part, const Strands& strands,
+                   const Operand& operand, int packet) {
+  const int lanes = 1 << strands.log_lanes;
+  const int width = 1 << strands.log_width;
+  const int64 stride = operand.strides[step.axes[0].axis()];
+  if (!part.is_aligned(step, operand, packet)) return false;
+  if (lanes > 1 && part.lanes.stride(operand.strides) != 1) return false;
+  if (lanes >= packet) return part.lanes.size % packet == 0 && stride % packet == 0;
+  const int64 step_elements = int64{strands.step} * lanes;
+  return part.lanes.size == lanes && stride == lanes &&
+         strands.axis.length * stride % packet == 0 &&
+         (step_elements == width || (width >= packet && step_elements % packet == 0));
+}
+
+StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int level) {
+  const int elements = (is_whole(strands) ? step.dilated(0, level).step : 1 << level)
+                       << strands.log_width;
+  const int runs = ceil_div(strands.size, kResultsPerChunk * elements);
+  return {.detail = {},
+          .step = make_divisor(elements),
+          .chunks = make_divisor(runs * elements),
+          .window_start = strands.size - strands.axis.lead * elements % strands.size};
+}
+
+std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
+                                           const DeviceLimits& limits) {
+  const int filter_length = step.axes[0].filter->filter_length;
+  if (filter_length > kMaxTapsByValue) return std::nullopt;
+  const int bytes = real_bytes(step.scalar);
+  const int packet = kRowPacketBytes / bytes;
+  // Four buffers, each up to a quarter over its capacity, have to fit.
+  const int capacity = lesser(kRowBufferBytes, limits.shared_bytes_per_block / 6) / bytes;
+  const auto strands = strands_of_rows(step, part, capacity, packet);
+  if (!strands) return std::nullopt;
+
+  LaunchBuilder<StationaryRowsArguments> builder(step, part);
+  StationaryRowsArguments& arguments = builder.arguments;
+  arguments.strands = *strands;
+  arguments.levels = step.levels;
+  // An odd number of packets spreads one position of many rows over the banks.
+  arguments.pitch = (ceil_div(strands->size, packet) | 1) * packet;
+  const int64 blocks = builder.bind_batch(
+      1 << strands->log_lanes, greater(capacity / strands->size, 1), blocks_of(*strands), limits);
+  const int items = arguments.batch.items_per_block;
+
+  arguments.is_packed = std::ranges::all_of(step.operands(), [&](const Operand* operand) {
+    return moves_packets(step, part, *strands, *operand, packet);
+  });
+  const int moved = arguments.is_packed ? packet : 1;
+  // A group is at least a warp, unless the rows are shorter. It keeps to its strands and lanes.
+  const int group = power_above(
+      std::max({ceil_div(kStationaryThreads, items), lesser(ceil_div(strands->size, moved), 32),
+                (1 << strands->log_width) / moved}));
+  arguments.log_group = log_of(group);
+  arguments.jump = (group * moved >> strands->log_width) * strands->step;
+  arguments.wrapped_jump =
+      strands->axis.wraps ? arguments.jump % strands->axis.length : arguments.jump;
+
+  builder.bind(arguments.signal, step.signal, moved);
+  builder.bind(arguments.approximation, step.bands[0], moved);
+  for (int level = 0; level < step.levels; ++level) {
+    arguments.level[level] = level_of_rows(step, *strands, level);
+    builder.bind(arguments.level[level].detail, step.bands[step.levels - level], moved);
+  }
+  builder.bind_taps(arguments.taps, step.axes[0], filter_length);
+
+  const int buffers = step.is_down() || step.levels == 1 ? 3 : 4;
+  const int shared_bytes = buffers * items * arguments.pitch * bytes;
+  if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
+  return builder.finish({
+      .header = "cuda/kernels/stationary_rows.cuh",
+      .kernel = instantiate(step.is_down() ? "stationary_rows_down" : "stationary_rows_up",
+                            step.scalar, filter_type(step.axes[0], kResultsPerChunk)),
+      .blocks = blocks,
+      .threads = kStationaryThreads,
+      .shared_bytes = shared_bytes,
+      .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
+                 " rows a block, " + summary_of(*strands),
+  });
+}
+
+// ---- tiles
+
+std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
+                                            const DeviceLimits& limits) {
+  const DilatedAxis<int> y = step.dilated(0);
+  const DilatedAxis<int> x = step.dilated(1);
+  const int rows = kTileColumnBytes / real_bytes(step.scalar);
+  if (!y.wraps || !x.wraps || greater(y.filter_length, x.filter_length) > kMaxTileTaps ||
+      !reaches(y, rows) || !reaches(x, kStationaryThreads)) {
+    return std::nullopt;
+  }
+  // At least half the threads make results.
+  const int sector = kSectorBytes / scalar_bytes(step.scalar);
+  const Width width = width_within(step, x, lesser(widest_lanes(step, part), sector),
+                                   kStationaryThreads / 2 / (x.filter_length - 1));
+
+  LaunchBuilder<StationaryTilesArguments> builder(step, part);
+  StationaryTilesArguments& arguments = builder.arguments;
+  arguments.x = cut_strands(x, width, x.lead, x.filter_length - 1 - x.lead,
+                            kStationaryThreads / width.size(), greater(sector / width.size(), 1));
+  arguments.row_size = make_divisor(arguments.x.size);
+  arguments.y = y;
+  arguments.y_phases = make_divisor(y.step);
+  arguments.y_tiles = make_divisor(ceil_div(int64{y.length}, int64{y.step} * rows));
+  const int64 tiles = blocks_of(arguments.x) * y.step * arguments.y_tiles.value;
+  const int64 blocks =
+      builder.bind_batch(width.lanes, kStationaryThreads / arguments.x.size, tiles, limits);
+
+  builder.bind(arguments.signal, step.signal);
+  for (int band = 0; band < 4; ++band) builder.bind(arguments.band[band], step.bands[band]);
+  builder.bind_taps(arguments.y_taps, step.axes[0], y.filter_length);
+  builder.bind_taps(arguments.x_taps, step.axes[1], x.filter_length);
+  return builder.finish({
+      .header = "cuda/kernels/stationary_tiles.cuh",
+      .kernel =
+          instantiate(step.is_down() ? "stationary_tiles_down" : "stationary_tiles_up", step.scalar,
+                      filter_type(step.axes[0], rows), filter_type(step.axes[1], 1)),
+      .blocks = blocks,
+      .threads = kStationaryThreads,
+      .shared_bytes = 2 * kTileColumnBytes * kStationaryThreads,
+      .summary = std::to_string(arguments.batch.items_per_block) + " images a block, x in " +
+                 summary_of(arguments.x),
+  });
+}
+
+}  // namespace
+
+std::optional<Launch> plan_stationary(const Step& step, const Part& part,
+                                      const DeviceLimits& limits) {
+  if (step.axes.size() > 2 || !step.counts_in_32_bits()) return std::nullopt;
+  return (step.axes.size() == 1 ? plan_stationary_rows : plan_stationary_tiles)(step, part, limits);
+}
+
+}  // namespace ptwt

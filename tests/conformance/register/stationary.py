@@ -1,0 +1,29 @@
+"""swt and modwt."""
+
+import ptwt_fast
+from ptwt_fast._backends.cascade import ZERO, Cascade
+from ptwt_fast._ops import chosen_backend, run
+from ptwt_fast._ops.swt import StationaryCorrelate
+
+from . import Subject
+
+
+def _learnt_analysis(signal, low, high):
+    return ptwt_fast.modwt(signal, ptwt_fast.FilterBank(low, high, low, high), 2, causal=True)
+
+
+def _synthesis(approximation, *details):
+    return [ptwt_fast.iswt2([approximation, details], "haar")]
+
+
+def _correlation(signal, low, high):
+    step = Cascade((2,), (ZERO,), (2,), ((),), 1, start_level=1)
+    map_ = StationaryCorrelate(step, signal.shape, chosen_backend(), (1, 2, 2, 2))
+    return run(map_, [signal], [low, high])
+
+
+SUBJECTS = [
+    Subject("learnt_modwt", ["swt_down"], _learnt_analysis, lambda b, n: [(b, 2, n), (2, 2), (2,)]),
+    Subject("iswt2", ["swt_up"], _synthesis, lambda b, n: [(b, 6, n)] * 4),
+    Subject("swt_correlate", ["swt_correlate"], _correlation, lambda b, n: [(b, 2, n)] * 3),
+]
