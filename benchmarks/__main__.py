@@ -117,6 +117,8 @@ def main() -> None:
         for name in tables:
             rows = TABLES[name](lambda case: bool(re.search(arguments.cases, case.name)))
             publish(name, markdown(rows), arguments.write)
+    if arguments.write and {"limit", "peers"} & set(tables):
+        importlib.import_module("benchmarks.chart").write(arguments.write)
 
 
 if __name__ == "__main__":

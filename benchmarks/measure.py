@@ -91,6 +91,10 @@ def _backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any
 def measure(case: Case) -> Figures:
     transform, signal = ours(case), case.signal()
     coefficients = check_against_pywavelets(case, transform, signal, TOLERANCES[case.dtype])
+    return measure_transform(transform, signal, coefficients)
+
+
+def measure_transform(transform: Transform, signal: Tensor, coefficients: Any) -> Figures:
     bands = transform.bands(coefficients)
     limit = copy_microseconds(signal.nbytes + sum(band.nbytes for band in bands))
 

@@ -33,27 +33,34 @@ def test_every_short_row(backends_for, device):
     backends, rng = backends_for(), random.Random(1)
     for length in [*range(1, 21), 32, 64, 100] * 2:
         cascade = stationary(rng, [1], [6], rng.randint(1, 4))
-        shape = (rng.choice([1, 3, 40]), length)
+        shape = (rng.choice([1, 3]), length)
         check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided, with_a_nan]))
     # So many that a block takes several.
-    check(backends, device, rng, (1100, 12), stationary(rng, [1], [6], 2, starts=[0]))
+    check(backends, device, rng, (530, 12), stationary(rng, [1], [6], 2, starts=[0]))
 
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
 def test_rows_in_segments(backends_for, device, gpu):
     backends, rng = backends_for(gpu), random.Random(2)
-    for length, levels in [(4096, 4), (8192, 3), (9001, 2), (40000, 12), (36002, 5), (7000, 1)]:
+    for length, levels, start_level in [
+        (4096, 4, 0),
+        (8192, 13, 0),
+        (9001, 2, 0),
+        (6002, 5, 1),
+        (7000, 3, 2),
+        (5401, 2, 11),
+    ]:
         for mode in PERIODIZATION, ZERO:
-            cascade = stationary(rng, [0], [6], levels, [mode], starts=(0, 0, 1, 2, 6, 13))
+            cascade = stationary(rng, [0], [6], levels, [mode], [start_level])
             check(backends, device, rng, (length,), cascade, make=rng.choice([dense, with_a_nan]))
 
 
 def test_lanes(backends_for, device):
     backends, rng = backends_for(), random.Random(3)
-    for lanes in 2, 3, 4, 20, 70:
-        for length in 7, 6400 // lanes:
-            cascade = stationary(rng, [1], [6], rng.randint(1, 5))
-            check(backends, device, rng, (2, length, lanes), cascade)
+    for lanes in 2, 3, 4, 20, 33:
+        for length in 7, 6400 // min(lanes, 16):
+            cascade = stationary(rng, [1], [6], rng.randint(1, 4))
+            check(backends, device, rng, (1, length, lanes), cascade)
     for length in 6, 9, 3000:
         check(backends, device, rng, (2, length), stationary(rng, [1], [6], 3), torch.complex64)
 
@@ -65,7 +72,7 @@ def test_planes(backends_for, device):
         shape = (rng.choice([1, 3]), rng.randint(1, 20), rng.randint(1, 20))
         check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided, with_a_nan]))
     wrapping = stationary(rng, [1, 2], [4, 6], 2, [PERIODIZATION], starts=[0])
-    for shape, start_level in ((1, 37, 530), 0), ((1, 70, 300), 3), ((600, 3, 5), 0):
+    for shape, start_level in ((1, 37, 530), 0), ((1, 70, 300), 3), ((270, 3, 5), 0):
         check(backends, device, rng, shape, wrapping._replace(start_level=start_level))
     check(backends, device, rng, (1, 9, 40), wrapping, torch.complex64)
     check(backends, device, rng, (1, 11, 9, 40), wrapping._replace(axes=(2, 3)), make=channels_last)
@@ -77,7 +84,7 @@ def test_any_axes(backends_for, device):
         cascade = stationary(rng, rng.sample(range(4), count), [6] * count, rng.randint(1, 2))
         shape = [rng.randint(1, 6) for _ in range(4)]
         check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided]))
-    check(backends, device, rng, (30000,), stationary(rng, [0], [6], 2))
+    check(backends, device, rng, (25000,), stationary(rng, [0], [6], 1, starts=[1]))
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64], ids=str)

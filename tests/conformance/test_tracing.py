@@ -40,6 +40,13 @@ def test_schemas_stay_as_saved_programs_know_them():
         "dwt_correlate": "(Tensor signal, Tensor[] bands, SymInt[] taps_shape, int axis, int mode,"
         " str backend) -> Tensor",
     }
+    stationary = cascade.replace("str backend", "int start_level, str backend")
+    schemas |= {
+        "swt_down": f"(Tensor signal, Tensor[] tap_tensors, {stationary}) -> Tensor[]",
+        "swt_up": f"(Tensor[] bands, Tensor[] tap_tensors, {stationary}) -> Tensor",
+        "swt_correlate": "(Tensor signal, Tensor[] bands, SymInt[] taps_shape, int axis, int mode,"
+        " int start_level, str backend) -> Tensor",
+    }
     for name, schema in schemas.items():
         found = getattr(torch.ops.ptwt_fast, name).default._schema
         assert str(found) == f"ptwt_fast::{name}{schema}"

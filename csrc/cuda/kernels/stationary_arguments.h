@@ -25,8 +25,8 @@ struct Strands {
 
 // ---- stationary rows: several levels along one axis
 
-// In elements of a block's row, which the windows go round as if it were periodic. Unless it is the
-// whole axis, what that spoils lies outside its share.
+// In elements of a block's row, which the windows go round as if it were periodic. Unless it has
+// whole strands, what that spoils lies outside its share.
 struct StationaryRowLevel {
   View<int, 1> detail;
   Divisor step;

@@ -70,17 +70,34 @@ std::string summary_of(const Strands& strands) {
 
 bool is_whole(const Strands& strands) { return strands.size >> strands.log_width == strands.share; }
 
+// Short strands fill a buffer with more of their neighbours.
+Width widened(Width width, int step, int64 positions, int capacity) {
+  while (width.phases < step && 2 * width.size() <= kStationaryThreads &&
+         2 * width.size() * positions <= capacity) {
+    width.phases *= 2;
+  }
+  return width;
+}
+
 // `capacity` is that of a buffer, in elements.
 std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int capacity,
                                        int packet) {
   const DilatedAxis<int> axis = step.dilated(0);
   const int lanes = widest_lanes(step, part);
-  if (axis.wraps && int64{axis.length} * lanes <= capacity + capacity / 4) {
-    DilatedAxis<int> unspread = axis;
-    unspread.step = 1;
-    Strands whole = cut_strands(unspread, {lanes, 1}, 0, 0, axis.length, 1);
-    whole.axis = axis;
-    return whole;
+  // The axis is periodic, and so is each strand if the step divides it. That needs no halo.
+  for (const int stride : {1, axis.step}) {
+    DilatedAxis<int> along = axis;
+    along.step = stride;
+    const int length = axis.length / stride;
+    const Width width =
+        widened(width_within(step, along, lanes, capacity), stride, length, capacity);
+    if (axis.wraps && axis.length % stride == 0 &&
+        reaches(along, 2 * kStationaryThreads * packet) &&
+        int64{length} * width.size() <= capacity + capacity / 4) {
+      Strands whole = cut_strands(along, width, 0, 0, length, 1);
+      whole.axis = axis;
+      return whole;
+    }
   }
 
   const int spread = (1 << step.levels) - 1;
@@ -88,8 +105,9 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
   const int after = round_up((axis.filter_length - 1 - axis.lead) * spread, packet);
   const int overlap = before + after;
   // Fewer levels cost less than a narrower segment, or one that is mostly halo.
-  const Width width =
+  Width width =
       width_within(step, axis, lanes, step.levels > 1 ? capacity : capacity / (2 * overlap));
+  width = widened(width, axis.step, axis.length / axis.step + 4 * overlap, capacity);
   const int longest = capacity / width.size();
   if (overlap > longest / (step.levels > 1 ? 4 : 2)) return std::nullopt;
   if (step.levels > 1 && axis.wraps && overlap > axis.length / axis.step) return std::nullopt;
@@ -113,7 +131,7 @@ bool moves_packets(const Step& step, const Part& part, const Strands& strands,
 }
 
 StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int level) {
-  const int elements = (is_whole(strands) ? step.dilated(0, level).step : 1 << level)
+  const int elements = (is_whole(strands) ? step.dilated(0, level).step / strands.step : 1 << level)
                        << strands.log_width;
   const int runs = ceil_div(strands.size, kResultsPerChunk * elements);
   return {.detail = {},
@@ -190,6 +208,8 @@ std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
       !reaches(y, rows) || !reaches(x, kStationaryThreads)) {
     return std::nullopt;
   }
+  // Strands so short leave most of a tile empty.
+  if (y.step > 2 && y.length / y.step < rows / 4) return std::nullopt;
   // At least half the threads make results.
   const int sector = kSectorBytes / scalar_bytes(step.scalar);
   const Width width = width_within(step, x, lesser(widest_lanes(step, part), sector),
