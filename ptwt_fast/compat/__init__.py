@@ -1,0 +1,4 @@
+"""Replacements for the PyTorch wavelet libraries, each with its original's names and defaults.
+
+``from ptwt_fast.compat import ptwt`` and ``from ptwt_fast.compat import pytorch_wavelets``.
+"""

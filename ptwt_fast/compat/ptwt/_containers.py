@@ -1,0 +1,38 @@
+"""ptwt's containers of bands, to and from the flat list."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from ..._transforms import containers
+from .constants import WaveletCoeff2d, WaveletCoeffNd, WaveletDetailTuple2d
+
+
+def from_list(coeffs: Any) -> list[Any]:
+    containers.check_levels(coeffs)
+    return list(coeffs)
+
+
+def to_triples(bands: Sequence[Tensor]) -> WaveletCoeff2d:
+    triples = [containers.to_triple(bands[i : i + 3]) for i in range(1, len(bands), 3)]
+    return (bands[0], *[WaveletDetailTuple2d(*triple) for triple in triples])
+
+
+def from_triples(coeffs: Any) -> list[Any]:
+    approximation, *levels = from_list(coeffs)
+    return [approximation, *[band for level in levels for band in containers.from_triple(level)]]
+
+
+def to_dicts(bands: Sequence[Tensor], axis_count: int, *, sort: bool) -> WaveletCoeffNd:
+    """Unless the keys are sorted, their first letter changes fastest: da, ad, dd."""
+    keys = containers.band_keys(axis_count)[1:]
+    order = keys if sort else [key[::-1] for key in keys]
+    starts = range(1, len(bands), len(keys))
+    return (bands[0], *[{key: bands[i + keys.index(key)] for key in order} for i in starts])
+
+
+def from_dicts(coeffs: Any, axis_count: int) -> list[Any]:
+    approximation, *levels = from_list(coeffs)
+    keys = containers.band_keys(axis_count)[1:]
+    return [approximation, *[b for level in levels for b in containers.from_dict(level, keys)]]

@@ -1,0 +1,57 @@
+"""PyWavelets' continuous transform for what ``ptwt_fast.cwt`` does not take: an FFT per scale.
+
+These are discrete wavelets, and wavelets whose samples are tensors with gradients.
+"""
+
+from typing import Any
+
+import numpy as np
+import pywt
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..._backends.interface import accumulation_dtype
+from ..._transforms.continuous import transformed_axis, widened
+
+
+def transform(
+    signal: Tensor, scales: NDArray[np.float64], wavelet: Any, precision: int
+) -> tuple[Tensor, float]:
+    """The coefficients, and the wavelet's centre frequency."""
+    samples, times = _samples(wavelet, precision)
+    step, width = times[1] - times[0], times[-1] - times[0]
+    if not (len(scales) and np.isfinite(scales).all() and (scales * width >= 1).all()):
+        raise ValueError(f"scales must be finite and at least 1 / {width:g}, got {scales}")
+    length = signal.shape[transformed_axis("data", -1, signal.shape)]
+
+    dtype = accumulation_dtype(signal.dtype).to_complex()
+    integral = (samples.cumsum(0) * step).conj()
+    rows = []
+    for scale in scales:
+        indices = (np.arange(scale * width + 1) / (scale * step)).astype(int)
+        kernel = integral[torch.from_numpy(indices[indices < len(integral)])]
+        taps = -(scale**0.5) * torch.nn.functional.pad(kernel.flip(0), (1, 1)).diff()
+        size = 1 << (length + len(taps)).bit_length()
+        spectrum = torch.fft.fft(taps, size).to(signal.device, dtype)
+        full = torch.fft.ifft(torch.fft.fft(widened(signal), size) * spectrum)
+        row = full.narrow(-1, len(kernel) // 2, length)
+        is_complex = signal.is_complex() or samples.is_complex()
+        rows.append(row.clone() if is_complex else row.real.to(signal.dtype, copy=True))
+
+    # The peak of the spectrum, in whole cycles per support.
+    peak = int(torch.fft.fft(samples.detach())[1:].abs().argmax()) + 1
+    return torch.stack(rows), min(peak, len(samples) - peak) / width
+
+
+def _samples(wavelet: Any, precision: int) -> tuple[Tensor, NDArray[np.float64]]:
+    if not isinstance(wavelet, pywt.Wavelet):
+        samples, times = wavelet.wavefun(precision)
+        return samples, times.numpy(force=True)
+    if not wavelet.orthogonal:
+        raise ValueError(
+            f"wavelet must be continuous or orthogonal, got {wavelet.name!r}, which has one "
+            "wavelet function for analysis and another for synthesis"
+        )
+    _, samples, times = wavelet.wavefun(precision)
+    return torch.from_numpy(samples), times

@@ -1,0 +1,1 @@
+"""The modules, under the paths that they have in pytorch_wavelets."""

@@ -1,0 +1,58 @@
+"""The transform of (N, C, H, W) images."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...._transforms.containers import describe, from_triple, to_triple
+from .._module import FilterModule, split_coeffs
+
+__all__ = ["DWTForward", "DWTInverse"]
+
+
+class DWTForward(FilterModule):
+    """``J`` levels along the last two axes.
+
+    ``wave`` is a name, a Wavelet, ``(dec_lo, dec_hi)``, or that pair for the width followed by one
+    for the height.
+    """
+
+    _BUFFERS = ("h0_col", "h1_col", "h0_row", "h1_row")
+    _IS_ANALYSIS = True
+
+    def __init__(self, J: int = 1, wave: Any = "db1", mode: str = "zero") -> None:
+        super().__init__(wave, mode)
+        self.J = J
+
+    def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """cA and a list, finest first, of each level's cH, cV and cD as (N, C, 3, H', W')."""
+        bands = self._decompose(x, self.J)
+        starts = reversed(range(1, len(bands), 3))
+        return bands[0], [torch.stack(to_triple(bands[i : i + 3]), -3) for i in starts]
+
+
+class DWTInverse(FilterModule):
+    """The inverse of ``DWTForward``. Custom filters in ``wave`` are ``rec_lo`` and ``rec_hi``."""
+
+    _BUFFERS = ("g0_col", "g1_col", "g0_row", "g1_row")
+    _IS_ANALYSIS = False
+
+    def __init__(self, wave: Any = "db1", mode: str = "zero") -> None:
+        super().__init__(wave, mode)
+
+    def forward(self, coeffs: tuple[Tensor, Sequence[Tensor | None]]) -> Tensor:
+        """Details that are None stand for zeros. Odd sizes come back one longer."""
+        approximation, levels = split_coeffs(coeffs)
+        details = [band for level in levels for band in from_triple(_unstack(level))]
+        return self._reconstruct([approximation, *details])
+
+
+def _unstack(level: Any) -> Sequence[Tensor | None]:
+    if level is None:
+        return None, None, None
+    if not isinstance(level, Tensor) or level.ndim < 3 or level.shape[-3] != 3:
+        found = f"shape {tuple(level.shape)}" if isinstance(level, Tensor) else describe(level)
+        raise ValueError(f"the details in coeffs must be None or (..., 3, H, W), got {found}")
+    return level.unbind(-3)
