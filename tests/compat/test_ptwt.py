@@ -153,7 +153,8 @@ def test_continuous_transform(wavelet):
         found, wanted = [lib.cwt(data, scales, wavelet, 0.1, 10) for lib in (ptwt, originals.ptwt)]
         assert_same(found[0], wanted[0], [data])
         assert isinstance(found[1], np.ndarray)
-        np.testing.assert_allclose(found[1], wanted[1], rtol=1e-6)
+        np.testing.assert_allclose(found[1], wanted[1], rtol=1e-12)
+    assert ptwt.cwt(data[:0], [1, 2], wavelet)[0].shape == (2, 0, 50)
 
 
 @pytest.mark.parametrize(

@@ -184,9 +184,9 @@ def _ends(tensor: Tensor, axis: int, count: int) -> Tensor:
 
 
 def _overwrite_ends(tensor: Tensor, axis: int, ends: Tensor) -> None:
-    positions = _end_positions(tensor, axis, ends.shape[-1])
+    index: list[Any] = [slice(None)] * axis + [_end_positions(tensor, axis, ends.shape[-1])]
     # Not index_copy_, which vmap would run in a loop.
-    tensor[(*[slice(None)] * axis, positions)] = ends.flatten(-2).movedim(-1, axis)
+    tensor[tuple(index)] = ends.flatten(-2).movedim(-1, axis)
 
 
 def _whole(values: Tensor, like: Tensor, axis: int) -> Tensor:

@@ -27,6 +27,9 @@ def transform(
 
     dtype = accumulation_dtype(signal.dtype).to_complex()
     integral = (samples.cumsum(0) * step).conj()
+    is_complex = signal.is_complex() or samples.is_complex()
+    # One row more, since an FFT refuses an empty batch.
+    lines = torch.nn.functional.pad(widened(signal).reshape(-1, length), (0, 0, 0, 1))
     rows = []
     for scale in scales:
         indices = (np.arange(scale * width + 1) / (scale * step)).astype(int)
@@ -34,9 +37,8 @@ def transform(
         taps = -(scale**0.5) * torch.nn.functional.pad(kernel.flip(0), (1, 1)).diff()
         size = 1 << (length + len(taps)).bit_length()
         spectrum = torch.fft.fft(taps, size).to(signal.device, dtype)
-        full = torch.fft.ifft(torch.fft.fft(widened(signal), size) * spectrum)
-        row = full.narrow(-1, len(kernel) // 2, length)
-        is_complex = signal.is_complex() or samples.is_complex()
+        full = torch.fft.ifft(torch.fft.fft(lines, size) * spectrum)
+        row = full[:-1].narrow(-1, len(kernel) // 2, length).reshape(signal.shape)
         rows.append(row.clone() if is_complex else row.real.to(signal.dtype, copy=True))
 
     # The peak of the spectrum, in whole cycles per support.
