@@ -9,6 +9,12 @@ JOBS ?= auto
 BIN := $(VENV)/bin
 STAMPS := $(VENV)/stamps
 TORCH_STAMP := $(STAMPS)/torch-$(firstword $(shell echo '$(TORCH)' | cksum))
+# Under `make -j`, installations into the environment take turns.
+INSTALL := $(if $(shell command -v flock),flock $(VENV)) $(BIN)/python -m pip install -q
+# The directories of csrc/ count too: they change when a file is removed.
+NATIVE_SOURCES := pyproject.toml $(shell find csrc)
+# An sdist, and a wheel built from it.
+BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
 
@@ -18,10 +24,12 @@ SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0 OMP_NUM_THREADS=1 \
   PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: demo test test-plain test-emulated lint benchmark
+.PHONY: demo set-up test test-plain test-emulated test-wheel lint docs benchmark
 
 demo: $(STAMPS)/package
 	$(BIN)/python -m ptwt_fast
+
+set-up: $(addprefix $(STAMPS)/,package sanitized extra-test extra-lint extra-docs)
 
 test: test-plain test-emulated
 
@@ -33,28 +41,48 @@ test-emulated: $(STAMPS)/package $(STAMPS)/sanitized $(STAMPS)/extra-test
 	$(SANITIZE) $(BIN)/python -m tests.emulation.canary
 	$(SANITIZE) $(PYTEST) --emulate --capture=sys
 
-lint: $(STAMPS)/package $(STAMPS)/extra-lint
+test-wheel: $(STAMPS)/package $(STAMPS)/extra-test
+	test -f dist/*.whl && test -z "$$(find ptwt_fast -name '*.py*' -newer dist/*.tar.gz \
+	  ! -name '*.pyc')" || { $(BUILD_WHEEL); }
+	$(BIN)/python -m pytest -q tests/check_wheel.py
+
+# mypy reads the optional dependencies, which come with the tests'.
+lint: $(STAMPS)/package $(STAMPS)/extra-lint $(STAMPS)/extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
+docs: $(STAMPS)/extra-docs
+	$(BIN)/python -m mkdocs build --strict
+
 benchmark: $(STAMPS)/package $(STAMPS)/extra-benchmark
 	$(BIN)/python -m benchmarks --write docs/performance.md
 
-# torch comes first and alone, so that no other package chooses its build.
-$(TORCH_STAMP):
+$(STAMPS)/environment:
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q $(foreach word,$(TORCH),'$(word)')
-	mkdir -p $(STAMPS) && rm -f $(STAMPS)/torch-* && touch $@
+	$(INSTALL) 'build>=1.4'
+	mkdir -p $(STAMPS) && touch $@
 
-# The directories of csrc/ are prerequisites too: they change when a file is removed.
-$(STAMPS)/package: $(TORCH_STAMP) pyproject.toml $(shell find csrc)
-	$(BIN)/python -m pip install -q -e .
+# torch comes before its dependents and alone, so that no other package chooses its build.
+$(TORCH_STAMP): $(STAMPS)/environment
+	$(INSTALL) $(foreach word,$(TORCH),'$(word)')
+	rm -f $(STAMPS)/torch-* && touch $@
+
+# The wheel's extension and kernel sources go into the checkout, so the tests run what is shipped.
+$(STAMPS)/extension: $(STAMPS)/environment $(NATIVE_SOURCES)
+	$(BUILD_WHEEL)
+	rm -rf build/wheel ptwt_fast/_include
+	$(BIN)/python -m zipfile -e dist/*.whl build/wheel
+	mv build/wheel/ptwt_fast/_native*.so build/wheel/ptwt_fast/_include ptwt_fast/
+	touch $@
+
+$(STAMPS)/package: $(TORCH_STAMP) pyproject.toml | $(STAMPS)/extension
+	$(INSTALL) -e . --config-settings=wheel.cmake=false
 	touch $@
 
 # A second build of the extension, for the planners and the CPU kernels. tests/__init__.py loads it.
-$(STAMPS)/sanitized: $(TORCH_STAMP) pyproject.toml $(shell find csrc)
+$(STAMPS)/sanitized: $(STAMPS)/environment $(NATIVE_SOURCES)
 	CXXFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 	  $(BIN)/python -m pip install -q --no-deps --upgrade --target build/sanitized . \
 	  --config-settings=build-dir=build/sanitized-objects --config-settings=cmake.build-type=None
@@ -64,5 +92,5 @@ $(STAMPS)/sanitized: $(TORCH_STAMP) pyproject.toml $(shell find csrc)
 $(STAMPS)/extra-%: $(TORCH_STAMP) pyproject.toml
 	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 	  print(*project["optional-dependencies"]["$*"], sep="\n")' > $@.txt
-	$(BIN)/python -m pip install -q -r $@.txt
+	$(INSTALL) -r $@.txt
 	touch $@
