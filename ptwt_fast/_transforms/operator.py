@@ -92,8 +92,8 @@ class WaveletOperator:
     def adjoint(self, coeffs: Array) -> Array:
         """The transpose of the transform.
 
-        It equals ``inverse`` only for an orthogonal wavelet: in the mode ``"zero"``, or in
-        ``"periodization"`` where 2 ** level divides the transformed sizes.
+        It equals ``inverse`` for an orthogonal wavelet in the mode ``"zero"``, or in
+        ``"periodization"`` where 2^level divides the transformed sizes. In general it does not.
         """
         return self._up(coeffs, analysis=True)
 

@@ -1,0 +1,75 @@
+site_name: ptwt_fast
+site_description: PyWavelets' transforms for PyTorch
+site_dir: build/site
+exclude_docs: hooks.py
+hooks: [docs/hooks.py]
+watch: [README.md, ptwt_fast]
+
+nav:
+  - Home: index.md
+  - Start:
+      - Getting started: getting-started.md
+      - Choosing a wavelet and a mode: choosing.md
+      - From PyWavelets: migrating-from-pywavelets.md
+      - From ptwt: migrating-from-ptwt.md
+      - From pytorch_wavelets: migrating-from-pytorch-wavelets.md
+  - Transforms:
+      - Conventions: api.md
+      - Stationary: stationary.md
+      - Packets: packets.md
+      - Continuous: continuous.md
+  - Using coefficients:
+      - Thresholds and layouts: coefficients.md
+      - Denoising: denoising.md
+      - Features: features.md
+      - Operator: operator.md
+      - Layers: layers.md
+      - Plots: plots.md
+  - Examples:
+      - Overview: examples/README.md
+      - Porting a script: examples/porting.ipynb
+      - ECG: examples/ecg.ipynb
+      - El Niño: examples/el-nino.ipynb
+      - Compressed sensing: examples/compressed-sensing.ipynb
+      - Training a wavelet: examples/learnable-wavelet.ipynb
+  - Look-up:
+      - Reference: reference.md
+      - PyTorch's features: pytorch.md
+      - Performance: performance.md
+      - Differences from PyWavelets: differences.md
+      - Limits: limits.md
+      - Troubleshooting: troubleshooting.md
+  - Contributing:
+      - Architecture: architecture.md
+      - Development: development.md
+
+# With --strict, each of these fails the build.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: readthedocs
+
+markdown_extensions:
+  - pymdownx.highlight: { use_pygments: false }
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            filters: ["!^_", "^__call__$"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
