@@ -85,6 +85,13 @@ def test_any_batch_dtype_and_device(batch):
             assert (up(coeffs).shape, up(coeffs).dtype) == (data.shape, dtype)
 
 
+def test_one_half_type_under_the_autocast_of_the_other():
+    operator, data = WaveletOperator(9, "db2"), torch.randn(9).half()
+    with torch.autocast("cpu", torch.bfloat16):
+        found = operator.adjoint(operator(data))
+    torch.testing.assert_close(found, operator.adjoint(operator(data)), rtol=0, atol=0)
+
+
 def test_numpy_under_the_reference():
     operator, data = WaveletOperator(9, "db2", "reflect"), np.arange(9.0)[::-1]
     expected = operator.adjoint(operator(data))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
@@ -155,8 +156,7 @@ class WaveletOperator:
             bands = run(Down(cascade, signal.shape, chosen_backend()), (signal,), taps)
 
         rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
-        flat = arrays.concatenate(rows, -1)
-        return flat if on_arrays else arrays.like(data, [flat])[0]
+        return np.concatenate(rows, -1) if on_arrays else arrays.like(data, [_joined(rows)])[0]
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
         on_arrays = numpy_kernels_for(coeffs, self._wavelet)
@@ -188,6 +188,14 @@ class WaveletOperator:
                 start += size
         pairs = zip(rows, self._band_shapes, strict=True)
         return [row.reshape((*batch, *shape)) for row, shape in pairs]
+
+
+def _joined(rows: list[Array]) -> Tensor:
+    # The CPU's autocast refuses to concatenate the half type that is not its own.
+    if torch.is_autocast_enabled("cpu"):
+        with torch.autocast("cpu", enabled=False):
+            return torch.cat(rows, -1)
+    return torch.cat(rows, -1)
 
 
 def _batch_shape(name: str, array: Array, item_shape: tuple[int, ...]) -> tuple[int, ...]:

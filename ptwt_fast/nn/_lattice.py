@@ -44,6 +44,9 @@ def angles_of(rec_lo: Tensor) -> Tensor:
 
 def _low_pass(angles: Tensor) -> Tensor:
     haar = angles.new_full((*angles.shape[:-1], 1, 2), math.sqrt(0.5))
+    if angles.shape[-1] == 0:
+        # An empty sum, so that backward and DistributedDataParallel find the parameter used.
+        return haar.flatten(-2) + angles.sum(-1, keepdim=True)
     pairs = torch.nn.functional.pad(haar, (0, 0, 0, angles.shape[-1]))
     for direction in _directions(angles).unsqueeze(-2).unbind(-3):
         pairs = _shifted(pairs, direction, 1)

@@ -96,6 +96,12 @@ def test_channels_are_independent_and_gradients_exact():
     assert (gradient != 0).tolist() == [[False, False], [True, True]]
 
 
+def test_haar_has_nothing_to_learn_but_can_be_trained():
+    layer = nn.DWT(nn.LearnableWavelet("haar", channels=2))
+    layer(torch.randn(2, 8))[0].sum().backward()
+    assert layer.wavelet.angles.grad.shape == (2, 0)
+
+
 def test_autocast_leaves_the_filters_alone():
     wavelet = nn.LearnableWavelet("db4")
     with torch.autocast("cpu", torch.bfloat16):
