@@ -16,6 +16,7 @@ from pywt import (
 from . import data
 from ._transforms.fully_separable import FswavedecnResult, fswavedecn, fswaverecn
 from ._transforms.layout import array_to_coeffs, coeffs_to_array, ravel_coeffs, unravel_coeffs
+from ._transforms.multiresolution import imra, imra2, imran, mra, mra2, mran
 from ._transforms.one_band import downcoef, upcoef
 from ._transforms.padding import pad
 from ._transforms.sizes import wavedecn_shapes, wavedecn_size
@@ -36,8 +37,14 @@ __all__ = [
     "frequency2scale",
     "fswavedecn",
     "fswaverecn",
+    "imra",
+    "imra2",
+    "imran",
     "integrate_wavelet",
     "intwave",
+    "mra",
+    "mra2",
+    "mran",
     "orthfilt",
     "orthogonal_filter_bank",
     "pad",

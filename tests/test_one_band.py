@@ -55,6 +55,11 @@ def test_bad_arguments(function):
             function(part, torch.ones(shape), "db2", level=level)
 
 
+def test_a_result_that_cannot_exist_is_refused_with_its_size():
+    with pytest.raises(ValueError, match=r"level 50 asks for \d+ samples.*PiB"):
+        ptwt_fast.upcoef("a", [1.0], "db2", level=50)
+
+
 def test_one_sample_in_reflect_mode_is_refused():
     with pytest.raises(ValueError, match="at least 2 samples"):
         ptwt_fast.downcoef("a", [1.0], "db2", "reflect")

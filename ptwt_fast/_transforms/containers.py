@@ -33,6 +33,11 @@ def to_triple(details: Sequence[Array]) -> Triple:
     return details[1], details[0], details[2]
 
 
+def to_triples(bands: Sequence[Array]) -> list[Any]:
+    """The flat list as ``wavedec2`` returns it."""
+    return [bands[0], *[to_triple(bands[i : i + 3]) for i in range(1, len(bands), 3)]]
+
+
 def from_triple(triple: Any) -> list[Array | None]:
     if not isinstance(triple, (tuple, list)) or len(triple) != 3:
         raise ValueError(

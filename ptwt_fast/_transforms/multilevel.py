@@ -23,7 +23,7 @@ from .containers import (
     from_dict,
     from_triple,
     to_dicts,
-    to_triple,
+    to_triples,
 )
 from .separable import decompose, reconstruct
 
@@ -75,7 +75,7 @@ def wavedec2(
     The bands are those of ``dwt2``. ``level`` defaults to ``dwtn_max_level``.
     """
     bands, _ = decompose(data, wavelet, mode, checked_level(level), fixed_axes(axes, 2))
-    return [bands[0], *[to_triple(bands[i : i + 3]) for i in range(1, len(bands), 3)]]
+    return to_triples(bands)
 
 
 def waverec2(

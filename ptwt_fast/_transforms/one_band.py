@@ -3,8 +3,9 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from .._arguments import arrays
+from .._arguments import arrays, memory
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes, checked_level, integer, resolve_axes, size
 from .._arguments.modes import Mode
@@ -55,6 +56,7 @@ def upcoef(
 
     # A level of synthesis doubles a margin of zeros and crops F - 2 samples, so this one stays.
     margin = taps_of(wavelet).filter_length - 2
+    _check_size(band, axes[0], margin, levels)
     widths = [0, 0] * (band.ndim - 1 - axes[0]) + [margin, margin]
     bands: list[Any] = [None] * (levels + 1)
     bands[index] = torch.constant_pad_nd(band, widths)
@@ -64,6 +66,16 @@ def upcoef(
     kept = count if 0 < count < length else length
     middle = signal.narrow(axes[0], margin + (length - kept) // 2, kept)
     return arrays.like(coeffs, [middle.contiguous()])[0]
+
+
+def _check_size(band: Tensor, axis: int, margin: int, levels: int) -> None:
+    if torch.compiler.is_compiling() or band.is_meta:
+        return
+    length = (band.shape[axis] + margin) * 2**levels - margin
+    byte_count = band.numel() // band.shape[axis] * length * band.element_size()
+    if not memory.fits(byte_count, on_cpu=band.is_cpu):
+        request = f"level {levels} asks for {length} samples"
+        raise memory.too_large(request, byte_count, on_cpu=band.is_cpu)
 
 
 def _index(part: Any) -> int:
