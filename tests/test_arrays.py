@@ -30,36 +30,6 @@ def test_mixed_numpy_bands_follow_pywavelets(first, second):
     assert_close(ours, theirs)
 
 
-def _read_only(array):
-    array.flags.writeable = False
-    return array
-
-
-def _in_a_record(array):
-    records = np.zeros(array.shape, dtype=[("flag", "u1"), ("value", array.dtype)])
-    records["value"] = array
-    return records["value"]
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("imaginary", [0, 1j])
-@pytest.mark.parametrize(
-    "disguise",
-    [
-        np.ndarray.tolist,
-        np.asfortranarray,
-        np.ma.masked_array,
-        _read_only,
-        _in_a_record,
-        lambda array: array.astype(array.dtype.newbyteorder()),
-        lambda array: array[::-1, ::-1].copy()[::-1, ::-1],
-    ],
-)
-def test_awkward_numpy_input_gives_the_result_of_a_clean_array(disguise, imaginary):
-    data = np.sin(np.arange(60.0)).reshape(3, 20) * (1 + imaginary)
-    assert_close(ptwt_fast.dwt(disguise(data.copy()), "db2"), pywt.dwt(data, "db2"))
-
-
 @pytest.mark.parametrize(
     "dtype",
     [

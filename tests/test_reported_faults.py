@@ -100,6 +100,25 @@ def test_odd_sizes_make_a_round_trip(device):
     assert_close(ptwt_fast.waverec2(bands, "db2", shape=(11, 13)), data)
 
 
+def test_a_width_of_zero_leaves_that_side_alone(device):
+    assert ptwt_fast.pad([4, 1, 7, 2], (2, 0), "smooth").tolist() == [10, 7, 4, 1, 7, 2]
+    data = torch.tensor([4.0, 1, 7, 2], device=device)
+    assert ptwt_fast.pad(data, (2, 0), "smooth").tolist() == [10, 7, 4, 1, 7, 2]
+    assert ptwt_fast.pad(data, (2, 0), "antisymmetric").tolist() == [-1, -4, 4, 1, 7, 2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["soft", "garrote"])
+def test_a_threshold_of_zero_keeps_a_flat_lead(device, kind):
+    assert ptwt_fast.threshold([3, 0], 0, kind).tolist() == [3, 0]
+    data = torch.tensor([3.0, 0.0], device=device, requires_grad=True)
+    for value in 0, 0.0, torch.zeros((), device=device, requires_grad=True):
+        result = ptwt_fast.threshold(data, value, kind)
+        assert result.tolist() == [3, 0]
+        assert torch.autograd.grad(result.sum(), data, retain_graph=True)[0].tolist() == [1, 1]
+    assert torch.autograd.grad(result.sum(), value)[0] == (-1 if kind == "soft" else 0)
+
+
 def test_a_band_can_be_edited_in_place_under_autograd(device):
     data = torch.randn(2, 32, device=device, requires_grad=True)
     bands = ptwt_fast.wavedec(data, "db2", "periodization", 2)

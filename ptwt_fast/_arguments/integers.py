@@ -69,7 +69,9 @@ def axes_tuple(axes: Any) -> Axes | None:
 
 def fixed_axes(axes: Any, count: int) -> Axes:
     result = axes_tuple(axes)
-    if result is None or len(result) != count:
+    if result is None or (type(axes) is not tuple and not has_entries(axes)):
+        raise TypeError(f"axes must be a sequence with {count} entries, got {axes!r}")
+    if len(result) != count:
         raise ValueError(f"axes must have {count} entries, got {axes!r}")
     return result
 

@@ -40,9 +40,7 @@ def to_triples(bands: Sequence[Array]) -> list[Any]:
 
 def from_triple(triple: Any) -> list[Array | None]:
     if not isinstance(triple, (tuple, list)) or len(triple) != 3:
-        raise ValueError(
-            f"the details in coeffs must be triples (cH, cV, cD), got {describe(triple)}"
-        )
+        raise wrong_details("triples (cH, cV, cD)", triple)
     return [triple[1], triple[0], triple[2]]
 
 
@@ -55,7 +53,7 @@ def to_dicts(bands: Sequence[Any], axis_count: int) -> list[Any]:
 
 def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
     if not isinstance(bands, Mapping):
-        raise ValueError(f"coeffs must hold its bands in dicts, got {describe(bands)}")
+        raise wrong_details("dicts", bands)
     known = set(keys)
     for key in bands:
         if key not in known:
@@ -89,6 +87,14 @@ def check_levels(coeffs: Any) -> None:
             "coeffs must be a list of the approximation and each level's details, "
             f"got {describe(coeffs)}"
         )
+
+
+def wrong_details(wanted: str, found: Any) -> ValueError:
+    # It begins with PyWavelets' words, which its users search for.
+    return ValueError(
+        f"Unexpected detail coefficient type: the details in coeffs must be {wanted}, "
+        f"got {describe(found)}"
+    )
 
 
 def describe(value: Any) -> str:

@@ -19,11 +19,11 @@ from .._arguments.wavelets import Wavelet, Wavelets
 from .containers import (
     band_keys,
     check_levels,
-    describe,
     from_dict,
     from_triple,
     to_dicts,
     to_triples,
+    wrong_details,
 )
 from .separable import decompose, reconstruct
 
@@ -58,7 +58,7 @@ def waverec(
     for details in coeffs[1:]:
         # NumPy would stack the triples of wavedec2 into something that looks like a band.
         if isinstance(details, (tuple, list, dict)):
-            raise ValueError(f"the details in coeffs must be arrays, got {describe(details)}")
+            raise wrong_details("arrays", details)
     axes = (integer("axis", axis),)
     return reconstruct(coeffs, wavelet, mode, axes, length_sizes(length), may_trim=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,7 +13,7 @@ from .._arguments.modes import Modes
 from .._arguments.per_axis import is_per_axis, per_axis
 from .._arguments.warn import warn
 from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
-from .._backends.cascade import Cascade
+from .._backends.cascade import SMOOTH, Cascade
 from .._backends.cpu import CpuBackend
 from .._ops import Down, Up, chosen_backend, fill_absent, numpy_kernels, run
 
@@ -39,6 +40,8 @@ def decompose(
         return [arrays.untransformed(data, signal)], len(cascade.axes)
 
     if on_arrays:
+        if SMOOTH in cascade.modes and _is_mostly_extrapolated(shape, cascade):
+            return _down_in_double(on_arrays, signal, cascade), len(cascade.axes)
         return on_arrays.down_array(signal, cascade), len(cascade.axes)
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
     bands = run(Down(cascade, shape, chosen_backend()), (signal,), taps)
@@ -107,6 +110,20 @@ def numpy_kernels_for(data: Array, wavelet: Wavelets) -> CpuBackend | None:
     if is_per_axis(wavelet) and any(isinstance(each, FilterBank) for each in wavelet):
         return None
     return numpy_kernels()
+
+
+def _is_mostly_extrapolated(shape: Sequence[int], cascade: Cascade) -> bool:
+    entries = zip(cascade.axes, cascade.modes, cascade.filter_lengths, strict=True)
+    return any(mode == SMOOTH and shape[axis] < taps for axis, mode, taps in entries)
+
+
+def _down_in_double(kernels: CpuBackend, signal: Array, cascade: Cascade) -> list[Array]:
+    """A line through two samples far outgrows a short signal, and its terms then cancel.
+
+    Summed in float32, they would leave a larger error than PyWavelets promises for a round trip.
+    """
+    wide = signal.astype(np.promote_types(signal.dtype, np.float64), copy=False)
+    return [band.astype(signal.dtype, copy=False) for band in kernels.down_array(wide, cascade)]
 
 
 def _tap_tensors(

@@ -44,6 +44,9 @@ def rebound():
             else:
                 ours = _noting(name, ours, called)
             patch.setattr(pywt, name, ours)
+            # One test spells out the private module.
+            if inspect.isfunction(ours):
+                patch.setattr(inspect.getmodule(theirs), name, ours)
             # Replacing the code also stops a caller who has the function under another name.
             if inspect.isfunction(theirs) and theirs.__closure__ is None:
                 patch.setattr(theirs, "__code__", _forbidden.__code__)

@@ -1,6 +1,7 @@
 """Each module of PyWavelets' tests becomes a class here: ``-k TestSwt`` runs its test_swt.py."""
 
 import dis
+import functools
 import importlib
 import inspect
 from pathlib import Path
@@ -13,9 +14,33 @@ from pywt import _multilevel, _thresholding
 from .rebinding import OURS, compiled_transforms_held_by, rebound
 
 # A test that must fail -> its exception, and the call on docs/differences.md that shows why.
-DIFFERENCES = {}
+_REPEATED_AXIS = ValueError, 'dwt2(ones((4, 4)), "haar", axes=(1, 1))'
+_MISSING_AXIS = np.exceptions.AxisError, 'cwt(ones(8), [1], "morl", axis=1)'
+DIFFERENCES = {
+    "test_dwtn_axes": _REPEATED_AXIS,
+    "test_idwtn_axes": _REPEATED_AXIS,
+    "test_idwt2_axes": _REPEATED_AXIS,
+    "test_negative_axes": _REPEATED_AXIS,
+    "test_idwt2_none_coeffs": _REPEATED_AXIS,
+    "test_idwtn_none_coeffs": _REPEATED_AXIS,
+    "test_cwt_batch[1-conv]": _MISSING_AXIS,
+    "test_cwt_batch[1-fft]": _MISSING_AXIS,
+    "test_iswtn_errors": (ValueError, 'iswtn([{"a": ones(4), "d": ones(3)}], "haar")'),
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:NumPy warning suppression:DeprecationWarning")
 
 _ROOT = Path(__file__).parents[2]
+
+
+def _with_listed_cases(test):
+    """pytest is ending its support for parameters that come from an iterator."""
+    marks = getattr(test, "pytestmark", [])
+    for index, mark in enumerate(marks):
+        if mark.name == "parametrize":
+            names, cases = mark.args
+            marks[index] = pytest.mark.parametrize(names, list(cases), **mark.kwargs).mark
+    return test
 
 
 def _tests_by_module():
@@ -25,18 +50,20 @@ def _tests_by_module():
         for path in sorted(Path(pywt.__file__).with_name("tests").glob("test_*.py")):
             members = vars(importlib.import_module(f"pywt.tests.{path.stem}"))
             tests = {name: test for name, test in members.items() if name.lower()[:4] == "test"}
-            found[path.stem] = tests
+            found[path.stem] = {name: _with_listed_cases(test) for name, test in tests.items()}
     return found
 
 
 _TESTS = _tests_by_module()
 
 
-def _named_by(test):
+@functools.cache
+def _named_in(code):
     """The names of ours that a test's own code looks up as attributes."""
-    instructions = dis.get_instructions(inspect.unwrap(test))
     loads = ("LOAD_ATTR", "LOAD_METHOD")
-    return {each.argval for each in instructions if each.opname in loads} & set(OURS)
+    names = {each.argval for each in dis.get_instructions(code) if each.opname in loads}
+    nested = [_named_in(each) for each in code.co_consts if inspect.iscode(each)]
+    return names.union(*nested) & set(OURS)
 
 
 @pytest.fixture(scope="class")
@@ -53,7 +80,7 @@ class _Rebound:
             request.applymarker(pytest.mark.xfail(raises=error, reason=call, strict=True))
         called.clear()
         yield
-        if named := _named_by(request.function):
+        if named := _named_in(request.function.__code__):
             assert named & called, f"none of {named} was called"
 
 
@@ -66,7 +93,8 @@ def test_the_suite_is_there_and_reaches_our_functions():
     tests = [test for tests in _TESTS.values() for test in tests.values()]
     assert all(inspect.isfunction(test) for test in tests)
     assert len(tests) > 200
-    unnamed = set(OURS).difference(*map(_named_by, tests))
+    unnamed = set(OURS).difference(*[_named_in(test.__code__) for test in tests])
+    # Other functions return these classes.
     assert unnamed <= {"BaseNode", "Node", "Node2D", "NodeND", "FswavedecnResult"}
 
 
