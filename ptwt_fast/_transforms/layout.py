@@ -220,7 +220,7 @@ def _grown(corner: Shape, level: Level, axes: Axes) -> Shape:
         raise ValueError("each level in coeffs must have a band, got an empty dict")
     shape = list(corner)
     for axis in axes:
-        shape[axis] += max([band.shape[axis] for band in level.values()])
+        shape[axis] = corner[axis] + max([band.shape[axis] for band in level.values()])
     return tuple(shape)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._backends import thresholds
+from .._backends.interface import accumulation_dtype
 
 _MODES: Final = (*thresholds.RULES, "greater", "less")
 
@@ -105,8 +106,8 @@ def _operand(name: str, value: Any, data: Array, *, may_be_complex: bool = False
         operand = arrays.to_tensor(name, operand)
     elif operand.device != data.device and not (operand.ndim == 0 and operand.is_cpu):
         raise ValueError(f"{name} must be on the data's device, {data.device}, got {value.device}")
-    dtype = torch.promote_types(data.dtype, torch.float32)
-    operand = operand.to(dtype if operand.is_complex() else dtype.to_real())
+    is_like_data = may_be_complex and data.is_complex()
+    operand = operand.to(data.dtype if is_like_data else accumulation_dtype(data.dtype))
     return operand.to(data.device, non_blocking=operand.is_cpu and not data.is_cpu)
 
 

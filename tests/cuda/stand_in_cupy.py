@@ -30,6 +30,7 @@ def asarray(values, dtype=None):
 
 class Array(np.lib.mixins.NDArrayOperatorsMixin):
     device = types.SimpleNamespace(id=0)
+    __cuda_array_interface__ = property(lambda self: self.host.__array_interface__)
 
     def __init__(self, shape, dtype, memptr, strides):
         buffer = (ctypes.c_char * memptr.size).from_address(memptr.ptr)

@@ -9,7 +9,7 @@ from . import Subject
 
 def _elementwise(signal, limits):
     """pad, and every rule of threshold."""
-    padded = ptwt_fast.pad(signal, [(0, 0), (0, 1), (3, 2)], "antireflect")
+    padded = ptwt_fast.pad(signal, [(0, 0), (0, 0), (3, 2)], "smooth")
     low = limits.abs()[:, None] / 2
     return [
         ptwt_fast.threshold(padded, low) + ptwt_fast.threshold(padded, 0.5),
@@ -26,16 +26,17 @@ def _layouts(approximation, *details):
 
 
 def _composed(signal):
-    result = ptwt_fast.fswavedecn(signal, "db2", levels=1, axes=(1, 2))
-    result[1, 1] = result[1, 1] * 2
-    restored = ptwt_fast.fswaverecn(result, shape=signal.shape[1:])
-    smooth, detail = ptwt_fast.mra(restored, "db2", 1, transform="dwt", mode="symmetric")
-    band = ptwt_fast.downcoef("d", ptwt_fast.imra([smooth, 3 * detail]), "db2", axis=-1)
+    """The operators have subjects of their own, so these transforms are the cheapest."""
+    result = ptwt_fast.fswavedecn(signal, "haar", "zero", 1, axes=-1)
+    result.approx = result.approx * 2
+    restored = ptwt_fast.fswaverecn(result, shape=signal.shape[2:])
+    smooth, detail = ptwt_fast.mra(restored, "haar", 1, transform="dwt", mode="zero")
+    band = ptwt_fast.downcoef("a", ptwt_fast.imra([smooth, 3 * detail]), "db2", "zero", axis=-1)
     return [ptwt_fast.upcoef("d", band, "db2", axis=-1)]
 
 
 SUBJECTS = [
-    Subject("pad_and_threshold", [], _elementwise, lambda b, n: [(b, 2, n), (3,)]),
+    Subject("pad_and_threshold", [], _elementwise, lambda b, n: [(b, 2, n), (2,)]),
     Subject("layouts", [], _layouts, lambda b, n: [(b, 2, n)] * 4),
-    Subject("composed", ["dwt_down", "dwt_up"], _composed, lambda b, n: [(b, 4, n)]),
+    Subject("composed", ["dwt_down", "dwt_up"], _composed, lambda b, n: [(b, 2, n)]),
 ]
