@@ -21,9 +21,10 @@ DTYPES = [torch.float64, torch.float32, torch.float16, torch.complex128]
     ),
     dtype=st.sampled_from(DTYPES),
 )
-def test_tensors_equal_pywavelets(device, mode, axes, dtype):
+def test_tensors_and_arrays_equal_pywavelets(device, mode, axes, dtype):
     data = torch.randn([length for length, *_ in axes], dtype=dtype).to(device)
-    assert_like_pywavelets("pad", data, [widths for _, *widths in axes], mode)
+    padded = assert_like_pywavelets("pad", data, [widths for _, *widths in axes], mode)
+    assert_close(ptwt_fast.pad(data.cpu().numpy(), [widths for _, *widths in axes], mode), padded)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -39,6 +40,13 @@ def test_every_dtype_is_kept(device, mode):
         np.testing.assert_array_equal(padded.cpu().numpy(), wanted, strict=True)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_nan_reaches_only_what_is_made_from_it(device, mode):
+    data = torch.tensor([1.0, 2.0, 4.0, 3.0, float("nan")], device=device)
+    padded = assert_like_pywavelets("pad", data, 3, mode)
+    assert_close(ptwt_fast.pad(data.cpu().numpy(), 3, mode), padded)
+
+
 def test_large_integers_and_masks_are_exact():
     assert ptwt_fast.pad([2**60, 2**60 + 1], (0, 1), "smooth")[-1] == 2**60 + 2
     mask = ptwt_fast.pad(torch.tensor([True, False]), 1, "periodic")
@@ -49,7 +57,8 @@ def test_large_integers_and_masks_are_exact():
 def test_one_sample_and_widths_of_zero(device, mode):
     lone = torch.tensor([3.0], device=device)
     like = "constant" if mode == "smooth" else mode
-    assert_close(ptwt_fast.pad(lone, 4, mode), pywavelets("pad", lone, 4, like))
+    for each in lone, [3.0]:
+        assert_close(ptwt_fast.pad(each, 4, mode), pywavelets("pad", lone, 4, like))
 
     data = torch.randn(2, 4, device=device)
     rows = np.stack([pywavelets("pad", row, (3, 1), mode)[:-1] for row in data])

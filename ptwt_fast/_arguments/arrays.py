@@ -70,17 +70,6 @@ def concatenate(arrays: Sequence[Array], axis: int) -> Array:
     return namespace(arrays[0]).concatenate(arrays, axis)
 
 
-def as_tensor(name: str, data: Array) -> Tensor:
-    """``as_array`` as a tensor. Only long double, which torch lacks, changes its dtype."""
-    array = as_array(name, data)
-    if isinstance(array, Tensor):
-        return array
-    if is_cupy(array):
-        return cupy_arrays.to_tensor(array)
-    dtype = _transform_dtype(array.dtype) if array.dtype.char in "gG" else array.dtype
-    return _shared(_usable(array, dtype))
-
-
 def to_tensor(name: str, array: Array) -> Tensor:
     """``array`` in a dtype that the back ends take; without a copy where that is possible."""
     if not isinstance(array, Tensor):

@@ -1,4 +1,4 @@
-"""The boundary modes in plain torch, along the first axis: one rule, its map and its transpose."""
+"""The boundary modes in plain torch: one rule, its map and its transpose."""
 
 from typing import NamedTuple
 
@@ -9,34 +9,36 @@ from . import cascade as geometry
 from .cascade import is_periodized
 
 
-def border(signal: Tensor, left: int, right: int, mode: int) -> Tensor:
+def border(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> Tensor:
     """The ``left`` samples before a real or integer signal, and then the ``right`` after it."""
-    result = signal.new_zeros((left + right, *signal.shape[1:]))
-    for weight, index, base in _border_terms(signal, left, right, mode):
-        samples = _take(signal, index)
+    result = signal.new_zeros((*signal.shape[:axis], left + right, *signal.shape[axis + 1 :]))
+    for weight, index, base in terms(signal.shape[axis], left, right, mode, signal.device):
+        samples = _take(signal, index, axis)
         if base is not None:
-            samples = samples - _take(signal, base)
-        result = result + _weigh(samples, weight)
+            samples = samples - _take(signal, base, axis)
+        result = result + _weigh(samples, weight, axis)
     return result
 
 
 def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
-    """The transpose of extending: each border sample goes back to those it was made from."""
+    """The transpose of extending the first axis: the border goes back to what it was made from."""
     signal = extended.narrow(0, left, length)
     if mode == geometry.ZERO:
         return signal
     outside = torch.cat([extended[:left], extended[left + length :]])
-    for weight, index, base in _border_terms(signal, left, outside.shape[0] - left, mode):
-        samples = _weigh(outside, weight)
+    for weight, index, base in terms(length, left, outside.shape[0] - left, mode, signal.device):
+        samples = _weigh(outside, weight, 0)
         signal = _add_at(signal, index, samples)
         if base is not None:
             signal = _add_at(signal, base, -samples)
     return signal
 
 
-def _take(signal: Tensor, index: Tensor) -> Tensor:
+def _take(signal: Tensor, index: Tensor, axis: int) -> Tensor:
     # The spelling whose gradient is that of _add_at.
-    return signal[index] if signal.is_cuda else signal.index_select(0, index)
+    if signal.is_cuda:
+        return signal.transpose(0, axis)[index].transpose(0, axis)
+    return signal.index_select(axis, index)
 
 
 def _add_at(signal: Tensor, index: Tensor, samples: Tensor) -> Tensor:
@@ -46,13 +48,13 @@ def _add_at(signal: Tensor, index: Tensor, samples: Tensor) -> Tensor:
     return signal.index_add(0, index, samples)
 
 
-def _weigh(samples: Tensor, weight: Tensor) -> Tensor:
+def _weigh(samples: Tensor, weight: Tensor, axis: int) -> Tensor:
     """A weight of 0 means that the sample is not read, so it must not pass on a NaN."""
-    weight = weight.to(samples.dtype).reshape(-1, *[1] * (samples.ndim - 1))
+    weight = weight.to(samples.dtype).reshape(-1, *[1] * (samples.ndim - 1 - axis))
     return torch.where(weight != 0, samples * weight, 0)
 
 
-class _Term(NamedTuple):
+class Term(NamedTuple):
     """``weight * (x[sample] - x[base])``, with one entry per border sample.
 
     Slopes are differences before they are scaled, so that a constant signal extends exactly.
@@ -63,27 +65,26 @@ class _Term(NamedTuple):
     base: Tensor | None = None
 
 
-def _border_terms(signal: Tensor, left: int, right: int, mode: int) -> list[_Term]:
+def terms(length: int, left: int, right: int, mode: int, device: torch.device) -> list[Term]:
     """The mode's rule: the terms whose sum is e, for so many samples left and right of x."""
     if mode == geometry.ZERO:
         return []
-    length = signal.shape[0]
-    i = torch.arange(-left, right, device=signal.device)
+    i = torch.arange(-left, right, device=device)
     i = torch.where(i < 0, i, i + length)
     one = torch.ones_like(i)
     first, last = one * 0, one * (length - 1)
     edge = torch.where(i < 0, first, last)
 
     if mode == geometry.CONSTANT or (mode == geometry.SMOOTH and length == 1):
-        return [_Term(one, edge)]
+        return [Term(one, edge)]
     if mode == geometry.SMOOTH:
-        return [_Term(one, edge), _Term((i - edge).abs(), edge, edge - i.sign())]
+        return [Term(one, edge), Term((i - edge).abs(), edge, edge - i.sign())]
     if mode == geometry.PERIODIC:
-        return [_Term(one, i % (last + 1))]
+        return [Term(one, i % (last + 1))]
     if is_periodized(mode):
         r = i % (last + 1 + length % 2)
         completed = (r > last).long()
-        return [_Term(one if mode == geometry.PERIODIZATION else one - completed, r - completed)]
+        return [Term(one if mode == geometry.PERIODIZATION else one - completed, r - completed)]
 
     # The other modes alternate between the signal and its mirror image.
     repeated_edge = int(mode in (geometry.SYMMETRIC, geometry.ANTISYMMETRIC))
@@ -92,9 +93,9 @@ def _border_terms(signal: Tensor, left: int, right: int, mode: int) -> list[_Ter
     index = torch.where(r > last, period - r - repeated_edge, r)
     sign = torch.where(r > last, -one, one)
     if mode in (geometry.SYMMETRIC, geometry.REFLECT):
-        return [_Term(one, index)]
+        return [Term(one, index)]
     if mode == geometry.ANTISYMMETRIC:
-        return [_Term(sign, index)]
+        return [Term(sign, index)]
     # Each period of antireflect lies higher than the one before, by twice the signal's rise.
     rises = 2 * (i // period) + torch.where(i < 0, 1 - sign, 0)
-    return [_Term(one, edge), _Term(sign, index, edge), _Term(rises, last, first)]
+    return [Term(one, edge), Term(sign, index, edge), Term(rises, last, first)]

@@ -19,9 +19,8 @@ Threshold: TypeAlias = Tensor | float
 def soft(data: Tensor, threshold: Threshold) -> Tensor:
     """``x * max(0, 1 - t / |x|)``"""
     if data.is_complex():
-        below, ratio = _ratio(data, threshold)
-        return data * torch.where(below, 0, 1 - ratio)
-    if not isinstance(threshold, Tensor) and 0 < threshold <= torch.finfo(data.dtype).max:
+        return data * (1 - _ratio(data, threshold))
+    if not isinstance(threshold, Tensor) and _is_ordinary(threshold, data):
         return torch.nn.functional.softshrink(data, threshold)
     plain = data.detach()
     return torch.where(plain.abs() < threshold, 0, data - threshold * plain.sign())
@@ -30,8 +29,7 @@ def soft(data: Tensor, threshold: Threshold) -> Tensor:
 def garrote(data: Tensor, threshold: Threshold) -> Tensor:
     """``x * max(0, 1 - t² / |x|²)``"""
     unsigned = threshold.abs() if isinstance(threshold, Tensor) else abs(threshold)
-    below, ratio = _ratio(data, unsigned)
-    return data * torch.where(below, 0, 1 - ratio * ratio)
+    return data * (1 - _ratio(data, unsigned).square())
 
 
 def hard(data: Tensor, threshold: Threshold) -> Tensor:
@@ -46,18 +44,27 @@ def firm(data: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """
     has_ramp = low < high
     slope = 1 / (1 - torch.where(has_ramp, low, 0) / torch.where(has_ramp, high, 1))
-    below, ratio = _ratio(data, low)
-    gain = torch.where(data.detach().abs() >= high, 1, torch.where(below, 0, (1 - ratio) * slope))
-    return data * torch.where((low >= 0) & (low <= high), gain, torch.nan)
+    top = torch.where((low >= 0) & (low <= high), torch.ones_like(slope), torch.nan)
+    ramp = (1 - _ratio(data, low)) * (slope * top)
+    return data * torch.where(data.detach().abs() >= high, top, ramp)
 
 
-def _ratio(data: Tensor, threshold: Threshold) -> tuple[Tensor, Tensor]:
-    """Where the data is below the threshold; and ``t / |x|``, or 0 there and where x is 0."""
+def _ratio(data: Tensor, threshold: Threshold) -> Tensor:
+    """``min(1, t / |x|)``, with 0 for a division by 0 that is not below the threshold."""
     magnitude = data.abs()
+    numerator = threshold if isinstance(threshold, Tensor) else magnitude.new_full((), threshold)
+    if _is_ordinary(threshold, magnitude):
+        return numerator / magnitude.clamp(min=threshold)
     below = magnitude < threshold
     is_idle = below | (magnitude == 0)
-    numerator = threshold if isinstance(threshold, Tensor) else magnitude.new_full((), threshold)
-    return below, torch.where(is_idle, 0, numerator) / torch.where(is_idle, 1, magnitude)
+    numerator = torch.where(is_idle, below.to(magnitude.dtype), numerator)
+    return numerator / torch.where(is_idle, 1, magnitude)
+
+
+def _is_ordinary(threshold: Threshold, real: Tensor) -> bool:
+    """A number that is known to be positive and finite in this dtype needs fewer passes."""
+    limits = torch.finfo(real.dtype)
+    return not isinstance(threshold, Tensor) and limits.tiny <= threshold <= limits.max
 
 
 # The rules of one threshold that shrink by magnitude, under PyWavelets' names.

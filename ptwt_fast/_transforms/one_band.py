@@ -1,5 +1,6 @@
 """A single band of a multilevel transform, and the signal that a single band stands for."""
 
+import math
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from .._arguments.arrays import Array
 from .._arguments.integers import Axes, checked_level, integer, resolve_axes, size
 from .._arguments.modes import Mode
 from .._arguments.wavelets import Wavelet, taps_of
+from .padding import pad
 from .separable import decompose, reconstruct
 
 _PARTS = ("a", "d")
@@ -49,7 +51,7 @@ def upcoef(
     from the middle. The band is 1-D, unless ``axis`` says along which axis to transform it.
     """
     index, levels, count = _index(part), _levels(level), size("take", take)
-    band = arrays.to_tensor("coeffs", coeffs)
+    band = arrays.as_array("coeffs", coeffs)
     axes = _axes("coeffs", band, axis)
     if band.shape[axes[0]] == 0:
         raise ValueError(f"coeffs must not be empty along axis {axes[0]}, got {tuple(band.shape)}")
@@ -57,25 +59,28 @@ def upcoef(
     # A level of synthesis doubles a margin of zeros and crops F - 2 samples, so this one stays.
     margin = taps_of(wavelet).filter_length - 2
     _check_size(band, axes[0], margin, levels)
-    widths = [0, 0] * (band.ndim - 1 - axes[0]) + [margin, margin]
+    widths = [(margin, margin) if each == axes[0] else (0, 0) for each in range(band.ndim)]
     bands: list[Any] = [None] * (levels + 1)
-    bands[index] = torch.constant_pad_nd(band, widths)
+    bands[index] = pad(band, widths, "zero")
     signal = reconstruct(bands, wavelet, "zero", axes, None)
 
     length = signal.shape[axes[0]] - 2 * margin
     kept = count if 0 < count < length else length
-    middle = signal.narrow(axes[0], margin + (length - kept) // 2, kept)
-    return arrays.like(coeffs, [middle.contiguous()])[0]
+    start = margin + (length - kept) // 2
+    middle = signal[(*[slice(None)] * axes[0], slice(start, start + kept))]
+    return middle.contiguous() if isinstance(middle, Tensor) else middle
 
 
-def _check_size(band: Tensor, axis: int, margin: int, levels: int) -> None:
-    if torch.compiler.is_compiling() or band.is_meta:
+def _check_size(band: Array, axis: int, margin: int, levels: int) -> None:
+    is_tensor = isinstance(band, Tensor)
+    if torch.compiler.is_compiling() or (is_tensor and band.is_meta):
         return
     length = (band.shape[axis] + margin) * 2**levels - margin
-    byte_count = band.numel() // band.shape[axis] * length * band.element_size()
-    if not memory.fits(byte_count, on_cpu=band.is_cpu):
+    byte_count = math.prod(band.shape) // band.shape[axis] * length * band.dtype.itemsize
+    on_cpu = band.is_cpu if is_tensor else arrays.is_numpy(band)
+    if not memory.fits(byte_count, on_cpu=on_cpu):
         request = f"level {levels} asks for {length} samples"
-        raise memory.too_large(request, byte_count, on_cpu=band.is_cpu)
+        raise memory.too_large(request, byte_count, on_cpu=on_cpu)
 
 
 def _index(part: Any) -> int:

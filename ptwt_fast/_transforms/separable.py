@@ -136,6 +136,3 @@ def _tap_tensors(
         for entry in per_axis("wavelet", wavelet, len(cascade.axes))
         if isinstance(entry, FilterBank)
     ]
-
-
-_numpy_kernels_for = numpy_kernels_for
