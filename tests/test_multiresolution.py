@@ -38,6 +38,7 @@ def test_the_default_level_follows_the_transformed_axes(device):
     images = torch.randn(3, 8, 12, dtype=torch.float64).to(device)
     assert len(assert_like_pywavelets("mra", images, "db2", axis=1)) == 4
     assert len(assert_like_pywavelets("mra2", images[0], "db2")) == 3
+    assert len(assert_like_pywavelets("mra2", images, "db2", 0)) == 1
     assert len(ptwt_fast.mra2(images, "db2")) == 3
     assert len(ptwt_fast.mran(images, "db2", axes=[1])) == 4
 
@@ -73,7 +74,6 @@ def test_bad_arguments():
         ("mode must be 'periodization'", ptwt_fast.mra, data, "haar", 1, -1, "swt", "zero"),
         ("multiple of 2.level = 4", ptwt_fast.mra, data, "haar", 2),
         ("multiple of 2.level = 2", ptwt_fast.mra, data[1:], "haar"),
-        ("at least 1", ptwt_fast.mra, data, "haar", 0),
         ("must not be empty", ptwt_fast.mra, data[:0], "haar"),
         ("one shape", ptwt_fast.imra, [data, data[1:]]),
         ("not None", ptwt_fast.imra, [None]),

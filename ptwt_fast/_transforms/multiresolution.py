@@ -134,8 +134,6 @@ def _components(
 
 
 def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
-    if level == 0:
-        raise ValueError("level must be at least 1 with the swt, got 0")
     if level is None:
         level = 1
         while all([size > 0 and size % 2 ** (level + 1) == 0 for size in sizes]):

@@ -25,7 +25,10 @@ DIFFERENCES = {
     "test_idwtn_none_coeffs": _REPEATED_AXIS,
     "test_cwt_batch[1-conv]": _MISSING_AXIS,
     "test_cwt_batch[1-fft]": _MISSING_AXIS,
-    "test_iswtn_errors": (ValueError, 'iswtn([{"a": ones(4), "d": ones(3)}], "haar")'),
+    "test_iswtn_errors": (
+        ValueError,
+        'iswtn([ones((4, 4)), dict(ad=ones((4, 4)), da=ones((4, 4)), dd=ones((3, 4)))], "haar")',
+    ),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore:NumPy warning suppression:DeprecationWarning")
