@@ -38,7 +38,7 @@ def test_the_default_level_follows_the_transformed_axes(device):
     images = torch.randn(3, 8, 12, dtype=torch.float64).to(device)
     assert len(assert_like_pywavelets("mra", images, "db2", axis=1)) == 4
     assert len(assert_like_pywavelets("mra2", images[0], "db2")) == 3
-    assert len(assert_like_pywavelets("mra2", images, "db2", 0)) == 1
+    assert len(assert_like_pywavelets("mra2", images[0], "db2", 0)) == 1
     assert len(ptwt_fast.mra2(images, "db2")) == 3
     assert len(ptwt_fast.mran(images, "db2", axes=[1])) == 4
 
