@@ -12,6 +12,9 @@
 
 namespace ptwt {
 
+// For each multiprocessor. It caps the registers of a thread.
+constexpr int kPacketCellBlocks = 4;
+
 // A thread takes kRepeats lines on each side.
 template <class ScalarType, int kLevelCount, int kThreadCount, int kRepeatCount, bool kTapsInMemory>
 struct PacketCellShape {
@@ -45,7 +48,7 @@ struct CellLine {
   PTWT_INLINE void locate_column(const PacketCellsArguments& arguments, const Share<1>& share,
                                  int number) {
     const int low_bits = number & ((1 << arguments.log_lanes) - 1);
-    const int column = (number >> arguments.log_lanes) % kSide;
+    const int column = number >> arguments.log_lanes & (kSide - 1);
     const int cell =
         (number >> Shape::kLevels >> arguments.log_lanes << arguments.log_lanes) + low_bits;
     int y, x;
@@ -126,7 +129,7 @@ struct CellLine {
 };
 
 template <class Shape, bool kIsDown>
-PTWT_KERNEL(Shape::kThreads, 1)
+PTWT_KERNEL(Shape::kThreads, kPacketCellBlocks)
 packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
              PTWT_PARAMETER(typename Shape::Values) y_values,
              PTWT_PARAMETER(typename Shape::Values) x_values) {

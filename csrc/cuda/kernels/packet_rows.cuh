@@ -169,6 +169,10 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
     const int band_length = axis.band_length;
     const int first_pair = folds ? 0 : axis.pair_of(0);
     const int first_position = axis.shift + 2 * first_pair;
+    // Beyond its ends a band is zero. Without a fold no sample that is kept looks there, and every
+    // window counts as whole.
+    const int bias = folds ? 0 : AnyFilter::kHistory;
+    const int whole_windows = folds ? greater(band_length - kWindow + 1, 0) : band_length + kWindow;
 
     block.for_each_chunk(level, [&](Real* row, const Real* lows, const Real* highs, int chunk) {
       const int first = first_pair + chunk - AnyFilter::kHistory;
@@ -178,11 +182,13 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
         windows[0][i] = lows[first + i];
         windows[1][i] = highs[first + i];
       }
-      // What lies beyond a band counts as zero, and reaches only the margins.
-      if (folds && (first < 0 || first + kWindow > band_length)) {
+      if (!is_below(first + bias, whole_windows)) {
+        const int before = -first;
+        const int held = band_length - first;
 #pragma unroll
         for (int i = 0; i < kWindow; ++i) {
-          if (!is_below(first + i, band_length)) windows[0][i] = windows[1][i] = 0;
+          const bool is_beyond = (i < AnyFilter::kHistory && i < before) | (i >= held);
+          if (is_beyond) windows[0][i] = windows[1][i] = 0;
         }
       }
       Real samples[2 * AnyFilter::kPairs];

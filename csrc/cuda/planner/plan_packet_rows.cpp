@@ -10,7 +10,7 @@ namespace ptwt {
 namespace {
 
 // Shared memory for each thread, which gives 128 threads about 16 KB of signal.
-constexpr int kSharedBytesPerThread = 288;
+constexpr int kSharedBytesPerThread = 304;
 constexpr int kFewestThreads = 128;
 // More threads share a longer row, since fewer such blocks fit a multiprocessor.
 constexpr int kMostThreads = 512;
@@ -182,7 +182,9 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   if (bytes_for(fewest_items) > limits.shared_bytes_per_block) return std::nullopt;
 
   int threads = kFewestThreads;
-  while (threads < kMostThreads && axis.filter_length * bytes <= kLongFilterBytes &&
+  // Taps in memory and long windows take more registers than the largest block has for a thread.
+  const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
+  while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
     threads *= 2;
   }
