@@ -5,6 +5,7 @@ programs store the operators' names and schemas, which therefore never change.
 """
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar, Final, Self
 
 import torch
@@ -23,7 +24,7 @@ from .._backends.packets import (
     up_by_levels,
 )
 from .._backends.planned import PlannedBackend
-from . import library, schema
+from . import dispatch, library, schema, sharding
 from .dwt import Down, Up
 from .map import Call, Map, Run, Tensors
 
@@ -160,6 +161,32 @@ class PacketsUp(_PacketMap):
             return run(Up(level, shape, self.backend), bands, taps)[0]
 
         return [up_by_levels(merge, left[0], self.signal_shape, self.packets, right)]
+
+
+def run_packets(map_: PacketsDown | PacketsUp, data: Tensor, taps: Tensors) -> list[Tensor]:
+    """``dispatch.run``, which alone would not follow a DTensor's shards past the band axis."""
+    if not sharding.is_distributed((data,)):
+        return dispatch.run(map_, (data,), taps)
+
+    # To sharding, the signal is a stack of one band, and both maps keep every axis in its place.
+    band_axis, is_down = map_.packets.band_axis, isinstance(map_, PacketsDown)
+    signal_shape = (*map_.signal_shape[:band_axis], 1, *map_.signal_shape[band_axis:])
+    between_stacks: Any = SimpleNamespace(
+        axes=PacketsUp(map_.packets, map_.signal_shape, map_.backend).axes,
+        with_batch_of=lambda local: map_.with_batch_of(
+            local.squeeze(band_axis) if is_down else local
+        ),
+        result_shapes=lambda: map_.result_shapes() if is_down else [signal_shape],
+    )
+
+    def run_locally(local_map: Map, left: Tensors, right: Tensors) -> list[Tensor]:
+        if is_down:
+            return dispatch.run(local_map, [left[0].squeeze(band_axis)], right)
+        return [dispatch.run(local_map, left, right)[0].unsqueeze(band_axis)]
+
+    stack = data.unsqueeze(band_axis) if is_down else data
+    (result,) = sharding.run_locally(run_locally, between_stacks, [stack], taps)
+    return [result if is_down else result.squeeze(band_axis)]
 
 
 def _signal_shape(

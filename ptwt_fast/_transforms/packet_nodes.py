@@ -15,7 +15,6 @@ from torch import Tensor
 
 from .._arguments import arrays
 from .._arguments.arrays import Array
-from .._arguments.integers import axes_tuple
 from . import packet_batches
 from .sizes import dwtn_max_level
 
@@ -262,13 +261,14 @@ class BaseNode:
         return maxlevel is not None and self.level < maxlevel
 
     def _transform(self) -> packet_batches.Transform:
-        return packet_batches.Transform(self.wavelet, self.mode, axes_tuple(self.axes) or ())
+        axes = (self.axes,) if isinstance(self.axes, int) else self.axes
+        return packet_batches.Transform(self.wavelet, self.mode, tuple(axes))
 
-    def _family(self, values: Mapping["BaseNode | None", Array]) -> Any:
+    def _family(self, values: Mapping["BaseNode | None", Array]) -> packet_batches.Family:
         bands = [values.get(self._child(part)) for part in self._parts_in_natural_order()]
         if all(band is None for band in bands):
             raise ValueError(f"node {self.path!r} cannot be reconstructed: no subnode has data")
-        return bands, self._transform(), self._data_shape
+        return packet_batches.Family(bands, self._transform(), self._data_shape)
 
     def _visit(self, decompose: bool) -> Iterable[Any]:
         for part in self._subnodes if self._may_descend() else ():
@@ -280,15 +280,18 @@ class BaseNode:
     ) -> list[Any]:
         """What a walk that stops at wanted nodes finds, with one batched call for each level."""
         nodes: list[BaseNode] = [self]
+        split: set[BaseNode] = set()
         while opened := {node for node in nodes if not is_wanted(node)}:
             inner = [node for node in nodes if node in opened and node._may_descend()]
             below = {node: [node._child(part) for part in node._subnodes] for node in inner}
             parents = [n for n in inner if decompose and not n.is_empty and None in below[n]]
             if parents:
-                first = parents[0]
-                depth = (level or first.maxlevel or 0) - first.level
-                packet_batches.check_size(first.data, first._transform(), depth)
+                # What has been made on the way was counted with its ancestor.
+                for node in [node for node in parents if node.parent not in split][:1]:
+                    depth = (level or node.maxlevel or 0) - node.level
+                    packet_batches.check_size(node.data, node._transform(), depth)
                 _decompose(parents)
+            split = set(parents)
             # A walk has already visited the subnodes before the first that is missing.
             for node in parents:
                 gap = below[node].index(None)

@@ -1,5 +1,6 @@
 """PyWavelets' packet trees along one, two or any number of axes: their roots and kinds of node."""
 
+import functools
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -211,9 +212,13 @@ class WaveletPacketND(_Root, NodeND):
         return self._level(level, decompose)
 
 
+# Checked arguments are recalled by the identity of the wavelet, so trees share the object.
+_named = functools.cache(pywt.Wavelet)
+
+
 def _as_object(wavelet: Any) -> Any:
     taps_of(wavelet)
-    return pywt.Wavelet(wavelet) if isinstance(wavelet, str) else wavelet
+    return _named(wavelet) if isinstance(wavelet, str) else wavelet
 
 
 def _frequency(path: str, high_pass: str) -> int:

@@ -13,8 +13,8 @@ from .._arguments.modes import Modes
 from .._arguments.wavelets import Wavelets
 from .._backends.cascade import Cascade, is_periodized
 from .._backends.planned_packets import transform_array
-from .._ops import chosen_backend, run, sharding
-from .._ops.packets import PacketsDown, PacketsUp
+from .._ops import chosen_backend
+from .._ops.packets import PacketsDown, PacketsUp, run_packets
 from .separable import _tap_tensors, numpy_kernels_for
 
 
@@ -61,9 +61,9 @@ def wpdec(
     if on_arrays:
         return transform_array(on_arrays, signal, signal.shape, plan, is_down=True)
     taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
-    return arrays.like(data, _run(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps))[
-        0
-    ]
+    return arrays.like(
+        data, run_packets(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps)
+    )[0]
 
 
 def wprec(
@@ -74,7 +74,7 @@ def wprec(
     *,
     order: str = "natural",
     band_axis: int | None = None,
-    shape: Sequence[int] | None = None,
+    shape: int | Sequence[int] | None = None,
 ) -> Array:
     """The inverse of ``wpdec``, with the same arguments. The number of bands gives the level.
 
@@ -91,7 +91,7 @@ def wprec(
         mode,
         axes_tuple(axes),
         stacked.shape,
-        shape_sizes(shape),
+        shape_sizes((shape,) if isinstance(shape, (int, torch.SymInt)) else shape),
         packets.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
     )
@@ -112,18 +112,11 @@ def wprec(
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
         taps = _tap_tensors(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
-    return arrays.like(bands, _run(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps))[
-        0
-    ]
+    return arrays.like(
+        bands, run_packets(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps)
+    )[0]
 
 
 def _depends_on_lengths(cascade: Cascade) -> bool:
     """Whether a shorter signal is anything but the beginning of the longest."""
     return cascade.levels > 1 and any(is_periodized(mode) for mode in cascade.modes)
-
-
-def _run(map_: PacketsDown | PacketsUp, data: Tensor, taps: Sequence[Tensor]) -> list[Tensor]:
-    # The band axis shifts the axes of the shards, which DTensor follows through single levels.
-    if sharding.is_distributed((data,)):
-        return map_.in_steps(run, (data,), taps)
-    return run(map_, (data,), taps)

@@ -13,7 +13,7 @@ import pywt
 import torch
 
 import ptwt_fast
-from ptwt_fast._transforms import packet_batches
+from ptwt_fast._ops import dispatch
 
 from ..oracle import assert_close, filter_bank, widened
 
@@ -75,8 +75,8 @@ def test_walks_visit_the_nodes_in_pywavelets_order():
         assert visits(ptwt_fast, walk) == visits(pywt, walk)
 
 
-def test_h_and_v_are_not_swapped(device):
-    image = torch.randn(8, 8, dtype=torch.float64, device=device)
+def test_h_and_v_are_not_swapped():
+    image = torch.randn(8, 8, dtype=torch.float64)
     tree = ptwt_fast.WaveletPacket2D(image, "db2")
     low, details = pywt.dwt2(widened(image), "db2", "smooth")
     assert_close([tree[name].data for name in "ahvd"], [low, *details])
@@ -97,13 +97,11 @@ def test_level_0_in_frequency_order_is_the_root():
 
 def test_a_level_takes_one_call():
     tree = ptwt_fast.WaveletPacket2D(torch.randn(2, 33, 40), "db2")
-    with (
-        mock.patch.object(packet_batches, "wpdec", wraps=ptwt_fast.wpdec) as down,
-        mock.patch.object(packet_batches, "wprec", wraps=ptwt_fast.wprec) as up,
-    ):
+    with mock.patch.object(dispatch, "compute", wraps=dispatch.compute) as compute:
         assert len(tree.get_level(3)) == 64
+        assert compute.call_count == 3
         tree.reconstruct()
-    assert (down.call_count, up.call_count) == (3, 3)
+        assert compute.call_count == 6
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
