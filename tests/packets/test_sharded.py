@@ -1,21 +1,31 @@
 """DTensors keep their shards when the band axis comes and goes."""
 
+import sys
+
 import pytest
 import torch
+import torch.distributed as dist
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 
 import ptwt_fast
 
 from ..oracle import assert_close, filter_bank
-from ..test_distributed import PROCESSES, gathered, run_in_processes
-
-pytestmark = pytest.mark.slow
+from ..test_distributed import gathered
 
 
-def shards_follow_their_axes(device):
-    mesh, images = init_device_mesh(device, (PROCESSES,)), torch.randn(4, 2, 9, 10).double()
-    filters = [torch.stack([f, f.cos()]).requires_grad_() for f in filter_bank("db2", device)]
+@pytest.fixture
+def mesh(monkeypatch):
+    """Of this process alone. test_distributed.py has several, for the code that they share."""
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    yield init_device_mesh("cpu", (1,))
+    dist.destroy_process_group()
+
+
+def test_shards_follow_their_axes(mesh):
+    images = torch.randn(4, 2, 9, 10).double()
+    filters = [torch.stack([f, f.cos()]).requires_grad_() for f in filter_bank("db2")]
     bank, options = (
         ptwt_fast.FilterBank(*filters),
         {"axes": (2, 3), "order": "freq", "band_axis": 1},
@@ -27,7 +37,7 @@ def shards_follow_their_axes(device):
         loss = gathered(restored).square().sum()
         return [bands, restored, *torch.autograd.grad(loss, [signal, *filters])]
 
-    expected = results(images.to(device, copy=True))
+    expected = results(images.clone())
     for axis, of_bands, of_signal in (
         (0, Shard(0), Shard(0)),
         (1, Shard(2), Shard(1)),
@@ -36,7 +46,3 @@ def shards_follow_their_axes(device):
         found = results(distribute_tensor(images, mesh, [Shard(axis)]))
         assert (found[0].placements, found[1].placements) == ((of_bands,), (of_signal,))
         assert_close(gathered(found), expected)
-
-
-def test_dtensors(tmp_path):
-    run_in_processes([shards_follow_their_axes], "cpu", tmp_path)
