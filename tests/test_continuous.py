@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 import pywt
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
-from ptwt_fast._backends.continuous import fixed, plan
+from ptwt_fast._backends.continuous import cache, fixed, plan
 
 from .oracle import assert_close, inner_product, pywavelets, random_like, widened
 
@@ -130,3 +131,154 @@ def test_gradients_of_the_scales(device, wavelet):
     assert_close(function(signal, scales), function(signal, scales.tolist()))
     assert torch.autograd.gradcheck(function, (signal, scales), fast_mode=True)
     assert torch.autograd.gradgradcheck(function, (signal, scales), fast_mode=True)
+
+
+def test_vmap_over_the_scales(device):
+    signal, scales = torch.randn(2, 30).to(device), 1 + 5 * torch.rand(3, 4).to(device)
+    found = torch.func.vmap(lambda own: ptwt_fast.cwt(signal, own, "cgau1")[0])(scales)
+    assert_close(found, np.stack([pywavelets("cwt", signal, s, "cgau1")[0] for s in scales]))
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_dtypes_axes_and_outputs(device, requires_grad):
+    dtypes = [torch.float16, torch.bfloat16, torch.float32, torch.complex64, torch.complex128]
+    for dtype, wavelet, axis in itertools.product(dtypes, ["morl", "cgau1"], [0, -2]):
+        signal = torch.randn(5, 270, 2, dtype=dtype).to(device).requires_grad_(requires_grad)
+        wanted = pywavelets("cwt", signal, [1, 3], wavelet, axis=axis)[0]
+        wide = (
+            dtype if wavelet == "morl" else torch.promote_types(dtype, torch.float32).to_complex()
+        )
+        for output, values in {
+            "coef": wanted,
+            "abs": abs(wanted),
+            "power": abs(wanted) ** 2,
+        }.items():
+            coefs, _ = ptwt_fast.cwt(signal, [1, 3], wavelet, axis=axis, output=output)
+            assert coefs.dtype == (wide if output == "coef" else dtype.to_real())
+            assert_close(coefs, values)
+
+
+def test_arrays_and_every_kind_of_scales():
+    kinds = [3, 2.5, np.float32(2), np.array(4), range(1, 4), (1, 2.5), [np.int64(2)]]
+    for scales in [*kinds, np.arange(1, 9)[::-2], torch.arange(1, 4), torch.tensor(2.0)]:
+        found = ptwt_fast.cwt([1, 4, 2, 8, 5, 7], scales, "MORL")
+        assert [array.dtype for array in found] == [np.float64] * 2
+        assert_close(found, pywt.cwt([1, 4, 2, 8, 5, 7], np.asarray(scales, float), "morl"))
+    assert ptwt_fast.cwt(np.ones(4, np.float16), 1, "cgau1")[0].dtype == np.complex64
+    assert ptwt_fast.cwt(np.ones((0, 400)), [1, 2], "morl")[0].shape == (2, 0, 400)
+    assert ptwt_fast.cwt(np.ones(8), 1e9, "morl")[0].shape == (1, 8)
+
+
+def test_edited_subclassed_and_bare_wavelets():
+    class Chirp(pywt.ContinuousWavelet):
+        def wavefun(self, level):
+            times = np.linspace(-3, 4, 2**level)
+            return np.exp(-(times**2) + 3j * times**2 + 5j * times), times
+
+    edited, signal = pywt.ContinuousWavelet("fbsp2-1-1"), np.random.default_rng(0).normal(size=150)
+    for lower in -20, -3.3:
+        edited.lower_bound, edited.fbsp_order, edited.center_frequency = lower, 3, 0.8
+        for wavelet in edited, Chirp("cgau1"):
+            assert_close(ptwt_fast.cwt(signal, SCALES, wavelet), pywt.cwt(signal, SCALES, wavelet))
+    with pytest.raises(ValueError, match="needs a closed form"):
+        ptwt_fast.cwt(signal, 2, Chirp("cgau1"), method="exact")
+    for name in "cmor", "shan", "fbsp":
+        with pytest.warns(FutureWarning, match="without parameters") as caught:
+            assert_close(ptwt_fast.cwt(signal, 2, name), pywavelets("cwt", signal, 2, name))
+        assert caught[0].filename == __file__
+
+
+def test_global_matmul_settings_cost_no_precision(device):
+    signal = torch.randn(64, 64).to(device)
+    torch.set_float32_matmul_precision("medium")
+    try:
+        # Few CPUs act on the setting, so the values alone would prove nothing.
+        with mock.patch("torch.bmm", side_effect=AssertionError):
+            coefs, _ = ptwt_fast.cwt(signal, SCALES, "morl")
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    assert_close(coefs, pywavelets("cwt", signal, SCALES, "morl")[0])
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_dispatch_mode_loses_no_conjugate(device, route):
+    class Watcher(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            return function(*args, **(kwargs or {}))
+
+    def results(signal, wavelet):
+        with on_route(route) as wrap:
+            coefs, _ = ptwt_fast.cwt(signal, wrap([1, 3]), wavelet)
+            return coefs, torch.autograd.grad(coefs, signal, coefs)
+
+    for wavelet, dtype in ("gaus1", torch.float64), ("cgau1", torch.complex128):
+        signal = torch.randn(2, 150, dtype=dtype).to(device).requires_grad_()
+        wanted = results(signal, wavelet)
+        cache._entries.clear()
+        with Watcher():
+            assert_close(results(signal, wavelet), wanted)
+
+
+def test_the_cache_holds_plain_tensors_within_its_limit(device):
+    class Scalogram(torch.nn.Module):
+        def forward(self, signal):
+            return ptwt_fast.cwt(signal, np.arange(1.0, 4.0), "cgau3")
+
+    cache._entries.clear()
+    signal, model = torch.randn(2, 300).to(device), Scalogram()
+    torch.export.export(model, (signal,))
+    with torch.inference_mode():
+        model(signal)[1].zero_()
+    assert {(type(t), t.is_inference()) for t, _ in cache._entries.values()} == {
+        (torch.Tensor, False)
+    }
+    assert_close(model(signal.requires_grad_()), pywavelets("cwt", signal, [1, 2, 3], "cgau3"))
+
+    with mock.patch.object(cache, "KEPT_BYTES", 10_000):
+        for scale in range(1, 20):
+            ptwt_fast.cwt(signal, scale, "morl")
+    assert 0 < sum(tensor.nbytes for tensor, _ in cache._entries.values()) <= 10_000
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fresh_compiler")
+def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
+    def function(signal, scales, wavelet):
+        return ptwt_fast.cwt(signal, scales, wavelet, 0.1), ptwt_fast.cwt(signal, 2, "gaus2")
+
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="eager")
+    signal, wavelet = torch.randn(3, 120).to(device), pywt.ContinuousWavelet("cmor1.5-1.0")
+    for factor in 1.0, 2.0:
+        wavelet.center_frequency, scales = factor, factor * np.arange(1, 5)
+        assert_close(compiled(signal, scales, wavelet), function(signal, scales, wavelet))
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"wavelet": "morlet7"}, ValueError, "morlet7"),
+        ({"wavelet": "nothing"}, ValueError, "'nothing', which is unknown"),
+        ({"wavelet": 3}, TypeError, "wavelet must be a name"),
+        ({"scales": [1, 0]}, ValueError, "scales must be positive"),
+        ({"scales": [np.nan]}, ValueError, "scales must be positive"),
+        ({"scales": np.inf}, ValueError, "scales must be positive"),
+        ({"scales": 0.01}, ValueError, "0.01 is too small"),
+        ({"scales": []}, ValueError, "scales must not be empty"),
+        ({"scales": [[1, 2]]}, ValueError, r"got shape \(1, 2\)"),
+        ({"scales": [1j]}, TypeError, "scales must be real"),
+        ({"scales": torch.ones(2, requires_grad=True)}, ValueError, "only with method='exact'"),
+        ({"method": "auto"}, ValueError, "method must be one of"),
+        ({"output": "phase"}, ValueError, "output must be one of"),
+        ({"hop": 0}, ValueError, "hop must be between"),
+        ({"hop": 1.5}, TypeError, "hop must be an integer"),
+        ({"precision": 40}, ValueError, "precision must be between"),
+        ({"sampling_period": 0}, ValueError, "sampling_period must be positive"),
+        ({"axis": 1}, np.exceptions.AxisError, "axis 1 is out of range"),
+        ({"axis": (0,)}, np.exceptions.AxisError, "axis must be one axis"),
+        ({"data": torch.ones(3, 0)}, ValueError, "must not be empty"),
+        ({"data": torch.ones(1).expand(2**45)}, ValueError, "2 x 35184372088832 .* 256.0 TiB"),
+    ],
+)
+def test_bad_input(changes, error, message):
+    with pytest.raises(error, match=message):
+        ptwt_fast.cwt(**{"data": torch.ones(8), "scales": [1, 2], "wavelet": "morl"} | changes)

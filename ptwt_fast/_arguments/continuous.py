@@ -112,12 +112,23 @@ def _of_object(wavelet: pywt.ContinuousWavelet, precision: int) -> Mother:
         type(wavelet).wavefun is pywt.ContinuousWavelet.wavefun
     ):
         family = wavelet.short_family_name
-        parameters = tuple([float(getattr(wavelet, name)) for name in FAMILIES[family]])
-        return Mother(family, parameters, wavelet.lower_bound, wavelet.upper_bound)
+        parameters = tuple([_settled(getattr(wavelet, name)) for name in FAMILIES[family]])
+        return Mother(
+            family, parameters, _settled(wavelet.lower_bound), _settled(wavelet.upper_bound)
+        )
     values, times = wavelet.wavefun(precision)
     family, dtype = (COMPLEX_SAMPLES, complex) if np.iscomplexobj(values) else (REAL_SAMPLES, float)
     parts = np.ascontiguousarray(values, dtype).view(float)
     return Mother(family, tuple(parts.tolist()), float(times[0]), float(times[-1]))
+
+
+def _settled(value: float) -> float:
+    """With dynamic shapes, a compiler would keep the number open."""
+    if torch.compiler.is_dynamo_compiling():
+        from torch.fx.experimental.symbolic_shapes import guard_scalar
+
+        return float(guard_scalar(value))
+    return float(value)
 
 
 def _discrete(name: str) -> ValueError:
@@ -156,6 +167,11 @@ def _scales(scales: Any) -> tuple[tuple[float, ...], list[Tensor]]:
     if tensor.is_cpu and is_plain(tensor):
         return tuple(tensor.tolist()), []
     return (), [tensor]
+
+
+def moved(scales: Tensor, device: torch.device) -> Tensor:
+    # Only a copy to an accelerator may be left to finish by itself.
+    return scales.to(device, widest_dtype(device), non_blocking=scales.is_cpu)
 
 
 def widest_dtype(device: torch.device) -> torch.dtype:

@@ -7,7 +7,7 @@ Exported programs store the operators' names and schemas, which therefore never 
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Self
+from typing import Any, ClassVar, Final, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -34,6 +34,7 @@ _BANK: Final = (
     "str method, int precision, int hop, str backend"
 )
 _DTYPES: Final = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+_Kind = TypeVar("_Kind", bound="_BankMap")
 
 
 def is_plain(tensor: Tensor) -> bool:
@@ -106,7 +107,7 @@ class _BankMap:
     def _vary(self, data: Tensor, scales: Tensor, reach: int) -> Tensor:
         raise NotImplementedError
 
-    def _of(self, kind: Any, shape: Sequence[int]) -> Any:
+    def _of(self, kind: type[_Kind], shape: Sequence[int]) -> _Kind:
         return kind(self.bank, shape, self.dtype, self.scale_count, self.backend)
 
     def _coefficient_shape(self) -> tuple[int, ...]:

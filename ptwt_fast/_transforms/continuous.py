@@ -19,11 +19,12 @@ from .._arguments.continuous import (
     checked_precision,
     describe_bank,
     mother_of,
+    moved,
     widest_dtype,
 )
 from .._arguments.integers import integer, resolve_axes
 from .._backends.continuous import fixed
-from .._backends.continuous.bank import Bank, coefficient_count, coefficient_dtype
+from .._backends.continuous.bank import Bank, coefficient_count, coefficient_dtype, on_the_host
 from .._backends.continuous.cache import cached
 from .._backends.continuous.mother import centre_frequency, samples
 from .._ops import chosen_backend, run
@@ -75,7 +76,10 @@ def cwt(
         is_finished = output == "coef" and dtype == coefficient_dtype(bank, signal.dtype)
         coefs = fixed.down(signal, bank, None if is_finished else finish, dtype)
     else:
-        right = [tensor[(None,) * (signal.ndim - 1)] for tensor in scale_tensors]
+        right = [
+            tensor.to(widest_dtype(signal.device))[(None,) * (signal.ndim - 1)]
+            for tensor in scale_tensors
+        ]
         map_ = Down(bank, signal.shape, signal.dtype, count, chosen_backend())
         coefs = finish(run(map_, [signal], right)[0]).to(dtype)
 
@@ -162,14 +166,12 @@ def _finish(output: str, coefs: Tensor) -> Tensor:
 def _frequencies(bank: Bank, scale_tensors: list[Tensor], period: float, data: Tensor) -> Tensor:
     centre, dtype = centre_frequency(bank.precision, *bank.mother), widest_dtype(data.device)
     if scale_tensors:
-        scales = scale_tensors[0].to(data.device, dtype, non_blocking=scale_tensors[0].is_cpu)
-    elif not data.is_cpu and is_plain(data.detach()):
-        scales = cached(data.device, _on_the_host, bank.scales, dtype)
-    else:
+        scales = moved(scale_tensors[0], data.device)
+    elif torch.compiler.is_compiling():
         scales = torch.tensor(bank.scales, dtype=dtype, device=data.device)
+    elif not data.is_cpu and is_plain(data.detach()):
+        scales = cached(data.device, on_the_host, bank.scales, dtype)
+    else:
+        scales = moved(on_the_host(bank.scales), data.device)
     # A number divided by a tensor is multiplied by the reciprocal, which rounds twice.
     return torch.full_like(scales, centre) / scales / period
-
-
-def _on_the_host(scales: tuple[float, ...], dtype: torch.dtype) -> Tensor:
-    return torch.tensor(scales, dtype=dtype, device="cpu")

@@ -9,25 +9,21 @@ what an edit of the coefficients has put where the scales hardly see.
 
 import math
 import operator
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from .._arguments.arrays import Array, like, to_tensor
-from .._arguments.continuous import ContinuousWavelet, describe_bank, widest_dtype
+from .._arguments.continuous import ContinuousWavelet, describe_bank, moved, widest_dtype
 from .._arguments.integers import integer
-from .._backends.continuous.bank import Bank, coefficient_dtype, reach, span, taps
+from .._backends.continuous.bank import Bank, coefficient_dtype, on_the_host, reach, span
 from .._backends.continuous.cache import cached
 from .._backends.continuous.mother import is_complex
+from .._backends.continuous.weights import weights
 from .._ops import chosen_backend, run
 from .._ops.cwt import Down, Up, is_plain
 from .continuous import transformed_axis, widened
-
-_WEIGHT_ROUNDS: Final = 8
-# A trigonometric polynomial of degree n is at most 1 / cos(pi / 4) times its largest value at 4 n
-# evenly spaced points. The iteration would diverge for an eigenvalue above 1.
-_MARGIN: Final = 2**0.5
 
 
 def icwt(
@@ -80,18 +76,21 @@ def icwt(
     target = target.to(coefficient_dtype(bank, dtype))
 
     shape = (*target.shape[:-2], target.shape[-1])
-    weights = _weights_for(target, bank, scale_tensors, real).to(narrow)[:, None]
-    right = [tensor[(None,) * (len(shape) - 1)] for tensor in scale_tensors]
+    column = _weights_for(target, bank, scale_tensors, real).to(narrow)[:, None]
+    right = [
+        tensor.to(widest_dtype(target.device))[(None,) * (len(shape) - 1)]
+        for tensor in scale_tensors
+    ]
     down, up = (kind(bank, shape, dtype, count, chosen_backend()) for kind in (Down, Up))
 
     # Eigenvalues above (c / steps)^2 are inverted to within 1 / cosh(2 c). Both shrink with steps.
     floor = min(0.5, ((1 + math.log(steps)) / steps) ** 2)
     middle, half = (1 + floor) / 2, (1 - floor) / 2
-    residual = run(up, [target * weights], right)[0]
+    residual = run(up, [target * column], right)[0]
     signal = step = residual / middle
     ratio = half / middle
     for _ in range(steps - 1):
-        residual = residual - run(up, [run(down, [step], right)[0] * weights], right)[0]
+        residual = residual - run(up, [run(down, [step], right)[0] * column], right)[0]
         previous, ratio = ratio, 1 / (2 * middle / half - ratio)
         step = ratio * previous * step + 2 * ratio / half * residual
         signal = signal + step
@@ -104,38 +103,12 @@ def icwt(
 def _weights_for(target: Tensor, bank: Bank, scale_tensors: list[Tensor], real: bool) -> Tensor:
     length, device, dtype = target.shape[-1], target.device, widest_dtype(target.device)
     if scale_tensors:
-        scales = scale_tensors[0].to(device, dtype, non_blocking=scale_tensors[0].is_cpu)
-        return _weights(bank, scales, length - 1, real)
+        return weights(bank, moved(scale_tensors[0], device), length - 1, real)
     widest = reach(max([span(bank, scale) for scale in bank.scales]), length)
     if not torch.compiler.is_compiling() and is_plain(target.detach()):
         return cached(device, _fixed_weights, bank, widest, real, dtype)
-    return _fixed_weights(bank, widest, real, dtype).to(device)
+    return moved(_fixed_weights(bank, widest, real, dtype), device)
 
 
 def _fixed_weights(bank: Bank, reach: int, real: bool, dtype: torch.dtype) -> Tensor:
-    scales = torch.tensor(bank.scales, dtype=torch.float64, device="cpu")
-    return _weights(bank, scales, reach, real).to(dtype)
-
-
-def _weights(bank: Bank, scales: Tensor, reach: int, real: bool) -> Tensor:
-    """Under which the filters' power spectra add up to nearly 1 in their band, and nowhere to more.
-
-    The scales may have any order and spacing.
-    """
-    filters = taps(bank, scales, reach)
-    if real and filters.is_complex():
-        # For a real signal, the two parts are two real filters.
-        spectra = torch.fft.rfft(torch.stack([filters.real, filters.imag]), 8 * reach + 8)
-    else:
-        spectra = torch.fft.fft(filters[None], 8 * reach + 8)
-    powers = (spectra.real.square() + spectra.imag.square()).sum(0)
-    # A filter that meets the signal with zeros only gets no weight.
-    tiny = torch.finfo(powers.dtype).eps ** 2
-    energies = powers.sum(-1)
-
-    weights = torch.ones_like(scales)
-    for _ in range(_WEIGHT_ROUNDS):
-        total = (weights[:, None] * powers).sum(0)
-        weights = weights * energies / ((powers * total).sum(-1) + tiny)
-    result: Tensor = weights / (_MARGIN * (weights[:, None] * powers).sum(0).amax() + tiny)
-    return result
+    return weights(bank, on_the_host(bank.scales), reach, real).to(dtype)

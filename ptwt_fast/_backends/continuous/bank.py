@@ -47,6 +47,10 @@ def empty_coefficients(data: Tensor, shape: Sequence[int], dtype: torch.dtype) -
     return data.new_empty_strided(shape, (*strides[:-1], size, 1), dtype=dtype)
 
 
+def on_the_host(scales: tuple[float, ...], dtype: torch.dtype = torch.float64) -> Tensor:
+    return torch.tensor(scales, dtype=dtype, device="cpu")
+
+
 def upsampled(values: Tensor, hop: int, length: int, filler: int) -> Tensor:
     """Coefficients at their places among ``length`` samples."""
     if hop == 1:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from .bank import Bank, taps
+from .bank import Bank, on_the_host, taps
 from .cache import cached
 from .plan import Blocks
 
@@ -30,9 +30,9 @@ def down(
     chunk: int,
     store: Callable[[Window, Tensor], None],
 ) -> None:
-    """``store`` gets the coefficients of each window as (scales, rows, blocks, count)."""
-    reach, size, count, _ = blocks
-    step, total = count * bank.hop, -(-signal.shape[-1] // bank.hop)
+    """``store`` gets the coefficients of each window as (scales, rows, blocks, kept)."""
+    reach, size, kept, _ = blocks
+    step, total = kept * bank.hop, -(-signal.shape[-1] // bank.hop)
     spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
     forward, inverse = _transforms(dtype)
     # Every k-th value of an inverse FFT is the inverse FFT of the sum of the spectrum's k parts.
@@ -44,8 +44,8 @@ def down(
         padding = max(-begin, 0), end - max(begin, 0) - piece.shape[-1]
         spectrum = forward(torch.nn.functional.pad(piece, padding).unfold(-1, size, step))
 
-        start, stop = first * count, min((first + number) * count, total)
-        whole, rest = divmod(stop - start, count)
+        start, stop = first * kept, min((first + number) * kept, total)
+        whole, rest = divmod(stop - start, kept)
         for scales in scale_chunks:
             values = spectra[scales] * spectrum
             if parts > 1:
@@ -69,20 +69,20 @@ def up(
     load: Callable[[Window], Tensor],
 ) -> None:
     """Adds to ``signal``. ``load`` gives the coefficients of a window, cut at their end."""
-    reach, size, count, _ = blocks
-    step, length = count * bank.hop, signal.shape[-1]
+    reach, size, kept, _ = blocks
+    step, length = kept * bank.hop, signal.shape[-1]
     spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
     forward, inverse = _transforms(dtype)
     for rows, first, number, scale_chunks in _chunks(len(signal), len(spectra), blocks, chunk):
         total = None
         for scales in scale_chunks:
-            values = load((scales, rows, slice(first * count, (first + number) * count)))
+            values = load((scales, rows, slice(first * kept, (first + number) * kept)))
             padded = values.new_zeros((*values.shape[:2], number, size))
             places = padded[..., : step : bank.hop]
-            whole, rest = divmod(values.shape[-1], count)
-            places[:, :, :whole] = values[..., : whole * count].unflatten(-1, (whole, count))
+            whole, rest = divmod(values.shape[-1], kept)
+            places[:, :, :whole] = values[..., : whole * kept].unflatten(-1, (whole, kept))
             if rest:
-                places[:, :, whole, :rest] = values[..., whole * count :]
+                places[:, :, whole, :rest] = values[..., whole * kept :]
             term = forward(padded).mul_(spectra[scales].conj_physical()).sum(0)
             total = term if total is None else total.add_(term)
 
@@ -95,7 +95,7 @@ def up(
 
 def _spectra(bank: Bank, reach: int, size: int, dtype: torch.dtype) -> Tensor:
     """(scales, 1, 1, frequencies), with the normalisation, which would otherwise take a pass."""
-    filters = taps(bank, torch.tensor(bank.scales, dtype=torch.float64, device="cpu"), reach)
+    filters = taps(bank, on_the_host(bank.scales), reach)
     # A correlation multiplies by the inverse transform of the taps.
     spectra: Tensor = torch.fft.ifft(filters, size)[
         :, : size if dtype.is_complex else size // 2 + 1

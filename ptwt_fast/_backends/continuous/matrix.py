@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from .bank import Bank, taps
+from .bank import Bank, on_the_host, taps
 from .cache import cached
 from .fourier import Window
 
@@ -43,7 +43,7 @@ def up(signal: Tensor, bank: Bank, chunk: int, load: Callable[[Window], Tensor])
 
 def _matrices(bank: Bank, length: int, dtype: torch.dtype) -> Tensor:
     """(scales, length, count). For a real signal, each part of a complex tap has its own column."""
-    filters = taps(bank, torch.tensor(bank.scales, dtype=torch.float64, device="cpu"), length - 1)
+    filters = taps(bank, on_the_host(bank.scales), length - 1)
     at = torch.arange(length, device="cpu")
     matrices = filters[:, at[:, None] - at[:: bank.hop] + length - 1]
     if matrices.is_complex() and not dtype.is_complex:

@@ -76,7 +76,7 @@ def samples(mother: Mother, precision: int) -> NDArray[Any]:
 
 @functools.lru_cache(maxsize=8)
 def _integral(mother: Mother, precision: int) -> NDArray[Any]:
-    return np.conj(np.cumsum(samples(mother, precision)) * spacing(mother, precision))
+    return np.asarray(np.cumsum(samples(mother, precision)) * spacing(mother, precision)).conj()
 
 
 @constant

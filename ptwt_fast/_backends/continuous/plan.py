@@ -1,7 +1,7 @@
 """Cuts a call into groups of scales, and each group's signal into blocks for the FFT.
 
-The blocks overlap (overlap-save). Block b has ``size`` samples from ``b * count * hop - reach`` on,
-and gives ``count`` coefficients. A single block needs only ``length + reach`` samples, since its
+The blocks overlap (overlap-save). Block b has ``size`` samples from ``b * kept * hop - reach`` on,
+and gives ``kept`` coefficients. A single block needs only ``length + reach`` samples, since its
 end wraps around to the zeros before the signal.
 """
 
@@ -38,7 +38,7 @@ ACCELERATOR: Final = Costs(4e6, 4096, 0.3, 0.05, 256, 1 << 24)
 class Blocks(NamedTuple):
     reach: int
     size: int
-    count: int
+    kept: int
     number: int
 
 
@@ -102,8 +102,8 @@ def _best_blocks(reach: int, length: int, hop: int, costs: Costs) -> tuple[float
     for factor, power in itertools.product(_ODD_FACTORS, range(1, length.bit_length() + 2)):
         size = factor << power
         if size > 2 * reach:
-            count = total if size >= length + reach else (size - 2 * reach - 1) // hop + 1
-            number = -(-total // count)
+            kept = total if size >= length + reach else (size - 2 * reach - 1) // hop + 1
+            number = -(-total // kept)
             per_point = 1 + costs.doubling * max(0, math.log2(size / costs.fast_size))
             per_point += costs.odd_factor * (factor > 1) + 16 / size
             blocks = Blocks(reach, size, -(-total // number), number)

@@ -5,7 +5,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from .bank import Bank, coefficient_dtype, conjugate, span, taps, upsampled
+from .bank import Bank, coefficient_dtype, conjugate, on_the_host, span, taps, upsampled
 
 _TAPS_AT_ONCE: Final = 64
 
@@ -32,7 +32,7 @@ def _filter(bank: Bank, scale: float, data: Tensor) -> tuple[Tensor, int]:
     """The taps, and how many of them have negative lags."""
     count = span(bank, scale)
     behind = (count + 1) // 2
-    own = taps(bank, torch.tensor(scale, dtype=torch.float64, device="cpu"), behind)[: count + 1]
+    own = taps(bank, on_the_host((scale,)), behind)[0, : count + 1]
     return own.to(coefficient_dtype(bank, data.dtype)).to(data.device), behind
 
 
