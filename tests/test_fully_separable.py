@@ -14,7 +14,8 @@ import ptwt_fast
 
 from .oracle import MODES, assert_close, filter_bank, magnitude, pywavelets
 
-pytestmark = pytest.mark.filterwarnings("ignore:Level value")
+# These functions have no kernels of their own, so emulation would only repeat other tests.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Level value")]
 
 PROPERTIES = ["coeff_slices", "ndim", "ndim_transform", "axes", "levels", "wavelet_names", "modes"]
 

@@ -11,7 +11,8 @@ import ptwt_fast
 
 from .oracle import MODES, assert_close, assert_like_pywavelets, filter_bank, magnitude
 
-pytestmark = pytest.mark.filterwarnings("ignore:norm=True")
+# These functions have no kernels of their own, so emulation would only repeat other tests.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:norm=True")]
 
 
 @pytest.mark.parametrize("family", ["swt", "dwt"])

@@ -9,6 +9,9 @@ import ptwt_fast
 
 from .oracle import MODES, assert_close, assert_like_pywavelets, filter_bank
 
+# These functions have no kernels of their own, so emulation would only repeat other tests.
+pytestmark = pytest.mark.slow
+
 signals = st.builds(
     lambda length, dtype: torch.randn(length, dtype=dtype),
     st.integers(2, 40),
