@@ -12,9 +12,6 @@
 
 namespace ptwt {
 
-// For each multiprocessor. It caps the registers of a thread.
-constexpr int kPacketCellBlocks = 4;
-
 // A thread takes kRepeats lines on each side.
 template <class ScalarType, int kLevelCount, int kThreadCount, int kRepeatCount, bool kTapsInMemory>
 struct PacketCellShape {
@@ -30,6 +27,8 @@ struct PacketCellShape {
   // In shared memory a cell's rows have an odd length, against bank conflicts.
   static constexpr int kCellPitch = kSide + 1;
   static constexpr int kRowPitch = kCells * kCellPitch;
+  // For each multiprocessor. This caps a thread's registers, of which taps in memory take more.
+  static constexpr int kBlocks = kTapsInMemory ? 3 : 4;
   static_assert(kLevels <= kMaxCellLevels);
 };
 
@@ -129,7 +128,7 @@ struct CellLine {
 };
 
 template <class Shape, bool kIsDown>
-PTWT_KERNEL(Shape::kThreads, kPacketCellBlocks)
+PTWT_KERNEL(Shape::kThreads, Shape::kBlocks)
 packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
              PTWT_PARAMETER(typename Shape::Values) y_values,
              PTWT_PARAMETER(typename Shape::Values) x_values) {
