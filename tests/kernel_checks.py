@@ -3,7 +3,7 @@
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends import reference, stationary_reference
+from ptwt_fast._backends import reference
 from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, Cascade, band_shapes
 from ptwt_fast._backends.cpu import CpuBackend
 
@@ -19,10 +19,6 @@ def cpu_backends():
 def random_cascade(rng, axes, modes, filter_lengths, levels):
     taps = tuple(tuple(rng.gauss(0, f**-0.5) for _ in range(2 * f)) for f in filter_lengths)
     return Cascade(tuple(axes), tuple(modes), tuple(filter_lengths), taps, levels)
-
-
-def reference_for(cascade):
-    return reference if cascade.start_level is None else stationary_reference
 
 
 def is_defined(shape, cascade):
@@ -90,14 +86,12 @@ def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense
     exact_taps = [exact(each) for each in tap_tensors]
 
     signal = make(rng, shape, dtype, device)
-    expected = reference_for(cascade).down(exact(signal), cascade, exact_taps)
+    expected = reference.down(exact(signal), cascade, exact_taps)
     for backend in backends:
         assert_close(backend.down(signal, cascade, tap_tensors), expected, dtype, f"down, {what}")
 
     bands = [make(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
-    expected = reference_for(cascade).up(
-        [exact(each) for each in bands], shape, cascade, exact_taps
-    )
+    expected = reference.up([exact(each) for each in bands], shape, cascade, exact_taps)
     for backend in backends:
         actual = backend.up(bands, shape, cascade, tap_tensors)
         assert_close([actual], [expected], dtype, f"up, {what}")

@@ -80,7 +80,7 @@ def test_no_levels():
 
 
 def test_warnings():
-    with pytest.warns(UserWarning, match="not marked as orthogonal") as caught:
+    with pytest.warns(UserWarning, match="the wavelet is not orthogonal") as caught:
         ptwt_fast.swt(np.ones(8), "bior2.2", norm=True)
     assert caught[0].filename == __file__
     with pytest.warns(UserWarning, match="odd length 11"):

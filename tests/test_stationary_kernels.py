@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._backends import stationary_reference
+from ptwt_fast._backends import reference
 from ptwt_fast._backends.cascade import PERIODIZATION, ZERO
 from ptwt_fast._backends.interface import accumulation_dtype
 
@@ -116,7 +116,7 @@ def test_tap_tensors_and_their_gradient(backends_for, device):
         step = cascade._replace(levels=1)
         signal, *bands = (strided(rng, shape, torch.float32, device) for _ in range(3))
         exact_bands = [exact(band) for band in bands]
-        expected = stationary_reference.correlate(exact(signal), exact_bands, step, taps.shape)
+        expected = reference.correlate(exact(signal), exact_bands, step, taps.shape)
         for backend in backends:
             found = backend.correlate(signal, bands, step, taps.shape)
             assert_close([found], [expected], torch.float32, f"correlate, {shape}")

@@ -60,6 +60,10 @@ def namespace(array: Array) -> Any:
     return cupy_arrays.library() if is_cupy(array) else np
 
 
+def shape_of(data: Array) -> tuple[int, ...]:
+    return tuple(data.shape if hasattr(data, "shape") else np.shape(data))
+
+
 def is_complex(array: Array) -> bool:
     return array.is_complex() if isinstance(array, Tensor) else bool(array.dtype.kind == "c")
 

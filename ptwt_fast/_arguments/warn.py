@@ -11,6 +11,6 @@ def warn(message: str, category: type[Warning]) -> None:
     if torch.compiler.is_dynamo_compiling():
         return
     frame, stacklevel = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("ptwt_fast._"):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("ptwt_fast."):
         frame, stacklevel = frame.f_back, stacklevel + 1
     warnings.warn(message, category, stacklevel=stacklevel)

@@ -45,9 +45,6 @@ class _CascadeMap:
         axes = tuple(axis + 1 for axis in self.cascade.axes)
         return self.cascade._replace(axes=axes), (size, *self.signal_shape)
 
-    def _kernels(self, chosen: Kernels) -> Kernels:
-        return chosen
-
     def _down(self, signal: Tensors, taps: Tensors) -> Call:
         return Down(self.cascade, self.signal_shape, self.backend), signal, taps
 
@@ -80,7 +77,7 @@ class Down(_CascadeMap):
         return list(torch.ops.ptwt_fast.dwt_down.default(*left, right, *flat_cascade, self.backend))
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return self._kernels(kernels).down(left[0], self.cascade, right)
+        return kernels.down(left[0], self.cascade, right)
 
     def result_shapes(self) -> Sequence[Sequence[int]]:
         return band_shapes(self.signal_shape, self.cascade)
@@ -126,7 +123,7 @@ class Up(_CascadeMap):
         return [torch.ops.ptwt_fast.dwt_up.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [self._kernels(kernels).up(left, self.signal_shape, self.cascade, right)]
+        return [kernels.up(left, self.signal_shape, self.cascade, right)]
 
     def left_shapes(self) -> Sequence[Sequence[int]]:
         return band_shapes(self.signal_shape, self.cascade)
@@ -185,7 +182,7 @@ class Correlate(_CascadeMap):
         return [torch.ops.ptwt_fast.dwt_correlate.default(*arguments, self.backend)]
 
     def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [self._kernels(kernels).correlate(left[0], right, self.cascade, self.taps_shape)]
+        return [kernels.correlate(left[0], right, self.cascade, self.taps_shape)]
 
     def result_shapes(self) -> Sequence[Sequence[int]]:
         return [self.taps_shape]

@@ -5,9 +5,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from .._backends import reference, stationary_reference
 from .._backends.cascade import band_shapes
-from .._backends.interface import Kernels
 from . import library, schema
 from .dwt import Correlate, Down, Up, _CascadeMap
 from .map import Call, Tensors
@@ -16,9 +14,6 @@ _STATIONARY = f"Tensor[] tap_tensors, {schema.CASCADE}, int start_level, str bac
 
 
 class _StationaryMap(_CascadeMap):
-    def _kernels(self, chosen: Kernels) -> Kernels:
-        return stationary_reference if chosen is reference else chosen
-
     def _arguments(self) -> tuple[Any, ...]:
         return *schema.write_cascade(self.cascade), self.cascade.start_level, self.backend
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from torch import Tensor
 
-from .._arguments.arrays import Array
+from .._arguments.arrays import Array, shape_of
 from .._backends.cascade import MAX_AXES
 
 Triple: TypeAlias = tuple[Array, Array, Array]
@@ -62,6 +62,15 @@ def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
                 f"{keys[0]!r} to {keys[-1]!r}; got {key!r}"
             )
     return [bands.get(key) for key in keys]
+
+
+def ndim_of_bands(coeffs: Sequence[Any]) -> int:
+    """``coeffs`` holds bands and dicts of bands."""
+    for entry in coeffs:
+        for band in entry.values() if isinstance(entry, Mapping) else [entry]:
+            if band is not None:
+                return len(shape_of(band))
+    raise ValueError("coeffs must hold at least one band that is not None")
 
 
 def parts(array: Array, places: Sequence[Any], axis: int) -> Sequence[Array]:

@@ -5,14 +5,12 @@ from typing import Any
 
 import torch
 
-from .._arguments import description
-from .._arguments.arrays import Array
-from .._arguments.integers import axes_tuple, checked_level, resolve_axes
+from .._arguments.arrays import Array, shape_of
+from .._arguments.integers import axes_tuple, resolve_axes
 from .._arguments.per_axis import per_axis
-from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, taps_of
-from .containers import band_keys, check_levels, describe, from_dict
-from .stationary import ndim_of_bands, shape_of
+from .cascades import cascade_of
+from .containers import band_keys, check_levels, describe, from_dict, ndim_of_bands, to_dicts
 from .undecimated import decompose, reconstruct
 
 
@@ -33,24 +31,13 @@ def modwt(
     With ``causal``, which takes one axis, no coefficient depends on a later sample. The signal is
     then taken as zero before its start, and level j lags by (2^j - 1) * F / 2 samples for F taps.
     """
-    shape = shape_of(data)
-    cascade, too_deep = description.describe(
-        description.analysis, wavelet, "zero", axes_tuple(axes), shape, checked_level(level)
+    # A causal transform gives the same values, however much of the signal is there yet.
+    cascade = cascade_of(
+        wavelet, "zero", axes_tuple(axes), shape_of(data), level, warn_if_deep=not causal
     )
     _check_causal(causal, cascade.axes)
-    # A causal transform gives the same values, however much of the signal is there yet.
-    if too_deep and not causal:
-        warn(
-            f"Level value of {level} is too high for data of shape {shape}: "
-            "the filters of the last level wrap around the whole signal.",
-            UserWarning,
-        )
     bands = decompose(data, wavelet, cascade.levels, cascade.axes, norm=True, causal=bool(causal))
-    if len(cascade.axes) == 1:
-        return bands
-    keys = band_keys(len(cascade.axes))[1:]
-    starts = range(1, len(bands), len(keys))
-    return [bands[0], *[dict(zip(keys, bands[i : i + len(keys)], strict=True)) for i in starts]]
+    return bands if len(cascade.axes) == 1 else to_dicts(bands, len(cascade.axes))
 
 
 def imodwt(

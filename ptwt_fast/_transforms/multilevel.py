@@ -1,9 +1,7 @@
 """Several levels of the discrete wavelet transform, and their inverse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from .._arguments.arrays import Array
 from .._arguments.integers import (
@@ -21,6 +19,7 @@ from .containers import (
     check_levels,
     from_dict,
     from_triple,
+    ndim_of_bands,
     to_dicts,
     to_triples,
     wrong_details,
@@ -125,7 +124,7 @@ def waverecn(
     check_levels(coeffs)
     chosen = axes_tuple(axes)
     if chosen is None:
-        chosen = tuple(range(_ndim(coeffs)))
+        chosen = tuple(range(ndim_of_bands(coeffs)))
     keys = band_keys(len(chosen))[1:]
     bands = [coeffs[0]]
     for details in coeffs[1:]:
@@ -157,11 +156,3 @@ def waverec3(
 ) -> Array:
     """``waverecn`` along three axes, by default the last."""
     return waverecn(coeffs, wavelet, mode, fixed_axes(axes, 3), shape=shape)
-
-
-def _ndim(coeffs: Sequence[Any]) -> int:
-    levels = [details for details in coeffs[1:] if isinstance(details, Mapping)]
-    for band in [coeffs[0], *[band for details in levels for band in details.values()]]:
-        if band is not None:
-            return int(band.ndim if hasattr(band, "ndim") else np.ndim(band))
-    raise ValueError("coeffs must hold at least one band that is not None")

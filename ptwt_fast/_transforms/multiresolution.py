@@ -5,7 +5,6 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pywt
 import torch
 from torch import Tensor
 
@@ -14,7 +13,6 @@ from .._arguments.arrays import Array
 from .._arguments.integers import Axes, axes_tuple, checked_level, fixed_axes, integer, resolve_axes
 from .._arguments.modes import Mode, Modes, mode_code
 from .._arguments.per_axis import per_axis
-from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelet, Wavelets
 from .._backends.cascade import PERIODIZATION
 from . import separable, undecimated
@@ -115,7 +113,7 @@ def _components(
             raise ValueError(f"mode must be 'periodization' with the swt, got {mode!r}")
         level = _stationary_level(sizes, level)
         bands = undecimated.decompose(data, wavelet, level, chosen, norm=True)
-        _warn_unless_orthogonal(per_axis("wavelet", wavelet, len(chosen)))
+        undecimated.warn_unless_orthogonal(wavelet, len(chosen))
         invert = functools.partial(undecimated.reconstruct, wavelet=wavelet, axes=chosen, norm=True)
     else:
         bands, _ = separable.decompose(data, wavelet, mode, level, chosen)
@@ -135,25 +133,13 @@ def _components(
 
 def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
     if level is None:
-        level = 1
-        while all([size > 0 and size % 2 ** (level + 1) == 0 for size in sizes]):
-            level += 1
+        level = max(undecimated.factors_of_two(sizes), 1)
     if any([size % 2**level != 0 for size in sizes]):
         raise ValueError(
             f"with the swt, data must have a multiple of 2^level = {2**level} samples along each "
             f"transformed axis, got {tuple(sizes)}. The dwt takes any length."
         )
     return level
-
-
-def _warn_unless_orthogonal(wavelets: Sequence[Any]) -> None:
-    if torch.compiler.is_compiling():
-        return
-    known = [pywt.Wavelet(each) if isinstance(each, str) else each for each in wavelets]
-    if not all(getattr(each, "orthogonal", True) for each in known):
-        # PyWavelets' words, by which callers filter the warning.
-        subject = "the wavelet is" if len(known) == 1 else "the wavelets used are"
-        warn(f"norm=True, but {subject} not orthogonal: energy is not preserved.", UserWarning)
 
 
 def _total(components: Sequence[Array | None]) -> Array:

@@ -3,11 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import pywt
-import torch
-
-from .._arguments.arrays import Array
+from .._arguments.arrays import Array, shape_of
 from .._arguments.integers import (
     Axes,
     axes_tuple,
@@ -17,12 +13,21 @@ from .._arguments.integers import (
     resolve_axes,
     size,
 )
-from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelet, Wavelets
 from .._backends.cascade import MAX_LEVELS
-from .containers import band_keys, check_levels, describe, from_dict, from_triple, to_triple
-from .undecimated import decompose, reconstruct
+from .containers import (
+    band_keys,
+    check_levels,
+    describe,
+    from_dict,
+    from_triple,
+    ndim_of_bands,
+    to_dicts,
+    to_triple,
+    to_triples,
+)
+from .undecimated import decompose, factors_of_two, reconstruct, warn_unless_orthogonal
 
 
 def swt_max_level(input_len: int) -> int:
@@ -30,9 +35,7 @@ def swt_max_level(input_len: int) -> int:
     length = size("input_len", input_len)
     if length < 1:
         raise ValueError(f"input_len must be at least 1, got {length}")
-    level = 0
-    while length % 2 ** (level + 1) == 0:
-        level += 1
+    level = factors_of_two([length])
     if level == 0:
         warn(f"swt has no level for the odd length {length}. modwt takes any length.", UserWarning)
     return level
@@ -58,14 +61,12 @@ def swt(
     """
     shape = shape_of(data)
     axes = resolve_axes((integer("axis", axis),), shape)
-    if level is None and shape[axes[0]] > 0:
-        level = max(swt_max_level(shape[axes[0]]), 1)
+    if level is None:
+        level = max(factors_of_two([shape[axes[0]]]), 1)
     if level == 0:
         raise ValueError("level must be at least 1, got 0")
-    levels = _levels(data, wavelet, level or 1, start_level, axes, trim_approx, norm)
-    if trim_approx:
-        return [bands[0] for bands in levels]
-    return [(low, high) for low, high in levels]
+    levels = _levels(data, wavelet, level, start_level, axes, trim_approx, norm)
+    return levels if trim_approx else [(low, high) for low, high in levels]
 
 
 def iswt(coeffs: Sequence[Any], wavelet: Wavelet, norm: bool = False, axis: int = -1) -> Array:
@@ -95,9 +96,9 @@ def swt2(
     """
     chosen = resolve_axes(fixed_axes(axes, 2), shape_of(data))
     levels = _levels(data, wavelet, level, start_level, chosen, trim_approx, norm)
-    if trim_approx:
-        return [levels[0][0], *[to_triple(details) for details in levels[1:]]]
-    return [(bands[0], to_triple(bands[1:])) for bands in levels]
+    return (
+        to_triples(levels) if trim_approx else [(each[0], to_triple(each[1:])) for each in levels]
+    )
 
 
 def iswt2(
@@ -124,10 +125,9 @@ def swtn(
     """
     chosen = resolve_axes(axes_tuple(axes), shape_of(data))
     levels = _levels(data, wavelet, level, start_level, chosen, trim_approx, norm)
-    keys = band_keys(len(chosen))
     if trim_approx:
-        return [levels[0][0], *[dict(zip(keys[1:], each, strict=True)) for each in levels[1:]]]
-    return [dict(zip(keys, bands, strict=True)) for bands in levels]
+        return to_dicts(levels, len(chosen))
+    return [dict(zip(band_keys(len(chosen)), bands, strict=True)) for bands in levels]
 
 
 def iswtn(
@@ -149,18 +149,6 @@ def iswtn(
     return reconstruct(bands, wavelet, chosen or tuple(range(len(keys[0]))), norm=bool(norm))
 
 
-def ndim_of_bands(coeffs: Sequence[Any]) -> int:
-    for entry in coeffs:
-        for band in entry.values() if isinstance(entry, Mapping) else [entry]:
-            if band is not None:
-                return len(shape_of(band))
-    raise ValueError("coeffs must hold at least one band that is not None")
-
-
-def shape_of(data: Array) -> tuple[int, ...]:
-    return tuple(data.shape if hasattr(data, "shape") else np.shape(data))
-
-
 def _levels(
     data: Array,
     wavelet: Wavelets,
@@ -169,22 +157,20 @@ def _levels(
     axes: Axes,
     trim_approx: bool,
     norm: bool,
-) -> list[list[Array]]:
-    """The bands of each level, coarsest first. If trimmed, the approximation leads alone."""
+) -> list[Any]:
+    """If trimmed, the flat list of bands. If not, a list of all bands for each level."""
     levels, start = checked_level(integer("level", level)) or 0, integer("start_level", start_level)
     _check_lengths(shape_of(data), axes, levels, start)
     if trim_approx or levels == 0:
         bands = decompose(data, wavelet, levels, axes, start_level=start, norm=bool(norm))
-        count = 2 ** len(axes) - 1
-        details = [bands[i : i + count] for i in range(1, len(bands), count)]
-        result = [bands[:1], *details] if trim_approx else []
+        result = bands if trim_approx else []
     else:
         result = []
         for each in range(start, start + levels):
             result.insert(0, decompose(data, wavelet, 1, axes, start_level=each, norm=bool(norm)))
             data = result[0][0]
-    if norm and not torch.compiler.is_compiling():
-        _warn_unless_orthogonal(per_axis("wavelet", wavelet, len(axes)))
+    if norm:
+        warn_unless_orthogonal(wavelet, len(axes))
     return result
 
 
@@ -200,23 +186,11 @@ def _check_lengths(shape: tuple[int, ...], axes: Axes, levels: int, start_level:
             )
 
 
-def _warn_unless_orthogonal(wavelets: Sequence[Any]) -> None:
-    for each in wavelets:
-        wavelet = pywt.Wavelet(each) if isinstance(each, str) else each
-        if isinstance(wavelet, pywt.Wavelet) and not wavelet.orthogonal:
-            warn(
-                f"norm=True does not preserve energy with {wavelet.name!r}, which is not marked "
-                "as orthogonal.",
-                UserWarning,
-            )
-            return
-
-
 def _as_list(coeffs: Any) -> Sequence[Any]:
     """Bands of one shape are often stacked."""
     levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
     check_levels(levels)
-    return levels  # type: ignore[no-any-return]
+    return levels
 
 
 def _trimmed(levels: Sequence[Any]) -> Sequence[Any]:

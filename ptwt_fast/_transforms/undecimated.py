@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import pywt
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
 from .._arguments.per_axis import per_axis
+from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import MAX_STATIONARY_LEVELS, Cascade
 from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
@@ -83,6 +86,25 @@ def reconstruct(
     taps = _scaled_tap_tensors(wavelet, cascade, tensors[0], gain, analysis=False)
     signal = run(StationaryUp(cascade, shape, chosen_backend()), tensors, taps)
     return arrays.like(present[0], signal)[0]
+
+
+def factors_of_two(lengths: Sequence[int]) -> int:
+    """How often 2 divides all the lengths; by comparisons, which compiled code can follow."""
+    count = 0
+    while all([length > 0 and length % 2 ** (count + 1) == 0 for length in lengths]):
+        count += 1
+    return count
+
+
+def warn_unless_orthogonal(wavelet: Wavelets, axis_count: int) -> None:
+    if torch.compiler.is_compiling():
+        return
+    entries = per_axis("wavelet", wavelet, axis_count)
+    known = [pywt.Wavelet(each) if isinstance(each, str) else each for each in entries]
+    if not all(getattr(each, "orthogonal", True) for each in known):
+        # PyWavelets' words, by which callers filter the warning.
+        subject = "the wavelet is" if axis_count == 1 else "the wavelets used are"
+        warn(f"norm=True, but {subject} not orthogonal: energy is not preserved.", UserWarning)
 
 
 def _mode(causal: bool) -> str:

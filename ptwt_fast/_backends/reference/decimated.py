@@ -1,36 +1,23 @@
-"""The three maps in plain torch, for any device.
+"""The maps of a decimated cascade. The functions for one axis work along the first."""
 
-Everything is slicing and elementwise arithmetic, which torch can differentiate and export, and
-which neither TF32 nor autocast touches. A sample enters a sum only where PyWavelets reads it, so
-NaN spreads no further than it does there.
-
-While a map runs, the transformed axes lead and the batch axes trail, so that one tap of a tap
-tensor broadcasts against the data. The functions for one axis work along the first.
-"""
-
-import functools
-import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from . import boundary
-from .cascade import Cascade, band_length, band_shapes, is_periodized
-from .interface import accumulation_dtype, result_format
-
-Filter = Sequence[float] | Sequence[Tensor]
-Filters = tuple[Filter, Filter]
+from .. import boundary
+from ..cascade import Cascade, band_length, band_shapes, is_periodized
+from .operands import Filters, as_result, enter, filters_of, leave, total
 
 
 def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
     if signal.is_complex():
         real, imag = (down(part, cascade, tap_tensors) for part in (signal.real, signal.imag))
         bands = [torch.complex(*parts) for parts in zip(real, imag, strict=True)]
-        return [_result(band, signal) for band in bands]
+        return [as_result(band, signal) for band in bands]
 
-    filters = _filters(cascade, tap_tensors)
-    bands = [_enter(signal, cascade)]
+    filters = filters_of(cascade, tap_tensors)
+    bands = [enter(signal, cascade)]
     for _ in range(cascade.levels):
         level = bands[:1]
         for i, mode in enumerate(cascade.modes):
@@ -40,7 +27,7 @@ def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> lis
                 for band in _split(parent.transpose(0, i), filters[i], mode)
             ]
         bands = level + bands[1:]
-    return [_result(_leave(band, cascade), signal) for band in bands]
+    return [as_result(leave(band, cascade), signal) for band in bands]
 
 
 def up(
@@ -52,11 +39,11 @@ def up(
     if bands[0].is_complex():
         real = up([band.real for band in bands], signal_shape, cascade, tap_tensors)
         imag = up([band.imag for band in bands], signal_shape, cascade, tap_tensors)
-        return _result(torch.complex(real, imag), bands[0])
+        return as_result(torch.complex(real, imag), bands[0])
 
-    filters = _filters(cascade, tap_tensors)
+    filters = filters_of(cascade, tap_tensors)
     per_level = 2 ** len(cascade.axes)
-    pending = [_enter(band, cascade) for band in bands]
+    pending = [enter(band, cascade) for band in bands]
     for shape in [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]:
         level = pending[:per_level]
         for i in reversed(range(len(cascade.axes))):
@@ -67,7 +54,7 @@ def up(
                 for b in range(0, len(level), 2)
             ]
         pending = level + pending[per_level:]
-    return _result(_leave(pending[0], cascade), bands[0])
+    return as_result(leave(pending[0], cascade), bands[0])
 
 
 def correlate(
@@ -77,50 +64,17 @@ def correlate(
         real = correlate(signal.real, [band.real for band in bands], cascade, taps_shape)
         return real + correlate(signal.imag, [band.imag for band in bands], cascade, taps_shape)
 
-    windows = _windows(_enter(signal, cascade), cascade.filter_lengths[0], cascade.modes[0])
+    windows = _windows(enter(signal, cascade), cascade.filter_lengths[0], cascade.modes[0])
     sums = [
         [(window * band).sum(0).sum_to_size(taps_shape[:-2]) for window in windows]
-        for band in [_enter(band, cascade) for band in bands]
+        for band in [enter(band, cascade) for band in bands]
     ]
     return torch.stack([torch.stack(taps, dim=-1) for taps in sums], dim=-2)
 
 
-def _enter(tensor: Tensor, cascade: Cascade) -> Tensor:
-    return tensor.to(accumulation_dtype(tensor.dtype)).permute(_order(tensor, cascade))
-
-
-def _leave(tensor: Tensor, cascade: Cascade) -> Tensor:
-    order = _order(tensor, cascade)
-    return tensor.permute([order.index(axis) for axis in range(tensor.ndim)])
-
-
-def _order(tensor: Tensor, cascade: Cascade) -> list[int]:
-    return [*cascade.axes, *(axis for axis in range(tensor.ndim) if axis not in cascade.axes)]
-
-
-def _result(tensor: Tensor, first_argument: Tensor) -> Tensor:
-    # Always a copy: autograd forbids editing a view in place that a custom function returned.
-    if result_format(first_argument) == torch.contiguous_format:
-        return tensor.to(first_argument.dtype, copy=True, memory_format=torch.contiguous_format)
-    # channels_last, in the only spelling that vmap accepts.
-    return tensor.movedim(1, -1).contiguous().movedim(-1, 1).to(first_argument.dtype, copy=True)
-
-
-def _filters(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Filters]:
-    tensors = iter(tap_tensors)
-    filters: list[Filters] = []
-    for taps, filter_length in zip(cascade.taps, cascade.filter_lengths, strict=True):
-        if taps:
-            filters.append((taps[:filter_length], taps[filter_length:]))
-        else:
-            low, high = next(tensors).unbind(-2)
-            filters.append((low.unbind(-1), high.unbind(-1)))
-    return filters
-
-
 def _split(signal: Tensor, filters: Filters, mode: int) -> list[Tensor]:
     windows = _windows(signal, len(filters[0]), mode)
-    return [_total(window * taps[j] for j, window in enumerate(windows)) for taps in filters]
+    return [total(window * taps[j] for j, window in enumerate(windows)) for taps in filters]
 
 
 def _merge(bands: Sequence[Tensor], filters: Filters, mode: int, length: int) -> Tensor:
@@ -132,7 +86,7 @@ def _merge(bands: Sequence[Tensor], filters: Filters, mode: int, length: int) ->
 
     # Even taps make the even samples of the extended signal, odd taps the odd ones.
     phases = [
-        _total(
+        total(
             band.narrow(0, overlap - j // 2, count) * taps[j]
             for band, taps in zip(padded, filters, strict=True)
             for j in range(phase, filter_length, 2)
@@ -141,10 +95,6 @@ def _merge(bands: Sequence[Tensor], filters: Filters, mode: int, length: int) ->
     ]
     extended = torch.stack(phases, dim=1).flatten(0, 1)
     return boundary.fold(extended, _margin(filter_length, mode), length, mode)
-
-
-def _total(terms: Iterable[Tensor]) -> Tensor:
-    return functools.reduce(operator.add, terms)
 
 
 def _margin(filter_length: int, mode: int) -> int:

@@ -1,16 +1,16 @@
-"""The three maps of a stationary cascade in plain torch, in the manner of ``reference``."""
+"""The maps of a stationary cascade."""
 
 from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 
-from .cascade import ZERO, Cascade
-from .reference import Filter, _enter, _filters, _leave, _result, _total
+from ..cascade import ZERO, Cascade
+from .operands import Filter, as_result, enter, filters_of, leave, total
 
 
 def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
-    filters = _filters(cascade, tap_tensors)
+    filters = filters_of(cascade, tap_tensors)
     bands = [_enter_parts(signal, cascade)]
     for level in range(cascade.levels):
         made = bands[:1]
@@ -27,7 +27,7 @@ def up(
     cascade: Cascade,
     tap_tensors: Sequence[Tensor],
 ) -> Tensor:
-    filters = _filters(cascade, tap_tensors)
+    filters = filters_of(cascade, tap_tensors)
     per_level = 2 ** len(cascade.axes)
     pending = [_enter_parts(band, cascade) for band in bands]
     for level in reversed(range(cascade.levels)):
@@ -56,16 +56,16 @@ def correlate(
 def _enter_parts(tensor: Tensor, cascade: Cascade) -> Tensor:
     """A first axis holds the real and, if there is one, the imaginary part."""
     parts = (tensor.real, tensor.imag) if tensor.is_complex() else (tensor,)
-    return torch.stack([_enter(part, cascade) for part in parts])
+    return torch.stack([enter(part, cascade) for part in parts])
 
 
 def _leave_parts(tensor: Tensor, cascade: Cascade, first_argument: Tensor) -> Tensor:
     joined = torch.complex(tensor[0], tensor[1]) if first_argument.is_complex() else tensor[0]
-    return _result(_leave(joined, cascade), first_argument)
+    return as_result(leave(joined, cascade), first_argument)
 
 
 def _weighed(windows: Sequence[Tensor], taps: Filter) -> Tensor:
-    return _total(window * taps[j] for j, window in enumerate(windows))
+    return total(window * taps[j] for j, window in enumerate(windows))
 
 
 def _windows(data: Tensor, cascade: Cascade, level: int, i: int, sign: int) -> Iterator[Tensor]:
