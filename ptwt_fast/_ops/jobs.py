@@ -20,7 +20,7 @@ from .map import Tensors
 Index = tuple[slice, ...]
 
 # A chunk's coefficients stay in the caches of a CPU. Elsewhere they hide the cost of the launches.
-CHUNK_BYTES_PER_THREAD: Final = 2**20
+CHUNK_BYTES_PER_THREAD: Final = 2**21
 CHUNK_BYTES_OFF_CPU: Final = 2**27
 
 
@@ -53,6 +53,15 @@ def run_job(job: Job, inputs: Tensors) -> Tensor:
         return job.compose(inputs)
     result: Tensor = _Recomputed.apply(job, *inputs)
     return result
+
+
+def is_unwatched(tensors: Tensors) -> bool:
+    """Whether intermediate results are plain memory, which nothing traces or differentiates."""
+    return (
+        not torch.compiler.is_compiling()
+        and torch_private.may_skip_dispatcher(tensors)
+        and not any(tensor.requires_grad for tensor in tensors)
+    )
 
 
 def split_batch(batch: Tensor, axes: Sequence[int], items: int) -> list[Index]:

@@ -1,13 +1,27 @@
-"""The statistics of a band, in torch's operators. docs/features.md defines them."""
+"""The statistics of bands. docs/features.md defines them."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from .._backends.cpu import CpuBackend
+from .._backends.reductions import tabulate
+from . import routing
+from .jobs import is_unwatched
+from .map import Tensors
 
-def band_statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
-    """Replaces the last axis by the statistics. ``relative_energy`` is still the energy."""
+
+def table_of(bands: Tensors, names: tuple[str, ...]) -> Tensor:
+    """Replaces the last axis by bands and statistics. ``relative_energy`` is still the energy."""
+    if is_unwatched(bands) and not bands[0].is_complex():
+        kernels = routing.kernels_for(bands[0].device, routing.chosen_backend())
+        if isinstance(kernels, CpuBackend):
+            return tabulate(kernels, bands, names)
+    return torch.stack([_statistics(band, names) for band in bands], -2)
+
+
+def _statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
     found: dict[str, Tensor] = {}
 
     def wants(*group: str) -> bool:
@@ -19,7 +33,7 @@ def band_statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
         if wants("rms"):
             found["rms"] = _root(energy / bands.shape[-1])
         if wants("entropy"):
-            shares = shares_of(squares, energy)
+            shares = _shares(squares, energy)
             logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
             found["entropy"] = 0 - (shares * logarithms).sum(-1)
         if wants("zero_crossings"):
@@ -54,7 +68,7 @@ def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
     if "relative_energy" not in names:
         return table
     columns, index = list(table.unbind(-1)), names.index("relative_energy")
-    columns[index] = shares_of(columns[index], columns[index].sum(-1))
+    columns[index] = _shares(columns[index], columns[index].sum(-1))
     return torch.stack(columns, -1)
 
 
@@ -64,7 +78,7 @@ def squared_magnitude(values: Tensor) -> Tensor:
     return values * values
 
 
-def shares_of(parts: Tensor, total: Tensor) -> Tensor:
+def _shares(parts: Tensor, total: Tensor) -> Tensor:
     """Each part along the last axis over their total, or 0 where that underflows."""
     is_empty = total < torch.finfo(total.dtype).tiny
     return parts / total.masked_fill(is_empty, torch.inf).unsqueeze(-1)

@@ -17,8 +17,8 @@ from .._arguments.thresholds import per_sample
 from .._arguments.wavelets import Wavelets
 from .._backends.cascade import Cascade
 from .._backends.reductions import KINDS
-from .._ops import Down, chosen_backend, run, torch_private
-from .._ops.jobs import widened
+from .._ops import Down, chosen_backend, run
+from .._ops.jobs import is_unwatched, widened
 from .cascades import cascade_of
 from .separable import decompose
 from .shrinkage import shrunk
@@ -120,11 +120,6 @@ def _median_of_nonzero(magnitudes: Tensor) -> Tensor:
 
 def _sorted(values: Tensor) -> Tensor:
     # NumPy's vectorised sort is many times as fast as torch's on the CPU.
-    if (
-        not torch.compiler.is_compiling()
-        and torch_private.may_skip_dispatcher((values,))
-        and values.is_cpu
-        and not values.requires_grad
-    ):
+    if values.is_cpu and is_unwatched((values,)):
         return torch.from_numpy(np.sort(values.numpy()))
     return values.sort().values

@@ -18,10 +18,10 @@ from .._arguments.wavelets import FilterBank, Wavelet
 from .._backends.cascade import PERIODIC, PERIODIZATION, SYMMETRIC, Cascade
 from .._backends.cuda import CudaBackend
 from .._backends.interface import accumulation_dtype
-from .._backends.reductions import STATISTICS
+from .._backends.reductions import STATISTICS, fused_features
 from .._ops.jobs import Chunk, run_job, split_batch, widened
 from .._ops.map import Tensors
-from .._ops.statistics import band_statistics, with_relative_energy
+from .._ops.statistics import table_of, with_relative_energy
 from . import undecimated
 from .cascades import cascade_of
 from .packets import wpdec
@@ -124,20 +124,23 @@ class _Features(NamedTuple):
         rows = self._rows(widened(inputs[0]))
         mode, levels = self.cascade.modes[0], self.cascade.levels
         if levels == 0:
-            table = band_statistics(rows.unsqueeze(-2), self.names)
+            table = table_of([rows], self.names)
         elif self.transform == "packet":
-            table = band_statistics(wpdec(rows, self.wavelet, mode, levels), self.names)
+            table = table_of([wpdec(rows, self.wavelet, mode, levels)], self.names).squeeze(-2)
         else:
             bands = (
                 undecimated.decompose(rows, self.wavelet, levels, (-1,), norm=True)
                 if self.transform == "modwt"
                 else decompose(rows, self.wavelet, mode, levels, (-1,), warn_if_deep=False)[0]
             )
-            table = torch.stack([band_statistics(band, self.names) for band in bands], -2)
+            table = table_of(bands, self.names)
         return with_relative_energy(table, self.names).contiguous()
 
     def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
-        return None
+        if self.transform != "dwt":
+            return None
+        table = fused_features(kernels, self._rows(inputs[0]), self.cascade, self.names)
+        return None if table is None else with_relative_energy(table, self.names)
 
     def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
         rows = self._rows(inputs[0])

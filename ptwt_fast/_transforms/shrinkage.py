@@ -12,12 +12,13 @@ from .._arguments.arrays import Array
 from .._arguments.choices import choice
 from .._arguments.integers import axes_tuple
 from .._arguments.modes import Modes
+from .._arguments.per_axis import per_axis
 from .._arguments.thresholds import PerSample, per_band
-from .._arguments.wavelets import Wavelets
+from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import Cascade
 from .._backends.cuda import CudaBackend
 from .._backends.interface import result_format
-from .._backends.reductions import KINDS
+from .._backends.reductions import KINDS, fused_shrink
 from .._backends.thresholds import RULES
 from .._ops.jobs import Chunk, run_job, split_batch, widened
 from .._ops.map import Tensors
@@ -101,7 +102,11 @@ class _Shrinkage(NamedTuple):
         return restored.to(signal.dtype)
 
     def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
-        return None
+        if self.is_bayesian or len(self.cascade.axes) > 1:
+            return None
+        signal, *tensors = inputs
+        taps = taps_of(per_axis("wavelet", self.wavelet, 1)[0]).synthesis
+        return fused_shrink(kernels, signal, self.cascade, taps, self.kind, self.numbers, tensors)
 
     def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
         signal, axes = inputs[0], self.cascade.axes

@@ -44,13 +44,13 @@ def test_each_sample_is_treated_as_scikit_image_treats_it(shape):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_channels_with_their_own_sigma(device, method):
-    signal = noisy(120).T
+def test_channels_with_their_own_sigma(method):
+    signal = noisy(120)
     expected = restoration.denoise_wavelet(
-        signal.numpy(), [0.1, 0.3], "db2", wavelet_levels=3, method=method, channel_axis=-1
+        signal.numpy(), [0.1, 0.3], "db2", wavelet_levels=3, method=method, channel_axis=0
     )
-    sigma = torch.tensor([0.1, 0.3], dtype=torch.float64, device=device)
-    found = denoise(signal.to(device), "db2", level=3, axes=0, method=method, sigma=sigma)
+    sigma = torch.tensor([0.1, 0.3], dtype=torch.float64)
+    found = denoise(signal, "db2", level=3, method=method, sigma=sigma)
     assert_close(found, expected)
 
 

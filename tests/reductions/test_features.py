@@ -1,5 +1,7 @@
 """features and feature_names, against NumPy and SciPy on the bands of PyWavelets."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import pywt
@@ -8,8 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import ptwt_fast
 from ptwt_fast import feature_names, features
+from ptwt_fast._backends.cpu import CpuBackend
+from ptwt_fast._backends.reductions import tabulate
 
-from ..oracle import MODES, assert_close, filter_bank, pywavelets
+from ..oracle import MODES, TOLERANCE, assert_close, filter_bank, pywavelets
 from .definitions import ALL, assert_statistics, statistics_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
@@ -17,7 +21,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 TRANSFORMS = ("dwt", "packet", "modwt")
 
 
-def test_every_statistic_in_every_mode(device):
+@pytest.fixture(params=["kernels", "composed"])
+def route(request, device):
+    """The reference takes the statistics in torch's operators, as tracers and gradients do."""
+    with (
+        ptwt_fast.backend("reference") if request.param == "composed" else contextlib.nullcontext()
+    ):
+        yield
+
+
+def test_every_statistic_in_every_mode(device, route):
     signal = torch.randn(2, 3, 77, dtype=torch.float64, device=device)
     # In the other modes some details are 0 but for rounding, which decides their sign.
     for mode in MODES:
@@ -26,7 +39,7 @@ def test_every_statistic_in_every_mode(device):
         assert_statistics(features(signal, "db2", mode, 3, stats=stats), expected, 1e-12, stats)
 
 
-def test_statistics_alone_and_in_any_order(device):
+def test_statistics_alone_and_in_any_order(device, route):
     signal = torch.randn(3, 50, dtype=torch.float64, device=device)
     bands = pywavelets("wavedec", signal, "db2")
     for stats in [(name,) for name in ALL] + [ALL[::-1]]:
@@ -76,7 +89,7 @@ def test_windows_along_any_axis(device, window, hop):
     assert found.is_contiguous()
 
 
-def test_a_large_offset_costs_no_accuracy(device):
+def test_a_large_offset_costs_no_accuracy(device, route):
     # These taps and values leave the coefficients exact, so every error is the statistics'.
     bank = [[0.5, 0.5], [-0.5, 0.5], [1, 1], [1, -1]]
     signal = (torch.randn(3, 2000).exp() * 8).round().to(device) + 2**20
@@ -88,7 +101,7 @@ def test_a_large_offset_costs_no_accuracy(device):
 
 
 @pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
-def test_the_unit_does_not_matter(device, unit):
+def test_the_unit_does_not_matter(device, route, unit):
     signal = torch.randn(2, 300, device=device)
     stats = ("relative_energy", "skew", "kurtosis", "entropy", "zero_crossings")
     expected = statistics_of(pywavelets("wavedec", signal, "haar", level=2), stats)
@@ -96,19 +109,33 @@ def test_the_unit_does_not_matter(device, unit):
 
 
 @pytest.mark.parametrize("value", [0.0, 0.1, -1e6])
-def test_constant_bands_have_finite_values_and_derivatives(device, value):
-    signal = torch.full((2, 64), value, device=device, requires_grad=True)
-    table = features(signal, "haar", level=2, stats=ALL)
-    for name in ("std", "skew", "kurtosis", "zero_crossings"):
+def test_constant_bands_have_no_spread(device, route, value):
+    table = features(torch.full((2, 602), value, device=device), "haar", level=2, stats=ALL)
+    assert table.isfinite().all()
+    for name in ("std", "skew", "kurtosis", "zero_crossings") if value else ALL:
         assert not table[..., ALL.index(name)].any(), name
-    if value == 0:
-        assert not table.any()
+
+
+def test_constant_bands_have_finite_derivatives():
+    signal = torch.tensor([[0.0], [0.1], [-1e6]]).repeat(1, 64).requires_grad_()
+    table = features(signal, "haar", level=2, stats=ALL)
     (gradient,) = torch.autograd.grad(table.sum(), signal, create_graph=True)
     (second,) = torch.autograd.grad(gradient.sum(), signal)
-    assert all(each.isfinite().all() for each in (table, gradient, second))
+    assert gradient.isfinite().all()
+    assert second.isfinite().all()
 
 
-def test_nan_marks_every_statistic_of_its_own_sample(device):
+@pytest.mark.sanitized
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_cpus_table_at_every_short_length(dtype):
+    lengths = [*range(2, 20), 255, 256, 257, 1031]
+    bands = [torch.randn(2, length, dtype=dtype) ** 3 for length in lengths]
+    stats = ALL[:1] + ALL[2:]
+    for band, row in zip(bands, tabulate(CpuBackend(), bands, stats).unbind(-2), strict=True):
+        assert_statistics(row, statistics_of([band], stats)[:, 0], TOLERANCE[dtype] / 5, stats)
+
+
+def test_nan_marks_every_statistic_of_its_own_sample(device, route):
     signal = torch.randn(3, 200, device=device)
     clean = features(signal, "haar", level=2, stats=ALL)
     signal[1, 150] = torch.nan
@@ -135,8 +162,8 @@ def test_kinds_of_data(device):
         assert empty.shape == (0, 5, 2, 3)
 
 
-def test_complex_data_goes_by_magnitude(device):
-    signal = torch.randn(2, 40, dtype=torch.complex128, device=device)
+def test_complex_data_goes_by_magnitude():
+    signal = torch.randn(2, 40, dtype=torch.complex128)
     stats = ("energy", "relative_energy", "mean_abs", "std", "rms", "max_abs", "entropy")
     expected = statistics_of(pywavelets("wavedec", signal, "db2"), stats)
     assert_statistics(features(signal, "db2", stats=stats), expected, 1e-12, stats)

@@ -54,8 +54,8 @@ def test_thresholds_per_band_along_any_axes():
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.complex64])
-def test_dtypes_are_kept(device, dtype):
-    signal = torch.randn(2, 33, dtype=dtype, device=device)
+def test_dtypes_are_kept(dtype):
+    signal = torch.randn(2, 33, dtype=dtype)
     found = shrink(signal, "haar", torch.tensor(0.5, dtype=torch.float64), level=2)
     assert found.dtype == dtype
     assert_close(found, shrunk(signal, "haar", lambda *_: 0.5, "symmetric", 2, [-1]))

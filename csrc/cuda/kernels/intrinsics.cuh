@@ -38,6 +38,30 @@ PTWT_INLINE unsigned short float_to_half_bits(float value) {
 PTWT_INLINE float float_from_bits(unsigned bits) { return __uint_as_float(bits); }
 PTWT_INLINE unsigned bits_of_float(float value) { return __float_as_uint(value); }
 
+PTWT_INLINE float magnitude_of(float value) { return fabsf(value); }
+PTWT_INLINE double magnitude_of(double value) { return fabs(value); }
+PTWT_INLINE float square_root(float value) { return sqrtf(value); }
+PTWT_INLINE double square_root(double value) { return sqrt(value); }
+
+PTWT_INLINE float unit_with_sign_of(float value) { return copysignf(1.0f, value); }
+PTWT_INLINE double unit_with_sign_of(double value) { return copysign(1.0, value); }
+
+// For floats these two are one instruction each, which takes denormal numbers for 0. The first is
+// off by a unit in the last place, and the second by two, or near 1 by 2^-22.
+PTWT_INLINE float reciprocal(float value) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+PTWT_INLINE double reciprocal(double value) { return 1 / value; }
+
+PTWT_INLINE float binary_logarithm(float value) {
+  float result;
+  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+PTWT_INLINE double binary_logarithm(double value) { return log2(value); }
+
 #if __CUDA_ARCH__ >= 800
 #define PTWT_HAS_BFLOAT16_CONVERSION
 PTWT_INLINE unsigned short float_to_bfloat16_bits(float value) {

@@ -46,7 +46,7 @@ struct Segment {
   }
 };
 
-// What the two kernels share: a block's place in the problem, and its way to memory.
+// What the kernels share: a block's place in the problem, and its way to memory.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 struct RowBlock {
   using Real = RealOf<Scalar>;
@@ -85,13 +85,20 @@ struct RowBlock {
     }
   }
 
-  template <bool kIsSignal>
+  // The block's share of a row, in positions of its buffers.
+  PTWT_INLINE int share_begin(int level) const {
+    return (segment.share_begin - segment.origin) >> level;
+  }
+  PTWT_INLINE int share_end(int level) const {
+    return segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
+  }
+
+  template <bool kIsSignal, class Stored = Scalar>
   PTWT_INLINE void store_share(const RowTensor& tensor, RowBuffer buffer, int level) const {
-    if (tensor.way == RowWay::kAcross) return copy_across<false, kIsSignal>(tensor, buffer);
-    const int begin = (segment.share_begin - segment.origin) >> level;
-    const int end =
-        segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
-    RowCopy<Scalar, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
+    if (tensor.way == RowWay::kAcross) return copy_across<false, kIsSignal, Stored>(tensor, buffer);
+    const int begin = share_begin(level);
+    const int end = share_end(level);
+    RowCopy<Stored, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
                                              end)
         .template along<kIsSignal>();
   }
@@ -113,11 +120,19 @@ struct RowBlock {
     }
   }
 
+  // The same for visit(item, piece, lane), if a row has pieces of another kind.
+  template <class Visit>
+  PTWT_INLINE void for_each_piece(const Divisor& pieces, Visit visit) const {
+    for_each_chunk(pieces, [&](int item, int first, int lane) {
+      visit(item, first / AnyFilter::kPairs, lane);
+    });
+  }
+
  private:
   // Such rows are whole, which spares their copies the arithmetic of segments.
-  template <bool kIsLoad, bool kIsSignal>
+  template <bool kIsLoad, bool kIsSignal, class Stored = Scalar>
   PTWT_INLINE void copy_across(const RowTensor& tensor, RowBuffer buffer) const {
-    RowCopy<Scalar, kLanes, kThreads, kIsLoad>(share, tensor, buffer, 0, 0, 0)
+    RowCopy<Stored, kLanes, kThreads, kIsLoad>(share, tensor, buffer, 0, 0, 0)
         .template across<kIsSignal>();
   }
 };

@@ -1,6 +1,7 @@
 // Several levels along one axis in one launch. A block keeps its rows in shared memory.
 #pragma once
 
+#include "cuda/kernels/row_levels.cuh"
 #include "cuda/kernels/row_margins.cuh"
 
 namespace ptwt {
@@ -27,18 +28,7 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
 
-    const int shift = block.axis(level - 1).shift;
-    block.for_each_chunk(coarse.chunks, [&](int item, int first, int lane) {
-      Real window[AnyFilter::kSignalWindow];
-      read_window<kLanes>(window,
-                          block.row(fine_buffer, item, lane) + (shift + 2 * first) * kLanes);
-      Real* lows = block.row(coarse.approximation_buffer, item, lane) + first * kLanes;
-      Real* highs = block.row(coarse.detail_buffer, item, lane) + first * kLanes;
-      taps.down(window, [&](int k, Real low, Real high) {
-        lows[k * kLanes] = low;
-        highs[k * kLanes] = high;
-      });
-    });
+    filter_down<kLanes>(block, taps, level, coarse, fine_buffer, KeepDetails{});
     PTWT_BARRIER();  // the store and the next level wait for the whole band
 
     block.template store_share<false>(coarse.detail, coarse.detail_buffer, level);
@@ -53,7 +43,6 @@ PTWT_KERNEL(kThreads, 1)
 rows_up(PTWT_PARAMETER(RowsArguments) arguments,
         PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
-  constexpr int kWindow = AnyFilter::kBandWindow;
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
@@ -81,31 +70,8 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
     const Axis<int>& axis = block.axis(level - 1);
     const int first_pair = axis.folds ? 0 : axis.pair_of(0);
 
-    block.for_each_chunk(coarse.chunks, [&](int item, int chunk_start, int lane) {
-      const int pair = first_pair + chunk_start;
-      const int first = pair - AnyFilter::kHistory;
-      const Real* low_row = block.row(coarse.approximation_buffer, item, lane) + first * kLanes;
-      const Real* high_row = block.row(coarse.detail_buffer, item, lane) + first * kLanes;
-      Real lows[kWindow];
-      Real highs[kWindow];
-#pragma unroll
-      for (int i = 0; i < kWindow; ++i) {
-        lows[i] = low_row[i * kLanes];
-        highs[i] = high_row[i * kLanes];
-      }
-      // Beyond its ends a band is zero. Without a fold, no sample that is kept looks there.
-      if (axis.folds && (first < 0 || first + kWindow > coarse.axis.length)) {
-#pragma unroll
-        for (int i = 0; i < kWindow; ++i) {
-          if (!is_below(first + i, coarse.axis.length)) lows[i] = highs[i] = 0;
-        }
-      }
-
-      Real samples[2 * AnyFilter::kPairs];
-      taps.up(lows, highs, samples);
-      write_window<kLanes>(block.row(fine_buffer, item, lane) + (axis.shift + 2 * pair) * kLanes,
-                           samples);
-    });
+    filter_up<kLanes, Beyond::kZerosIfFolded>(block, taps, coarse, fine_buffer, axis, coarse.chunks,
+                                              first_pair);
     PTWT_BARRIER();  // the fold, the next level and the store wait for the whole row
 
     if (axis.folds && block.has_true_end()) {

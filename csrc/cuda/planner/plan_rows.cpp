@@ -1,23 +1,16 @@
-// Plans the kernels of kernels/rows.cuh.
+// Plans the kernels of kernels/rows.cuh, and what their variations share with them.
 #include <numeric>
 #include <utility>
 
-#include "cuda/planner/launch_builder.h"
+#include "cuda/planner/row_planner.h"
 
 namespace ptwt {
 namespace {
 
-struct RowsConfig {
-  int lanes;
-  int threads;
-  int pairs;
-  int tile_elements;  // of the signal, in a block
-};
-
 // ---- segments
 
 // The segments of `length` samples that cover the row. A count of 0 says that they cannot.
-RowSegments cut_row(const Step& step, int length) {
+RowSegments cut_row(const Step& step, int length, bool comes_back) {
   const Axis<int> axis = step.geometry(0);
   const int unit = 1 << step.levels;
   // No boundary effect at any level reaches further than this many samples of the signal.
@@ -26,8 +19,10 @@ RowSegments cut_row(const Step& step, int length) {
   // Periodization is centred. The other modes look only to the left when they go down. Going up
   // they need no halo, because a segment's bands are longer than half of it.
   const bool centred = axis.is_periodized;
-  const int left_halo = centred ? reach / 2 : step.is_down() ? reach - 2 * unit : 0;
-  const int right_halo = centred ? reach / 2 : 0;
+  int left_halo = centred ? reach / 2 : step.is_down() ? reach - 2 * unit : 0;
+  int right_halo = centred ? reach / 2 : 0;
+  // The way back is the transpose, and looks as far to the other side.
+  if (comes_back) left_halo = right_halo = left_halo + right_halo;
   const int far = axis.wraps ? reach : 0;
 
   const int whole_steps = length / unit * unit;
@@ -47,42 +42,22 @@ RowSegments cut_row(const Step& step, int length) {
 }
 
 // As few segments as `longest` allows, and then as short as they can be.
-std::optional<RowSegments> segment_row(const Step& step, int longest) {
+std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes_back) {
   const Axis<int> axis = step.geometry(0);
   if (axis.length <= longest + longest / 4) return RowSegments{.count = make_divisor(1)};
   const int unit = 1 << step.levels;
   if (axis.filter_length * unit > longest / 8) return std::nullopt;
 
   int length = axis.length - round_up(axis.length - longest, unit);
-  RowSegments best = cut_row(step, length);
+  RowSegments best = cut_row(step, length, comes_back);
   if (best.count.value == 0) return std::nullopt;
-  while (cut_row(step, length -= unit).count.value == best.count.value) {
-    best = cut_row(step, length);
+  while (cut_row(step, length -= unit, comes_back).count.value == best.count.value) {
+    best = cut_row(step, length, comes_back);
   }
   return best;
 }
 
 // ---- shared memory
-
-// The positions of a row that the kernel touches.
-struct Extent {
-  int begin = 0;
-  int end = 0;
-  // If not 0, the row is loaded and has so many positions. What is read beyond them is ignored, and
-  // may belong to the neighbouring rows.
-  int held = 0;
-  int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
-
-  void cover(int first, int count) {
-    begin = lesser(begin, first);
-    end = greater(end, first + count);
-  }
-};
-
-struct LevelExtents {
-  Extent approximation;
-  Extent detail;
-};
 
 // Sets the length and the chunks of each level, and returns what their rows need.
 std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& step, int pairs) {
@@ -104,10 +79,10 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
     const int chunks = ceil_div(end_pair - first_pair, pairs);
     const int padded = chunks * pairs;  // the last chunk runs past the end
 
-    Extent& fine = extents[level - 1].approximation;
+    RowExtent& fine = extents[level - 1].approximation;
     fine.pair_start = axis.shift;
     fine.cover(axis.shift + 2 * first_pair, 2 * padded + (step.is_down() ? 2 * history : 0));
-    Extent band;
+    RowExtent band;
     band.cover(0, band_length);
     band.cover(step.is_down() ? 0 : first_pair - history, padded + (step.is_down() ? 0 : history));
     extents[level] = {band, band};
@@ -127,7 +102,7 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
 int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
                   int packet, int items) {
   int next = 0;
-  const auto place = [&](const Extent& extent, int multiple) {
+  const auto place = [&](const RowExtent& extent, int multiple) {
     const int parity = lanes == 1 ? extent.pair_start & 1 : 0;
     const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
     next = round_up(next, multiple * lanes);
@@ -194,86 +169,114 @@ RowTensor plan_copy(const RowsArguments& arguments, const RowsConfig& config, co
 
 std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, const Part& part,
                                 const DeviceLimits& limits) {
-  const auto segments = segment_row(step, config.tile_elements / config.lanes);
-  if (!segments) return std::nullopt;
-
   LaunchBuilder<RowsArguments> builder(step, part);
   RowsArguments& arguments = builder.arguments;
-  arguments.segments = *segments;
-  arguments.levels = step.levels;
-  const auto extents = measure_levels(arguments, step, config.pairs);
+  RowPlanner planner(arguments, config, step, part);
+  const int most_items = planner.measure() ? planner.fit(limits) : 0;
+  if (most_items == 0) return std::nullopt;
+  const int64 blocks =
+      builder.bind_batch(config.lanes, most_items, arguments.segments.count.value, limits);
+  const int shared_bytes = planner.place(arguments.batch.items_per_block);
 
-  // A long row takes twice its length, and a short one more, for its margins.
-  const int bytes = real_bytes(step.scalar);
-  const int packet = kRowPacketBytes / bytes;
-  const int row_bytes = place_buffers(arguments, extents, config.lanes, packet, 1) * bytes;
-  const int table_bytes = step.levels * 2 * step.axes[0].filter->filter_length *
-                          (sizeof(RowMargin) + (step.is_down() ? 0 : sizeof(RowImages)));
-  const int available = limits.shared_bytes_per_block - table_bytes - kRowPacketBytes;
-  if (row_bytes + kRowPacketBytes > available) return std::nullopt;
-  const int budget = lesser(config.tile_elements * bytes * 9 / 4, available);
-  const int warps = config.threads / 32;
-  int most_items = 1;
-  while (most_items < config.tile_elements &&
-         place_buffers(arguments, extents, config.lanes, packet, most_items + 1) * bytes <=
-             budget) {
-    ++most_items;
-  }
-  const int longest = greater(arguments.level[0].axis.length, step.axes[0].filter->filter_length);
-  for (const Operand* operand : step.operands()) {
-    if (longest * operand->strides[step.axes[0].axis()] > kMaxOffset) return std::nullopt;
-    const int64 item_stride = greater<int64>(part.items.stride(operand->strides), 1);
-    most_items = static_cast<int>(lesser<int64>(most_items, 1 + kMaxOffset / item_stride));
-  }
-  if (most_items > warps) most_items -= most_items % warps;
-
-  const int64 blocks = builder.bind_batch(config.lanes, most_items, segments->count.value, limits);
-  const int items = arguments.batch.items_per_block;
-  arguments.tables_offset = round_up(
-      place_buffers(arguments, extents, config.lanes, packet, items) * bytes, kRowPacketBytes);
-
-  arguments.items_per_block = make_divisor(items);
-  arguments.goes_down_rows = config.lanes == 1 && items >= 32;
-
-  const auto bind = [&](RowTensor& tensor, const Operand& operand, int level) {
-    tensor = plan_copy(arguments, config, step, part, operand, level);
-    builder.bind(tensor.view, operand, tensor.is_packed ? packet : 1);
-  };
-  bind(arguments.signal, step.signal, 0);
-  bind(arguments.approximation, step.bands[0], step.levels);
+  planner.bind(builder, arguments.signal, step.signal, 0);
+  planner.bind(builder, arguments.approximation, step.bands[0], step.levels);
   for (int level = 1; level <= step.levels; ++level) {
-    bind(arguments.level[level].detail, step.bands[step.levels + 1 - level], level);
+    planner.bind(builder, arguments.level[level].detail, step.bands[step.levels + 1 - level],
+                 level);
   }
   builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
 
   return builder.finish({
       .header = "cuda/kernels/rows.cuh",
-      .kernel = instantiate(step.is_down() ? "rows_down" : "rows_up", step.scalar, config.lanes,
-                            config.threads, filter_type(step.axes[0], config.pairs)),
+      .kernel = planner.kernel(step.is_down() ? "rows_down" : "rows_up"),
       .blocks = blocks,
       .threads = config.threads,
-      .shared_bytes = arguments.tables_offset + table_bytes,
-      .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
-                 " rows a block, " + std::to_string(segments->count.value) + " segments of " +
-                 std::to_string(arguments.level[0].axis.length),
+      .shared_bytes = shared_bytes,
+      .summary = planner.summary(),
   });
 }
 
 }  // namespace
 
-std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
+bool RowPlanner::measure() {
+  const auto segments =
+      segment_row(step_, config_.tile_elements / config_.lanes, config_.comes_back);
+  if (!segments) return false;
+  arguments_.segments = *segments;
+  arguments_.levels = step_.levels;
+  extents = measure_levels(arguments_, step_, config_.pairs);
+  return true;
+}
+
+int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
+  // A long row takes twice its length, and a short one more, for its margins.
+  const int available = limits.shared_bytes_per_block - table_bytes() - kRowPacketBytes;
+  if (buffer_bytes(1) + own_bytes + kRowPacketBytes > available) return 0;
+  const int budget = config_.tile_elements * real_bytes(step_.scalar) * 9 / 4;
+  int most_items = 1;
+  while (most_items < config_.tile_elements &&
+         buffer_bytes(most_items + 1) <= lesser(budget, available - (most_items + 1) * own_bytes)) {
+    ++most_items;
+  }
+
+  const FilteredAxis& axis = step_.axes[0];
+  const int longest = greater(arguments_.level[0].axis.length, axis.filter->filter_length);
+  for (const Operand* operand : step_.operands()) {
+    if (longest * operand->strides[axis.axis()] > kMaxOffset) return 0;
+    const int64 item_stride = greater<int64>(part_.items.stride(operand->strides), 1);
+    most_items = static_cast<int>(lesser<int64>(most_items, 1 + kMaxOffset / item_stride));
+  }
+  const int warps = config_.threads / 32;
+  return most_items > warps ? most_items - most_items % warps : most_items;
+}
+
+int RowPlanner::place(int items) {
+  arguments_.tables_offset = round_up(buffer_bytes(items), kRowPacketBytes);
+  arguments_.items_per_block = make_divisor(items);
+  arguments_.goes_down_rows = config_.lanes == 1 && items >= 32;
+  return arguments_.tables_offset + table_bytes();
+}
+
+RowTensor RowPlanner::copy(const Operand& operand, int level) const {
+  return plan_copy(arguments_, config_, step_, part_, operand, level);
+}
+
+std::string RowPlanner::summary() const {
+  return std::to_string(step_.levels) + " levels, " +
+         std::to_string(arguments_.batch.items_per_block) + " rows a block, " +
+         std::to_string(arguments_.segments.count.value) + " segments of " +
+         std::to_string(arguments_.level[0].axis.length);
+}
+
+int RowPlanner::buffer_bytes(int items) {
+  return place_buffers(arguments_, extents, config_.lanes, packet(), items) *
+         real_bytes(step_.scalar);
+}
+
+int RowPlanner::table_bytes() const {
+  return step_.levels * 2 * step_.axes[0].filter->filter_length *
+         (sizeof(RowMargin) + (step_.is_down() ? 0 : sizeof(RowImages)));
+}
+
+std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
+                                      int scale) {
   const int filter_length = step.axes[0].filter->filter_length;
   if (filter_length > kMaxTapsByValue || !step.counts_in_32_bits()) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
+  const int wanted_bytes = 16384 * (lanes >= 4 ? 2 : 1) * scale;
+  const int tile_bytes = lesser(wanted_bytes, limits.shared_bytes_per_block * 3 / 8);
+  return RowsConfig{.lanes = lanes,
+                    .threads = 128 * scale,
+                    .pairs = filter_length * bytes <= 160 ? 5 : 3,
+                    .tile_elements = tile_bytes / bytes,
+                    .comes_back = false};
+}
 
+std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
-    const int scale = lanes >= 4 ? 2 : 1;
-    const int tile_bytes = lesser(16384 * scale, limits.shared_bytes_per_block * 3 / 8);
-    const RowsConfig config{.lanes = lanes,
-                            .threads = 128,
-                            .pairs = filter_length * bytes <= 160 ? 5 : 3,
-                            .tile_elements = tile_bytes / bytes};
-    if (auto launch = plan_with(config, step, part, limits)) return launch;
+    const auto config = rows_config(step, limits, lanes);
+    if (!config) break;
+    if (auto launch = plan_with(*config, step, part, limits)) return launch;
     // Fewer levels cost less than fewer lanes.
     if (step.levels > 1) break;
   }

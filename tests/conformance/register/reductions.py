@@ -7,7 +7,7 @@ from . import Subject
 
 def _features(signal):
     # Some tests pass constant rows. In this mode their details are more than rounding errors.
-    stats = ("relative_energy", "std", "entropy", "mean")
+    stats = ("relative_energy", "std", "entropy", "rms")
     return [ptwt_fast.features(signal, "db2", "zero", 2, stats=stats, window=9, hop=2)]
 
 

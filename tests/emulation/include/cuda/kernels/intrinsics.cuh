@@ -73,6 +73,19 @@ inline unsigned short float_to_half_bits(float value) {
 inline float float_from_bits(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline unsigned bits_of_float(float value) { return __builtin_bit_cast(unsigned, value); }
 
+inline float magnitude_of(float value) { return __builtin_fabsf(value); }
+inline double magnitude_of(double value) { return __builtin_fabs(value); }
+inline float square_root(float value) { return __builtin_sqrtf(value); }
+inline double square_root(double value) { return __builtin_sqrt(value); }
+inline float unit_with_sign_of(float value) { return __builtin_copysignf(1, value); }
+inline double unit_with_sign_of(double value) { return __builtin_copysign(1, value); }
+
+inline float flushed(float value) { return magnitude_of(value) < 0x1p-126f ? 0 : value; }
+inline float reciprocal(float value) { return flushed(1 / flushed(value)); }
+inline double reciprocal(double value) { return 1 / value; }
+inline float binary_logarithm(float value) { return __builtin_log2f(flushed(value)); }
+inline double binary_logarithm(double value) { return __builtin_log2(value); }
+
 #if EMULATED_ARCHITECTURE >= 80
 #define PTWT_HAS_ASYNC_COPY
 template <int kBytes>

@@ -1,0 +1,220 @@
+// Each sum is a pass of its own over a row in the cache, and only those that are wanted are made.
+// The vectors have 16 bytes, which every instruction set offers.
+#include "cpu/statistics.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numbers>
+#include <numeric>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include "common/statistics.h"
+#include "cpu/threads.h"
+
+namespace ptwt::cpu {
+namespace {
+
+template <class Real>
+class Row {
+  using Word = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  using Vector [[gnu::vector_size(16)]] = Real;
+  using Words [[gnu::vector_size(16)]] = Word;
+  static constexpr int kLanes = 16 / sizeof(Real);
+  // So many values are summed in their own precision, and those sums in double.
+  static constexpr int64 kBlock = 256;
+  // A smaller sum of squares counts as 0.
+  static constexpr Real kLeastNormal = std::numeric_limits<Real>::min();
+
+ public:
+  Row(const Real* values, int64 count)
+      : values_(values), count_(count), energy_(sum([](Vector x) { return x * x; })) {}
+
+  double statistic(int which) {
+    const auto count = static_cast<double>(count_);
+    switch (which) {
+      case kEnergy:
+      case kRelativeEnergy:
+        return energy_;
+      case kMean:
+        return moments().centre + static_cast<double>(moments().offset);
+      case kMeanAbs:
+        return sum([](Vector x) { return magnitude(x); }) / count;
+      case kStd:
+        return std::sqrt(moments().variance);
+      case kRms:
+        return std::sqrt(energy_ / count);
+      case kSkew:
+        return mean_of_scores([](Vector z) { return z * z * z; }, 0);
+      case kKurtosis:
+        return mean_of_scores([](Vector z) { return z * z * (z * z); }, 3);
+      case kEntropy:
+        return entropy();
+      // Comparisons pass over NaN, but the energy holds it.
+      case kMaxAbs:
+        return std::isnan(energy_) ? energy_ : largest();
+      default:
+        return std::isnan(energy_) ? energy_ : crossings();
+    }
+  }
+
+ private:
+  struct Moments {
+    Real centre;
+    Real offset;  // the mean less the centre, in which a large mean cancels exactly
+    double variance;
+  };
+
+  static Vector load(const Real* from) {
+    Vector vector;
+    std::memcpy(&vector, from, sizeof(vector));
+    return vector;
+  }
+
+  // Of a row that is shorter than a vector, in the last lanes.
+  Vector load_all() const {
+    Vector vector = {};
+    for (int64 i = 0; i < count_; ++i) vector[kLanes - count_ + i] = values_[i];
+    return vector;
+  }
+
+  static Vector magnitude(Vector x) { return Vector(Words(x) & (~Word{0} >> 1)); }
+
+  // Of positive normal numbers. x = 2^e * m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)).
+  static Vector logarithm(Vector x) {
+    constexpr int kFraction = std::numeric_limits<Real>::digits - 1;
+    constexpr Word kOne = std::bit_cast<Word>(Real(1));
+    constexpr Word kLeast = std::bit_cast<Word>(std::numbers::sqrt2_v<Real> / 2);
+    constexpr Real kWhole = Word{1} << kFraction;  // its last place is 1
+    constexpr int kTerms = sizeof(Real) == 4 ? 5 : 10;
+
+    const Words biased = (Words(x) + (kOne - kLeast)) >> kFraction;
+    const Vector exponent =
+        Vector(biased | std::bit_cast<Word>(kWhole)) - (kWhole + (kOne >> kFraction));
+    const Vector mantissa = Vector(Words(x) - (biased << kFraction) + kOne);
+    const Vector ratio = (mantissa - 1) / (mantissa + 1);
+    const Vector square = ratio * ratio;
+    Vector series = Vector{} + Real(2) / (2 * kTerms - 1);
+#pragma GCC unroll 10
+    for (int k = kTerms - 2; k >= 0; --k) series = series * square + Real(2) / Real(2 * k + 1);
+    return exponent * std::numbers::ln2_v<Real> + ratio * series;
+  }
+
+  template <class Term>
+  double sum(Term term) const {
+    double total = 0;
+    const int64 whole = count_ - count_ % (2 * kLanes);
+    for (int64 start = 0; start < whole; start += kBlock) {
+      Vector even = {};
+      Vector odd = {};
+      for (int64 i = start; i < lesser(start + kBlock, whole); i += 2 * kLanes) {
+        even += term(load(values_ + i));
+        odd += term(load(values_ + i + kLanes));
+      }
+      even += odd;
+      for (int lane = 0; lane < kLanes; ++lane) total += even[lane];
+    }
+    // The last vector ends with the row. Its lanes that were counted already are left out.
+    for (int64 next = whole; next < count_; next += kLanes) {
+      const int64 start = lesser(next, count_ - kLanes);
+      const Vector terms = term(start < 0 ? load_all() : load(values_ + start));
+      for (int lane = 0; lane < kLanes; ++lane) total += start + lane < next ? 0 : terms[lane];
+    }
+    return total;
+  }
+
+  // The deviations of a constant row from its rounded mean are small and equal, so their variance
+  // is exactly 0.
+  const Moments& moments() {
+    if (!std::exchange(has_moments_, true)) {
+      const auto count = static_cast<double>(count_);
+      const auto centre = static_cast<Real>(sum([](Vector x) { return x; }) / count);
+      const double offset = sum([=](Vector x) { return x - centre; }) / count;
+      const double squares = sum([=](Vector x) { return (x - centre) * (x - centre); }) / count;
+      moments_ = {centre, static_cast<Real>(offset), greater(squares - offset * offset, 0.0)};
+    }
+    return moments_;
+  }
+
+  // The mean power of the standard scores, less `normal`; or 0 for a constant row.
+  template <class Power>
+  double mean_of_scores(Power power, double normal) {
+    const Moments own = moments();
+    if (own.variance < kLeastNormal) return 0;
+    const auto scale = static_cast<Real>(1 / std::sqrt(own.variance));
+    const double total =
+        sum([=](Vector x) { return power((x - own.centre - own.offset) * scale); });
+    return total / static_cast<double>(count_) - normal;
+  }
+
+  double entropy() {
+    if (energy_ < kLeastNormal) return 0;
+    const auto scale = static_cast<Real>(1 / energy_);
+    const double total = sum([=](Vector x) {
+      const Vector share = x * scale * x;
+      return share * logarithm(share + kLeastNormal);
+    });
+    return greater(0 - total, 0.0);
+  }
+
+  double largest() const {
+    Vector most = {};
+    int64 i = 0;
+    for (; i + kLanes <= count_; i += kLanes) {
+      const Vector next = magnitude(load(values_ + i));
+      most = next > most ? next : most;
+    }
+    Real result = 0;
+    for (int lane = 0; lane < kLanes; ++lane) result = greater<Real>(result, most[lane]);
+    for (; i < count_; ++i) result = greater(result, std::abs(values_[i]));
+    return result;
+  }
+
+  double crossings() const {
+    int64 count = 0;
+    for (int64 i = 1; i < count_; ++i) count += (values_[i - 1] < 0) != (values_[i] < 0);
+    return static_cast<double>(count);
+  }
+
+  const Real* values_;
+  int64 count_;
+  double energy_;
+  bool has_moments_ = false;
+  Moments moments_ = {};
+};
+
+template <class Real>
+void tabulate_rows(int64 begin, int64 end, const Sizes& lengths, const std::vector<int>& statistics,
+                   const std::vector<std::uintptr_t>& addresses) {
+  Real* cell =
+      reinterpret_cast<Real*>(addresses.back()) + begin * lengths.size() * statistics.size();
+  for (int64 index = begin; index < end; ++index) {
+    for (std::size_t band = 0; band < lengths.size(); ++band) {
+      Row<Real> row(reinterpret_cast<const Real*>(addresses[band]) + index * lengths[band],
+                    lengths[band]);
+      for (const int each : statistics) *cell++ = static_cast<Real>(row.statistic(each));
+    }
+  }
+}
+
+}  // namespace
+
+void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths,
+              const std::vector<int>& statistics, const std::vector<std::uintptr_t>& addresses,
+              int threads) {
+  if (scalar_bytes(scalar) != real_bytes(scalar) || addresses.size() != lengths.size() + 1 ||
+      std::ranges::any_of(lengths, [](int64 length) { return length < 1; }) ||
+      std::ranges::any_of(statistics, [](int each) { return !is_below(each, kStatisticCount); })) {
+    throw std::invalid_argument("the type, the bands or the statistics cannot make a table");
+  }
+  const auto work = scalar == ScalarType::kDouble ? tabulate_rows<double> : tabulate_rows<float>;
+  const int64 elements = rows * std::accumulate(lengths.begin(), lengths.end(), int64{0});
+  share_out(rows, elements, threads,
+            [&](int64 begin, int64 end) { work(begin, end, lengths, statistics, addresses); });
+}
+
+}  // namespace ptwt::cpu

@@ -1,0 +1,111 @@
+// The statistics of the bands of rows_down, which never leave shared memory.
+//
+// After the last level all bands are still there. Each thread summarises one run of one band, and
+// then one thread merges the runs of a band. The segments of a long row leave their summaries to
+// merge_segments.
+#pragma once
+
+#include "cuda/kernels/row_levels.cuh"
+#include "cuda/kernels/row_margins.cuh"
+#include "cuda/kernels/summary.cuh"
+
+namespace ptwt {
+
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kIsFull>
+PTWT_KERNEL(kThreads, 1)
+rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
+              PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  using Real = RealOf<Scalar>;
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter>;
+  using Part = Summary<Real, kIsFull>;
+  const Block block(arguments);
+  const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
+  const RowMargins<kLanes, kThreads, Block> margins(block);
+
+  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  if (block.has_true_end()) margins.fill_margins();
+  wait_for_copies();
+  PTWT_BARRIER();
+
+  for (int level = 1; level <= arguments.levels; ++level) {
+    if (block.has_true_end()) {
+      margins.extend(level - 1);
+      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+    }
+    filter_down<kLanes>(block, taps, level, arguments.level[level],
+                        arguments.level[level - 1].approximation_buffer, KeepDetails{});
+    PTWT_BARRIER();  // the next level and the runs wait for the whole band
+  }
+  if (arguments.stores_approximation) {
+    block.template store_share<false, Real>(arguments.approximation,
+                                            arguments.level[arguments.levels].approximation_buffer,
+                                            arguments.levels);
+  }
+
+  const int bands = static_cast<int>(arguments.bands.value);
+  const int run_length = static_cast<int>(arguments.run_length.value);
+  const auto summary = [&](int item, int run, int lane) {
+    Part* all = reinterpret_cast<Part*>(shared_memory() + arguments.summaries_offset);
+    return all + (item * static_cast<int>(arguments.runs.value) + run) * kLanes + lane;
+  };
+
+  block.for_each_piece(arguments.runs, [&](int item, int run, int lane) {
+    int index = bands - 1;
+    while (run < arguments.band[index].first_run) --index;
+    const BandRuns& band = arguments.band[index];
+    const int begin = block.share_begin(band.level) + (run - band.first_run) * run_length;
+    const int count = lesser(run_length, block.share_end(band.level) - begin);
+    if (count <= 0) return;
+    *summary(item, run, lane) =
+        summarise<kIsFull, kLanes>(block.row(band.buffer, item, lane) + begin * kLanes, count);
+  });
+  PTWT_BARRIER();  // a band waits for all its runs
+
+  block.for_each_piece(arguments.bands, [&](int item, int index, int lane) {
+    if (lane >= block.share.lanes) return;
+    const BandRuns& band = arguments.band[index];
+    const int length = block.share_end(band.level) - block.share_begin(band.level);
+    const Part whole = merge<kLanes>(summary(item, band.first_run, lane),
+                                     arguments.run_length.quotient(length - 1) + 1);
+    Real* row = block.share.template origin<Real>(arguments.table, item, lane, index);
+    if (arguments.segments.count.value == 1) {
+      store_statistics(row, arguments.columns, whole);
+    } else {
+      reinterpret_cast<Part*>(row)[block.segment_index] = whole;
+    }
+  });
+}
+
+// A group of threads takes a band of a row. Each merges a slice of its segments, and the first one
+// merges the slices.
+template <class Real, bool kIsFull>
+PTWT_KERNEL(kMergeThreads, 1)
+merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
+  using Part = Summary<Real, kIsFull>;
+  Part* slices = reinterpret_cast<Part*>(shared_memory()) + thread_index();
+  const int groups = kMergeThreads >> arguments.log_group;
+  const int first = (thread_index() & ((1 << arguments.log_group) - 1)) * arguments.slice;
+  const int64 jobs = arguments.rows * arguments.bands;
+
+  for (int64 start = int64{block_index()} * groups; start < jobs;
+       start += int64{block_count()} * groups) {
+    const int64 job = start + (thread_index() >> arguments.log_group);
+    if (job < jobs && first < arguments.segments) {
+      const Part* parts = static_cast<const Part*>(arguments.summaries.data);
+      *slices = merge<1>(parts + job * arguments.segments + first,
+                         lesser(arguments.slice, arguments.segments - first));
+    }
+    PTWT_BARRIER();  // the first thread of a group waits for the others
+
+    if (job < jobs && first == 0) {
+      Real* row = static_cast<Real*>(arguments.table.data) +
+                  job / arguments.bands * arguments.row_stride +
+                  job % arguments.bands * arguments.band_stride;
+      store_statistics(row, arguments.columns,
+                       merge<1>(slices, ceil_div(arguments.segments, arguments.slice)));
+    }
+    PTWT_BARRIER();  // the next band waits until these slices have been read
+  }
+}
+
+}  // namespace ptwt

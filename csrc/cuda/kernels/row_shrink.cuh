@@ -1,0 +1,94 @@
+// Analysis, a threshold and synthesis in one launch. The bands never leave shared memory.
+#pragma once
+
+#include "cuda/kernels/reduction_arguments.h"
+#include "cuda/kernels/row_levels.cuh"
+#include "cuda/kernels/row_margins.cuh"
+
+namespace ptwt {
+
+// The rules of ptwt_fast/_backends/thresholds.py. NaN is never below a threshold.
+template <int kKind, class Real>
+class Rule {
+ public:
+  PTWT_INLINE explicit Rule(Real threshold)
+      : threshold_(threshold),
+        bound_(greater(kKind == kGarrote ? magnitude_of(threshold) : threshold,
+                       static_cast<Real>(sizeof(Real) == 4 ? 0x1p-149 : 0x1p-1074))) {}
+
+  PTWT_INLINE Real operator()(Real value) const {
+    const bool vanishes = magnitude_of(value) < (kKind == kHard ? threshold_ : bound_);
+    if constexpr (kKind == kSoft) {
+      value -= threshold_ * unit_with_sign_of(value);
+    } else if constexpr (kKind == kGarrote) {
+      const Real ratio = threshold_ / (vanishes ? Real(1) : value);
+      value *= 1 - ratio * ratio;
+    }
+    return vanishes ? Real(0) : value;
+  }
+
+ private:
+  Real threshold_;
+  Real bound_;  // 0 lies below it, whatever the threshold is
+};
+
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, int kKind>
+PTWT_KERNEL(kThreads, 1)
+rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
+            PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) analysis_values,
+            PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) synthesis_values) {
+  using Real = RealOf<Scalar>;
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter>;
+  static_assert(!AnyFilter::kInMemory, "there is one view of taps, and two sets of them");
+  const Block block(arguments);
+  const Taps<Real, AnyFilter> analysis(analysis_values, arguments.taps, block.share);
+  const Taps<Real, AnyFilter> synthesis(synthesis_values, arguments.taps, block.share);
+  const RowMargins<kLanes, kThreads, Block> margins(block);
+  Real* const thresholds = reinterpret_cast<Real*>(shared_memory() + arguments.thresholds_offset);
+  const int items = arguments.batch.items_per_block;
+
+  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  if (block.has_true_end()) margins.fill_margins();
+  // The threads count from the other end, so that the two tables are filled side by side.
+#pragma unroll 1
+  for (int i = kThreads - 1 - thread_index(); i < arguments.levels * items * kLanes;
+       i += kThreads) {
+    int index = i / kLanes;
+    const int item = arguments.items_per_block.pop(index);
+    const int lane = i % kLanes;
+    const ShrinkLevel& own = arguments.shrink[index];
+    const bool is_loaded =
+        own.thresholds.data && item < block.share.items && lane < block.share.lanes;
+    thresholds[i] = is_loaded
+                        ? load(block.share.template origin<Real>(own.thresholds, item, lane, 0))
+                        : static_cast<Real>(own.threshold);
+  }
+  wait_for_copies();
+  PTWT_BARRIER();
+
+  for (int level = 1; level <= arguments.levels; ++level) {
+    if (block.has_true_end()) {
+      margins.extend(level - 1);
+      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+    }
+    const Real* own = thresholds + (level - 1) * items * kLanes;
+    filter_down<kLanes>(block, analysis, level, arguments.level[level],
+                        arguments.level[level - 1].approximation_buffer, [&](int item, int lane) {
+                          return Rule<kKind, Real>(own[item * kLanes + lane]);
+                        });
+    PTWT_BARRIER();  // the next level, down or up, waits for the whole band
+  }
+
+  for (int level = arguments.levels; level >= 1; --level) {
+    const RowLevel& coarse = arguments.level[level];
+    const RowBuffer fine_buffer = arguments.level[level - 1].approximation_buffer;
+    const Axis<int>& axis = block.axis(level - 1);
+    filter_up<kLanes, Beyond::kWrapsIfPeriodized>(block, synthesis, coarse, fine_buffer, axis,
+                                                  arguments.shrink[level - 1].chunks,
+                                                  axis.pair_of(0));
+    PTWT_BARRIER();  // the next level and the store wait for the whole row
+  }
+  block.template store_share<true>(arguments.result, arguments.level[0].approximation_buffer, 0);
+}
+
+}  // namespace ptwt

@@ -1,0 +1,157 @@
+// Summaries of coefficients: how they are made, merged and turned into statistics.
+//
+// docs/features.md defines the statistics. Sums run in a fixed order, and NaN spreads to all.
+#pragma once
+
+#include "cuda/kernels/reduction_arguments.h"
+#include "cuda/kernels/scalar.cuh"
+
+namespace ptwt {
+
+// The least positive number with full precision. A smaller sum of squares counts as 0.
+template <class Real>
+PTWT_INLINE constexpr Real least_normal() {
+  return static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
+}
+
+template <class Real>
+PTWT_INLINE Real inverse_of(Real squares) {
+  return squares < least_normal<Real>() ? Real(0) : reciprocal(squares);
+}
+
+// Keeps what the rounding of a large mean loses.
+template <class Real, bool kIsFull>
+PTWT_INLINE void set_mean(Summary<Real, kIsFull>& summary, Real near, Real offset) {
+  summary.centre = near + offset;
+  summary.offset = near - summary.centre + offset;
+}
+
+// Of `count` coefficients, at least one, that lie kStride apart.
+template <bool kIsFull, int kStride, class Real>
+PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
+  Summary<Real, kIsFull> own = {};
+  own.count = static_cast<Real>(count);
+
+  // The first value is one of few, so it lies near enough to the mean to take moments about.
+  const Real first = values[0];
+  Real sum = 0;
+  Real squares = 0;
+#pragma unroll 8
+  for (int i = 0; i < count; ++i) {
+    const Real value = values[i * kStride];
+    own.energy += value * value;
+    const Real deviation = value - first;
+    sum += deviation;
+    squares += deviation * deviation;
+  }
+  const Real offset = sum * reciprocal(own.count);
+  own.deviance = greater(squares - sum * offset, Real(0));
+  set_mean(own, first, offset);
+
+  // Logarithms of the squares themselves would spare this pass, but be large and cancel.
+  const Real inverse_energy = inverse_of(own.energy);
+#pragma unroll 8
+  for (int i = 0; i < count; ++i) {
+    const Real value = values[i * kStride];
+    const Real share = value * inverse_energy * value + least_normal<Real>();
+    own.entropy -= share * binary_logarithm(share);
+  }
+
+  if constexpr (kIsFull) {
+    const Real scale = square_root(inverse_of(own.deviance));
+    int crossings = 0;
+    own.first = own.last = first;
+#pragma unroll 4
+    for (int i = 0; i < count; ++i) {
+      const Real value = values[i * kStride];
+      crossings += (value < 0) != (own.last < 0);
+      own.last = value;
+      own.magnitude += magnitude_of(value);
+      own.largest = greater(own.largest, magnitude_of(value));
+      const Real score = (value - own.centre - own.offset) * scale;
+      const Real square = score * score;
+      own.third += square * score;
+      own.fourth += square * square;
+    }
+    own.crossings = static_cast<Real>(crossings);
+  }
+  return own;
+}
+
+// Of `count` neighbours, at least one, whose summaries lie kStride apart.
+template <int kStride, class Real, bool kIsFull>
+PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, int count) {
+  Summary<Real, kIsFull> all = {};
+  all.centre = parts[0].centre;
+  const auto offset_of = [&](const auto& part) { return part.centre - all.centre + part.offset; };
+  const auto for_each_part = [&](auto visit) {
+#pragma unroll 4
+    for (int i = 0; i < count; ++i) visit(Summary<Real, false>(parts[i * kStride]));
+  };
+
+  Real sum = 0;
+  for_each_part([&](const auto& part) {
+    all.count += part.count;
+    sum += part.count * offset_of(part);
+    all.energy += part.energy;
+  });
+  set_mean(all, all.centre, sum * reciprocal(all.count));
+  const Real inverse_energy = inverse_of(all.energy);
+  for_each_part([&](const auto& part) {
+    const Real distance = offset_of(part) - all.offset;
+    all.deviance += part.deviance + part.count * distance * distance;
+    const Real share = part.energy * inverse_energy;
+    all.entropy += share * (part.entropy - binary_logarithm(share + least_normal<Real>()));
+  });
+
+  if constexpr (kIsFull) {
+    const Real scale = square_root(inverse_of(all.deviance));
+    all.first = all.last = parts[0].first;
+#pragma unroll 1
+    for (int i = 0; i < count; ++i) {
+      const Summary<Real, true>& part = parts[i * kStride];
+      all.crossings += part.crossings + ((part.first < 0) != (all.last < 0));
+      all.last = part.last;
+      all.magnitude += part.magnitude;
+      all.largest = greater(all.largest, part.largest);
+
+      // The binomial theorem, for scores that are `spread` times the part's own plus `distance`.
+      const Real spread = square_root(part.deviance) * scale;
+      const Real distance = (offset_of(part) - all.offset) * scale;
+      const Real second = spread * spread;
+      const Real third = second * spread * part.third;
+      const Real shift = part.count * distance * distance;
+      all.third += third + distance * (3 * second + shift);
+      all.fourth +=
+          second * second * part.fourth + distance * (4 * third + distance * (6 * second + shift));
+    }
+  }
+  return all;
+}
+
+template <class Real, bool kIsFull>
+PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
+                                  const Summary<Real, kIsFull>& band) {
+  const auto put = [&](Statistic statistic, auto compute) {
+    if (columns.of[statistic] >= 0) row[columns.of[statistic]] = compute();
+  };
+  put(kEnergy, [&] { return band.energy; });
+  put(kRelativeEnergy, [&] { return band.energy; });
+  put(kMean, [&] { return band.centre; });
+  put(kStd, [&] { return square_root(band.deviance / band.count); });
+  put(kRms, [&] { return square_root(band.energy / band.count); });
+  put(kEntropy, [&] { return greater(band.entropy, Real(0)) * Real(0.6931471805599453); });
+
+  if constexpr (kIsFull) {
+    // Comparisons pass over NaN, but the energy holds it.
+    const bool has_nan = band.energy != band.energy;
+    const bool is_flat = band.deviance < band.count * least_normal<Real>();
+    put(kMeanAbs, [&] { return band.magnitude / band.count; });
+    put(kMaxAbs, [&] { return has_nan ? band.energy : band.largest; });
+    put(kZeroCrossings, [&] { return has_nan ? band.energy : band.crossings; });
+    put(kSkew, [&] { return is_flat ? Real(0) : band.third * square_root(band.count); });
+    put(kKurtosis, [&] { return is_flat ? Real(0) : band.fourth * band.count - 3; });
+  }
+}
+
+}  // namespace ptwt

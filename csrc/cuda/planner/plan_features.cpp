@@ -1,0 +1,282 @@
+// Plans the kernels of kernels/row_features.cuh.
+//
+// Each step takes as many levels as fit, and leaves its approximation to the next, in scratch of
+// the type in which it accumulates.
+#include <cmath>
+
+#include "cuda/planner/reduction_step.h"
+#include "cuda/reductions.h"
+
+namespace ptwt {
+namespace {
+
+constexpr int kTableSlot = 1;
+// What a run costs beside its coefficients, counted in coefficients.
+constexpr int kRunOverhead = 10;
+
+// Where the bands of one step go.
+struct Destination {
+  Columns columns;  // of the step's first band, in a row of the table
+  bool is_full;
+  bool is_last;  // the approximation is a band
+  int bands;     // of the step
+  int row_stride;
+  int band_stride;
+};
+
+Columns columns_of(const std::vector<int>& statistics, int first) {
+  Columns columns;
+  std::ranges::fill(columns.of, -1);
+  for (const int each : statistics) {
+    if (!is_below(each, kStatisticCount) || columns.of[each] >= 0) {
+      throw std::invalid_argument("a statistic is unknown or repeated");
+    }
+    columns.of[each] = first++;
+  }
+  return columns;
+}
+
+ScalarType real_type(ScalarType type) {
+  return type == ScalarType::kDouble ? type : ScalarType::kFloat;
+}
+
+int next_slot(const Plan& plan) {
+  return plan.given_slots + static_cast<int>(plan.scratch_sizes.size());
+}
+
+// In elements.
+int summary_size(bool is_full) {
+  return (is_full ? sizeof(Summary<float, true>) : sizeof(Summary<float, false>)) / sizeof(float);
+}
+
+// Dense along the untransformed axes, in their own order.
+Sizes row_strides(const Step& step, int64 row_stride, int64 band_stride) {
+  Sizes strides(step.shape.size(), band_stride);
+  for (int axis = static_cast<int>(strides.size()) - 1; axis >= 0; --axis) {
+    if (axis == step.axes[0].axis()) continue;
+    strides[axis] = row_stride;
+    row_stride *= step.shape[axis];
+  }
+  return strides;
+}
+
+int64 row_count(const Step& step) { return count_of(step.shape) / step.shape[step.axes[0].axis()]; }
+
+// Numbers the runs of a row, and returns how many there are.
+int number_runs(FeaturesArguments& arguments, int run_length) {
+  int runs = 0;
+  for (unsigned i = 0; i < arguments.bands.value; ++i) {
+    arguments.band[i].first_run = runs;
+    runs += ceil_div(arguments.level[arguments.band[i].level].axis.length, run_length);
+  }
+  return runs;
+}
+
+// The length with which the threads are done first, if there is room for `most_runs` in each of
+// `rows` rows. It is odd, which keeps a warp off each other's banks.
+int best_run_length(FeaturesArguments& arguments, int rows, int threads, int most_runs) {
+  const int longest =
+      greater(arguments.level[1].axis.length, arguments.level[arguments.levels].axis.length);
+  int best = 0;
+  int least_cost = 0;
+  for (int length = longest | 1; length > kRunOverhead || best == 0; length -= 2) {
+    const int runs = number_runs(arguments, length);
+    if (runs > most_runs) break;
+    const int cost = ceil_div(runs * rows, threads) * (length + kRunOverhead);
+    if (best == 0 || cost < least_cost) {
+      best = length;
+      least_cost = cost;
+    }
+  }
+  return best;
+}
+
+class FeaturesPlanner {
+ public:
+  FeaturesPlanner(const Step& step, const Destination& to, const DeviceLimits& limits, Plan& plan)
+      : step_(step), to_(to), limits_(limits), plan_(plan) {}
+
+  // Adds the launches and the scratch of the step, if the kernel can do it.
+  bool add() {
+    const Part batch = whole_batch(step_);
+    const std::size_t before = plan_.launches.size();
+    for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes /= 2) {
+      // All parts have one configuration, so that they cut their rows alike.
+      const auto config = rows_config(step_, limits_, lanes);
+      if (config && add_launches(plan_.launches, batch, limits_,
+                                 [&](const Part& part) { return plan_part(*config, part); })) {
+        if (segments_ > 1) add_merge();
+        return true;
+      }
+      plan_.launches.resize(before);
+      // Fewer levels cost less than fewer lanes.
+      if (step_.levels > 1) break;
+    }
+    return false;
+  }
+
+ private:
+  std::optional<Launch> plan_part(const RowsConfig& config, const Part& part) {
+    LaunchBuilder<FeaturesArguments> builder(step_, part);
+    FeaturesArguments& arguments = builder.arguments;
+    RowPlanner planner(arguments, config, step_, part);
+    if (!planner.measure()) return std::nullopt;
+    segments_ = static_cast<int>(arguments.segments.count.value);
+    const int run_bytes = summary_size(to_.is_full) * real_bytes(step_.scalar) * config.lanes;
+    const int most_items = planner.fit(limits_, to_.bands * run_bytes);
+    if (most_items == 0) return std::nullopt;
+
+    arguments.bands = make_divisor(to_.bands);
+    for (int i = 0; i < to_.bands; ++i) {
+      arguments.band[i].level = lesser(to_.bands - i, step_.levels);
+    }
+    // The runs are those of a full block, so that a row's sums do not depend on its batch.
+    const int room = limits_.shared_bytes_per_block - planner.place(most_items);
+    const int run_length = best_run_length(arguments, most_items * config.lanes, config.threads,
+                                           room / (most_items * run_bytes));
+    const int runs = number_runs(arguments, run_length);
+    arguments.run_length = make_divisor(run_length);
+    arguments.runs = make_divisor(runs);
+
+    const int64 blocks = builder.bind_batch(config.lanes, most_items, segments_, limits_);
+    const int items = arguments.batch.items_per_block;
+    int shared_bytes = planner.place(items);
+    for (int i = 0; i < to_.bands; ++i) {
+      const RowLevel& level = arguments.level[arguments.band[i].level];
+      arguments.band[i].buffer =
+          i == 0 && to_.is_last ? level.approximation_buffer : level.detail_buffer;
+    }
+    // Shared memory begins with the approximation of level 1, which is spent after level 2.
+    const int spent_bytes = arguments.level[1].detail_buffer.offset * real_bytes(step_.scalar);
+    if (step_.levels == 1 || items * runs * run_bytes > spent_bytes) {
+      arguments.summaries_offset = shared_bytes;
+      shared_bytes += items * runs * run_bytes;
+    }
+
+    planner.bind(builder, arguments.signal, step_.signal, 0);
+    arguments.stores_approximation = !to_.is_last;
+    if (!to_.is_last) {
+      arguments.approximation = planner.copy(step_.bands[1], step_.levels);
+      bind_real(builder, arguments.approximation.view, step_.bands[1], step_, part);
+    }
+    arguments.columns = to_.columns;
+    bind_real(builder, arguments.table, segments_ == 1 ? step_.bands[0] : summaries(), step_, part);
+    builder.bind_taps(arguments.taps, step_.axes[0], step_.axes[0].filter->filter_length);
+
+    return builder.finish({
+        .header = "cuda/kernels/row_features.cuh",
+        .kernel = planner.kernel("rows_features", to_.is_full),
+        .blocks = blocks,
+        .threads = config.threads,
+        .shared_bytes = shared_bytes,
+        .summary = planner.summary() + ", " + std::to_string(runs) + " runs of " +
+                   std::to_string(run_length),
+    });
+  }
+
+  Operand summaries() const {
+    const int64 band_stride = int64{segments_} * summary_size(to_.is_full);
+    return {next_slot(plan_), row_strides(step_, to_.bands * band_stride, band_stride)};
+  }
+
+  void add_merge() {
+    const int bytes = real_bytes(step_.scalar);
+    const int64 rows = row_count(step_);
+    // The slices are about as many as they are long.
+    const int group =
+        lesser<int>(static_cast<int>(std::bit_floor(static_cast<unsigned>(std::sqrt(segments_)))),
+                    kMergeThreads);
+
+    const Part everything;
+    LaunchBuilder<MergeArguments> builder(step_, everything);
+    MergeArguments& arguments = builder.arguments;
+    arguments = {.summaries = {},
+                 .table = {},
+                 .columns = to_.columns,
+                 .rows = rows,
+                 .bands = to_.bands,
+                 .segments = segments_,
+                 .row_stride = to_.row_stride,
+                 .band_stride = to_.band_stride,
+                 .log_group = std::countr_zero(static_cast<unsigned>(group)),
+                 .slice = ceil_div(segments_, group)};
+    builder.bind_outer(arguments.summaries, next_slot(plan_), {}, bytes);
+    builder.bind_outer(arguments.table, kTableSlot, {}, bytes);
+
+    plan_.launches.push_back(builder.finish({
+        .header = "cuda/kernels/row_features.cuh",
+        .kernel = instantiate("merge_segments", real_type(step_.scalar), to_.is_full),
+        .blocks =
+            lesser(ceil_div(rows * to_.bands, kMergeThreads / group), limits_.blocks_per_launch),
+        .threads = kMergeThreads,
+        .shared_bytes = kMergeThreads * summary_size(to_.is_full) * bytes,
+        .summary =
+            std::to_string(segments_) + " segments, " + std::to_string(group) + " threads a band",
+    }));
+    plan_.scratch_sizes.push_back(rows * to_.bands * segments_ * summary_size(to_.is_full));
+  }
+
+  const Step& step_;
+  const Destination& to_;
+  const DeviceLimits& limits_;
+  Plan& plan_;
+  int segments_ = 0;
+};
+
+}  // namespace
+
+std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>& statistics,
+                                  const DeviceLimits& limits) {
+  const Layout layout(problem);
+  Step step = reduction_step(problem, layout);
+  const int axis = step.axes[0].axis();
+  const int band_stride = static_cast<int>(statistics.size());
+  const int row_stride = (problem.levels + 1) * band_stride;
+  const Operand table{kTableSlot, row_strides(step, row_stride, band_stride)};
+  const bool is_full = std::ranges::any_of(statistics, [](int each) {
+    return each == kMeanAbs || each == kMaxAbs || each == kSkew || each == kKurtosis ||
+           each == kZeroCrossings;
+  });
+
+  Plan plan{.launches = {}, .given_slots = 2, .scratch_sizes = {}};
+  for (int left = problem.levels; left > 0; left -= step.levels) {
+    // The first try that succeeds has the most levels.
+    for (step.levels = lesser(left, kMaxFusedLevels);; --step.levels) {
+      if (step.levels == 0) return std::nullopt;
+      const bool is_last = step.levels == left;
+      const int first_band = is_last ? 0 : left - step.levels + 1;
+      const Destination to{.columns = columns_of(statistics, first_band * band_stride),
+                           .is_full = is_full,
+                           .is_last = is_last,
+                           .bands = step.levels + is_last,
+                           .row_stride = row_stride,
+                           .band_stride = band_stride};
+
+      Sizes shape = step.shape;
+      const AxisFilter& filter = problem.filters[0];
+      for (int level = 0; level < step.levels; ++level) {
+        shape[axis] = Axis<int64>(shape[axis], filter.filter_length, filter.mode).band_length;
+      }
+      step.bands = {table};
+      if (!is_last) {
+        step.bands.push_back({next_slot(plan), layout.dense_strides(shape)});
+        plan.scratch_sizes.push_back(count_of(shape));
+      }
+      if (FeaturesPlanner(step, to, limits, plan).add()) {
+        step.shape = shape;
+        step.signal = step.bands.back();
+        step.scalar = real_type(step.scalar);
+        step.is_backwards = !step.is_backwards;
+        break;
+      }
+      if (!is_last) plan.scratch_sizes.pop_back();
+    }
+  }
+  // Scratch is counted in elements of the signal.
+  for (int64& size : plan.scratch_sizes) {
+    size *= real_bytes(problem.scalar) / scalar_bytes(problem.scalar);
+  }
+  return plan;
+}
+
+}  // namespace ptwt

@@ -1,0 +1,87 @@
+// What the planners of the rows family share: segments, shared memory and copies.
+#pragma once
+
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+
+struct RowsConfig {
+  int lanes;
+  int threads;
+  int pairs;
+  int tile_elements;  // of the signal, in a block
+  bool comes_back;    // the kernel goes down, and then up again
+};
+
+// `scale` times the usual block, or nothing if the rows family cannot do the step at all.
+std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
+                                      int scale = 1);
+
+// The positions of a row that the kernel touches.
+struct RowExtent {
+  int begin = 0;
+  int end = 0;
+  // If not 0, the row is loaded and has so many positions. What is read beyond them is ignored, and
+  // may belong to the neighbouring rows.
+  int held = 0;
+  int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
+
+  void cover(int first, int count) {
+    begin = lesser(begin, first);
+    end = greater(end, first + count);
+  }
+};
+
+struct LevelExtents {
+  RowExtent approximation;
+  RowExtent detail;
+};
+
+// Fills the RowsArguments of one launch. Its steps come in the order in which they stand here, with
+// LaunchBuilder::bind_batch between fit() and place().
+class RowPlanner {
+ public:
+  std::vector<LevelExtents> extents;  // from measure(); a kernel that touches more adds to them
+
+  RowPlanner(RowsArguments& arguments, const RowsConfig& config, const Step& step, const Part& part)
+      : arguments_(arguments), config_(config), step_(step), part_(part) {}
+
+  // Cuts the row into segments, if it can, and measures their levels.
+  bool measure();
+
+  // The most rows of a block, or 0. The kernel needs `own_bytes` beside the buffers of each.
+  int fit(const DeviceLimits& limits, int own_bytes = 0);
+
+  // Places the buffers and tables of so many rows, and returns the bytes that they take.
+  int place(int items);
+
+  // Without its view.
+  RowTensor copy(const Operand& operand, int level) const;
+
+  // Of a kernel whose template arguments begin with those of rows_down.
+  template <class... More>
+  std::string kernel(const std::string& name, const More&... more) const {
+    return instantiate(name, step_.scalar, config_.lanes, config_.threads,
+                       filter_type(step_.axes[0], config_.pairs), more...);
+  }
+
+  template <class Builder>
+  void bind(Builder& builder, RowTensor& tensor, const Operand& operand, int level) const {
+    tensor = copy(operand, level);
+    builder.bind(tensor.view, operand, tensor.is_packed ? packet() : 1);
+  }
+
+  std::string summary() const;
+
+ private:
+  int packet() const { return kRowPacketBytes / real_bytes(step_.scalar); }
+  int buffer_bytes(int items);
+  int table_bytes() const;
+
+  RowsArguments& arguments_;
+  const RowsConfig& config_;
+  const Step& step_;
+  const Part& part_;
+};
+
+}  // namespace ptwt

@@ -1,0 +1,16 @@
+import torch
+
+from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
+from ptwt_fast._backends.reductions import KINDS, STATISTICS, fused_features, fused_shrink
+
+from . import DTYPES
+
+
+def call(backend, turn):
+    taps = (0.5,) * 16
+    cascade = Cascade((2,), (SYMMETRIC,), (8,), (taps,), 2)
+    # Long rows, which are cut into segments. In odd turns, channels lie inside them.
+    signal = torch.empty(4, 2**15, 8, dtype=DTYPES[turn % 4]).mT
+    signal = signal if turn % 2 else signal.contiguous()
+    fused_features(backend, signal, cascade, STATISTICS[: 1 if turn % 3 else None])
+    fused_shrink(backend, signal, cascade, taps, KINDS[turn % 3], (1.0, 1.0), ())
