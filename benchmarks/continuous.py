@@ -19,8 +19,8 @@ from .measure import WrongResultError, require_close
 from .timing import copy_microseconds, microseconds, working_bytes
 
 TOLERANCE = 1e-5
-# A peer may round the wavelet's table to float32.
-PEER_TOLERANCE = 1e-3
+# A peer may round an index into the wavelet's table the other way, which moves values by percents.
+PEER_TOLERANCE = 0.1
 LONGEST_MATRIX = 512
 
 
@@ -83,16 +83,6 @@ def _ptwt(case: Case, signal: Tensor) -> Call:
     return case.checked(lambda: cwt(signal, case.scales, case.wavelet)[0], signal, PEER_TOLERANCE)
 
 
-def _jaxwavelets(case: Case, signal: Tensor) -> Call:
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false")
-    jax, library = importlib.import_module("jax"), importlib.import_module("jaxwavelets")
-    bank = library.prepare_cwt(case.scales.tolist(), case.wavelet, method="fft")
-    transform = jax.jit(jax.vmap(lambda row: library.apply_cwt(row, bank)[0]))
-    rows = jax.numpy.asarray(signal.numpy())
-    case.checked(lambda: np.array(transform(rows)), signal, PEER_TOLERANCE, 0)
-    return lambda: transform(rows).block_until_ready()
-
-
 def _own_morlet(case: Case, call: Call) -> Call:
     """These peers have a complex Morlet wavelet of their own, so only the size can be checked."""
     if not pywt.ContinuousWavelet(case.wavelet).complex_cwt:
@@ -130,7 +120,8 @@ PEERS: dict[str, Library] = {
     "torchcwt": _torchcwt,
     "ssqueezepy": _ssqueezepy,
 }
-CPU_PEERS: dict[str, Library] = {"PyWavelets": _pywavelets, **PEERS, "jaxwavelets": _jaxwavelets}
+# jaxwavelets is left out: XLA takes minutes to compile its transform of a batch.
+CPU_PEERS: dict[str, Library] = {"PyWavelets": _pywavelets, **PEERS}
 
 
 def _peer(library: Library, case: Case, signal: Tensor) -> Call | str:

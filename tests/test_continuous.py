@@ -273,7 +273,7 @@ def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
         ({"hop": 1.5}, TypeError, "hop must be an integer"),
         ({"precision": 40}, ValueError, "precision must be between"),
         ({"sampling_period": 0}, ValueError, "sampling_period must be positive"),
-        ({"axis": 1}, np.exceptions.AxisError, "axis 1 is out of range"),
+        ({"data": np.ones((2, 8)), "axis": 2}, np.exceptions.AxisError, "axis 2 is out of range"),
         ({"axis": (0,)}, np.exceptions.AxisError, "axis must be one axis"),
         ({"data": torch.ones(3, 0)}, ValueError, "must not be empty"),
         ({"data": torch.ones(1).expand(2**45)}, ValueError, "2 x 35184372088832 .* 256.0 TiB"),

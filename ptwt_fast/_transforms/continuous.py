@@ -125,7 +125,9 @@ def cone_of_influence(
 def transformed_axis(name: str, axis: Any, shape: tuple[int, ...]) -> int:
     if isinstance(axis, (tuple, list)):
         raise AxisError(f"axis must be one axis, got {axis!r}")
-    (resolved,) = resolve_axes((integer("axis", axis),), shape)
+    index = integer("axis", axis)
+    # PyWavelets ignores the axis of a single signal, and its own tests rely on that.
+    (resolved,) = resolve_axes((0 if len(shape) == 1 else index,), shape)
     if shape[resolved] == 0:
         raise ValueError(
             f"{name} must not be empty along the transformed axis, got shape {tuple(shape)} and "

@@ -35,10 +35,10 @@ def weights(bank: Bank, scales: Tensor, reach: int, real: bool) -> Tensor:
         result = result * energies / (torch.trapezoid(powers * total) + tiny)
 
     # The largest value is sought on the grid that the filters' own reach would have given.
-    own_reach = (spans(bank, scales).amax() / 2).ceil().clamp(1, max(reach, 1))
+    own_reach = (spans(bank, scales).amax(0) / 2).ceil().clamp(1, max(reach, 1))
     stride = (size / (_POINTS_PER_LAG * own_reach.log2().ceil().exp2())).round()
     is_skipped = torch.arange(powers.shape[-1], device=scales.device) % stride.long() != 0
-    largest = (result[:, None] * powers).sum(0).masked_fill(is_skipped, 0).amax()
+    largest = (result[:, None] * powers).sum(0).masked_fill(is_skipped, 0).amax(0)
     return result / (_MARGIN * largest + tiny)
 
 
