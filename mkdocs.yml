@@ -67,6 +67,7 @@ plugins:
           options:
             filters: ["!^_", "^__call__$"]
             heading_level: 3
+            line_length: 96
             members_order: source
             merge_init_into_class: true
             separate_signature: true

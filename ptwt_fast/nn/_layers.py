@@ -14,7 +14,15 @@ from ._base import LayerWavelets, WaveletModule
 
 
 class DWT(WaveletModule):
-    """``wavedec`` for one axis, ``wavedec2`` for two, and ``wavedecn`` for more."""
+    """``wavedec`` for one axis, ``wavedec2`` for two, and ``wavedecn`` for more.
+
+    Args:
+        wavelet: A name, a ``Wavelet``, or a module that returns a ``FilterBank``, such as a
+            ``LearnableWavelet``; or one of these per axis. The same holds for every layer.
+        mode: The boundary mode, or one per axis.
+        level: The number of levels. None means the maximum for each input.
+        axes: The transformed axes of the input. All others are the batch.
+    """
 
     __module__ = "ptwt_fast.nn"
 
