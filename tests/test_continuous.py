@@ -11,7 +11,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
-from ptwt_fast._backends.continuous import cache, fixed, plan
+from ptwt_fast._backends import constants
+from ptwt_fast._backends.continuous import fixed, plan
 
 from .oracle import assert_close, inner_product, pywavelets, random_like, widened
 
@@ -214,7 +215,7 @@ def test_a_dispatch_mode_loses_no_conjugate(device, route):
     for wavelet, dtype in ("gaus1", torch.float64), ("cgau1", torch.complex128):
         signal = torch.randn(2, 150, dtype=dtype).to(device).requires_grad_()
         wanted = results(signal, wavelet)
-        cache._entries.clear()
+        constants._entries.clear()
         with Watcher():
             assert_close(results(signal, wavelet), wanted)
 
@@ -224,20 +225,36 @@ def test_the_cache_holds_plain_tensors_within_its_limit(device):
         def forward(self, signal):
             return ptwt_fast.cwt(signal, np.arange(1.0, 4.0), "cgau3")
 
-    cache._entries.clear()
+    constants._entries.clear()
     signal, model = torch.randn(2, 300).to(device), Scalogram()
     torch.export.export(model, (signal,))
     with torch.inference_mode():
         model(signal)[1].zero_()
-    assert {(type(t), t.is_inference()) for t, _ in cache._entries.values()} == {
+    assert {(type(t), t.is_inference()) for t, _ in constants._entries.values()} == {
         (torch.Tensor, False)
     }
     assert_close(model(signal.requires_grad_()), pywavelets("cwt", signal, [1, 2, 3], "cgau3"))
 
-    with mock.patch.object(cache, "KEPT_BYTES", 10_000):
+    with mock.patch.object(constants, "KEPT_BYTES", 10_000):
         for scale in range(1, 20):
             ptwt_fast.cwt(signal, scale, "morl")
-    assert 0 < sum(tensor.nbytes for tensor, _ in cache._entries.values()) <= 10_000
+    assert 0 < sum(tensor.nbytes for tensor, _ in constants._entries.values()) <= 10_000
+
+
+def test_constants_bear_the_mark_that_torch_sets():
+    marked = torch.compiler.assume_constant_result(lambda: 0)
+    assert vars(constants.constant(lambda: 0)) == vars(marked)
+
+
+def test_schemas_stay_as_saved_programs_know_them():
+    shared = (
+        "Tensor[] scale_tensors, float[] scales, str family, float[] parameters, float[] bounds, "
+        "str method, int precision, int hop, str backend) -> Tensor"
+    )
+    own = {"cwt_down": "Tensor signal", "cwt_up": "Tensor coefficients, SymInt length, bool real"}
+    for name, arguments in own.items():
+        found = getattr(torch.ops.ptwt_fast, name).default._schema
+        assert str(found) == f"ptwt_fast::{name}({arguments}, {shared}"
 
 
 @pytest.mark.slow

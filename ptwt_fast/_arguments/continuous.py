@@ -9,16 +9,16 @@ import pywt
 import torch
 from torch import Tensor
 
+from .._backends.constants import constant
 from .._backends.continuous.bank import MAX_PRECISION, METHODS, Bank
 from .._backends.continuous.mother import (
     COMPLEX_SAMPLES,
     FAMILIES,
     REAL_SAMPLES,
     Mother,
-    constant,
     is_well_formed,
 )
-from .._ops.cwt import is_plain
+from .._ops.torch_private import is_plain
 from .arrays import to_tensor
 from .integers import integer
 from .warn import warn

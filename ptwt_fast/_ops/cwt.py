@@ -28,6 +28,7 @@ from .._backends.continuous.mother import Mother, is_well_formed
 from .._backends.interface import Kernels
 from . import library, schema, torch_private
 from .map import Call, Run, Tensors
+from .torch_private import is_plain
 
 _BANK: Final = (
     "Tensor[] scale_tensors, float[] scales, str family, float[] parameters, float[] bounds, "
@@ -35,13 +36,6 @@ _BANK: Final = (
 )
 _DTYPES: Final = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 _Kind = TypeVar("_Kind", bound="_BankMap")
-
-
-def is_plain(tensor: Tensor) -> bool:
-    """Whether nothing traces, batches or differentiates the tensor, so that it may be read."""
-    if torch.compiler.is_compiling() or (tensor.requires_grad and torch.is_grad_enabled()):
-        return False
-    return torch_private.may_skip_dispatcher([tensor])
 
 
 def _is_one_row(scales: Tensor) -> bool:

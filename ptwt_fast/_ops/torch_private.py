@@ -2,6 +2,12 @@
 
 A torch that lacks one still gives right results: ``MISSING`` says so, and the maps then run on the
 reference, which torch differentiates and batches by itself.
+
+Two more are used by the back ends, which lie below this module, and cost no result if they vanish:
+
+- ``_C._cuda_getCurrentRawStream`` in ``cuda/backend.py``, which falls back on the public call;
+- ``_dynamo_marked_constant``, the mark of ``constants.constant``. Without it, torch.compile breaks
+  the graph at such a function. A test compares it with the mark that torch itself sets.
 """
 
 import functools
@@ -58,3 +64,10 @@ def may_skip_dispatcher(tensors: Sequence[Tensor]) -> bool:
         ):
             return False
     return True
+
+
+def is_plain(tensor: Tensor) -> bool:
+    """Whether nothing traces, batches or differentiates the tensor, so that it may be read."""
+    if torch.compiler.is_compiling() or (tensor.requires_grad and torch.is_grad_enabled()):
+        return False
+    return may_skip_dispatcher([tensor])

@@ -23,12 +23,13 @@ from .._arguments.continuous import (
     widest_dtype,
 )
 from .._arguments.integers import integer, resolve_axes
+from .._backends.constants import cached
 from .._backends.continuous import fixed
 from .._backends.continuous.bank import Bank, coefficient_count, coefficient_dtype, on_the_host
-from .._backends.continuous.cache import cached
 from .._backends.continuous.mother import centre_frequency, samples
 from .._ops import chosen_backend, run
-from .._ops.cwt import Down, is_plain
+from .._ops.cwt import Down
+from .._ops.torch_private import is_plain
 
 _OUTPUTS: Final = ("coef", "abs", "power")
 

@@ -17,12 +17,13 @@ from torch import Tensor
 from .._arguments.arrays import Array, like, to_tensor
 from .._arguments.continuous import ContinuousWavelet, describe_bank, moved, widest_dtype
 from .._arguments.integers import integer
+from .._backends.constants import cached
 from .._backends.continuous.bank import Bank, coefficient_dtype, on_the_host, reach, span
-from .._backends.continuous.cache import cached
 from .._backends.continuous.mother import is_complex
 from .._backends.continuous.weights import weights
 from .._ops import chosen_backend, run
-from .._ops.cwt import Down, Up, is_plain
+from .._ops.cwt import Down, Up
+from .._ops.torch_private import is_plain
 from .continuous import transformed_axis, widened
 
 

@@ -9,8 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._backends.continuous.cache import cached
-from .._backends.continuous.mother import constant
+from .._backends.constants import cached, constant
 from .._ops import torch_private
 
 Values = Callable[..., NDArray[np.float64]]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ..constants import cached
 from . import fourier, gaps, matrix
 from .bank import Bank, coefficient_count, coefficient_dtype, empty_coefficients
-from .cache import cached
 from .fourier import Window
 from .plan import ACCELERATOR, CPU, Group, plan
 

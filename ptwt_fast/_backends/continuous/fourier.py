@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from ..constants import cached
 from .bank import Bank, on_the_host, taps
-from .cache import cached
 from .plan import Blocks
 
 # A spectrum that serves this many scales in one product is read from memory only once.

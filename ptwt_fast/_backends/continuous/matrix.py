@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ..constants import cached
 from .bank import Bank, on_the_host, taps
-from .cache import cached
 from .fourier import Window
 
 

@@ -2,14 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable
-from typing import Any, Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import pywt
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from ..constants import constant
 
 # The attributes of a ContinuousWavelet that make up the parameters of each family.
 FAMILIES: Final = {
@@ -25,21 +26,12 @@ FAMILIES: Final = {
 REAL_SAMPLES: Final = "real_samples"
 COMPLEX_SAMPLES: Final = "complex_samples"
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
 
 class Mother(NamedTuple):
     family: str
     parameters: tuple[float, ...]
     lower: float  # the wavelet is zero outside [lower, upper]
     upper: float
-
-
-def constant(function: _Function) -> _Function:
-    """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
-    # What torch.compiler.assume_constant_result does, after seconds spent on importing Dynamo.
-    vars(function)["_dynamo_marked_constant"] = True
-    return function
 
 
 def is_complex(mother: Mother) -> bool:

@@ -15,7 +15,7 @@ from ..._arguments.integers import checked_level, integer
 from ..._arguments.wavelets import FilterBank, taps_of
 from ..._backends.interface import accumulation_dtype
 from ..._ops import Down, Up, chosen_backend, fill_absent, run
-from ..._ops.cwt import is_plain
+from ..._ops.torch_private import is_plain
 from ..._transforms.containers import describe
 from .._tables import from_text, table, to_text
 

@@ -1,9 +1,9 @@
-"""Filters that stay on their device between calls."""
+"""Filters and tables that are made once: kept on their device, or fixed in a compiled graph."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,10 +11,19 @@ from torch import Tensor
 KEPT_BYTES: Final = 256 << 20
 KEPT_ENTRIES: Final = 1024
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 # Each step on it is atomic, so threads need no lock. Those that race build the same values.
 _entries: OrderedDict[Hashable, tuple[Tensor, torch.cuda.Event | None]] = OrderedDict()
 # A CUDA graph keeps addresses, so what it has seen must outlive its place in the cache.
 _captured: dict[int, Tensor] = {}
+
+
+def constant(function: _Function) -> _Function:
+    """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
+    # What torch.compiler.assume_constant_result does, after seconds spent on importing Dynamo.
+    vars(function)["_dynamo_marked_constant"] = True
+    return function
 
 
 def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
@@ -27,7 +36,10 @@ def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hasha
     entry = _entries.get(key)
     if entry is None:
         if is_capturing:
-            raise RuntimeError("call cwt once with the same arguments before capturing it")
+            raise RuntimeError(
+                "this transform keeps filters on the device: call it once with the same arguments "
+                "before capturing it in a CUDA graph"
+            )
         with torch.inference_mode(False):
             entry = _entries[key] = _upload(build(*arguments), device)
         _evict()
