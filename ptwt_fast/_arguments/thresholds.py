@@ -45,7 +45,8 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
             f"{name} must be a number, or broadcast to {tuple(batch)}, the untransformed axes of "
             f"the data, or to {tuple(kept)}; got shape {tuple(tensor.shape)}"
         )
-    tensor = tensor[(None,) * (len(target) - tensor.ndim)]
+    for _ in range(len(target) - tensor.ndim):
+        tensor = tensor.unsqueeze(0)
     for axis in sorted(axes) if omits_axes else ():
         tensor = tensor.unsqueeze(axis)
     return tensor.to(data.device, accumulation_dtype(data.dtype), non_blocking=tensor.is_cpu)

@@ -117,7 +117,8 @@ class _Recomputed(torch.autograd.Function):
     def forward(ctx: Any, job: Job, *inputs: Tensor) -> Tensor:
         ctx.job, ctx.backend = job, routing.chosen_backend()
         ctx.save_for_backward(*inputs)
-        return _compute(job, inputs)
+        # A view, even of a tensor that nobody else has, could not be edited in place.
+        return _compute(job, inputs).detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

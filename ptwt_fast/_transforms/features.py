@@ -2,9 +2,11 @@
 
 import itertools
 import math
+import types
 from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -58,7 +60,7 @@ def features(
 
     The result is real, and float32 for half types, in which an energy would overflow.
     """
-    signal = arrays.to_tensor("data", data)
+    signal = arrays.to_tensor("data", _shareable(data))
     names = _checked_stats(stats, signal.is_complex())
     transform = choice("transform", transform, TRANSFORMS)
     (axis,) = resolve_axes((integer("axis", axis),), signal.shape)
@@ -168,6 +170,17 @@ class _Features(NamedTuple):
 
     def _band_count(self) -> int:
         return 1 << self.cascade.levels if self.transform == "packet" else self.cascade.levels + 1
+
+
+def _shareable(data: Array) -> Array:
+    """A tensor would copy a read-only array, such as a mapped file or a view of windows."""
+    if torch.compiler.is_compiling() or type(data) not in (np.ndarray, np.memmap):
+        return data
+    if data.flags.writeable or data.dtype.kind not in "fc":
+        return data
+    # Nothing writes to the alias, and no result is a view of it.
+    interface = {**data.__array_interface__, "data": (data.ctypes.data, False)}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=data))
 
 
 def _checked_stats(stats: Any, is_complex: bool) -> tuple[str, ...]:

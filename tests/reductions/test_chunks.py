@@ -1,7 +1,11 @@
 """Going through the batch in chunks changes no result and no derivative, and bounds the memory."""
 
+import tracemalloc
+
+import numpy as np
 import pytest
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ptwt_fast import denoise, features, shrink
 from ptwt_fast._ops import jobs
@@ -48,3 +52,17 @@ def test_overlapping_windows_are_never_held_at_once(monkeypatch):
         table.sum().backward()
     assert [each.data_ptr() for each in saved] == [signal.data_ptr()]
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) <= 2**19
+
+
+def test_a_read_only_view_of_windows_is_read_in_place():
+    signal = np.random.default_rng(0).normal(size=2000)
+    expected = features(signal, "haar", level=1, window=1024, hop=1)
+    windows = sliding_window_view(signal, 1024)
+    tracemalloc.start()
+    try:
+        found = features(windows, "haar", level=1)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < windows.nbytes / 20
+    assert_close(found, expected)

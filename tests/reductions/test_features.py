@@ -59,6 +59,12 @@ def test_packets_are_labelled_by_their_paths():
     assert names == [f"{node.path}_std" for node in nodes]
 
 
+def test_the_table_of_packets_can_be_edited_in_place(device):
+    signal = torch.randn(2, 12, dtype=torch.float64, device=device, requires_grad=True)
+    table = features(signal, "db2", "periodization", 1, stats="energy", transform="packet")
+    assert_close(torch.autograd.grad(table.div_(2).sum(), signal)[0], signal)
+
+
 def test_modwt_bands():
     signal = np.random.default_rng(0).normal(size=(2, 61))
     found = features(signal, "db2", level=3, stats=ALL, transform="modwt")
