@@ -20,7 +20,7 @@ from .map import Tensors
 Index = tuple[slice, ...]
 
 # A chunk's coefficients stay in the caches of a CPU. Elsewhere they hide the cost of the launches.
-CHUNK_BYTES_PER_THREAD: Final = 2**21
+CHUNK_BYTES_PER_THREAD: Final = 2**20
 CHUNK_BYTES_OFF_CPU: Final = 2**27
 
 
