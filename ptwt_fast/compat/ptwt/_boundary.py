@@ -18,7 +18,7 @@ from torch import Tensor
 from ..._arguments.integers import Axes
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import taps_of
-from ..._backends.continuous.mother import constant
+from ..._backends.constants import constant
 from ..._backends.interface import accumulation_dtype
 from ..._transforms import separable
 from .._tables import from_text, table, to_text
