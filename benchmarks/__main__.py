@@ -2,66 +2,23 @@
 
 import argparse
 import contextlib
-import functools
 import importlib.metadata
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import torch
 
 import ptwt_fast
 
-from . import continuous, packets, reductions, stationary, sweep
-from .cases import LARGE, SMALL, Case, neighbours
-from .cpu import CPU_PEERS, cpu_name, cpu_table, cpu_threads_table
-from .learnable import learnable_table
+from . import continuous, decimated, packets, reductions, stationary, sweep
+from .cpu import CPU_PEERS, cpu_name
 from .libraries import PEERS
-from .measure import PASSES, measure, measure_peer
 
-Rows = Iterator[Sequence[str]]
-figures_of = functools.cache(measure)
-
-
-def _pair(times: tuple[float, float] | Sequence[float] | str) -> str:
-    return times if isinstance(times, str) else f"{times[0]:.0f} / {times[1]:.0f}"
-
-
-def limit_table(chosen: Callable[[Case], bool]) -> Rows:
-    yield "case", "shape, wavelet, mode, levels", "limit µs", *PASSES, "working memory"
-    for case in filter(chosen, LARGE):
-        figures = figures_of(case)
-        shares = [f"{share:.0%}" for share in figures.shares]
-        yield case.name, str(case), f"{figures.limit:.0f}", *shares, f"{figures.working_memory:.2f}"
-
-
-def peers_table(chosen: Callable[[Case], bool]) -> Rows:
-    yield "case", "ptwt_fast", *PEERS
-    for case in filter(chosen, LARGE + SMALL):
-        peers = [_pair(measure_peer(case, peer)) for peer in PEERS]
-        yield case.name if case in LARGE else str(case), _pair(figures_of(case).times), *peers
-
-
-def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
-    yield "case", *PASSES
-    for case in filter(chosen, LARGE):
-        shares = {each.name: figures_of(each).shares for each in neighbours(case)}
-        lowest = [min((row[i], name) for name, row in shares.items()) for i in range(len(PASSES))]
-        yield case.name, *(f"{share:.0%} ({name})" for share, name in lowest)
-
-
-GPU_TABLES = {
-    "limit": limit_table,
-    "peers": peers_table,
-    "learnable": learnable_table,
-    "neighbours": neighbours_table,
-}
-CPU_TABLES = {"cpu": cpu_table, "cpu-threads": cpu_threads_table}
-for _family in sweep, stationary, packets, continuous, reductions:
-    GPU_TABLES |= _family.GPU_TABLES
-    CPU_TABLES |= _family.CPU_TABLES
-TABLES = GPU_TABLES | CPU_TABLES
+FAMILIES = decimated, sweep, stationary, packets, continuous, reductions
+GPU_TABLES = {name: table for each in FAMILIES for name, table in each.GPU_TABLES.items()}
+TABLES = GPU_TABLES | {name: table for each in FAMILIES for name, table in each.CPU_TABLES.items()}
 
 
 def machine(hardware: str, peers: Iterable[str]) -> list[str]:
@@ -72,7 +29,7 @@ def machine(hardware: str, peers: Iterable[str]) -> list[str]:
     return [f"{hardware}; {', '.join(versions)}."]
 
 
-def markdown(rows: Rows) -> Iterator[str]:
+def markdown(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     for i, row in enumerate(rows):
         yield f"| {' | '.join(row)} |"
         if i == 0:

@@ -4,11 +4,13 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "bind_packets.h"
-#include "bind_reductions.h"
+#include "cpu/packets.h"
 #include "cpu/plan.h"
+#include "cpu/statistics.h"
 #include "cuda/driver.h"
 #include "cuda/kernels/arguments.h"
+#include "cuda/planner/packets.h"
+#include "cuda/reductions.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;
@@ -89,6 +91,14 @@ PYBIND11_MODULE(_native, module) {
           },
           "arrays"_a, "threads"_a);
 
-  bind_packets(module);
-  bind_reductions(module);
+  py::class_<PacketProblem>(module, "PacketProblem")
+      .def(py::init<Problem, int64, bool>(), "cascade"_a, "band_stride"_a, "by_frequency"_a);
+  module.def("cpu_packet_plan", &cpu::make_packet_program, "problem"_a, "instruction_set"_a);
+  module.def("packet_plan", &make_packet_plan, "problem"_a, "limits"_a);
+
+  module.def("plan_features", &plan_features, "problem"_a, "statistics"_a, "limits"_a);
+  module.def("plan_shrink", &plan_shrink, "problem"_a, "synthesis_taps"_a, "kind"_a, "thresholds"_a,
+             "limits"_a);
+  module.def("tabulate", &cpu::tabulate, "scalar"_a, "rows"_a, "lengths"_a, "statistics"_a,
+             "addresses"_a, "threads"_a, ReleaseGil());
 }

@@ -6,8 +6,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-def __getattr__(name: str) -> Any: ...
-
 MAX_TAPS_BY_VALUE: int
 
 class ScalarType(enum.Enum):
@@ -80,3 +78,27 @@ class CpuPlan:
     def __init__(self, problem: Problem, instruction_set: str) -> None: ...
     def run(self, addresses: Sequence[int], threads: int) -> None: ...
     def run_on_arrays(self, arrays: Sequence[NDArray[Any]], threads: int) -> None: ...
+
+class PacketProblem:
+    def __init__(self, cascade: Problem, band_stride: int, by_frequency: bool) -> None: ...
+
+def cpu_packet_plan(problem: PacketProblem, instruction_set: str) -> CpuPlan: ...
+def packet_plan(problem: PacketProblem, limits: DeviceLimits) -> Plan: ...
+def plan_features(
+    problem: Problem, statistics: Sequence[int], limits: DeviceLimits
+) -> Plan | None: ...
+def plan_shrink(
+    problem: Problem,
+    synthesis_taps: Sequence[float],
+    kind: int,
+    thresholds: Sequence[float | None],
+    limits: DeviceLimits,
+) -> Plan | None: ...
+def tabulate(
+    scalar: ScalarType,
+    rows: int,
+    lengths: Sequence[int],
+    statistics: Sequence[int],
+    addresses: Sequence[int],
+    threads: int,
+) -> None: ...

@@ -18,6 +18,8 @@ if [ $# -eq 0 ]; then
     'long_filters[cuda-filter_lengths1]' 'correlate[cuda-4-dtype0-0]'; do
     set -- "$@" "tests/test_kernels.py::test_$test"
   done
+  set -- "$@" tests/test_stationary_kernels.py tests/packets/test_kernels.py \
+    tests/reductions/test_kernels.py -k cuda
 fi
 
 # The caching allocator would hide an overrun inside one of its large blocks.

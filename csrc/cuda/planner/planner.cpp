@@ -117,45 +117,25 @@ class Planner {
                 const std::vector<Operand>& bands) {
     const Step step = make_step(shape, axes, levels, signal, bands);
     const std::size_t before = launches_.size();
-    if (add_part(step, whole_batch(step))) return true;
+    const auto plan = [&](const Part& part) { return plan_part(step, part); };
+    if (add_launches(launches_, whole_batch(step), limits_, plan)) return true;
     launches_.resize(before);
     return false;
   }
 
-  // Halves the batch until the kernel can address it and the grid can hold it.
-  bool add_part(const Step& step, Part part) {
-    for (BatchAxis& each : part.rest) {
-      if (each.size > 1) return add_halves(step, part, each);
-    }
-    BatchAxis& largest = *std::max({&part.outer[0], &part.outer[1], &part.items, &part.lanes},
-                                   [](auto* a, auto* b) { return a->size < b->size; });
-    if (largest.size > kMaxCount) return add_halves(step, part, largest);
-
+  std::optional<Launch> plan_part(const Step& step, const Part& part) const {
     std::optional<Launch> launch = plan_fused(step, part);
-    if (launch && launch->blocks > limits_.blocks_per_launch) {
-      if (largest.size > 1) return add_halves(step, part, largest);
-      launch.reset();
-    }
-    if (!launch && step.axes.size() == 1 && step.levels == 1) {
-      launch = plan_points(step, part, limits_);
-    }
-    if (launch) launches_.push_back(std::move(*launch));
-    return launch.has_value();
+    const bool can_be_halved =
+        std::max({part.outer[0].size, part.outer[1].size, part.items.size, part.lanes.size}) > 1;
+    if (launch && (can_be_halved || launch->blocks <= limits_.blocks_per_launch)) return launch;
+    if (step.axes.size() == 1 && step.levels == 1) return plan_points(step, part, limits_);
+    return std::nullopt;
   }
 
   std::optional<Launch> plan_fused(const Step& step, const Part& part) const {
     if (step.start_level) return plan_stationary(step, part, limits_);
     if (auto launch = plan_cells(step, part, limits_)) return launch;
     return (step.axes.size() == 1 ? plan_rows : plan_tiles)(step, part, limits_);
-  }
-
-  // `axis` is a member of `part`.
-  bool add_halves(const Step& step, const Part& part, BatchAxis& axis) {
-    const BatchAxis whole = axis;
-    axis.size = whole.size / 2;
-    if (!add_part(step, part)) return false;
-    axis = {.axis = whole.axis, .begin = whole.begin + axis.size, .size = whole.size - axis.size};
-    return add_part(step, part);
   }
 
   // Gives one slot to scratch tensors that are never needed at the same time.

@@ -1,7 +1,6 @@
 // What plan_features.cpp and plan_shrink.cpp share.
 #pragma once
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "cuda/kernels/reduction_arguments.h"
@@ -35,31 +34,6 @@ void bind_real(Builder& builder, View<int, 1>& view, const Operand& operand, con
   view.item_stride = part.items.stride(operand.strides);
   view.lane_stride = part.lanes.stride(operand.strides);
   view.stride[0] = static_cast<int>(operand.strides[step.axes[0].axis()]);
-}
-
-// Adds plan_part(part), after halving the batch until the kernel can address it and the grid can
-// hold it. After a failure, `launches` may have gained some.
-template <class PlanPart>
-bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& limits,
-                  const PlanPart& plan_part) {
-  const auto unaddressed = std::ranges::find_if(part.rest, [](auto each) { return each.size > 1; });
-  BatchAxis& axis = unaddressed != part.rest.end()
-                        ? *unaddressed
-                        : *std::max({&part.outer[0], &part.outer[1], &part.items, &part.lanes},
-                                    [](auto* a, auto* b) { return a->size < b->size; });
-  if (unaddressed == part.rest.end() && axis.size <= kMaxCount) {
-    std::optional<Launch> launch = plan_part(part);
-    if (!launch) return false;
-    if (launch->blocks <= limits.blocks_per_launch) {
-      launches.push_back(std::move(*launch));
-      return true;
-    }
-  }
-  const BatchAxis whole = axis;
-  axis.size = whole.size / 2;
-  if (axis.size == 0 || !add_launches(launches, part, limits, plan_part)) return false;
-  axis = {.axis = whole.axis, .begin = whole.begin + axis.size, .size = whole.size - axis.size};
-  return add_launches(launches, part, limits, plan_part);
 }
 
 }  // namespace ptwt

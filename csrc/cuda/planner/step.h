@@ -1,6 +1,7 @@
 // A step is the work of one kernel; a part is as much of its batch as one launch covers.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -69,6 +70,31 @@ struct Part {
 
 // The whole batch of the step, in as few axes as the strides of all its tensors allow.
 Part whole_batch(const Step& step);
+
+// Adds plan_part(part), after halving the batch until the kernel can address it and the grid can
+// hold it. After a failure, `launches` may have gained some.
+template <class PlanPart>
+bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& limits,
+                  const PlanPart& plan_part) {
+  const auto unaddressed = std::ranges::find_if(part.rest, [](auto each) { return each.size > 1; });
+  BatchAxis& axis = unaddressed != part.rest.end()
+                        ? *unaddressed
+                        : *std::max({&part.outer[0], &part.outer[1], &part.items, &part.lanes},
+                                    [](auto* a, auto* b) { return a->size < b->size; });
+  if (unaddressed == part.rest.end() && axis.size <= kMaxCount) {
+    std::optional<Launch> launch = plan_part(part);
+    if (!launch) return false;
+    if (launch->blocks <= limits.blocks_per_launch) {
+      launches.push_back(std::move(*launch));
+      return true;
+    }
+  }
+  const BatchAxis whole = axis;
+  axis.size = whole.size / 2;
+  if (axis.size == 0 || !add_launches(launches, part, limits, plan_part)) return false;
+  axis = {.axis = whole.axis, .begin = whole.begin + axis.size, .size = whole.size - axis.size};
+  return add_launches(launches, part, limits, plan_part);
+}
 
 // One launch each, or nothing if the kernel family cannot do the step. A launch with more blocks
 // than the device allows asks for a smaller part.

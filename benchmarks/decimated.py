@@ -1,0 +1,49 @@
+"""wavedec and waverec, beside the copy limit and the peers."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+from .cases import LARGE, SMALL, Case, neighbours
+from .cpu import cpu_table, cpu_threads_table
+from .learnable import learnable_table
+from .libraries import PEERS
+from .measure import PASSES, measure, measure_peer
+
+Rows = Iterator[Sequence[str]]
+figures_of = functools.cache(measure)
+
+
+def _pair(times: tuple[float, float] | Sequence[float] | str) -> str:
+    return times if isinstance(times, str) else f"{times[0]:.0f} / {times[1]:.0f}"
+
+
+def limit_table(chosen: Callable[[Case], bool]) -> Rows:
+    yield "case", "shape, wavelet, mode, levels", "limit µs", *PASSES, "working memory"
+    for case in filter(chosen, LARGE):
+        figures = figures_of(case)
+        shares = [f"{share:.0%}" for share in figures.shares]
+        yield case.name, str(case), f"{figures.limit:.0f}", *shares, f"{figures.working_memory:.2f}"
+
+
+def peers_table(chosen: Callable[[Case], bool]) -> Rows:
+    yield "case", "ptwt_fast", *PEERS
+    for case in filter(chosen, LARGE + SMALL):
+        peers = [_pair(measure_peer(case, peer)) for peer in PEERS]
+        yield case.name if case in LARGE else str(case), _pair(figures_of(case).times), *peers
+
+
+def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
+    yield "case", *PASSES
+    for case in filter(chosen, LARGE):
+        shares = {each.name: figures_of(each).shares for each in neighbours(case)}
+        lowest = [min((row[i], name) for name, row in shares.items()) for i in range(len(PASSES))]
+        yield case.name, *(f"{share:.0%} ({name})" for share, name in lowest)
+
+
+GPU_TABLES = {
+    "limit": limit_table,
+    "peers": peers_table,
+    "learnable": learnable_table,
+    "neighbours": neighbours_table,
+}
+CPU_TABLES = {"cpu": cpu_table, "cpu-threads": cpu_threads_table}
