@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import pywt
@@ -9,6 +11,8 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from ptwt_fast.compat import ptwt
+from ptwt_fast.compat._tables import to_text
+from ptwt_fast.compat.ptwt import _boundary_filters
 
 from ..oracle import assert_close, pywavelets
 from . import originals
@@ -101,6 +105,36 @@ def test_gram_schmidt_is_the_same_in_every_dtype():
         assert_close(bands, analysis(data))
         assert synthesis(bands).dtype == dtype
         assert_close(synthesis(bands), data)
+
+
+def test_qr_signs_do_not_follow_the_number_of_threads():
+    bank, found = to_text(pywt.Wavelet("db2").filter_bank[2:]), []
+    try:
+        for count in 2, 1:
+            torch.set_num_threads(count)
+            found.append(_boundary_filters._decomposed_signs.__wrapped__(bank, (32, 32), False))
+            with ThreadPoolExecutor(1) as later:
+                assert later.submit(torch.get_num_threads).result() == count
+            assert torch.get_num_threads() == count
+    finally:
+        torch.set_num_threads(1)
+    assert found[0] == found[1]
+
+
+def test_bands_of_qr_survive_a_cast_or_there_is_a_warning():
+    for wavelet, separable in itertools.product(("db2", "db4", "sym8"), (True, False)):
+        analysis = ptwt.MatrixWavedec2(wavelet, 1, separable=separable)
+        synthesis = ptwt.MatrixWaverec2(wavelet, separable=separable)
+        for source, target in itertools.product((torch.float32, torch.float64), repeat=2):
+            data = torch.randn(16, 16, dtype=source)
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                restored = synthesis(tree_map(lambda band, to=target: band.to(to), analysis(data)))
+            if source != target:
+                assert bool(caught) == ((restored - data).abs().max() > 1e-4)
+            else:
+                assert_close(restored, data, dtype=torch.float32)
+                assert source == torch.float64 or not caught
 
 
 def test_sizes_that_no_matrix_could_have():

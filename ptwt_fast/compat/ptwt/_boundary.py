@@ -86,7 +86,7 @@ def axis_signs(boundary: Boundary, length: int, dtype: torch.dtype) -> str:
     """The signs of the edge rows along one axis, where they are not Gram-Schmidt's."""
     if boundary.method != "qr" or not boundary.separable or boundary.filter_length == 2:
         return ""
-    return str(_qr_signs(boundary.bank, operator.index(length), accumulation_dtype(dtype)))
+    return str(_qr_signs(boundary.bank, (operator.index(length),), accumulation_dtype(dtype)))
 
 
 def level_signs(boundary: Boundary, sizes: Sequence[int], like: Tensor) -> Tensor | None:
@@ -101,7 +101,8 @@ def level_signs(boundary: Boundary, sizes: Sequence[int], like: Tensor) -> Tenso
             UserWarning,
         )
         return None
-    return table(filters.qr_masks, (boundary.bank, sizes, accumulation_dtype(like.dtype)), like)
+    signs = _qr_signs(boundary.bank, sizes, accumulation_dtype(like.dtype))
+    return table(filters.qr_masks, (boundary.bank, sizes, signs), like)
 
 
 def _analyse(signal: Tensor, boundary: Boundary, axes: Axes) -> list[Tensor]:
@@ -239,8 +240,8 @@ def _fixed(taps: Any) -> list[float]:
 
 
 @constant
-def _qr_signs(bank: str, length: int, dtype: torch.dtype) -> str:
-    return filters.qr_signs(bank, length, dtype)
+def _qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
+    return filters.qr_signs(bank, sizes, dtype)
 
 
 @constant

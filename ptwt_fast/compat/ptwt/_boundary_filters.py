@@ -11,20 +11,25 @@ chapter 10). The method "qr" gives the same rows, some of them negated.
 
 import functools
 import math
+import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..._arguments.warn import warn
 from .._tables import from_text
 
 Matrix: TypeAlias = NDArray[np.float64]
+_Result = TypeVar("_Result")
 
 # The most entries that a QR decomposition may have, which bounds its memory.
 MAX_QR_ENTRIES: Final = 2**26
 _MAX_QR_LENGTH: Final = 2**16
+_THREAD_COUNT_LOCK: Final = threading.Lock()
 
 
 def edge_count(filter_length: int) -> int:
@@ -76,9 +81,21 @@ def reconstruction_error(bank: str) -> float:
     return float(np.abs(matrix.T @ matrix - np.eye(length)).max())
 
 
-def qr_signs(bank: str, length: int, dtype: torch.dtype) -> str:
-    # More zeros between the two ends change only how LAPACK's vectors line up with them.
-    return _qr_signs(bank, (min(length, _MAX_QR_LENGTH + length % 64),), dtype)
+def qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
+    """Those of the edge rows along one axis, or of a level of two that is not separable."""
+    if len(sizes) == 1:
+        # More zeros between the two ends change only how LAPACK's vectors line up with them.
+        sizes = (min(sizes[0], _MAX_QR_LENGTH + sizes[0] % 64),)
+    signs = _decomposed_signs(bank, sizes, dtype == torch.float64)
+    # Whichever way bands are cast, and in whichever process, one of the two sides passes here.
+    if dtype == torch.float64 and signs != _decomposed_signs(bank, sizes, False):
+        warn(
+            "as in ptwt, orthogonalization='qr' gives some edge coefficients other signs in "
+            "float64 than in float32, so bands of one precision do not reconstruct in the other. "
+            "Those of orthogonalization='gramschmidt' do",
+            UserWarning,
+        )
+    return signs
 
 
 def qr_entries(filter_length: int, sizes: tuple[int, ...]) -> int:
@@ -87,7 +104,7 @@ def qr_entries(filter_length: int, sizes: tuple[int, ...]) -> int:
     return math.prod(sizes) * (math.prod(sizes) - inner)
 
 
-def qr_masks(bank: str, sizes: tuple[int, int], dtype: torch.dtype) -> Matrix:
+def qr_masks(bank: str, sizes: tuple[int, int], signs: str) -> Matrix:
     """The signs of a level that is not separable, for every coefficient of aa, ad, da and dd.
 
     Orthogonalising products of rows gives the products of the orthogonalised rows, so such a level
@@ -95,7 +112,7 @@ def qr_masks(bank: str, sizes: tuple[int, int], dtype: torch.dtype) -> Matrix:
     """
     at_edge = _at_edge(len(from_text(bank)[0]), sizes)
     masks = np.ones((2, 2, *at_edge.shape))
-    masks[:, :, at_edge] = _factors(_qr_signs(bank, sizes, dtype)).reshape(2, 2, -1)
+    masks[:, :, at_edge] = _factors(signs).reshape(2, 2, -1)
     return masks.transpose(1, 0, 3, 2).reshape(4, *at_edge.T.shape)
 
 
@@ -125,15 +142,13 @@ def _at_edge(filter_length: int, sizes: tuple[int, ...]) -> NDArray[np.bool_]:
 
 
 @functools.cache
-def _qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
-    """The signs that ptwt's "qr" gives on this CPU.
+def _decomposed_signs(bank: str, sizes: tuple[int, ...], is_double: bool) -> str:
+    """The signs that ptwt's "qr" gives on one thread of this CPU.
 
     Many of the pivots that decide them are zero but for rounding. So no rule gives them, only the
     same decomposition of the same matrix in the same dtype.
     """
-    taps: NDArray[Any] = np.array(
-        from_text(bank), np.float64 if dtype == torch.float64 else np.float32
-    )
+    taps: NDArray[Any] = np.array(from_text(bank), np.float64 if is_double else np.float32)
     if len(sizes) == 1:
         rows = _cut_rows(taps, sizes[0], edge_rows(taps.shape[1], sizes[0]))
     else:
@@ -145,11 +160,25 @@ def _qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
     rows += 0.0
 
     def signs() -> str:
-        torch.get_num_threads()  # A new thread takes up torch's setting only when it is asked.
+        _keep_to_one_thread()
         matrix = torch.from_numpy(rows.reshape(-1, math.prod(sizes))).T
         pivots = torch.linalg.qr(matrix, mode="r").R.diagonal().tolist()
         return "".join(["+" if pivot > 0 else "-" for pivot in pivots])
 
     # The caller may be tracing, and all that intercepts torch's functions is local to its thread.
+    return _in_new_thread(signs)
+
+
+def _keep_to_one_thread() -> None:
+    """LAPACK rounds otherwise on several threads than on the one of a DataLoader's worker."""
+    with _THREAD_COUNT_LOCK:
+        count = torch.get_num_threads()
+        if count > 1:
+            # This sets the calling thread's count and that of future threads. The latter goes back.
+            torch.set_num_threads(1)
+            _in_new_thread(lambda: torch.set_num_threads(count))
+
+
+def _in_new_thread(function: Callable[[], _Result]) -> _Result:
     with ThreadPoolExecutor(1) as executor:
-        return executor.submit(signs).result()
+        return executor.submit(function).result()

@@ -28,7 +28,7 @@ class MatrixWavedec(BaseMatrixWaveDec):
 
     The wavelet must be orthogonal. A ``level`` of None is fixed by the first call. The two
     orthogonalizations differ in the signs of a few coefficients at the edges: those of "qr" depend
-    on the length, the dtype and the machine, and those of "gramschmidt" on nothing.
+    on the length, the precision and the machine, and those of "gramschmidt" on nothing.
     """
 
     def __init__(
