@@ -1,12 +1,16 @@
 """The stationary kernels against the float64 reference, in the manner of test_kernels.py."""
 
+import importlib.metadata
 import random
+import re
 
 import pytest
 import torch
 
 from ptwt_fast._backends import reference
 from ptwt_fast._backends.cascade import PERIODIZATION, ZERO
+from ptwt_fast._backends.cuda.compiler import Compiler, kernel_sources
+from ptwt_fast._backends.cuda.nvrtc import find_nvrtc
 from ptwt_fast._backends.interface import accumulation_dtype
 
 from . import emulation
@@ -99,6 +103,20 @@ def test_a_filter_too_long_for_the_fused_kernels(backends_for, device):
     backends, rng = backends_for(), random.Random(7)
     for mode in PERIODIZATION, ZERO:
         check(backends, device, rng, (2, 150), stationary(rng, [1], [130], 2, [mode], [0]))
+
+
+def test_the_taps_of_a_long_filter_do_not_crowd_the_registers():
+    if not any(importlib.metadata.distributions(name="nvidia-cuda-nvrtc")):
+        pytest.skip("needs nvidia-cuda-nvrtc, from the test extra")
+    nvrtc = find_nvrtc(13)
+    _, log = nvrtc.compile(
+        '#include "cuda/kernels/stationary_rows.cuh"\n',
+        "ptwt::stationary_rows_up<float, ptwt::Filter<62, 5, false>>",
+        kernel_sources(),
+        (*Compiler(nvrtc, 90).options, "--ptxas-options=-v"),
+    )
+    assert re.findall(r"(\d+) bytes spill stores", log) == ["0"]
+    assert int(re.search(r"(\d+) registers", log)[1]) <= 80
 
 
 def test_tap_tensors_and_their_gradient(backends_for, device):

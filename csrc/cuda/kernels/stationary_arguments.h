@@ -6,6 +6,9 @@
 namespace ptwt {
 
 constexpr int kStationaryThreads = 256;
+// So many fit a multiprocessor's shared memory. Told less, the compiler fills the registers with
+// taps, until only one block fits and long filters spill.
+constexpr int kStationaryBlocks = 3;
 
 // How blocks share out an axis. Its samples `phase + i * step` form a *strand*, along which a level
 // with that step is a filter without gaps. A block takes a segment of a few neighbouring strands,

@@ -143,7 +143,7 @@ class StationaryRowBlock {
 
 // Buffers 0 and 1 take turns to hold the approximation, and buffer 2 holds the details.
 template <class Scalar, class AnyFilter>
-PTWT_KERNEL(kStationaryThreads, 1)
+PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                      PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
@@ -177,7 +177,7 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
 // Buffers 0 and 2 take turns to hold the approximation, and 1 and 3 the details. Those of the next
 // level arrive while one is filtered.
 template <class Scalar, class AnyFilter>
-PTWT_KERNEL(kStationaryThreads, 1)
+PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                    PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;

@@ -82,7 +82,7 @@ class StationaryColumn {
 };
 
 template <class Scalar, class FilterY, class FilterX>
-PTWT_KERNEL(kStationaryThreads, 1)
+PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
@@ -121,7 +121,7 @@ stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
 }
 
 template <class Scalar, class FilterY, class FilterX>
-PTWT_KERNEL(kStationaryThreads, 1)
+PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
