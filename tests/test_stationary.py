@@ -73,6 +73,14 @@ def test_absent_and_stacked_bands():
     assert_close(ptwt_fast.iswt([coeffs[0], None, coeffs[2]], "db2"), ptwt_fast.iswt(zeroed, "db2"))
 
 
+def test_stacked_modwt_bands_and_bands_of_mixed_dtypes():
+    signal = np.arange(24.0).reshape(2, 12) ** 2
+    bands = ptwt_fast.modwt(signal, "db3", 1)
+    assert_close(ptwt_fast.imodwt(np.stack(bands), "db3"), signal)
+    mixed = [signal, 1j * signal, signal]
+    assert_close(ptwt_fast.iswt(mixed, "db3"), pywt.iswt([band + 0j for band in mixed], "db3"))
+
+
 def test_no_levels():
     image = np.ones((4, 6))
     assert ptwt_fast.swt2(image, "haar", 0) == []

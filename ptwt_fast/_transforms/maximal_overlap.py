@@ -10,8 +10,8 @@ from .._arguments.integers import axes_tuple, resolve_axes
 from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelets, taps_of
 from .cascades import cascade_of
-from .containers import band_keys, check_levels, describe, from_dict, ndim_of_bands, to_dicts
-from .undecimated import decompose, reconstruct
+from .containers import ndim_of_bands, to_dicts
+from .undecimated import decompose, from_arrays, from_dicts, reconstruct, unstacked
 
 
 def modwt(
@@ -52,22 +52,12 @@ def imodwt(
     A sample enters the causal coefficients of the next (2^n - 1) * (F - 1) places, for n levels of
     F taps. So with ``causal`` the result lacks that many samples at its end.
     """
-    check_levels(coeffs)
+    coeffs = unstacked(coeffs)
     chosen = axes_tuple(axes)
     if chosen is None:
         chosen = tuple(range(ndim_of_bands(coeffs)))
     _check_causal(causal, chosen)
-    if len(chosen) == 1:
-        bands = list(coeffs)
-        for band in bands[1:]:
-            if isinstance(band, (tuple, dict)):
-                raise ValueError(
-                    f"for one axis, the details in coeffs must be arrays, got {describe(band)}: "
-                    "pass the axes that modwt was given"
-                )
-    else:
-        keys = band_keys(len(chosen))[1:]
-        bands = [coeffs[0], *[band for each in coeffs[1:] for band in from_dict(each, keys)]]
+    bands = from_arrays(coeffs) if len(chosen) == 1 else from_dicts(coeffs, len(chosen))
     signal = reconstruct(bands, wavelet, chosen, norm=True, causal=bool(causal))
     if not causal:
         return signal

@@ -38,10 +38,7 @@ def mra(
 
 def imra(mra_coeffs: Sequence[Array | None]) -> Array:
     """The inverse of ``mra``: the sum of the components. None stands for zeros."""
-    if getattr(mra_coeffs, "ndim", 0) > 1:
-        mra_coeffs = list(mra_coeffs)
-    check_levels(mra_coeffs)
-    return _total(mra_coeffs)
+    return _total(undecimated.unstacked(mra_coeffs))
 
 
 def mra2(

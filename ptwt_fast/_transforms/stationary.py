@@ -27,7 +27,15 @@ from .containers import (
     to_triple,
     to_triples,
 )
-from .undecimated import decompose, factors_of_two, reconstruct, warn_unless_orthogonal
+from .undecimated import (
+    decompose,
+    factors_of_two,
+    from_arrays,
+    from_dicts,
+    reconstruct,
+    unstacked,
+    warn_unless_orthogonal,
+)
 
 
 def swt_max_level(input_len: int) -> int:
@@ -74,10 +82,7 @@ def iswt(coeffs: Sequence[Any], wavelet: Wavelet, norm: bool = False, axis: int 
 
     Bands that are None stand for zeros.
     """
-    bands = _trimmed(_as_list(coeffs))
-    for band in bands:
-        if isinstance(band, (tuple, dict)):
-            raise ValueError(f"the bands in coeffs must be arrays, got {describe(band)}")
+    bands = from_arrays(_trimmed(unstacked(coeffs)))
     return reconstruct(bands, wavelet, (integer("axis", axis),), norm=bool(norm))
 
 
@@ -105,7 +110,7 @@ def iswt2(
     coeffs: Sequence[Any], wavelet: Wavelets, norm: bool = False, axes: Sequence[int] = (-2, -1)
 ) -> Array:
     """The inverse of ``swt2``. See ``iswt``."""
-    low, *levels = _trimmed(_as_list(coeffs))
+    low, *levels = _trimmed(unstacked(coeffs))
     bands = [low, *[band for triple in levels for band in from_triple(triple)]]
     return reconstruct(bands, wavelet, fixed_axes(axes, 2), norm=bool(norm))
 
@@ -142,7 +147,7 @@ def iswtn(
     chosen = axes_tuple(axes)
     keys = band_keys(ndim_of_bands(coeffs) if chosen is None else len(chosen))
     if is_trimmed:
-        bands = [coeffs[0], *[band for each in coeffs[1:] for band in from_dict(each, keys[1:])]]
+        bands = from_dicts(coeffs, len(keys[0]))
     else:
         levels = [from_dict(each, keys) for each in coeffs]
         bands = [levels[0][0], *[band for each in levels for band in each[1:]]]
@@ -184,13 +189,6 @@ def _check_lengths(shape: tuple[int, ...], axes: Axes, levels: int, start_level:
                 f"data must have a multiple of 2^(start_level + level) = {multiple} samples along "
                 f"axis {axis}, got {shape[axis]}. modwt takes any length."
             )
-
-
-def _as_list(coeffs: Any) -> Sequence[Any]:
-    """Bands of one shape are often stacked."""
-    levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
-    check_levels(levels)
-    return levels
 
 
 def _trimmed(levels: Sequence[Any]) -> Sequence[Any]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .._arguments import arrays
 from .._arguments.arrays import Array
+from .._arguments.cupy_arrays import is_cupy
 from .._backends import thresholds
 from .._backends.interface import accumulation_dtype
 
@@ -85,8 +86,11 @@ def _operand(name: str, value: Any, data: Array, *, may_be_complex: bool = False
     is_tensor = isinstance(data, Tensor)
     if isinstance(value, Tensor) and not is_tensor:
         raise TypeError(f"{name} may be a tensor only if data is one, got {type(data).__name__}")
-    if not arrays.is_numpy(value) and arrays.is_numpy(data):
-        raise TypeError(f"{name} may be a CuPy array only if data is one, got a NumPy array")
+    # Only a result that is a CuPy array makes CuPy's stream wait until the value has been read.
+    if is_cupy(value) and not is_cupy(data):
+        raise TypeError(
+            f"{name} may be a CuPy array only if data is one, got {type(data).__name__}"
+        )
     operand = arrays.as_array(name, value)
     # NumPy makes the result complex for a complex substitute. A tensor keeps its dtype.
     if arrays.is_complex(operand) and not (may_be_complex and (not is_tensor or data.is_complex())):

@@ -182,6 +182,17 @@ def test_cwt_of_float32_is_float32_and_closer_to_float64_than_ptwts():
     assert (originals.ptwt.cwt(data, scales, "shan1.5-0.5")[0] - wanted).abs().max() > 0.01
 
 
+@pytest.mark.parametrize(
+    "call",
+    [lambda lib, x: lib.wavedec3(x, "db4"), lambda lib, x: lib.MatrixWavedec("db4")(x)],
+    ids=["wavedec3", "MatrixWavedec"],
+)
+def test_no_levels_keep_the_shape_which_ptwts_do_not(call):
+    data = torch.randn(3, 4, 5)
+    assert_close(list(call(ptwt, data)), [data])
+    assert call(originals.ptwt, data)[0].shape != data.shape
+
+
 def test_what_ptwt_refuses():
     short = torch.tensor([4, 1, 7, 2])
     assert_close(

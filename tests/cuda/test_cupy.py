@@ -95,8 +95,8 @@ def test_kinds_do_not_mix(cupy):
         for bands in (cupy.asarray(DATA), other), (other, cupy.asarray(DATA)):
             with pytest.raises(TypeError, match=r"all CuPy arrays, got.*cupy\.ndarray"):
                 ptwt_fast.idwt(*bands, "db2")
-    with pytest.raises(TypeError, match="value may be a CuPy array only"):
-        ptwt_fast.threshold(DATA, cupy.asarray(DATA))
+        with pytest.raises(TypeError, match="value may be a CuPy array only"):
+            ptwt_fast.threshold(other, cupy.asarray(DATA))
 
 
 def test_cupy_is_never_imported(monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from ..._transforms import containers
+from ..._transforms import containers, undecimated
 from .constants import WaveletCoeff2d, WaveletCoeffNd, WaveletDetailTuple2d
 
 
@@ -33,6 +33,4 @@ def to_dicts(bands: Sequence[Tensor], axis_count: int, *, sort: bool) -> Wavelet
 
 
 def from_dicts(coeffs: Any, axis_count: int) -> list[Any]:
-    approximation, *levels = from_list(coeffs)
-    keys = containers.band_keys(axis_count)[1:]
-    return [approximation, *[b for level in levels for b in containers.from_dict(level, keys)]]
+    return undecimated.from_dicts(from_list(coeffs), axis_count)
