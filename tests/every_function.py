@@ -41,7 +41,7 @@ def _tree(kind, path):
     def call(wrap):
         tree = kind(wrap(DATA), "db2", "symmetric", maxlevel=1)
         tree[path] = wrap(np.ones(tree[path].data.shape))
-        return tree.get_level(1)[0].data, tree.reconstruct(update=False)
+        return [node.data for node in tree.get_level(1)], tree.reconstruct(update=False)
 
     return call
 

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
 from ptwt_fast._backends import constants
-from ptwt_fast._backends.continuous import fixed, plan
+from ptwt_fast._backends.continuous import bank, fixed, plan
 
 from .oracle import assert_close, inner_product, pywavelets, random_like, widened
 
@@ -92,6 +92,39 @@ def test_gaps_spread_exactly_as_far_as_in_pywavelets(device, route):
         wanted, finite = abs(wanted) if output == "abs" else wanted, np.isfinite(wanted)
         np.testing.assert_array_equal(coefs.isfinite().cpu(), finite)
         assert_close(coefs.cpu()[finite], wanted[finite])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64], ids=str)
+def test_on_the_cpu_fill_values_spread_no_further_than_in_pywavelets(dtype):
+    signal = torch.randn(5, 1200, dtype=dtype)
+    signal[0, 700], signal[2, 300:], signal[3, -1] = 1e20, -9.97e36, np.nan
+    signal[3, 5], signal[4, 500:] = 1e15, 0
+    is_fill = ~(signal.abs() < 1e9)
+    for wavelet, hop, output in ("morl", 1, "coef"), ("cgau2", 3, "abs"):
+        coefs, _ = ptwt_fast.cwt(signal, SCALES, wavelet, hop=hop, output=output)
+        wanted, apart = (
+            pywavelets("cwt", each, SCALES, wavelet)[0][..., ::hop]
+            for each in (signal, signal.masked_fill(is_fill, np.nan))
+        )
+        wanted, is_clear = abs(wanted) if output == "abs" else wanted, np.isfinite(apart)
+        assert_close(coefs[is_clear], wanted[is_clear])
+        assert_close(coefs[:, 0], wanted[:, 0])
+        np.testing.assert_array_equal(coefs[:, 3].isnan(), np.isnan(wanted[:, 3]))
+
+
+def test_scales_on_a_device_upload_the_table_only_once(device):
+    signal, scales = torch.randn(2, 50).to(device), torch.tensor([1.0, 3.0], dtype=torch.float64)
+    constants._entries.clear()
+    with (
+        mock.patch("ptwt_fast._ops.cwt._is_one_row", return_value=False),
+        mock.patch("ptwt_fast._arguments.continuous.is_plain", return_value=False),
+        mock.patch.object(bank, "_tables", wraps=bank._tables) as upload,
+    ):
+        for _ in range(2):
+            coefs, _ = ptwt_fast.cwt(signal, scales.to(device), "cgau1")
+            ptwt_fast.icwt(coefs, scales.to(device), "cgau1", iterations=2)
+    assert upload.call_count == 1
+    assert_close(coefs, pywavelets("cwt", signal, [1, 3], "cgau1")[0])
 
 
 @pytest.mark.parametrize("route", ROUTES[:-1])
@@ -275,6 +308,7 @@ def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
     [
         ({"wavelet": "morlet7"}, ValueError, "morlet7"),
         ({"wavelet": "nothing"}, ValueError, "'nothing', which is unknown"),
+        ({"wavelet": "cmor1.5-0"}, ValueError, "center_frequency .* must be positive"),
         ({"wavelet": 3}, TypeError, "wavelet must be a name"),
         ({"scales": [1, 0]}, ValueError, "scales must be positive"),
         ({"scales": [np.nan]}, ValueError, "scales must be positive"),

@@ -20,6 +20,7 @@ from .._backends.continuous.mother import (
 )
 from .._ops.torch_private import is_plain
 from .arrays import to_tensor
+from .choices import choice
 from .integers import integer
 from .warn import warn
 from .wavelets import FilterBank
@@ -31,8 +32,7 @@ def describe_bank(
     scales: Any, wavelet: Any, method: Any, precision: Any, hop: Any
 ) -> tuple[Bank, list[Tensor]]:
     """The bank, and its scales as a tensor unless their values are in it."""
-    if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f"method must be one of {METHODS}, got {method!r}")
+    choice("method", method, METHODS)
     precision = checked_precision(precision)
     mother = mother_of(wavelet, precision)
     if method == "exact" and mother.family not in FAMILIES:
@@ -112,6 +112,10 @@ def _of_object(wavelet: pywt.ContinuousWavelet, precision: int) -> Mother:
         type(wavelet).wavefun is pywt.ContinuousWavelet.wavefun
     ):
         family = wavelet.short_family_name
+        for name in FAMILIES[family]:
+            # PyWavelets reads a parameter that is not positive as None.
+            if getattr(wavelet, name) is None:
+                raise ValueError(f"the {name} of the wavelet {wavelet.name!r} must be positive")
         parameters = tuple([_settled(getattr(wavelet, name)) for name in FAMILIES[family]])
         return Mother(
             family, parameters, _settled(wavelet.lower_bound), _settled(wavelet.upper_bound)

@@ -12,6 +12,7 @@ from numpy.exceptions import AxisError
 from .._backends.cascade import Cascade
 from .._backends.packets import MAX_PATH_BITS, ORDERS, Packets, level_shapes, stacked_shape
 from . import description, memory
+from .choices import choice
 from .description import Shape
 from .integers import Axes, resolve_axes
 from .modes import Modes
@@ -19,9 +20,7 @@ from .wavelets import Wavelets
 
 
 def checked_order(order: Any) -> str:
-    if not isinstance(order, str) or order not in ORDERS:
-        raise ValueError(f"order must be one of {ORDERS}, got {order!r}")
-    return order
+    return choice("order", order, ORDERS)
 
 
 def analysis(

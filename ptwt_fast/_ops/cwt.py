@@ -89,16 +89,18 @@ class _BankMap:
     def _of_scale_tensor(self, data: Tensor, scales: Tensor) -> Tensor:
         length = self.shape[-1]
         widest = length - 1
-        if not torch.compiler.is_compiling() and scales.is_cpu and is_plain(scales.detach()):
+        are_plain = is_plain(scales.detach())
+        if are_plain and scales.is_cpu:
             spans = [span(self.bank, scale) for scale in scales.flatten().tolist()]
             widest = reach(max(spans, default=0), length)
         # Only a copy to an accelerator may be left to finish by itself.
-        return self._vary(data, scales.to(data.device, non_blocking=scales.is_cpu), widest)
+        scales = scales.to(data.device, non_blocking=scales.is_cpu)
+        return self._vary(data, scales, widest, are_plain)
 
     def _of_values(self, module: Any, data: Tensor, bank: Bank) -> Tensor:
         raise NotImplementedError
 
-    def _vary(self, data: Tensor, scales: Tensor, reach: int) -> Tensor:
+    def _vary(self, data: Tensor, scales: Tensor, reach: int, may_cache: bool) -> Tensor:
         raise NotImplementedError
 
     def _of(self, kind: type[_Kind], shape: Sequence[int]) -> _Kind:
@@ -171,8 +173,8 @@ class Down(_BankMap):
         result: Tensor = module.down(data, bank)
         return result
 
-    def _vary(self, data: Tensor, scales: Tensor, reach: int) -> Tensor:
-        return varying.down(data, scales, self.bank, reach)
+    def _vary(self, data: Tensor, scales: Tensor, reach: int, may_cache: bool) -> Tensor:
+        return varying.down(data, scales, self.bank, reach, may_cache)
 
 
 class Up(_BankMap):
@@ -219,8 +221,8 @@ class Up(_BankMap):
         result: Tensor = module.up(data, bank, self.shape[-1], self.dtype)
         return result
 
-    def _vary(self, data: Tensor, scales: Tensor, reach: int) -> Tensor:
-        return varying.up(data, scales, self.bank, reach, self.shape[-1], self.dtype)
+    def _vary(self, data: Tensor, scales: Tensor, reach: int, may_cache: bool) -> Tensor:
+        return varying.up(data, scales, self.bank, reach, self.shape[-1], self.dtype, may_cache)
 
 
 library.register(Down)

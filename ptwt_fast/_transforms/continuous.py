@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .._arguments import memory
 from .._arguments.arrays import Array, like, to_tensor
+from .._arguments.choices import choice
 from .._arguments.continuous import (
     ContinuousWavelet,
     checked_hop,
@@ -56,7 +57,8 @@ def cwt(
     a table of ``2**precision`` samples of the wavelet. ``"exact"`` samples its closed form, is
     centred at every scale, and has gradients for a tensor of ``scales``. A NaN or an infinity
     spoils only the coefficients whose filters cover it, except with ``"fft"``, which saves that
-    work and may lose the whole row.
+    work and may lose the whole row. Mark missing samples with NaN, not with a fill value such as
+    1e20: on a GPU, the rounding errors of that one reach up to the whole row.
 
     ``hop`` keeps every hop-th coefficient along ``axis``, from the first. ``output="abs"`` gives
     the magnitudes and ``"power"`` their squares.
@@ -64,8 +66,7 @@ def cwt(
     given = to_tensor("data", data)
     bank, scale_tensors = describe_bank(scales, wavelet, method, precision, hop)
     period = checked_period(sampling_period)
-    if not isinstance(output, str) or output not in _OUTPUTS:
-        raise ValueError(f"output must be one of {_OUTPUTS}, got {output!r}")
+    choice("output", output, _OUTPUTS)
     axis = transformed_axis("data", axis, given.shape)
 
     signal = given.movedim(axis, -1)

@@ -104,9 +104,10 @@ def icwt(
 def _weights_for(target: Tensor, bank: Bank, scale_tensors: list[Tensor], real: bool) -> Tensor:
     length, device, dtype = target.shape[-1], target.device, widest_dtype(target.device)
     if scale_tensors:
-        return weights(bank, moved(scale_tensors[0], device), length - 1, real)
+        scales = moved(scale_tensors[0], device)
+        return weights(bank, scales, length - 1, real, is_plain(scales.detach()))
     widest = reach(max([span(bank, scale) for scale in bank.scales]), length)
-    if not torch.compiler.is_compiling() and is_plain(target.detach()):
+    if is_plain(target.detach()):
         return cached(device, _fixed_weights, bank, widest, real, dtype)
     return moved(_fixed_weights(bank, widest, real, dtype), device)
 

@@ -163,10 +163,10 @@ class BaseNode:
     def __setitem__(self, path: Path, data: Array) -> None:
         if isinstance(data, BaseNode):
             data = data.data
-        if isinstance(data, Tensor):
-            data = arrays.to_tensor("data", data)
-        elif data is not None and not hasattr(data, "__cuda_array_interface__"):
+        if data is not None and arrays.is_numpy(data):
             data = arrays.to_numpy("data", data)
+        elif data is not None:
+            (data,) = arrays.like(data, [arrays.to_tensor("data", data)])
         node = self
         for name in self._checked_names(path, self.level):
             node = node.get_subnode(name, decompose=False) or node._adopt(name, None)

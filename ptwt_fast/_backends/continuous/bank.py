@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor
 
+from ..constants import cached
 from .mother import Mother, closed_form, integral, is_complex, spacing
 
 METHODS: Final = ("conv", "fft", "exact")
@@ -100,8 +101,12 @@ def spans(bank: Bank, scales: Tensor) -> Tensor:
     return counts.masked_fill(~((scales > 0) & (scales <= MAX_SCALE) & (counts >= least)), -1)
 
 
-def taps(bank: Bank, scales: Tensor, reach: int) -> Tensor:
-    """(*scales.shape, 2 * reach + 1), from lag -reach on. A scale that has no filter gets NaN."""
+def taps(bank: Bank, scales: Tensor, reach: int, may_cache: bool = False) -> Tensor:
+    """(*scales.shape, 2 * reach + 1), from lag -reach on. A scale that has no filter gets NaN.
+
+    ``may_cache`` says that the scales are plain, so that the wavelet's table can stay on their
+    device. A CUDA graph cannot hold an upload from memory that is freed afterwards.
+    """
     scales = scales[..., None]
     lags = torch.arange(-reach, reach + 1, dtype=scales.dtype, device=scales.device)
     counts = spans(bank, scales)
@@ -110,7 +115,7 @@ def taps(bank: Bank, scales: Tensor, reach: int) -> Tensor:
         parts = closed_form(bank.mother, (lags / scales).masked_fill(outside, 0))
         parts = tuple([part.masked_fill(outside, 0) * scales.rsqrt() for part in parts])
     else:
-        parts = _differences(bank, scales, counts, lags)
+        parts = _differences(bank, scales, counts, lags, may_cache)
     parts = tuple([part.masked_fill(counts < 0, math.nan) for part in parts])
     return torch.complex(*parts) if len(parts) == 2 else parts[0]
 
@@ -120,15 +125,25 @@ def _times(scales: Tensor, factor: float) -> Tensor:
     return scales * torch.tensor(factor, dtype=scales.dtype, device="cpu")
 
 
-def _differences(bank: Bank, scales: Tensor, counts: Tensor, lags: Tensor) -> tuple[Tensor, ...]:
+def _differences(
+    bank: Bank, scales: Tensor, counts: Tensor, lags: Tensor, may_cache: bool
+) -> tuple[Tensor, ...]:
     """PyWavelets' taps: differences of the wavelet's integral, read without interpolation."""
     positions = torch.cat([lags[:1] - 1, lags]) + (counts / 2).ceil()
     outside = (positions < 0) | (positions >= counts)
     indices = positions / _times(scales, spacing(bank.mother, bank.precision))
     indices = indices.masked_fill(outside, 0).long()
+    arguments = bank.mother, bank.precision, scales.dtype
+    if may_cache:
+        tables = cached(scales.device, _tables, *arguments)
+    else:
+        tables = _tables(*arguments).to(scales.device, non_blocking=True)
     parts = []
-    for values in integral(bank.precision, *bank.mother):
-        table = torch.tensor(values, dtype=scales.dtype, device="cpu")
-        read = table.to(scales.device, non_blocking=True)[indices].masked_fill(outside, 0)
+    for table in tables.unbind():
+        read = table[indices].masked_fill(outside, 0)
         parts.append((read[..., 1:] - read[..., :-1]) * scales.sqrt())
     return tuple(parts)
+
+
+def _tables(mother: Mother, precision: int, dtype: torch.dtype) -> Tensor:
+    return torch.tensor(integral(precision, *mother), dtype=dtype, device="cpu")

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from ..constants import cached
-from . import fourier, gaps, matrix
+from . import fourier, gaps, matrix, outliers
 from .bank import Bank, coefficient_count, coefficient_dtype, empty_coefficients
 from .fourier import Window
+from .pages import ask_for_huge_pages
 from .plan import ACCELERATOR, CPU, Group, plan
 
 
@@ -22,33 +23,31 @@ def down(
 ) -> Tensor:
     """``finish`` maps each chunk of coefficients, so that they never exist all at once."""
     *batch, length = signal.shape
-    dtype, count = coefficient_dtype(bank, signal.dtype), coefficient_count(bank, length)
+    count = coefficient_count(bank, length)
     shape = (*batch, len(bank.scales), count)
-    result = empty_coefficients(signal, shape, finished_dtype or dtype)
+    result = empty_coefficients(
+        signal, shape, finished_dtype or coefficient_dtype(bank, signal.dtype)
+    )
     groups, chunk = _plan(signal, bank, length, math.prod(batch))
     if result.numel() == 0:
         return result
 
-    given = clean = signal.reshape(-1, length)
-    clearance = None
-    if gaps.must_look(bank, given):
-        is_gap = gaps.find(given)
-        clean, clearance = given.masked_fill(is_gap, 0), gaps.clearance(is_gap, bank.hop)
-
+    ask_for_huge_pages(result)
+    given = signal.reshape(-1, length)
     flat = result.movedim(-2, 0).view(len(bank.scales), -1, count)
-    for group in groups:
-        own = flat[group.start : group.start + len(group.spans)]
-        store = functools.partial(_store, own, group, clearance, finish)
-        if group.blocks is not None:
-            fourier.down(clean, group.bank, group.blocks, dtype, chunk, store)
-        elif finish is None:
-            _multiply_in_place(given, clean, clearance, group, chunk, own)
-        else:
-            scales, step = slice(0, len(own)), max(1, chunk // (len(own) * count))
-            for rows in (slice(row, row + step) for row in range(0, len(clean), step)):
-                values = own.new_empty(own[:, rows].shape, dtype=dtype)
-                matrix.down(clean[rows], group.bank, scales, values)
-                store((scales, rows, slice(None)), values[:, :, None])
+    clean = _fill(flat, given, bank, groups, chunk, finish)
+    if not signal.is_cpu or bank.method == "fft" or groups[0].blocks is None:
+        return result
+
+    # With its outliers as gaps, a row gives all the coefficients whose filters do not cover one.
+    rows, is_outlier = outliers.find(clean)
+    step = max(1, chunk // (len(flat) * count))
+    for first in range(0, len(rows), step):
+        own, mask = rows[first : first + step], is_outlier[first : first + step]
+        again = flat.new_empty((len(flat), len(own), count))
+        _fill(again, given[own].masked_fill_(mask, math.nan), bank, groups, chunk, finish)
+        for row, values in zip(own.tolist(), again.unbind(1), strict=True):
+            torch.where(values.isnan(), flat[:, row], values, out=flat[:, row])
     return result
 
 
@@ -79,6 +78,36 @@ def _plan(signal: Tensor, bank: Bank, length: int, rows: int) -> tuple[tuple[Gro
     costs = CPU if signal.is_cpu else ACCELERATOR
     about = 1 << (3 * rows // 4).bit_length()
     return plan(bank, length, about, costs, matrix.keeps_precision(signal)), costs.chunk
+
+
+def _fill(
+    result: Tensor,
+    given: Tensor,
+    bank: Bank,
+    groups: tuple[Group, ...],
+    chunk: int,
+    finish: Callable[[Tensor], Tensor] | None,
+) -> Tensor:
+    """Writes (scales, rows, count). Returns the signal with zeros for the gaps that matter."""
+    dtype, clean, clearance = coefficient_dtype(bank, given.dtype), given, None
+    if gaps.must_look(bank, given):
+        is_gap = gaps.find(given)
+        clean, clearance = given.masked_fill(is_gap, 0), gaps.clearance(is_gap, bank.hop)
+
+    for group in groups:
+        own = result[group.start : group.start + len(group.spans)]
+        store = functools.partial(_store, own, group, clearance, finish)
+        if group.blocks is not None:
+            fourier.down(clean, group.bank, group.blocks, dtype, chunk, store)
+        elif finish is None:
+            _multiply_in_place(given, clean, clearance, group, chunk, own)
+        else:
+            scales, step = slice(0, len(own)), max(1, chunk // (len(own) * own.shape[-1]))
+            for rows in (slice(row, row + step) for row in range(0, len(clean), step)):
+                values = own.new_empty(own[:, rows].shape, dtype=dtype)
+                matrix.down(clean[rows], group.bank, scales, values)
+                store((scales, rows, slice(None)), values[:, :, None])
+    return clean
 
 
 def _multiply_in_place(

@@ -26,8 +26,10 @@ def keeps_precision(data: Tensor) -> bool:
 def down(signal: Tensor, bank: Bank, scales: slice, result: Tensor) -> None:
     """Writes the coefficients of some of the bank's scales straight into ``result``."""
     matrices = cached(signal.device, _matrices, bank, signal.shape[-1], signal.dtype)[scales]
+    # Rows that cuBLAS cannot step through would otherwise be copied once for each scale.
+    repeated = signal.contiguous().expand(len(matrices), -1, -1)
     # Autocast leaves calls with out= alone.
-    torch.bmm(signal.expand(len(matrices), -1, -1), matrices, out=_as(signal, result))
+    torch.bmm(repeated, matrices, out=_as(signal, result))
 
 
 def up(signal: Tensor, bank: Bank, chunk: int, load: Callable[[Window], Tensor]) -> None:

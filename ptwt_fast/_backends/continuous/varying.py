@@ -17,7 +17,7 @@ from .bank import Bank, coefficient_dtype, conjugate, spans, taps, upsampled
 _CHUNK: Final = 1 << 24
 
 
-def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int) -> Tensor:
+def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int, may_cache: bool) -> Tensor:
     length, dtype = signal.shape[-1], coefficient_dtype(bank, signal.dtype)
     size, is_gap = _size(length, reach), ~signal.detach().isfinite()
     if bank.method != "fft":
@@ -27,7 +27,7 @@ def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int) -> Tensor:
 
     parts = []
     for own in scales.split(_scale_step(scales, signal.shape[:-1], size), -1):
-        spectra = _fft(taps(bank, own, reach).flip(-1).to(dtype), size, dtype)
+        spectra = _fft(taps(bank, own, reach, may_cache).flip(-1).to(dtype), size, dtype)
         values = _inverse_fft(spectrum * spectra, size, dtype)[
             ..., reach : reach + length : bank.hop
         ]
@@ -39,7 +39,13 @@ def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int) -> Tensor:
 
 
 def up(
-    coefficients: Tensor, scales: Tensor, bank: Bank, reach: int, length: int, dtype: torch.dtype
+    coefficients: Tensor,
+    scales: Tensor,
+    bank: Bank,
+    reach: int,
+    length: int,
+    dtype: torch.dtype,
+    may_cache: bool,
 ) -> Tensor:
     size, wide = _size(length, reach), coefficients.dtype
     step = _scale_step(scales, coefficients.shape[:-2], size)
@@ -50,7 +56,7 @@ def up(
             values = values.masked_fill(is_gap, 0)
             widest.append(_spans(bank, own, length).where(is_gap, -1).amax(-2))
         spread = upsampled(values, bank.hop, length, 0)
-        spectra = _fft(conjugate(taps(bank, own, reach)).to(wide), size, wide)
+        spectra = _fft(conjugate(taps(bank, own, reach, may_cache)).to(wide), size, wide)
         sums.append((_fft(spread, size, wide) * spectra).sum(-2))
 
     signal = _inverse_fft(sum(sums[1:], sums[0]), size, wide)[..., reach : reach + length]

@@ -15,7 +15,7 @@ _MARGIN: Final = 2**0.5
 _CHUNK: Final = 1 << 22
 
 
-def weights(bank: Bank, scales: Tensor, reach: int, real: bool) -> Tensor:
+def weights(bank: Bank, scales: Tensor, reach: int, real: bool, may_cache: bool = False) -> Tensor:
     """Under which the filters' power spectra add up to nearly 1 in their band, and never to more.
 
     The scales may have any order and spacing. A ``reach`` beyond their filters changes nothing.
@@ -25,7 +25,7 @@ def weights(bank: Bank, scales: Tensor, reach: int, real: bool) -> Tensor:
     while size < _POINTS_PER_LAG * reach:
         size *= 2
     parts = scales.split(max(1, _CHUNK // size))
-    powers = torch.cat([_powers(taps(bank, part, reach), size, real) for part in parts])
+    powers = torch.cat([_powers(taps(bank, part, reach, may_cache), size, real) for part in parts])
     # A filter that meets the signal with zeros only gets no weight.
     tiny = torch.finfo(powers.dtype).eps ** 2
 
