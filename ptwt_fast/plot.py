@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from ._arguments.arrays import Array, to_tensor
 from ._arguments.continuous import ContinuousWavelet, checked_hop, checked_period
 from ._arguments.integers import integer
+from ._arguments.packets import checked_order
+from ._arguments.warn import warn
 from ._transforms.continuous import cone_of_influence
 
 try:
@@ -32,6 +34,10 @@ _MOST_COLUMNS: Final = 4096
 # A band's colours end at this percentile, so that a few large values do not leave the rest dark.
 _BRIGHTEST: Final = 99.5
 _DEEPEST_LABEL: Final = 3
+# A mosaic is stretched to at most this ratio of its sides, or its labels would overlap.
+_THINNEST: Final = 2
+# Colours span at least so many rounding errors of the image, which are all that a flat one has.
+_LEAST_ERRORS: Final = 64
 
 
 def scalogram(
@@ -56,11 +62,21 @@ def scalogram(
     """
     values = np.abs(_one("coefs", coefs, 2, "(scales, time)"))
     rows = _one("frequencies", frequencies, 1, "(scales,)")
-    if len(rows) != len(values) or not (np.isfinite(rows) & (rows > 0)).all():
+    if (
+        len(rows) != len(values)
+        or np.iscomplexobj(rows)
+        or not (np.isfinite(rows) & (rows > 0)).all()
+    ):
         raise ValueError(
             f"frequencies must be {len(values)} positive numbers, one for each scale, got {rows}"
         )
     (period, unit), hop = _clock(sampling_period, unit), checked_hop(hop)
+    if np.median(rows) * period > 1:
+        warn(
+            f"most frequencies lie above the sampling rate, {1 / period:g}: "
+            "sampling_period must be the one that cwt was given",
+            UserWarning,
+        )
     count = values.shape[1]
     cone = None
     if wavelet is not None:
@@ -102,19 +118,17 @@ def packets(
     """The magnitudes of ``wpdec``'s result for one signal, over time and frequency.
 
     ``order`` is the one given to ``wpdec``; the picture is always in order of frequency. With the
-    signal's ``length``, what the extension has added at both ends is cut off. The other arguments
-    are those of ``scalogram``.
+    signal's ``length``, what the extension has added at both ends is cut off. Without it, time
+    starts with that addition, so events seem late. The other arguments are those of ``scalogram``.
     """
     values = np.abs(_one("bands", bands, 2, "(bands, time)"))
     count, (period, unit) = len(values), _clock(sampling_period, unit)
     if count & (count - 1):
         raise ValueError(f"bands must have 2^level rows, got shape {values.shape}")
-    if order not in ("natural", "freq"):
-        raise ValueError(f"order must be 'natural' or 'freq', got {order!r}")
-    if order == "natural":
+    if checked_order(order) == "natural":
         values = values[np.arange(count) ^ (np.arange(count) >> 1)]
 
-    samples = _length(length, values.size)
+    samples = _length(length, values.size, values.size)
     times = _centred(values.shape[1] + 1, count, samples) * period
     edges = np.linspace(0, 0.5 / period, count + 1)
     ax = _time_frequency_map(ax, times, edges, values, unit, colorbar, style)
@@ -143,7 +157,7 @@ def bands(
     rows = [_one("each band", array, 1, "(time,)") for array in arrays]
     finest, (period, unit) = len(rows[-1]), _clock(sampling_period, unit)
     looks_whole = all(len(row) == finest for row in rows) and (has_pairs or len(rows) != 2)
-    samples = _length(length, finest if looks_whole else 2 * finest)
+    samples = _length(length, finest if looks_whole else 2 * finest, 2 * finest)
     is_decimated = any(len(row) != samples for row in rows)
 
     ax = _axes(ax, (7, 1.2 + 0.6 * len(rows)))
@@ -156,7 +170,7 @@ def bands(
         heights = (values - (low + high) / 2) / ((high - low) or 1)
         times = _centred(len(row), 2**level if is_decimated else 1, samples) * period
         ax.plot(times, 0.85 * heights - index, **_with_defaults(style, index))
-        ranges.append(f"{_short(low)} to {_short(high)}")
+        ranges.append(_range(low, high))
 
     places = -np.arange(len(rows))
     ax.set_yticks(places, [f"c{'D' if i else 'A'}{level}" for i, level in enumerate(levels)])
@@ -188,12 +202,17 @@ def mosaic(
         if isinstance(details, dict):
             details = [details[key] for key in ("da", "ad", "dd") if key in details]
         if not isinstance(details, (tuple, list)) or len(details) != 3:
-            raise ValueError("coeffs must be [cA, (cH, cV, cD), ...], as wavedec2 returns it")
+            raise ValueError(
+                "coeffs must be [cA, (cH, cV, cD), ...], as wavedec2 returns it, "
+                "or swt2 with trim_approx=True"
+            )
         places = zip(("cH", "cV", "cD"), details, (1, 0, 1), (0, 1, 1), strict=True)
         tiles += [(name, level, band, row, column) for name, band, row, column in places]
     images = [_one("each band", tile[2], 2, "(height, width)") for tile in tiles]
 
-    aspect = images[-1].shape[0] / images[-1].shape[1]
+    largest = np.abs(images[0][np.isfinite(images[0])]).max(initial=0)
+    noise = _LEAST_ERRORS * np.finfo(images[0].dtype).eps * largest
+    aspect = min(max(images[-1].shape[0] / images[-1].shape[1], 1 / _THINNEST), _THINNEST)
     ax = _axes(ax, (7, 1 + 5 * min(aspect, 1.4)))
     outline = [patheffects.withStroke(linewidth=2, foreground="black")]
     for (name, level, _, row, column), image in zip(tiles, images, strict=True):
@@ -205,7 +224,9 @@ def mosaic(
             **style,
         }
         extent = (left, left + size, top + size, top)
-        drawn = ax.imshow(_scaled(image, name == "cA"), extent=extent, origin="upper", **options)
+        # Every level doubles a flat image.
+        scaled = _scaled(image, name == "cA", noise / 2 ** (depth - level))
+        drawn = ax.imshow(scaled, extent=extent, origin="upper", **options)
         ax.add_patch(Rectangle((left, top), size, size, fill=False, color="white", lw=0.6))
         if level <= _DEEPEST_LABEL:
             ax.annotate(
@@ -254,10 +275,10 @@ def _clock(sampling_period: float | None, unit: str) -> tuple[float, str]:
     return (1.0, "samples") if sampling_period is None else (checked_period(sampling_period), unit)
 
 
-def _length(length: Any, guess: int) -> int:
+def _length(length: Any, guess: int, most: int) -> int:
     samples = guess if length is None else integer("length", length)
-    if samples < 1:
-        raise ValueError(f"length must be positive, got {samples}")
+    if not 1 <= samples <= most:
+        raise ValueError(f"length must be between 1 and {most} for these bands, got {samples}")
     return samples
 
 
@@ -298,15 +319,17 @@ def _with_defaults(style: dict[str, Any], index: int) -> dict[str, Any]:
     return defaults | cbook.normalize_kwargs(style, Line2D)
 
 
-def _short(value: float) -> str:
-    return f"{float(f'{value:.3g}'):g}"
+def _range(low: float, high: float) -> str:
+    """With three digits, or as many as tell the ends apart."""
+    digits = next((n for n in range(3, 10) if f"{low:.{n}g}" != f"{high:.{n}g}"), 3)
+    return " to ".join(f"{float(f'{end:.{digits}g}'):.{max(digits, 6)}g}" for end in (low, high))
 
 
-def _scaled(image: NDArray[Any], is_approximation: bool) -> NDArray[Any]:
+def _scaled(image: NDArray[Any], is_approximation: bool, least_range: float) -> NDArray[Any]:
     values = image if is_approximation and not np.iscomplexobj(image) else np.abs(image)
     finite = values[np.isfinite(values)]
     if finite.size == 0:
         return values
     low = finite.min() if is_approximation else 0
     high = finite.max() if is_approximation else np.percentile(finite, _BRIGHTEST) or finite.max()
-    return np.asarray((values - low) / ((high - low) or 1))
+    return np.asarray((values - low) / (max(high - low, least_range) or 1))

@@ -89,11 +89,34 @@ def test_mosaic_is_laid_out_as_coeffs_to_array(device, transform):
     np.testing.assert_array_equal(lit, wanted != 0)
 
 
+def test_a_forgotten_period_gives_a_warning():
+    result = ptwt_fast.cwt(BURST, [2, 8, 32], "morl", PERIOD)
+    with pytest.warns(UserWarning, match="above the sampling rate, 1: sampling_period"):
+        plot.scalogram(*result)
+
+
+def test_the_range_of_a_band_tells_its_ends_apart():
+    ax = plot.bands([np.array([1000.25, 1000.5]), np.array([-1234.5, 0.12345])])
+    labels = [label.get_text() for label in ax.child_axes[0].get_yticklabels()]
+    assert labels == ["1000.2 to 1000.5", "-1230 to 0.123"]
+
+
+@pytest.mark.parametrize("shape", [(24, 400), (400, 24)])
+def test_a_flat_thin_mosaic_shows_no_rounding_errors_and_keeps_its_labels_apart(shape):
+    ax = plot.mosaic(ptwt_fast.wavedec2(np.full(shape, 0.7), "db2", level=3))
+    assert max(tile.get_array().max() for tile in ax.images) < 0.1
+    ax.figure.canvas.draw()
+    for labels in ax.texts, ax.get_xticklabels(), ax.get_yticklabels():
+        boxes = [label.get_window_extent() for label in labels]
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+
+
 def test_bad_input_draws_nothing():
     for message, call in {
         r"\(scales, time\), got \(3, 2, 9\)": lambda: plot.scalogram(np.ones((3, 2, 9)), [1, 2, 3]),
         "3 positive numbers": lambda: plot.scalogram(np.ones((3, 9)), [1, 2]),
         r"2\^level rows": lambda: plot.packets(np.ones((3, 9))),
+        "between 1 and 36 .* got 37": lambda: plot.packets(np.ones((4, 9)), length=37),
         "order must be": lambda: plot.packets(np.ones((4, 9)), order="gray"),
         "list from wavedec, swt": lambda: plot.bands(np.ones((4, 9))),
         r"\(time,\)": lambda: plot.bands(ptwt_fast.wavedec2(np.ones((8, 8)), "haar", level=1)),

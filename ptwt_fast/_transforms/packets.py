@@ -8,7 +8,7 @@ from torch import Tensor
 from .._arguments import arrays, packets
 from .._arguments.arrays import Array
 from .._arguments.description import describe
-from .._arguments.integers import axes_tuple, checked_level, integer, shape_sizes
+from .._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
 from .._arguments.modes import Modes
 from .._arguments.wavelets import Wavelets
 from .._backends.cascade import Cascade, is_periodized
@@ -81,7 +81,7 @@ def wprec(
     ``axes`` are those of the signal, and ``shape`` has its sizes along them. Without it, the result
     is the longest signal that has such bands, up to 2^level - 1 samples longer than the original,
     with which it begins. In periodization mode that holds only if no level but the first halved an
-    odd size: otherwise the samples near the ends are right only with ``shape``.
+    odd size: otherwise cropping gives wrong samples near the ends, so pass ``shape``.
     """
     on_arrays = numpy_kernels_for(bands, wavelet)
     stacked: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("bands", bands)
@@ -91,7 +91,7 @@ def wprec(
         mode,
         axes_tuple(axes),
         stacked.shape,
-        shape_sizes((shape,) if isinstance(shape, (int, torch.SymInt)) else shape),
+        shape_sizes(shape if shape is None or has_entries(shape) else (shape,)),
         packets.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
     )

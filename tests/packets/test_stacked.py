@@ -162,6 +162,19 @@ def test_bad_input(name, shape, options, error, message):
         getattr(ptwt_fast, name)(torch.ones(shape), "db2", **options)
 
 
+def test_periodization_needs_the_shape_exactly_where_a_tree_without_data_does():
+    for length in 10, 11, 12:
+        signal = np.random.default_rng(length).normal(size=length)
+        bands = ptwt_fast.wpdec(signal, "db2", "periodization", 2)
+        tree = pywt.WaveletPacket(None, "db2", "periodization", 2)
+        for path, band in zip(["aa", "ad", "da", "dd"], bands, strict=True):
+            tree[path] = band
+        longest = ptwt_fast.wprec(bands, "db2", "periodization")
+        assert_close(longest, tree.reconstruct())
+        assert np.allclose(longest[:length], signal) == (length > 10)
+        assert_close(ptwt_fast.wprec(bands, "db2", "periodization", shape=np.int64(length)), signal)
+
+
 def test_schemas_stay_as_saved_programs_know_them():
     shared = (
         "Tensor[] tap_tensors, int[] axes, int[] modes, int[] filter_lengths, float[] taps, "

@@ -7,7 +7,6 @@ longer than the transform that fills it.
 import ctypes
 import functools
 import mmap
-import sys
 from typing import Any, Final
 
 from torch import Tensor
@@ -17,7 +16,7 @@ _LARGE_BYTES: Final = 4 << 20
 
 def ask_for_huge_pages(result: Tensor) -> None:
     """``result`` is plain, dense and not yet written. A refusal costs only time."""
-    if sys.platform == "linux" and result.is_cpu and result.nbytes >= _LARGE_BYTES:
+    if hasattr(mmap, "MADV_HUGEPAGE") and result.is_cpu and result.nbytes >= _LARGE_BYTES:
         before = result.data_ptr() % mmap.PAGESIZE
         _madvise()(result.data_ptr() - before, before + result.nbytes, mmap.MADV_HUGEPAGE)
 
