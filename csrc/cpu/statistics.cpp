@@ -29,6 +29,8 @@ class Row {
   static constexpr int64 kBlock = 256;
   // A smaller sum of squares counts as 0.
   static constexpr Real kLeastNormal = std::numeric_limits<Real>::min();
+  // What is divided by a sum of squares that has overflowed.
+  static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
  public:
   Row(const Real* values, int64 count)
@@ -145,6 +147,7 @@ class Row {
   double mean_of_scores(Power power, double normal) {
     const Moments own = moments();
     if (own.variance < kLeastNormal) return 0;
+    if (std::isinf(own.variance)) return kUnknown;
     const auto scale = static_cast<Real>(1 / std::sqrt(own.variance));
     const double total =
         sum([=](Vector x) { return power((x - own.centre - own.offset) * scale); });
@@ -153,6 +156,7 @@ class Row {
 
   double entropy() {
     if (energy_ < kLeastNormal) return 0;
+    if (energy_ > std::numeric_limits<Real>::max()) return kUnknown;
     const auto scale = static_cast<Real>(1 / energy_);
     const double total = sum([=](Vector x) {
       const Vector share = x * scale * x;

@@ -140,11 +140,12 @@ class _Recomputed(torch.autograd.Function):
                 found = gradients_of([tensor.view_as(tensor) for tensor in inputs], gradient)
                 totals = dict(zip(wanted, found, strict=True))
             else:
-                totals = {
-                    i: gradient.new_zeros(inputs[i].shape, dtype=inputs[i].dtype) for i in wanted
-                }
+                # Many chunks may add to one sample, and a sum in a half type would stall.
+                dtypes = {i: torch.promote_types(inputs[i].dtype, torch.float32) for i in wanted}
+                totals = {i: gradient.new_zeros(inputs[i].shape, dtype=dtypes[i]) for i in wanted}
                 for chunk in chunks:
                     found = gradients_of(_cut(inputs, chunk), _part(gradient, chunk.result))
                     for i, part in zip(wanted, found, strict=True):
                         _part(totals[i], chunk.inputs[i]).add_(part)
+                totals = {i: total.to(inputs[i].dtype) for i, total in totals.items()}
         return None, *[totals.get(i) for i in range(len(inputs))]

@@ -1,6 +1,7 @@
 """The statistics of bands. docs/features.md defines them."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import torch
 from torch import Tensor
@@ -10,6 +11,8 @@ from .._backends.reductions import tabulate
 from . import routing
 from .jobs import is_unwatched
 from .map import Tensors
+
+_GRADIENT_HEADROOM: Final = 2.0**18
 
 
 def table_of(bands: Tensors, names: tuple[str, ...]) -> Tensor:
@@ -28,12 +31,12 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
         return any(name in names for name in group)
 
     if wants("energy", "relative_energy", "rms", "entropy", "zero_crossings"):
-        squares = squared_magnitude(bands)
-        energy = found["energy"] = found["relative_energy"] = squares.sum(-1)
+        energy = found["energy"] = found["relative_energy"] = squared_magnitude(bands).sum(-1)
         if wants("rms"):
             found["rms"] = _root(energy / bands.shape[-1])
         if wants("entropy"):
-            shares = _shares(squares, energy)
+            scaled = squared_magnitude(_standardised(bands, energy))
+            shares = _shares(scaled, scaled.sum(-1))
             logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
             found["entropy"] = 0 - (shares * logarithms).sum(-1)
         if wants("zero_crossings"):
@@ -54,12 +57,14 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
         variance = squared_magnitude(centred).mean(-1)
         found["std"] = _root(variance)
         if wants("skew", "kurtosis"):
-            # Powers of standard scores stay in range, whatever the data's unit is.
-            is_flat = variance < torch.finfo(variance.dtype).tiny
-            scores = centred / variance.masked_fill(is_flat, 1).sqrt().unsqueeze(-1)
+            scores = _standardised(centred, variance)
             squares = scores * scores
-            found["skew"] = (squares * scores).mean(-1).masked_fill(is_flat, 0)
-            found["kurtosis"] = ((squares * squares).mean(-1) - 3).masked_fill(is_flat, 0)
+            second = squares.mean(-1)
+            is_flat = second == 0
+            second = second.masked_fill(is_flat, 1)
+            found["skew"] = (squares * scores).mean(-1) / second**1.5
+            kurtosis = (squares * squares).mean(-1) / (second * second) - 3
+            found["kurtosis"] = kurtosis.masked_fill(is_flat, 0)
     return torch.stack([found[name] for name in names], -1)
 
 
@@ -68,7 +73,12 @@ def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
     if "relative_energy" not in names:
         return table
     columns, index = list(table.unbind(-1)), names.index("relative_energy")
-    columns[index] = _shares(columns[index], columns[index].sum(-1))
+    energies = columns[index]
+    if energies.requires_grad:
+        # The derivative by an energy is about 1 / total, which must not overflow.
+        least = torch.finfo(energies.dtype).tiny * _GRADIENT_HEADROOM
+        energies = energies.where(energies.sum(-1, keepdim=True) >= least, energies.detach())
+    columns[index] = _shares(energies, energies.sum(-1))
     return torch.stack(columns, -1)
 
 
@@ -78,10 +88,23 @@ def squared_magnitude(values: Tensor) -> Tensor:
     return values * values
 
 
+def _standardised(values: Tensor, squares: Tensor) -> Tensor:
+    """Over the root of ``squares``, which counts as a constant: for what ignores the scale.
+
+    Powers of the result stay in range in any unit, and so do the derivatives by them.
+    """
+    return values * _divisor(squares.detach()).rsqrt()
+
+
 def _shares(parts: Tensor, total: Tensor) -> Tensor:
-    """Each part along the last axis over their total, or 0 where that underflows."""
-    is_empty = total < torch.finfo(total.dtype).tiny
-    return parts / total.masked_fill(is_empty, torch.inf).unsqueeze(-1)
+    return parts / _divisor(total)
+
+
+def _divisor(squares: Tensor) -> Tensor:
+    """For the last axis. It gives 0 where the squares underflow, and NaN where they overflow."""
+    is_empty = squares < torch.finfo(squares.dtype).tiny
+    loud = squares.masked_fill(squares == torch.inf, torch.nan)
+    return loud.masked_fill(is_empty, torch.inf).unsqueeze(-1)
 
 
 def _root(values: Tensor) -> Tensor:

@@ -97,14 +97,27 @@ def _sigma(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
 
 def _finest_details(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> tuple[Tensor, float]:
     """The band that is high-pass along all axes, and a factor that its magnitudes still lack."""
-    if not all([len(taps) == 4 and taps[2] == -taps[3] for taps in cascade.taps]):
+    if not all(cascade.taps):
         bands, _ = decompose(signal, wavelet, cascade.modes, 1, cascade.axes, warn_if_deep=False)
         return bands[-1], 1.0
-    # Equal neighbours must give exactly 0. With Haar's own taps, a fused multiply-add leaves the
-    # rounding error of one product, and flat regions would count as nearly free of noise.
-    differences = cascade._replace(taps=((1.0, 1.0, 1.0, -1.0),) * len(cascade.axes), levels=1)
+    gains = [_gain(taps[len(taps) // 2 :]) for taps in cascade.taps]
+    scaled = [
+        tuple([t / gain for t in taps]) for taps, gain in zip(cascade.taps, gains, strict=True)
+    ]
+    differences = cascade._replace(taps=tuple(scaled), levels=1)
     bands = run(Down(differences, signal.shape, chosen_backend()), (signal,), ())
-    return bands[-1], math.prod([abs(taps[2]) for taps in cascade.taps])
+    return bands[-1], math.prod(gains)
+
+
+def _gain(high_pass: Sequence[float]) -> float:
+    """What makes (1, -1) of Haar's filter and (1, -2, 1) of bior2.2's. Most filters have only 1.
+
+    Equal neighbours must give exactly 0. With such a filter's own taps, a fused multiply-add leaves
+    the rounding error of one product, and flat regions would count as nearly free of noise.
+    """
+    sizes = [abs(tap) for tap in high_pass if tap != 0] or [1.0]
+    least = min(sizes)
+    return least if all([size in (least, 2 * least) for size in sizes]) else 1.0
 
 
 def _median_of_nonzero(magnitudes: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from .._arguments.thresholds import PerSample, per_band
 from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import Cascade
 from .._backends.cuda import CudaBackend
-from .._backends.interface import result_format
+from .._backends.interface import accumulation_dtype, result_format
 from .._backends.reductions import KINDS, fused_shrink
 from .._backends.thresholds import RULES
 from .._ops.jobs import Chunk, run_job, split_batch, widened
@@ -71,7 +71,9 @@ def shrunk(
     """``shrink`` of checked arguments. If it is Bayesian, the thresholds are the noise's sigma."""
     if cascade.levels == 0:
         return signal.clone()
-    numbers = tuple([None if isinstance(each, Tensor) else each for each in thresholds])
+    # torch refuses a number that is finite, but not in the dtype.
+    largest = torch.finfo(accumulation_dtype(signal.dtype)).max
+    numbers = tuple([None if isinstance(t, Tensor) else min(t, largest) for t in thresholds])
     tensors = [each for each in thresholds if isinstance(each, Tensor)]
     inputs = (signal, *[each.detach() if kind == "hard" else each for each in tensors])
     job = _Shrinkage(wavelet, cascade, kind, numbers, is_bayesian)
@@ -97,6 +99,9 @@ class _Shrinkage(NamedTuple):
             if self.is_bayesian:
                 value = _bayesian_threshold(bands[index], value, axes)
             bands[index] = RULES[self.kind](bands[index], value)
+            if self.kind == "hard" and isinstance(value, Tensor):
+                # Nothing is below NaN, so the noise would come back unnoticed.
+                bands[index] = bands[index].masked_fill(value.isnan(), torch.nan)
         sizes = tuple([signal.shape[axis] for axis in axes])
         restored: Tensor = reconstruct(bands, self.wavelet, modes, axes, sizes)
         return restored.to(signal.dtype)
@@ -128,8 +133,12 @@ def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
 
 def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
-    noise = sigma * sigma
-    excess = squared_magnitude(band).mean(tuple(axes), keepdim=True) - noise
-    # The floor follows the noise, so that the result does not depend on the data's unit.
-    limits = torch.finfo(excess.dtype)
-    return noise / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()
+    # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
+    # does not depend on the data's own unit.
+    peak = band.detach().abs().amax(tuple(axes), keepdim=True)
+    limits = torch.finfo(peak.dtype)
+    unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
+    level = (sigma / unit).clamp(max=1)
+    noise = level * level
+    excess = squared_magnitude(band / unit).mean(tuple(axes), keepdim=True) - noise
+    return sigma * level / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()

@@ -54,6 +54,14 @@ def test_overlapping_windows_are_never_held_at_once(monkeypatch):
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) <= 2**19
 
 
+def test_a_half_gradient_is_summed_over_many_chunks_without_stalling(monkeypatch):
+    monkeypatch.setattr(jobs, "CHUNK_BYTES_PER_THREAD", 1)
+    signal = torch.full((256,), 1.1, dtype=torch.bfloat16, requires_grad=True)
+    table = features(signal, "haar", level=0, stats="energy", window=128, hop=1)
+    (gradient,) = torch.autograd.grad(table.sum(), signal)
+    assert gradient[128] == 2 * 128 * signal[128]
+
+
 def test_a_read_only_view_of_windows_is_read_in_place():
     signal = np.random.default_rng(0).normal(size=2000)
     expected = features(signal, "haar", level=1, window=1024, hop=1)

@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.stats
 import torch
 from skimage import restoration
 
-from ptwt_fast import denoise, estimate_sigma
+from ptwt_fast import denoise, estimate_sigma, shrink
 
-from ..oracle import assert_close
+from ..oracle import assert_close, pywavelets
 
 METHODS = ("BayesShrink", "VisuShrink")
 
@@ -60,6 +61,15 @@ def test_haar_leaves_out_a_flat_region():
     assert_close(denoise(image, "haar", axes=(0, 1)), restoration.denoise_wavelet(image))
 
 
+@pytest.mark.parametrize("wavelet", ["bior1.3", "bior2.2", ("db2", "haar")], ids=str)
+def test_other_differences_leave_it_out_too(wavelet):
+    image = torch.randn(40, 90, dtype=torch.float64)
+    image[:, :60] = 0.7
+    details = pywavelets("dwtn", image, wavelet)["dd"]
+    expected = np.median(abs(details[abs(details) > 1e-12])) / scipy.stats.norm.ppf(0.75)
+    assert estimate_sigma(image, wavelet, axes=None).item() == pytest.approx(expected, rel=0.02)
+
+
 def test_sigma_of_real_complex_and_half_noise():
     for dtype in torch.float32, torch.complex64, torch.bfloat16:
         found = estimate_sigma(3 * torch.randn(40000, dtype=dtype))
@@ -81,10 +91,24 @@ def test_a_constant_signal_comes_back_constant(method, wavelet):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_unit_does_not_matter(method):
-    signal, unit = noisy(400).float(), 2.0**-20
-    assert_close(
-        denoise(signal * unit, "db2", method=method) / unit, denoise(signal, "db2", method=method)
-    )
+    def result_and_gradient(signal):
+        result = denoise(signal.requires_grad_(), "db2", method=method)
+        return result, torch.autograd.grad(result, signal, probe)[0]
+
+    signal, probe = noisy(400).float(), torch.randn(2, 400)
+    expected = result_and_gradient(signal.clone())
+    for unit in 2.0**-90, 2.0**-20, 2.0**90:
+        result, gradient = result_and_gradient(signal * unit)
+        assert_close((result / unit, gradient), expected)
+
+
+def test_no_noise_keeps_all_details_and_endless_noise_none():
+    signal = noisy(100).float()
+    assert_close(denoise(signal, "db2", sigma=0), signal)
+    for sigma in 1e30, 1e300, torch.tensor(torch.inf):
+        assert_close(
+            denoise(signal, "db2", level=2, sigma=sigma), shrink(signal, "db2", 99, level=2)
+        )
 
 
 def test_bad_arguments():

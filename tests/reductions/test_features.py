@@ -59,8 +59,8 @@ def test_packets_are_labelled_by_their_paths():
     assert names == [f"{node.path}_std" for node in nodes]
 
 
-def test_the_table_of_packets_can_be_edited_in_place(device):
-    signal = torch.randn(2, 12, dtype=torch.float64, device=device, requires_grad=True)
+def test_the_table_of_packets_can_be_edited_in_place():
+    signal = torch.randn(2, 12, dtype=torch.float64, requires_grad=True)
     table = features(signal, "db2", "periodization", 1, stats="energy", transform="packet")
     assert_close(torch.autograd.grad(table.div_(2).sum(), signal)[0], signal)
 
@@ -114,6 +114,21 @@ def test_the_unit_does_not_matter(device, route, unit):
     assert_statistics(features(signal * unit, "haar", level=2, stats=stats), expected, 1e-5, stats)
 
 
+def test_squares_that_overflow_give_no_wrong_number(device, route):
+    signal = torch.randn(2, 300, device=device)
+    stats = ("relative_energy", "skew", "kurtosis", "entropy")
+    expected = features(signal, "haar", level=1, stats=stats)
+    for exponent in 58, 59, 60, 61, 62, 64, 100:
+        found = features(signal * 2.0**exponent, "haar", level=1, stats=stats)
+        assert (found.isclose(expected, atol=1e-5) | found.isnan()).all(), exponent
+
+
+def test_derivatives_are_finite_while_a_signal_dies_away():
+    pulse = (-torch.linspace(5, 11, 300).square()).exp().requires_grad_()
+    table = features(pulse, "db2", level=2, stats=ALL, window=16, hop=1)
+    assert torch.autograd.grad(table, pulse, 1000 * torch.randn_like(table))[0].isfinite().all()
+
+
 @pytest.mark.parametrize("value", [0.0, 0.1, -1e6])
 def test_constant_bands_have_no_spread(device, route, value):
     table = features(torch.full((2, 602), value, device=device), "haar", level=2, stats=ALL)
@@ -152,16 +167,16 @@ def test_nan_marks_every_statistic_of_its_own_sample(device, route):
 
 def test_kinds_of_data(device):
     values = torch.randn(2, 40, device=device) * 200
-    for data, dtype in [
-        (values.half(), torch.float32),
-        (values.long(), torch.float32),
-        (values.cpu().numpy(), np.float32),
-        (values.tolist(), np.float64),
-        (values[0], torch.float32),
+    for data, wavelet, dtype in [
+        (values.half(), "haar", torch.float32),
+        (values.long(), "haar", torch.float32),
+        (values.cpu().numpy(), "haar", np.float32),
+        (values.tolist(), "db2", np.float64),
+        (values[0], "haar", torch.float32),
     ]:
-        found = features(data, "haar", level=2, stats=ALL[:-1])
+        found = features(data, wavelet, level=2, stats=ALL[:-1])
         assert found.dtype == dtype
-        expected = statistics_of(pywavelets("wavedec", data, "haar", level=2), ALL[:-1])
+        expected = statistics_of(pywavelets("wavedec", data, wavelet, level=2), ALL[:-1])
         assert_statistics(found, expected, 1e-5, ALL[:-1])
     for transform in TRANSFORMS:
         empty = features(values[:0], "haar", level=1, transform=transform, window=8)

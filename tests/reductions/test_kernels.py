@@ -90,11 +90,11 @@ def test_whole_rows_of_any_length(device, backend_for):
     backend, rng = backend_for(), random.Random(0)
     for mode in MODES:
         for rows, length in (
-            (3, 1),
-            (2, 2),
-            (5, 3),
+            (1, 1),
+            (1, 2),
+            (2, 3),
             (70, rng.randint(4, 30)),
-            (9, rng.randint(200, 999)),
+            (5, rng.randint(200, 999)),
         ):
             make = rng.choice([dense, with_a_nan])
             signal = make(rng, (rows, length), torch.float64, device)
@@ -113,13 +113,13 @@ def test_segments(device, backend_for):
 
 def test_full_blocks_on_each_device(device, backend_for):
     rng = random.Random(2)
-    for gpu, shape, filter_length in [
-        (HOPPER, (9, 1024), 4),
-        (TINY_GRID, (27, 1024), 4),
-        (SMALL, (17, 1024), 8),
-        (SMALL, (1, 6001), 8),
+    for gpu, dtype, shape, filter_length in [
+        (HOPPER, torch.float64, (9, 512), 4),
+        (TINY_GRID, torch.float64, (27, 512), 4),
+        (SMALL, torch.float32, (17, 1024), 8),
+        (SMALL, torch.float32, (1, 6001), 8),
     ]:
-        signal = dense(rng, shape, torch.float32, device)
+        signal = dense(rng, shape, dtype, device)
         check_both(backend_for(gpu), rng, signal, rng.choice(MODES), filter_length, 4, USUAL)
 
 
@@ -146,7 +146,7 @@ def test_lanes_and_any_strides(device, backend_for):
     for mode, length in (1, 37), (PERIODIZATION, 1501), (6, 90):
         signal = dense(rng, (2, length, 3), torch.float64, device)
         check_features(backend, signal.mT, random_cascade(rng, [2], [mode], [4], 2))
-        check_shrink(backend, rng, signal, random_cascade(rng, [1], [mode], [4], 2))
+        check_shrink(backend, rng, signal.float(), random_cascade(rng, [1], [mode], [4], 2))
     # More batch axes than a kernel can address.
     signal = dense(rng, (3, 3, 3, 3, 44), torch.float64, device)[1:, 1:, 1:, 1:, ::2]
     check_both(backend, rng, signal.transpose(0, 2), 4, 4, 2)

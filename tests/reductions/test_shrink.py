@@ -85,6 +85,22 @@ def test_a_constant_signal_stays_constant(device, kind):
     assert all(gradient.isfinite().all() for gradient in gradients)
 
 
+@pytest.mark.parametrize("kind", ["soft", "hard", "garrote"])
+def test_thresholds_beyond_the_dtype(kind):
+    signal = torch.randn(2, 20)
+    expected = shrunk(signal, "db2", lambda *_: 100, "symmetric", 2, [-1])
+    for threshold in 1e300, np.inf:
+        assert_close(shrink(signal, "db2", threshold, level=2, kind=kind), expected)
+
+
+@pytest.mark.parametrize("kind", ["soft", "hard", "garrote"])
+def test_a_threshold_of_nan_marks_its_sample(device, kind):
+    signal = torch.randn(2, 20, dtype=torch.float64, device=device)
+    found = shrink(signal, "db2", signal.new_tensor([torch.nan, 1]), kind=kind)
+    assert found[0].isnan().all()
+    assert found[1].isfinite().all()
+
+
 def test_a_threshold_that_depends_on_the_data_is_counted_once(device):
     def function(signal):
         return shrink(signal, "db2", signal.std(-1) / 2, level=2)

@@ -7,7 +7,8 @@
 
 namespace ptwt {
 
-// The rules of ptwt_fast/_backends/thresholds.py. NaN is never below a threshold.
+// The rules of ptwt_fast/_backends/thresholds.py. NaN is never below a threshold, and a threshold
+// that is NaN gives NaN.
 template <int kKind, class Real>
 class Rule {
  public:
@@ -23,6 +24,8 @@ class Rule {
     } else if constexpr (kKind == kGarrote) {
       const Real ratio = threshold_ / (vanishes ? Real(1) : value);
       value *= 1 - ratio * ratio;
+    } else if (threshold_ != threshold_) {
+      value = threshold_;
     }
     return vanishes ? Real(0) : value;
   }

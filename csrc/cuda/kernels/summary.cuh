@@ -19,6 +19,12 @@ PTWT_INLINE Real inverse_of(Real squares) {
   return squares < least_normal<Real>() ? Real(0) : reciprocal(squares);
 }
 
+// A statistic that ignores the scale, or NaN if the inverse of these squares has been lost.
+template <class Real>
+PTWT_INLINE Real unless_overflowed(Real squares, Real statistic) {
+  return squares <= 1 / least_normal<Real>() ? statistic : Real(float_from_bits(0x7fc00000));
+}
+
 // Keeps what the rounding of a large mean loses.
 template <class Real, bool kIsFull>
 PTWT_INLINE void set_mean(Summary<Real, kIsFull>& summary, Real near, Real offset) {
@@ -140,7 +146,10 @@ PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
   put(kMean, [&] { return band.centre; });
   put(kStd, [&] { return square_root(band.deviance / band.count); });
   put(kRms, [&] { return square_root(band.energy / band.count); });
-  put(kEntropy, [&] { return greater(band.entropy, Real(0)) * Real(0.6931471805599453); });
+  put(kEntropy, [&] {
+    return unless_overflowed(band.energy,
+                             greater(band.entropy, Real(0)) * Real(0.6931471805599453));
+  });
 
   if constexpr (kIsFull) {
     // Comparisons pass over NaN, but the energy holds it.
@@ -149,8 +158,11 @@ PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
     put(kMeanAbs, [&] { return band.magnitude / band.count; });
     put(kMaxAbs, [&] { return has_nan ? band.energy : band.largest; });
     put(kZeroCrossings, [&] { return has_nan ? band.energy : band.crossings; });
-    put(kSkew, [&] { return is_flat ? Real(0) : band.third * square_root(band.count); });
-    put(kKurtosis, [&] { return is_flat ? Real(0) : band.fourth * band.count - 3; });
+    const auto of_shape = [&](Real moment) {
+      return is_flat ? Real(0) : unless_overflowed(band.deviance, moment);
+    };
+    put(kSkew, [&] { return of_shape(band.third * square_root(band.count)); });
+    put(kKurtosis, [&] { return of_shape(band.fourth * band.count - 3); });
   }
 }
 
