@@ -1,7 +1,7 @@
 """A distance between signals, measured on their bands."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from numbers import Real
 from typing import Final, Literal
 
@@ -93,10 +93,14 @@ class WaveletLoss(WaveletModule):
 def _checked_weights(weights: Sequence[float], level: int | None) -> tuple[float, ...]:
     if getattr(weights, "requires_grad", False):
         raise TypeError("weights must be fixed numbers, got a tensor that requires a gradient")
+    not_numbers = TypeError(f"weights must be a sequence of numbers, got {weights!r}")
+    # These would give numbers too: digits, keys, or members in any order.
+    if isinstance(weights, (str, bytes, Mapping, Set)):
+        raise not_numbers
     try:
         numbers = tuple([float(weight) for weight in weights])
     except (TypeError, ValueError):
-        raise TypeError(f"weights must be a sequence of numbers, got {weights!r}") from None
+        raise not_numbers from None
     if not numbers or not all(0 <= number < math.inf for number in numbers):
         raise ValueError(f"weights must be one or more finite numbers of at least 0, got {numbers}")
     if level is not None and len(numbers) != level + 1:

@@ -58,6 +58,8 @@ def test_bad_arguments():
         ({"weights": []}, ValueError, "one or more"),
         ({"weights": [1, -1]}, ValueError, "at least 0"),
         ({"weights": 1.0}, TypeError, "a sequence of numbers"),
+        ({"weights": {0: 0.5, 1: 2.0}}, TypeError, "a sequence of numbers"),
+        ({"weights": {2.0, 1.0}}, TypeError, "a sequence of numbers"),
         ({"weights": torch.ones(2, requires_grad=True)}, TypeError, "fixed numbers"),
         ({"p": 0.5}, ValueError, "at least 1"),
         ({"reduction": "max"}, ValueError, "'mean', 'sum', 'none'"),

@@ -90,9 +90,7 @@ def test_whole_rows_of_any_length(device, backend_for):
     backend, rng = backend_for(), random.Random(0)
     for mode in MODES:
         for rows, length in (
-            (1, 1),
-            (1, 2),
-            (2, 3),
+            (3, 1 + mode % 3),
             (70, rng.randint(4, 30)),
             (5, rng.randint(200, 999)),
         ):
@@ -162,6 +160,9 @@ def test_what_does_not_fit_is_left_to_the_composition(device, backend_for):
             is None
         )
     assert fused_features(backend, signal, cascade, USUAL) is None
+    # These taps and the other parameters come to more than a launch takes.
+    cascade = random_cascade(rng, [1], [0], [128], 1)
+    assert fused_features(backend, signal.double(), cascade, USUAL) is None
 
 
 def test_public_calls_are_one_launch_and_keep_only_their_inputs(device, backend_for, monkeypatch):

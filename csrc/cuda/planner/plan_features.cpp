@@ -229,6 +229,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
                                   const DeviceLimits& limits) {
   const Layout layout(problem);
   Step step = reduction_step(problem, layout);
+  if (!has_room_for_taps<FeaturesArguments>(problem, 1)) return std::nullopt;
   const int axis = step.axes[0].axis();
   const int band_stride = static_cast<int>(statistics.size());
   const int row_stride = (problem.levels + 1) * band_stride;

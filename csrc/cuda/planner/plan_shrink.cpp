@@ -5,7 +5,6 @@
 namespace ptwt {
 namespace {
 
-constexpr std::size_t kParameterBytes = 4096;
 // A row that takes a whole multiprocessor is still faster here than in three passes over memory.
 constexpr int kLargestScale = 4;
 
@@ -96,8 +95,7 @@ std::optional<Plan> plan_shrink(const Problem& problem, const std::vector<double
     throw std::invalid_argument("the taps, the kind or the thresholds do not fit the problem");
   }
   synthesis.taps = synthesis_taps;
-  const std::size_t tap_bytes = 2 * synthesis_taps.size() * real_bytes(problem.scalar);
-  if (problem.levels > kMaxFusedLevels || sizeof(ShrinkArguments) + tap_bytes > kParameterBytes) {
+  if (problem.levels > kMaxFusedLevels || !has_room_for_taps<ShrinkArguments>(problem, 2)) {
     return std::nullopt;
   }
 
