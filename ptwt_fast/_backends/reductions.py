@@ -67,8 +67,10 @@ def tabulate(backend: CpuBackend, bands: Sequence[Tensor], names: tuple[str, ...
 
 
 class _TablePlan:
-    def __init__(self, *arguments: Any) -> None:
-        self._arguments = arguments
+    def __init__(
+        self, scalar: _native.ScalarType, rows: int, lengths: list[int], statistics: list[int]
+    ) -> None:
+        self._arguments = (scalar, rows, lengths, statistics)
         self.scratch_sizes: list[int] = []
 
     def launch(self, addresses: Sequence[int]) -> None:

@@ -46,7 +46,8 @@ def check_features(backend, signal, cascade, stats=SMOOTH_STATISTICS):
     if not is_defined(signal.shape, cascade):
         return
     bands = reference.down(exact(signal), cascade, ())
-    expected = torch.from_numpy(statistics_of(bands, stats))
+    # NaN would send SciPy through the rows one by one.
+    expected = torch.from_numpy(statistics_of([band.nan_to_num() for band in bands], stats))
     for index, band in enumerate(bands):
         # Where SciPy has no answer for a constant band, ours is 0. NaN marks the whole band.
         expected[..., index, :] = expected[..., index, :].nan_to_num()
