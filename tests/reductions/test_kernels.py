@@ -91,7 +91,9 @@ def test_whole_rows_of_any_length(device, backend_for):
     backend, rng = backend_for(), random.Random(0)
     for mode in MODES:
         for rows, length in (
-            (3, 1 + mode % 3),
+            (3, 1),
+            (2, 2),
+            (5, 3),
             (70, rng.randint(4, 30)),
             (5, rng.randint(200, 999)),
         ):
