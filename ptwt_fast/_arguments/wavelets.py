@@ -27,6 +27,8 @@ class FilterBank(NamedTuple):
     rec_hi: Tensor
 
 
+FilterBank.__module__ = "ptwt_fast"  # for pickles
+
 Wavelet: TypeAlias = str | pywt.Wavelet | FilterBank
 Wavelets: TypeAlias = Wavelet | Sequence[Wavelet]
 

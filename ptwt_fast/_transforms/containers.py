@@ -64,6 +64,36 @@ def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
     return [bands.get(key) for key in keys]
 
 
+def unstacked(coeffs: Any) -> Sequence[Any]:
+    """The checked list of levels. Bands of one shape are often stacked."""
+    levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
+    check_levels(levels)
+    return levels
+
+
+def from_arrays(coeffs: Sequence[Any]) -> Sequence[Array | None]:
+    """The flat list of the levels of one axis."""
+    for band in coeffs:
+        if isinstance(band, (tuple, dict)):
+            raise ValueError(
+                f"for one axis, the bands in coeffs must be arrays, got {describe(band)}. "
+                "For several, pass the axes to imodwt, iswt2 or iswtn."
+            )
+    return coeffs
+
+
+def from_dicts(coeffs: Sequence[Any], axis_count: int) -> list[Array | None]:
+    """The flat list of an approximation and a dict of details for each level."""
+    keys = band_keys(axis_count)[1:]
+    return [coeffs[0], *[band for level in coeffs[1:] for band in from_dict(level, keys)]]
+
+
+def with_gaps(bands: Sequence[Any], present: Sequence[Array]) -> Sequence[Array | None]:
+    """``present`` in the places of the bands that are not None."""
+    remaining = iter(present)
+    return [None if band is None else next(remaining) for band in bands]
+
+
 def ndim_of_bands(coeffs: Sequence[Any]) -> int:
     """``coeffs`` holds bands and dicts of bands."""
     for entry in coeffs:

@@ -11,7 +11,8 @@ from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelets, taps_of
 from .cascades import cascade_of
 from .containers import ndim_of_bands, to_dicts
-from .undecimated import decompose, from_arrays, from_dicts, reconstruct, unstacked
+from .containers import from_arrays, from_dicts, unstacked
+from .undecimated import decompose, reconstruct
 
 
 def modwt(

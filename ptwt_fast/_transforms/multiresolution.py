@@ -16,7 +16,7 @@ from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelet, Wavelets
 from .._backends.cascade import PERIODIZATION
 from . import separable, undecimated
-from .containers import check_levels, describe, from_triple, to_dicts, to_triples
+from .containers import unstacked, check_levels, describe, from_triple, to_dicts, to_triples
 
 
 def mra(
@@ -38,7 +38,7 @@ def mra(
 
 def imra(mra_coeffs: Sequence[Array | None]) -> Array:
     """The inverse of ``mra``: the sum of the components. None stands for zeros."""
-    return _total(undecimated.unstacked(mra_coeffs))
+    return _total(unstacked(mra_coeffs))
 
 
 def mra2(

@@ -16,6 +16,7 @@ from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
 from .._backends.cascade import SMOOTH, Cascade
 from .._backends.cpu import CpuBackend
 from .._ops import Down, Up, chosen_backend, fill_absent, numpy_kernels, run
+from .containers import with_gaps
 
 
 def decompose(
@@ -66,10 +67,7 @@ def reconstruct(
     tensors: list[Array] = (arrays.to_numpy_arrays if on_arrays else arrays.to_tensors)(
         name, present
     )
-    slots: Sequence[Array | None] = tensors
-    if len(tensors) < len(bands):
-        remaining = iter(tensors)
-        slots = [None if band is None else next(remaining) for band in bands]
+    slots = with_gaps(bands, tensors) if len(tensors) < len(bands) else tensors
     shapes = tuple([None if band is None else band.shape for band in slots])
     cascade, signal_shape, band_shapes, trim = description.describe(
         description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim, name

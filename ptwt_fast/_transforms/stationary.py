@@ -27,13 +27,11 @@ from .containers import (
     to_triple,
     to_triples,
 )
+from .containers import from_arrays, from_dicts, unstacked
 from .undecimated import (
     decompose,
     factors_of_two,
-    from_arrays,
-    from_dicts,
     reconstruct,
-    unstacked,
     warn_unless_orthogonal,
 )
 

@@ -15,7 +15,7 @@ from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import MAX_STATIONARY_LEVELS, Cascade
 from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
-from .containers import band_keys, check_levels, describe, from_dict
+from .containers import with_gaps
 from .separable import _tap_tensors, numpy_kernels_for
 
 # What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
@@ -79,39 +79,13 @@ def reconstruct(
         return arrays.untransformed(present[0], tensors[0])
 
     if len(tensors) < len(bands):
-        remaining = iter(tensors)
-        slots = [None if band is None else next(remaining) for band in bands]
         fill = arrays.fill_absent_arrays if on_arrays else fill_absent
-        tensors = fill(slots, [shape] * len(slots))
+        tensors = fill(with_gaps(bands, tensors), [shape] * len(bands))
     if on_arrays:
         return on_arrays.up_array(tensors, shape, cascade)
     taps = _scaled_tap_tensors(wavelet, cascade, tensors[0], gain, analysis=False)
     signal = run(StationaryUp(cascade, shape, chosen_backend()), tensors, taps)
     return arrays.like(present[0], signal)[0]
-
-
-def unstacked(coeffs: Any) -> Sequence[Any]:
-    """The checked list of levels. Bands of one shape are often stacked."""
-    levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
-    check_levels(levels)
-    return levels
-
-
-def from_arrays(coeffs: Sequence[Any]) -> Sequence[Array | None]:
-    """The flat list of the levels of one axis."""
-    for band in coeffs:
-        if isinstance(band, (tuple, dict)):
-            raise ValueError(
-                f"for one axis, the bands in coeffs must be arrays, got {describe(band)}. "
-                "For several, pass the axes to imodwt, iswt2 or iswtn."
-            )
-    return coeffs
-
-
-def from_dicts(coeffs: Sequence[Any], axis_count: int) -> list[Array | None]:
-    """The flat list of an approximation and a dict of details for each level."""
-    keys = band_keys(axis_count)[1:]
-    return [coeffs[0], *[band for level in coeffs[1:] for band in from_dict(level, keys)]]
 
 
 def factors_of_two(lengths: Sequence[int]) -> int:

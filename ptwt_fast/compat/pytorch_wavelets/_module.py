@@ -16,7 +16,7 @@ from ..._arguments.wavelets import FilterBank, taps_of
 from ..._backends.interface import accumulation_dtype
 from ..._ops import Down, Up, chosen_backend, fill_absent, run
 from ..._ops.torch_private import is_plain
-from ..._transforms.containers import describe
+from ..._transforms.containers import with_gaps, describe
 from .._tables import from_text, table, to_text
 
 
@@ -59,8 +59,7 @@ class FilterModule(nn.Module):
         if cascade.levels == 0:
             return present[0].clone()
         if len(present) < len(bands):
-            remaining = iter(present)
-            present = fill_absent([b if b is None else next(remaining) for b in bands], band_shapes)
+            present = fill_absent(with_gaps(bands, present), band_shapes)
         if trim:
             present[0] = present[0][tuple([slice(size) for size in band_shapes[0]])]
         return run(Up(cascade, shape, chosen_backend()), present, taps)[0]
