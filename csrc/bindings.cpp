@@ -71,6 +71,7 @@ PYBIND11_MODULE(_native, module) {
       .def("load", &Device::load, "image"_a, "symbol"_a, ReleaseGil())
       .def("run", &Device::run, "plan"_a, "functions"_a, "addresses"_a, "stream"_a, ReleaseGil());
 
+  module.def("ask_for_huge_pages", &cpu::ask_for_huge_pages, "address"_a, "byte_count"_a);
   module.def("instruction_sets", &cpu::instruction_sets);
 
   py::class_<cpu::Program>(module, "CpuPlan")

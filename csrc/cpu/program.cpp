@@ -11,16 +11,6 @@ namespace {
 // Half a huge page: neighbouring results often share one.
 constexpr int64 kLargeResultBytes = 1 << 20;
 
-// A result is often memory that the process has never touched, and a fault for each small page
-// takes longer than the transform. NumPy gives the same advice for its large arrays; torch does
-// not.
-void ask_for_huge_pages([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] int64 bytes) {
-#ifdef MADV_HUGEPAGE
-  const std::uintptr_t before = address % sysconf(_SC_PAGESIZE);
-  madvise(reinterpret_cast<void*>(address - before), before + bytes, MADV_HUGEPAGE);
-#endif
-}
-
 std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {
   std::vector<std::pair<std::string, const InstructionSet*>> sets;
 #ifdef __x86_64__
@@ -34,6 +24,14 @@ std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {
 }
 
 }  // namespace
+
+void ask_for_huge_pages([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] int64 bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < kLargeResultBytes) return;
+  const std::uintptr_t before = address % sysconf(_SC_PAGESIZE);
+  madvise(reinterpret_cast<void*>(address - before), before + bytes, MADV_HUGEPAGE);
+#endif
+}
 
 void Program::note_result(int slot, int64 bytes) {
   if (bytes >= kLargeResultBytes) large_results.emplace_back(slot, bytes);

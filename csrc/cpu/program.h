@@ -26,6 +26,11 @@ struct Program {
   void run(const std::vector<std::uintptr_t>& addresses, int threads) const;
 };
 
+// A result is often memory that the process has never touched, and a fault for each small page
+// takes longer than the transform. NumPy gives the same advice for its large arrays; torch does
+// not.
+void ask_for_huge_pages(std::uintptr_t address, int64 bytes);
+
 // The names of those that this CPU can run, best first.
 std::vector<std::string> instruction_sets();
 

@@ -10,8 +10,7 @@ from .._arguments.integers import axes_tuple, resolve_axes
 from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelets, taps_of
 from .cascades import cascade_of
-from .containers import ndim_of_bands, to_dicts
-from .containers import from_arrays, from_dicts, unstacked
+from .containers import from_arrays, from_dicts, ndim_of_bands, to_dicts, unstacked
 from .undecimated import decompose, reconstruct
 
 

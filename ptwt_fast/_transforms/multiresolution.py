@@ -16,7 +16,7 @@ from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelet, Wavelets
 from .._backends.cascade import PERIODIZATION
 from . import separable, undecimated
-from .containers import unstacked, check_levels, describe, from_triple, to_dicts, to_triples
+from .containers import check_levels, describe, from_triple, to_dicts, to_triples, unstacked
 
 
 def mra(

@@ -20,14 +20,16 @@ from .containers import (
     band_keys,
     check_levels,
     describe,
+    from_arrays,
     from_dict,
+    from_dicts,
     from_triple,
     ndim_of_bands,
     to_dicts,
     to_triple,
     to_triples,
+    unstacked,
 )
-from .containers import from_arrays, from_dicts, unstacked
 from .undecimated import (
     decompose,
     factors_of_two,

@@ -1,7 +1,6 @@
 """The stationary transform of any length along any axes, on the flat list of bands."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pywt
 import torch

@@ -7,11 +7,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ... import _native
 from ..constants import cached
 from . import fourier, gaps, matrix, outliers
 from .bank import Bank, coefficient_count, coefficient_dtype, empty_coefficients
 from .fourier import Window
-from .pages import ask_for_huge_pages
 from .plan import ACCELERATOR, CPU, Group, plan
 
 
@@ -32,7 +32,8 @@ def down(
     if result.numel() == 0:
         return result
 
-    ask_for_huge_pages(result)
+    if result.is_cpu:
+        _native.ask_for_huge_pages(result.data_ptr(), result.nbytes)
     given = signal.reshape(-1, length)
     flat = result.movedim(-2, 0).view(len(bank.scales), -1, count)
     clean = _fill(flat, given, bank, groups, chunk, finish)

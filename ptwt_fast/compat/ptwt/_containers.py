@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from ..._transforms import containers, undecimated
+from ..._transforms import containers
 from .constants import WaveletCoeff2d, WaveletCoeffNd, WaveletDetailTuple2d
 
 
@@ -33,4 +33,4 @@ def to_dicts(bands: Sequence[Tensor], axis_count: int, *, sort: bool) -> Wavelet
 
 
 def from_dicts(coeffs: Any, axis_count: int) -> list[Any]:
-    return undecimated.from_dicts(from_list(coeffs), axis_count)
+    return containers.from_dicts(from_list(coeffs), axis_count)

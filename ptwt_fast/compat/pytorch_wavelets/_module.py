@@ -16,7 +16,7 @@ from ..._arguments.wavelets import FilterBank, taps_of
 from ..._backends.interface import accumulation_dtype
 from ..._ops import Down, Up, chosen_backend, fill_absent, run
 from ..._ops.torch_private import is_plain
-from ..._transforms.containers import with_gaps, describe
+from ..._transforms.containers import describe, with_gaps
 from .._tables import from_text, table, to_text
 
 
