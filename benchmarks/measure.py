@@ -72,7 +72,7 @@ def _check_transpose(
     require_close(right, left, TOLERANCES[inputs[0].dtype])
 
 
-def _backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any) -> float:
+def backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any) -> float:
     """One call of autograd goes back through several transforms, as it does in a network."""
     graphs = []
     for _ in range(TRANSFORMS_PER_BACKWARD):
@@ -102,8 +102,8 @@ def measure_transform(transform: Transform, signal: Tensor, coefficients: Any) -
     times = [microseconds(call) for call in calls]
     working_memory = max(working_bytes(call) for call in calls) / signal.nbytes
 
-    times.append(_backward_microseconds(lambda x: transform.bands(transform.analyse(x)), signal))
-    times.append(_backward_microseconds(lambda c: [transform.synthesise(c)], coefficients))
+    times.append(backward_microseconds(lambda x: transform.bands(transform.analyse(x)), signal))
+    times.append(backward_microseconds(lambda c: [transform.synthesise(c)], coefficients))
     return Figures(limit, times, working_memory)
 
 

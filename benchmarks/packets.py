@@ -15,7 +15,7 @@ import ptwt_fast
 
 from .cases import PLANES, ROWS, Case, neighbours
 from .cpu import interleaved_seconds
-from .measure import PASSES, PEER_TOLERANCE, TOLERANCES, _backward_microseconds, require_close
+from .measure import PASSES, PEER_TOLERANCE, TOLERANCES, backward_microseconds, require_close
 from .timing import copy_microseconds, microseconds, working_bytes
 
 Chosen = Callable[[Case], bool]
@@ -76,8 +76,8 @@ def _figures(case: Case, **options: Any) -> list[str]:
     calls = [lambda: analyse(signal), lambda: synthesise(bands)]
     times = [microseconds(call) for call in calls]
     working_memory = max(working_bytes(call) for call in calls) / signal.nbytes
-    times.append(_backward_microseconds(lambda x: [analyse(x)], signal))
-    times.append(_backward_microseconds(lambda x: [synthesise(x)], bands))
+    times.append(backward_microseconds(lambda x: [analyse(x)], signal))
+    times.append(backward_microseconds(lambda x: [synthesise(x)], bands))
     return [f"{limit:.0f}", *(f"{limit / each:.0%}" for each in times), f"{working_memory:.2f}"]
 
 

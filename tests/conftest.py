@@ -33,6 +33,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: compiles too much to run under --emulate")
+    config.addinivalue_line("markers", "dispatch: tests what lies above the kernels; not emulated")
     config.addinivalue_line("markers", "sanitized: also runs under --emulate, for its sanitizers")
     # The tensors are small, and several test processes may share the cores.
     torch.set_num_threads(1)
@@ -60,7 +61,10 @@ def pytest_collection_modifyitems(config, items):
         kept = {
             item
             for item in items
-            if ("device" in item.fixturenames and not item.get_closest_marker("slow"))
+            if (
+                "device" in item.fixturenames
+                and not any(map(item.get_closest_marker, ["slow", "dispatch"]))
+            )
             or item.get_closest_marker("sanitized")
         }
         config.hook.pytest_deselected(items=[item for item in items if item not in kept])

@@ -1,6 +1,6 @@
 """Arrays in and out: tensors keep to torch's dtype rules, everything else to PyWavelets'."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,8 +70,14 @@ def is_complex(array: Array) -> bool:
 
 def concatenate(arrays: Sequence[Array], axis: int) -> Array:
     if isinstance(arrays[0], Tensor):
-        return torch.cat(list(arrays), axis)
+        return _join(torch.cat, arrays, axis)
     return namespace(arrays[0]).concatenate(arrays, axis)
+
+
+def stack(arrays: Sequence[Array], axis: int = 0) -> Array:
+    if isinstance(arrays[0], Tensor):
+        return _join(torch.stack, arrays, axis)
+    return namespace(arrays[0]).stack(arrays, axis)
 
 
 def to_tensor(name: str, array: Array) -> Tensor:
@@ -144,6 +150,14 @@ def like(original: Array, tensors: list[Tensor]) -> list[Array]:
 def untransformed(original: Array, tensor: Array) -> Array:
     """The result of zero levels. PyWavelets hands the array back; a tensor is never aliased."""
     return tensor.clone() if isinstance(original, Tensor) else as_array("data", original)
+
+
+def _join(function: Callable[..., Tensor], tensors: Sequence[Tensor], axis: int) -> Tensor:
+    # The CPU's autocast refuses to join tensors of the half type that is not its own.
+    if torch.is_autocast_enabled("cpu"):
+        with torch.autocast("cpu", enabled=False):
+            return function(list(tensors), axis)
+    return function(list(tensors), axis)
 
 
 def _check_tensor(name: str, tensor: Tensor) -> None:

@@ -62,6 +62,11 @@ def accumulation_dtype(dtype: torch.dtype) -> torch.dtype:
     return torch.float64 if dtype in (torch.float64, torch.complex128) else torch.float32
 
 
+def widened(data: Tensor) -> Tensor:
+    """Half types as float32, so that a computation of several steps rounds only at its end."""
+    return data.float() if data.dtype in (torch.float16, torch.bfloat16) else data
+
+
 def result_format(tensor: Tensor) -> torch.memory_format:
     """Results keep channels_last, as those of a convolution do, and are otherwise contiguous."""
     # Under vmap, where the reference may run, a tensor cannot be asked for its memory format.

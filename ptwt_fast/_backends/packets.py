@@ -18,6 +18,7 @@ import torch
 from torch import Tensor
 
 from .cascade import Cascade, band_length
+from .interface import widened
 from .problem import Sizes
 
 ORDERS: Final = ("natural", "freq")
@@ -84,7 +85,7 @@ def down_by_levels(
     split: Split, signal: Tensor, packets: Packets, tap_tensors: Sequence[Tensor]
 ) -> Tensor:
     level, taps = _one_level(packets.cascade, tap_tensors)
-    bands = _widen(signal).unsqueeze(0)
+    bands = widened(signal).unsqueeze(0)
     for _ in range(packets.cascade.levels):
         bands = torch.stack(split(bands, level, taps), dim=1).flatten(0, 1)
     if packets.order == "freq":
@@ -101,7 +102,7 @@ def up_by_levels(
     tap_tensors: Sequence[Tensor],
 ) -> Tensor:
     level, taps = _one_level(packets.cascade, tap_tensors)
-    bands = _widen(stacked).movedim(packets.band_axis, 0)
+    bands = widened(stacked).movedim(packets.band_axis, 0)
     if packets.order == "freq":
         bands = bands.index_select(0, _reordering(packets.cascade, bands.device, to_freq=False))
     children, parents = band_count(level), band_count(packets.cascade)
@@ -116,10 +117,6 @@ def _one_level(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> tuple[Cascade
     """A level of tensors that have the bands so far as their first axis."""
     axes = tuple([axis + 1 for axis in cascade.axes])
     return Cascade(axes, *cascade[1:4], 1), [taps.unsqueeze(0) for taps in tap_tensors]
-
-
-def _widen(tensor: Tensor) -> Tensor:
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
 def _result(tensor: Tensor, dtype: torch.dtype, order: Sizes) -> Tensor:

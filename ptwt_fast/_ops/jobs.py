@@ -74,11 +74,6 @@ def split_batch(batch: Tensor, axes: Sequence[int], items: int) -> list[Index]:
     return list(itertools.product(*cuts))
 
 
-def widened(data: Tensor) -> Tensor:
-    """Half types become float32, so that no coefficient is rounded to them, as in the kernels."""
-    return data.float() if data.dtype in (torch.float16, torch.bfloat16) else data
-
-
 def _fusing_kernels(data: Tensor) -> CudaBackend | None:
     kernels = routing.kernels_for(data.device, routing.chosen_backend())
     return kernels if isinstance(kernels, CudaBackend) else None

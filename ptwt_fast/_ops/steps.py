@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-import torch
 from torch import Tensor
 
 from .._backends.cascade import Cascade, band_shapes
+from .._backends.interface import widened
 from .map import Tensors
 
 Split = Callable[[Tensor, Cascade, Tensors], list[Tensor]]
@@ -13,7 +13,7 @@ Merge = Callable[[Tensors, Sequence[int], Cascade, Tensors], Tensor]
 
 
 def down(split: Split, signal: Tensor, cascade: Cascade, tap_tensors: Tensors) -> list[Tensor]:
-    bands = [_widen(signal)]
+    bands = [widened(signal)]
     for done in range(cascade.levels):
         level = bands[:1]
         for step, taps in _steps(cascade, tap_tensors, done):
@@ -30,7 +30,7 @@ def up(
     tap_tensors: Tensors,
 ) -> Tensor:
     per_level = 2 ** len(cascade.axes)
-    pending = [_widen(band) for band in bands]
+    pending = [widened(band) for band in bands]
     targets = [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]
     for done, target in enumerate(targets):
         level = pending[:per_level]
@@ -42,11 +42,6 @@ def up(
             ]
         pending = level + pending[per_level:]
     return pending[0].to(bands[0].dtype)
-
-
-def _widen(tensor: Tensor) -> Tensor:
-    """Half types are rounded once, at the end, and not after every step."""
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
 def _steps(

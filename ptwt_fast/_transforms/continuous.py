@@ -28,6 +28,7 @@ from .._backends.constants import cached
 from .._backends.continuous import fixed
 from .._backends.continuous.bank import Bank, coefficient_count, coefficient_dtype, on_the_host
 from .._backends.continuous.mother import centre_frequency, samples
+from .._backends.interface import widened
 from .._ops import chosen_backend, run
 from .._ops.cwt import Down
 from .._ops.torch_private import is_plain
@@ -136,10 +137,6 @@ def transformed_axis(name: str, axis: Any, shape: tuple[int, ...]) -> int:
             f"axis {axis}"
         )
     return resolved
-
-
-def widened(data: Tensor) -> Tensor:
-    return data.float() if data.dtype in (torch.float16, torch.bfloat16) else data
 
 
 def _result_dtype(bank: Bank, dtype: torch.dtype, output: str) -> torch.dtype:

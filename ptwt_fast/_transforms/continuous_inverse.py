@@ -21,10 +21,11 @@ from .._backends.constants import cached
 from .._backends.continuous.bank import Bank, coefficient_dtype, on_the_host, reach, span
 from .._backends.continuous.mother import is_complex
 from .._backends.continuous.weights import weights
+from .._backends.interface import widened
 from .._ops import chosen_backend, run
 from .._ops.cwt import Down, Up
 from .._ops.torch_private import is_plain
-from .continuous import transformed_axis, widened
+from .continuous import transformed_axis
 
 
 def icwt(

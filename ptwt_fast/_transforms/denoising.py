@@ -16,9 +16,10 @@ from .._arguments.modes import Modes
 from .._arguments.thresholds import per_sample
 from .._arguments.wavelets import Wavelets
 from .._backends.cascade import Cascade
+from .._backends.interface import widened
 from .._backends.reductions import KINDS
 from .._ops import Down, chosen_backend, run
-from .._ops.jobs import is_unwatched, widened
+from .._ops.jobs import is_unwatched
 from .cascades import cascade_of
 from .separable import decompose
 from .shrinkage import shrunk

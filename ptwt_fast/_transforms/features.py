@@ -19,9 +19,9 @@ from .._arguments.warn import warn
 from .._arguments.wavelets import FilterBank, Wavelet
 from .._backends.cascade import PERIODIC, PERIODIZATION, SYMMETRIC, Cascade
 from .._backends.cuda import CudaBackend
-from .._backends.interface import accumulation_dtype
+from .._backends.interface import accumulation_dtype, widened
 from .._backends.reductions import STATISTICS, fused_features
-from .._ops.jobs import Chunk, run_job, split_batch, widened
+from .._ops.jobs import Chunk, run_job, split_batch
 from .._ops.map import Tensors
 from .._ops.statistics import table_of, with_relative_energy
 from . import undecimated

@@ -231,7 +231,8 @@ def _join(cells: Level, start: str, outer: Shape, axes: Axes, padding: Any) -> T
     """
     if len(start) < len(axes):
         halves = [_join(cells, start + letter, outer, axes, padding) for letter in "ad"]
-        return torch.cat(halves, axes[len(start)])
+        joined: Tensor = arrays.concatenate(halves, axes[len(start)])
+        return joined
     corner = cells["a" * len(axes)]
     shape = list(corner.shape)
     for axis, letter in zip(axes, start, strict=True):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
@@ -17,7 +16,7 @@ from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import Cascade, band_shapes
 from .._ops import Down, Up, chosen_backend, run
 from .containers import band_keys, to_triple
-from .separable import _tap_tensors, numpy_kernels_for, warn_too_deep
+from .separable import numpy_kernels_for, tap_tensors_of, warn_too_deep
 
 
 class WaveletOperator:
@@ -152,11 +151,15 @@ class WaveletOperator:
         elif on_arrays:
             bands = on_arrays.down_array(signal, cascade)
         else:
-            taps = _tap_tensors(self._wavelet, cascade, signal, analysis=analysis)
+            taps = tap_tensors_of(self._wavelet, cascade, signal, analysis=analysis)
             bands = run(Down(cascade, signal.shape, chosen_backend()), (signal,), taps)
 
         rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
-        return np.concatenate(rows, -1) if on_arrays else arrays.like(data, [_joined(rows)])[0]
+        return (
+            np.concatenate(rows, -1)
+            if on_arrays
+            else arrays.like(data, [arrays.concatenate(rows, -1)])[0]
+        )
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
         on_arrays = numpy_kernels_for(coeffs, self._wavelet)
@@ -168,7 +171,7 @@ class WaveletOperator:
             return bands[0].copy() if on_arrays else arrays.like(coeffs, [bands[0].clone()])[0]
         if on_arrays:
             return on_arrays.up_array(bands, signal_shape, cascade)
-        taps = _tap_tensors(self._wavelet, cascade, bands[0], analysis=analysis)
+        taps = tap_tensors_of(self._wavelet, cascade, bands[0], analysis=analysis)
         signal = run(Up(cascade, signal_shape, chosen_backend()), bands, taps)
         return arrays.like(coeffs, signal)[0]
 
@@ -188,14 +191,6 @@ class WaveletOperator:
                 start += size
         pairs = zip(rows, self._band_shapes, strict=True)
         return [row.reshape((*batch, *shape)) for row, shape in pairs]
-
-
-def _joined(rows: list[Array]) -> Tensor:
-    # The CPU's autocast refuses to concatenate the half type that is not its own.
-    if torch.is_autocast_enabled("cpu"):
-        with torch.autocast("cpu", enabled=False):
-            return torch.cat(rows, -1)
-    return torch.cat(rows, -1)
 
 
 def _batch_shape(name: str, array: Array, item_shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -129,7 +129,7 @@ def _crop(array: Array, shape: Shape | None) -> Array:
 
 
 def _stack(members: list[Array]) -> Array:
-    return torch.stack(members) if isinstance(members[0], Tensor) else np.array(members)
+    return arrays.stack(members) if isinstance(members[0], Tensor) else np.array(members)
 
 
 def _unstack(original: Array, batch: Array, batch_axes: int) -> list[Array]:

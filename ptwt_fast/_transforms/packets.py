@@ -15,7 +15,7 @@ from .._backends.cascade import Cascade, is_periodized
 from .._backends.planned_packets import transform_array
 from .._ops import chosen_backend
 from .._ops.packets import PacketsDown, PacketsUp, run_packets
-from .separable import _tap_tensors, numpy_kernels_for
+from .separable import numpy_kernels_for, tap_tensors_of
 
 
 def wpdec(
@@ -60,7 +60,7 @@ def wpdec(
         )[0]
     if on_arrays:
         return transform_array(on_arrays, signal, signal.shape, plan, is_down=True)
-    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
     return arrays.like(
         data, run_packets(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps)
     )[0]
@@ -111,7 +111,7 @@ def wprec(
 
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
-        taps = _tap_tensors(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
+        taps = tap_tensors_of(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
     return arrays.like(
         bands, run_packets(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps)
     )[0]

@@ -75,7 +75,7 @@ def _pad_tensor(tensor: Tensor, sides: list[_Sides]) -> Tensor:
         if before + after > 0:
             border = boundary.border(padded, before, after, mode, axis)
             left, right = border.split_with_sizes([before, after], axis)
-            padded = torch.cat([left, padded, right], axis)
+            padded = arrays.concatenate([left, padded, right], axis)
     return padded.clone() if padded is tensor else padded
 
 

@@ -44,7 +44,7 @@ def decompose(
         if SMOOTH in cascade.modes and _is_mostly_extrapolated(shape, cascade):
             return _down_in_double(on_arrays, signal, cascade), len(cascade.axes)
         return on_arrays.down_array(signal, cascade), len(cascade.axes)
-    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, signal, analysis=True)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
     bands = run(Down(cascade, shape, chosen_backend()), (signal,), taps)
     return arrays.like(data, bands), len(cascade.axes)
 
@@ -88,7 +88,7 @@ def reconstruct(
             signal = signal.narrow(axis, 0, size)
         return arrays.like(present[0], [signal])[0]
 
-    taps = () if all(cascade.taps) else _tap_tensors(wavelet, cascade, tensors[0], analysis=False)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, tensors[0], analysis=False)
     signal = run(Up(cascade, signal_shape, chosen_backend()), tensors, taps)
     return arrays.like(present[0], signal)[0]
 
@@ -124,7 +124,7 @@ def _down_in_double(kernels: CpuBackend, signal: Array, cascade: Cascade) -> lis
     return [band.astype(signal.dtype, copy=False) for band in kernels.down_array(wide, cascade)]
 
 
-def _tap_tensors(
+def tap_tensors_of(
     wavelet: Wavelets, cascade: Cascade, data: Tensor, *, analysis: bool
 ) -> list[Tensor]:
     if isinstance(wavelet, FilterBank):

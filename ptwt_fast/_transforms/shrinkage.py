@@ -17,10 +17,10 @@ from .._arguments.thresholds import PerSample, per_band
 from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import Cascade
 from .._backends.cuda import CudaBackend
-from .._backends.interface import accumulation_dtype, result_format
+from .._backends.interface import accumulation_dtype, result_format, widened
 from .._backends.reductions import KINDS, fused_shrink
 from .._backends.thresholds import RULES
-from .._ops.jobs import Chunk, run_job, split_batch, widened
+from .._ops.jobs import Chunk, run_job, split_batch
 from .._ops.map import Tensors
 from .._ops.statistics import squared_magnitude
 from .cascades import cascade_of

@@ -1,6 +1,5 @@
 """The causal maximal-overlap transform of a signal that arrives in chunks."""
 
-import torch
 from torch import Tensor
 
 from .._arguments import arrays
@@ -38,7 +37,7 @@ class StreamingMODWT:
         history = self._history or [samples.new_zeros(_resized(samples, axis, 1))]
         _check_fits(history[0], samples, axis)
 
-        signal = torch.cat([*history, samples], axis)
+        signal = arrays.concatenate([*history, samples], axis)
         bands = decompose(signal, self._wavelet, self._level, (axis,), norm=True, causal=True)
         # The tail of the joined signal would keep the graph of all chunks so far alive.
         self._history = self._latest(

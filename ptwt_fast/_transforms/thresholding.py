@@ -10,7 +10,7 @@ from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._arguments.cupy_arrays import is_cupy
 from .._backends import thresholds
-from .._backends.interface import accumulation_dtype
+from .._backends.interface import accumulation_dtype, widened
 
 _MODES: Final = (*thresholds.RULES, "greater", "less")
 
@@ -36,7 +36,7 @@ def threshold(data: Array, value: Any, mode: str = "soft", substitute: Any = 0) 
     if not isinstance(data, Tensor):
         return _threshold_array(data, value, mode, substitute)
 
-    wide = _widened(data)
+    wide = widened(data)
     result = thresholds.RULES[mode](wide, value) if mode in thresholds.RULES else wide
     if mode not in thresholds.RULES or not _is_zero(substitute):
         result = torch.where(_is_replaced(wide, value, mode), substitute, result)
@@ -57,7 +57,7 @@ def threshold_firm(data: Array, value_low: Any, value_high: Any) -> Array:
     if not isinstance(data, Tensor):
         return _firm_array(data, low, high)
 
-    wide = _widened(data)
+    wide = widened(data)
     low, high = [
         limit if isinstance(limit, Tensor) else wide.real.new_full((), limit)
         for limit in (low, high)
@@ -69,14 +69,10 @@ def _data(data: Array) -> Array:
     # NumPy stacks a triple of details by itself, and callers of PyWavelets rely on that.
     if isinstance(data, (tuple, list)) and data:
         if isinstance(data[0], Tensor):
-            return torch.stack(arrays.to_tensors("data", list(data)))
+            return arrays.stack(arrays.to_tensors("data", list(data)))
         if (xp := arrays.namespace(data[0])) is not np:
             return xp.stack(data)
     return (arrays.to_tensor if isinstance(data, Tensor) else arrays.as_array)("data", data)
-
-
-def _widened(data: Tensor) -> Tensor:
-    return data.float() if data.dtype in (torch.float16, torch.bfloat16) else data
 
 
 def _operand(name: str, value: Any, data: Array, *, may_be_complex: bool = False) -> Any:

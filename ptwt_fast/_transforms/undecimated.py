@@ -15,7 +15,7 @@ from .._arguments.wavelets import Wavelets, taps_of
 from .._backends.cascade import MAX_STATIONARY_LEVELS, Cascade
 from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
 from .containers import with_gaps
-from .separable import _tap_tensors, numpy_kernels_for
+from .separable import numpy_kernels_for, tap_tensors_of
 
 # What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
 _GAINS = (1.0, 0.5), (0.5**0.5, 0.5**0.5)
@@ -137,4 +137,4 @@ def _scaled_tap_tensors(
 ) -> list[Tensor]:
     if all(cascade.taps):
         return []
-    return [gain * taps for taps in _tap_tensors(wavelet, cascade, data, analysis=analysis)]
+    return [gain * taps for taps in tap_tensors_of(wavelet, cascade, data, analysis=analysis)]

@@ -19,6 +19,7 @@ def test_each_input_alone_gets_its_gradient(device, subject):
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+@pytest.mark.dispatch
 def test_derivatives_equal_finite_differences(device, subject, dtype):
     # Filters are real.
     inputs = [t if t.ndim > 2 else t.real.clone() for t in subject.inputs(device, dtype=dtype)]
@@ -32,6 +33,7 @@ def test_derivatives_equal_finite_differences(device, subject, dtype):
     assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, **options)
 
 
+@pytest.mark.dispatch
 def test_third_derivatives(device, subject):
     def derivatives(*inputs):
         value = loss_of(subject.function)(*inputs)
@@ -44,6 +46,7 @@ def test_third_derivatives(device, subject):
 
 
 @pytest.mark.parametrize("which", [slice(None), slice(1), slice(-1, None)], ids=str)
+@pytest.mark.dispatch
 def test_dual_tensors(device, subject, which):
     def tangents(*inputs):
         inputs = list(inputs)
@@ -55,6 +58,7 @@ def test_dual_tensors(device, subject, which):
 
 
 @pytest.mark.parametrize("reentrant", [False, True])
+@pytest.mark.dispatch
 def test_activation_checkpointing(device, subject, reentrant):
     inputs = subject.leaves(device)
     checkpoint(loss_of(subject.function), *inputs, use_reentrant=reentrant).backward()
@@ -62,6 +66,7 @@ def test_activation_checkpointing(device, subject, reentrant):
     assert_close(tuple(tensor.grad for tensor in inputs), gradients)
 
 
+@pytest.mark.dispatch
 def test_results_can_be_edited_in_place(device, subject):
     def edited(*inputs):
         return [result.mul_(index + 2) for index, result in enumerate(subject.function(*inputs))]
@@ -70,6 +75,7 @@ def test_results_can_be_edited_in_place(device, subject):
 
 
 @pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad])
+@pytest.mark.dispatch
 def test_without_gradients(device, subject, mode):
     leaves = subject.leaves(device)
     with mode():
@@ -87,11 +93,20 @@ def test_meta_tensors(device, subject):
 
 
 @pytest.mark.parametrize("low_precision", [torch.float16, torch.bfloat16])
+@pytest.mark.dispatch
 def test_autocast_changes_nothing(device, subject, low_precision):
     inputs = subject.leaves(device, dtype=torch.float32)
     plain = with_gradients(subject.function)(*inputs)
     with torch.autocast(device, low_precision):
         torch.testing.assert_close(with_gradients(subject.function)(*inputs), plain, rtol=0, atol=0)
+
+
+@pytest.mark.dispatch
+def test_autocast_takes_data_of_the_other_half_type(device, subject):
+    inputs = [t.half() if t.ndim > 2 else t for t in subject.inputs(device, dtype=torch.float32)]
+    plain = subject.function(*inputs)
+    with torch.autocast(device, torch.bfloat16):
+        torch.testing.assert_close(subject.function(*inputs), plain, rtol=0, atol=0)
 
 
 def test_deterministic_mode_and_equal_bits(device, subject):
@@ -107,6 +122,7 @@ def test_deterministic_mode_and_equal_bits(device, subject):
         torch.use_deterministic_algorithms(False)
 
 
+@pytest.mark.dispatch
 def test_negative_and_conjugate_views(device, subject):
     inputs = subject.inputs(device)
     negated = [torch.complex(t, t).conj().imag for t in inputs]
@@ -120,6 +136,7 @@ def test_an_empty_batch(device, subject):
     assert_conforms(with_gradients(subject.function), subject.leaves(device, batch=0))
 
 
+@pytest.mark.dispatch
 def test_tensor_subclasses_come_back(device, subject):
     class Tagged(torch.Tensor):
         pass

@@ -6,7 +6,7 @@ from torch import func
 
 from .subjects import assert_conforms, every_subject, loss_of
 
-pytestmark = every_subject
+pytestmark = [every_subject, pytest.mark.dispatch]
 
 
 @pytest.mark.parametrize("which", [slice(None), slice(1), slice(-1, None)], ids=str)

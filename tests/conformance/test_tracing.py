@@ -13,7 +13,7 @@ import ptwt_fast
 from ..oracle import assert_close
 from .subjects import SUBJECTS, Model, every_subject, expected, loss_of, with_gradients
 
-pytestmark = pytest.mark.usefixtures("fresh_compiler")
+pytestmark = [pytest.mark.usefixtures("fresh_compiler"), pytest.mark.dispatch]
 
 
 def assert_same_with_gradients(traced, subject, inputs):

@@ -15,7 +15,6 @@ from .rebinding import OURS, compiled_transforms_held_by, rebound
 
 # A test that must fail -> its exception, and the call on docs/differences.md that shows why.
 _REPEATED_AXIS = ValueError, 'dwt2(ones((4, 4)), "haar", axes=(1, 1))'
-_MISSING_AXIS = np.exceptions.AxisError, 'cwt(ones(8), [1], "morl", axis=1)'
 DIFFERENCES = {
     "test_dwtn_axes": _REPEATED_AXIS,
     "test_idwtn_axes": _REPEATED_AXIS,
@@ -23,8 +22,6 @@ DIFFERENCES = {
     "test_negative_axes": _REPEATED_AXIS,
     "test_idwt2_none_coeffs": _REPEATED_AXIS,
     "test_idwtn_none_coeffs": _REPEATED_AXIS,
-    "test_cwt_batch[1-conv]": _MISSING_AXIS,
-    "test_cwt_batch[1-fft]": _MISSING_AXIS,
     "test_iswtn_errors": (
         ValueError,
         'iswtn([ones((4, 4)), dict(ad=ones((4, 4)), da=ones((4, 4)), dd=ones((3, 4)))], "haar")',

@@ -19,7 +19,7 @@ from ..._arguments.integers import Axes
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import taps_of
 from ..._backends.constants import constant
-from ..._backends.interface import accumulation_dtype
+from ..._backends.interface import accumulation_dtype, widened
 from ..._transforms import separable
 from .._tables import from_text, table, to_text
 from . import _boundary_filters as filters
@@ -60,7 +60,7 @@ def decompose(
     signal: Tensor, boundary: Boundary, levels: int, axes: Axes, completion: str
 ) -> list[Tensor]:
     """``completion`` is the mode that lengthens an odd axis by one sample."""
-    bands = [_widen(signal) if levels else signal.clone()]
+    bands = [widened(signal) if levels else signal.clone()]
     for _ in range(levels):
         low = bands[0]
         for axis in axes:
@@ -71,9 +71,9 @@ def decompose(
 
 def reconstruct(bands: Sequence[Tensor], boundary: Boundary, axes: Axes) -> Tensor:
     count = 2 ** len(axes) - 1
-    low = _widen(bands[0]) if len(bands) > 1 else bands[0].clone()
+    low = widened(bands[0]) if len(bands) > 1 else bands[0].clone()
     for start in range(1, len(bands), count):
-        details = [_widen(band) for band in bands[start : start + count]]
+        details = [widened(band) for band in bands[start : start + count]]
         for axis in axes:
             if low.ndim == details[0].ndim and low.shape[axis] == details[0].shape[axis] + 1:
                 low = low.narrow(axis, 0, details[0].shape[axis])
@@ -205,11 +205,6 @@ def _multiply(ends: Tensor, matrices: Tensor) -> Tensor:
     if not ends.is_mps:
         return torch.einsum("...ei,eio->...eo", ends, matrices)
     return (ends.unsqueeze(-1) * matrices).sum(-2)
-
-
-def _widen(tensor: Tensor) -> Tensor:
-    """Half types are rounded once, at the end."""
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
 
 
 def _complete(signal: Tensor, axis: int, mode: str) -> Tensor:

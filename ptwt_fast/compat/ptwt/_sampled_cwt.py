@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..._backends.interface import accumulation_dtype
-from ..._transforms.continuous import transformed_axis, widened
+from ..._backends.interface import accumulation_dtype, widened
+from ..._transforms.continuous import transformed_axis
 
 
 def transform(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
+from ...._arguments import arrays
 from ...._transforms.containers import describe, from_triple, to_triple
 from .._module import FilterModule, split_coeffs
 
@@ -30,7 +30,7 @@ class DWTForward(FilterModule):
         """cA and a list, finest first, of each level's cH, cV and cD as (N, C, 3, H', W')."""
         bands = self._decompose(x, self.J)
         starts = reversed(range(1, len(bands), 3))
-        return bands[0], [torch.stack(to_triple(bands[i : i + 3]), -3) for i in starts]
+        return bands[0], [arrays.stack(to_triple(bands[i : i + 3]), -3) for i in starts]
 
 
 class DWTInverse(FilterModule):
