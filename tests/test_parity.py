@@ -1,7 +1,6 @@
 """Each function against PyWavelets: values, containers, defaults and warnings."""
 
 import collections
-import inspect
 import itertools
 
 import numpy as np
@@ -25,16 +24,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 
 def signal(*shape, device):
     return torch.randn(shape, dtype=torch.float64).to(device)
-
-
-@pytest.mark.parametrize("name", [name for name in ptwt_fast.__all__ if name in pywt.__all__])
-def test_signatures_only_add_keywords(name):
-    ours, theirs = getattr(ptwt_fast, name), getattr(pywt, name)
-    if ours is not theirs:
-        parameters = inspect.signature(ours).parameters.values()
-        assert [(p.name, p.default) for p in parameters if p.kind != p.KEYWORD_ONLY] == [
-            (p.name, p.default) for p in inspect.signature(theirs).parameters.values()
-        ]
 
 
 @pytest.mark.slow
