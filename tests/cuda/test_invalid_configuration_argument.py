@@ -29,7 +29,7 @@ def test_invalid_configuration_argument_not_at_any_batch_size(
     elif device == "cpu":
         pytest.skip("needs a GPU or --emulate")
     size = {"empty": 0, "one": 1, "beyond the grid": 65537 if device == "cuda" else 2999}[batch]
-    assert_conforms(with_gradients(subject.function), subject.leaves(device, batch=size, length=5))
+    assert_conforms(with_gradients(subject.function), subject.leaves(device, batch=size, length=9))
 
 
 def on_stub_device(tensor, ordinal):
