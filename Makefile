@@ -5,6 +5,8 @@ VENV ?= .venv
 # Arguments of `pip install`, such as "torch==2.13.0 --index-url ...".
 TORCH ?= torch
 JOBS ?= auto
+# Any value adds the tests that are marked `thorough`.
+THOROUGH ?=
 
 BIN := $(VENV)/bin
 STAMPS := $(VENV)/stamps
@@ -15,7 +17,7 @@ INSTALL := $(if $(shell command -v flock),flock $(VENV)) $(BIN)/python -m pip in
 NATIVE_SOURCES := pyproject.toml $(shell find csrc)
 # An sdist, and a wheel built from it.
 BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
-PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal
+PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
@@ -83,7 +85,7 @@ $(STAMPS)/package: $(TORCH_STAMP) pyproject.toml | $(STAMPS)/extension
 
 # A second build of the extension, for the planners and the CPU kernels. tests/__init__.py loads it.
 $(STAMPS)/sanitized: $(STAMPS)/environment $(NATIVE_SOURCES)
-	CXXFLAGS='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+	CXXFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 	  $(BIN)/python -m pip install -q --no-deps --upgrade --target build/sanitized . \
 	  --config-settings=build-dir=build/sanitized-objects --config-settings=cmake.build-type=None
 	touch $@

@@ -1,4 +1,4 @@
-"""The ``device`` fixture, and the option that runs its tests on the emulated CUDA kernels."""
+"""The ``device`` fixture, and the options that choose the tests and emulate the CUDA kernels."""
 
 import importlib
 
@@ -29,12 +29,14 @@ def pytest_addoption(parser):
         action="store_true",
         help="run the tests that take a device on the CUDA kernels, emulated on the CPU",
     )
+    parser.addoption("--thorough", action="store_true", help="add the tests marked thorough")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: compiles too much to run under --emulate")
     config.addinivalue_line("markers", "dispatch: tests what lies above the kernels; not emulated")
     config.addinivalue_line("markers", "sanitized: also runs under --emulate, for its sanitizers")
+    config.addinivalue_line("markers", "thorough: a costly repetition; runs only with --thorough")
     # The tensors are small, and several test processes may share the cores.
     torch.set_num_threads(1)
     if config.getoption("emulate"):
@@ -57,18 +59,17 @@ def pytest_collection_modifyitems(config, items):
         for start, reason in subject.exempt.items() if subject else ():
             if item.name.startswith(start):
                 item.add_marker(pytest.mark.skip(reason=reason))
-    if config.getoption("emulate"):
-        kept = {
-            item
-            for item in items
-            if (
-                "device" in item.fixturenames
-                and not any(map(item.get_closest_marker, ["slow", "dispatch"]))
-            )
-            or item.get_closest_marker("sanitized")
-        }
-        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
-        items[:] = [item for item in items if item in kept]
+    config.hook.pytest_deselected(items=[item for item in items if not _is_chosen(item, config)])
+    items[:] = [item for item in items if _is_chosen(item, config)]
+
+
+def _is_chosen(item, config):
+    marks = {mark.name for mark in item.iter_markers()}
+    if "thorough" in marks and not config.getoption("thorough"):
+        return False
+    if not config.getoption("emulate") or "sanitized" in marks:
+        return True
+    return "device" in item.fixturenames and not marks & {"slow", "dispatch"}
 
 
 @pytest.fixture

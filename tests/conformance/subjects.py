@@ -21,6 +21,14 @@ SUBJECTS = [
 ]
 
 every_subject = pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject.name)
+# For a test that takes seconds: the subjects that are not basic wait for --thorough.
+basic_subjects_first = pytest.mark.parametrize(
+    "subject",
+    [
+        pytest.param(subject, id=subject.name, marks=() if subject.basic else pytest.mark.thorough)
+        for subject in SUBJECTS
+    ],
+)
 
 
 class Model(torch.nn.Module):

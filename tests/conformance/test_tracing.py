@@ -11,7 +11,15 @@ from torch.utils._pytree import tree_map_only
 import ptwt_fast
 
 from ..oracle import assert_close
-from .subjects import SUBJECTS, Model, every_subject, expected, loss_of, with_gradients
+from .subjects import (
+    SUBJECTS,
+    Model,
+    basic_subjects_first,
+    every_subject,
+    expected,
+    loss_of,
+    with_gradients,
+)
 
 pytestmark = [pytest.mark.usefixtures("fresh_compiler"), pytest.mark.dispatch]
 
@@ -26,10 +34,10 @@ def our_operators(graph):
     return {name[1] for name in names if name[0] == "ptwt_fast"}
 
 
-def test_every_operator_has_a_subject():
+def test_every_operator_has_a_basic_subject():
     names = torch._C._dispatch_get_all_op_names()
     registered = {name.split("::")[1] for name in names if name.startswith("ptwt_fast::")}
-    assert registered == {name for subject in SUBJECTS for name in subject.operators[:1]}
+    assert registered == {subject.operators[0] for subject in SUBJECTS if subject.basic}
 
 
 def test_schemas_stay_as_saved_programs_know_them():
@@ -72,14 +80,14 @@ def test_opcheck(device, subject):
 
 
 @pytest.mark.slow
-@every_subject
+@basic_subjects_first
 def test_inductor_with_backward(device, subject):
     compiled = torch.compile(subject.function, fullgraph=True)
     assert_same_with_gradients(compiled, subject, subject.leaves(device))
 
 
 @pytest.mark.slow
-@every_subject
+@basic_subjects_first
 def test_new_sizes_do_not_recompile(device, subject):
     compiled = torch.compile(subject.function, fullgraph=True, dynamic=True, backend="aot_eager")
     assert_same_with_gradients(compiled, subject, subject.leaves(device, batch=13, length=21))
@@ -91,7 +99,7 @@ def test_new_sizes_do_not_recompile(device, subject):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("transform", ["grad", "jvp", "vmap"])
-@every_subject
+@basic_subjects_first
 def test_func_inside_compile(device, subject, transform):
     def transformed(*inputs):
         if transform == "grad":
@@ -160,7 +168,7 @@ def test_make_fx(device, subject, tracing_mode):
 
 
 @pytest.mark.slow
-@every_subject
+@basic_subjects_first
 def test_onnx(device, subject):
     import onnxruntime
 

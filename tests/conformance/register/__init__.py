@@ -14,6 +14,7 @@ class Subject(NamedTuple):
     function: Callable  # tensors -> list of tensors
     shapes: Callable  # (batch, length) -> the shapes of its arguments
     exempt: Mapping[str, str] = {}  # the start of a test's name -> why it does not apply
+    basic: bool = False  # it stands for its operator where a test is too costly for all subjects
 
     def inputs(self, device, batch=3, length=11, dtype=torch.float64):
         return [torch.randn(shape, dtype=dtype).to(device) for shape in self.shapes(batch, length)]

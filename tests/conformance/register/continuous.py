@@ -35,8 +35,8 @@ def _inverse(coefficients):
 
 SUBJECTS = [
     Subject("icwt", ["cwt_up", "cwt_down"], _inverse, lambda b, n: [(b, 2, n)]),
-    Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)]),
-    Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)]),
+    Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)], basic=True),
+    Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)], basic=True),
     Subject(
         "learnt_cwt",
         ["cwt_down"],

@@ -39,8 +39,8 @@ def _correlation(signal, low, high):
 
 
 SUBJECTS = [
-    Subject("wavedec2", ["dwt_down"], _analysis, lambda b, n: [(b, 2, 9, n)]),
-    Subject("waverec2", ["dwt_up"], _synthesis, _band_shapes),
+    Subject("wavedec2", ["dwt_down"], _analysis, lambda b, n: [(b, 2, 9, n)], basic=True),
+    Subject("waverec2", ["dwt_up"], _synthesis, _band_shapes, basic=True),
     Subject(
         "learnt_wavedec", ["dwt_down"], _learnt_analysis, lambda b, n: [(b, 2, n), (2, 4), (4,)]
     ),
@@ -55,5 +55,6 @@ SUBJECTS = [
         ["dwt_correlate"],
         _correlation,
         lambda b, n: [(b, 2, n)] + [(b, 2, (n + 3) // 2)] * 2,
+        basic=True,
     ),
 ]

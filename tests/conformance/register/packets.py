@@ -21,7 +21,7 @@ def _learnt_analysis(signal, low, high):
 
 
 SUBJECTS = [
-    Subject("wpdec", ["wp_down"], _analysis, lambda b, n: [(b, 2, 9, n)]),
-    Subject("wprec", ["wp_up"], _synthesis, lambda b, n: [(b, 2, 8, n)]),
+    Subject("wpdec", ["wp_down"], _analysis, lambda b, n: [(b, 2, 9, n)], basic=True),
+    Subject("wprec", ["wp_up"], _synthesis, lambda b, n: [(b, 2, 8, n)], basic=True),
     Subject("learnt_wpdec", ["wp_down"], _learnt_analysis, lambda b, n: [(b, 2, n), (2, 4), (4,)]),
 ]

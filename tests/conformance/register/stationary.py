@@ -23,7 +23,15 @@ def _correlation(signal, low, high):
 
 
 SUBJECTS = [
-    Subject("learnt_modwt", ["swt_down"], _learnt_analysis, lambda b, n: [(b, 2, n), (2, 2), (2,)]),
-    Subject("iswt2", ["swt_up"], _synthesis, lambda b, n: [(b, 6, n)] * 4),
-    Subject("swt_correlate", ["swt_correlate"], _correlation, lambda b, n: [(b, 2, n)] * 3),
+    Subject(
+        "learnt_modwt",
+        ["swt_down"],
+        _learnt_analysis,
+        lambda b, n: [(b, 2, n), (2, 2), (2,)],
+        basic=True,
+    ),
+    Subject("iswt2", ["swt_up"], _synthesis, lambda b, n: [(b, 6, n)] * 4, basic=True),
+    Subject(
+        "swt_correlate", ["swt_correlate"], _correlation, lambda b, n: [(b, 2, n)] * 3, basic=True
+    ),
 ]
