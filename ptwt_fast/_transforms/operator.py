@@ -154,12 +154,12 @@ class WaveletOperator:
             taps = tap_tensors_of(self._wavelet, cascade, signal, analysis=analysis)
             bands = run(Down(cascade, signal.shape, chosen_backend()), (signal,), taps)
 
+        flat = self._joined(bands, batch)
+        return flat if on_arrays else arrays.like(data, [flat])[0]
+
+    def _joined(self, bands: list[Array], batch: tuple[int, ...]) -> Array:
         rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
-        return (
-            np.concatenate(rows, -1)
-            if on_arrays
-            else arrays.like(data, [arrays.concatenate(rows, -1)])[0]
-        )
+        return arrays.concatenate(rows, -1)
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
         on_arrays = numpy_kernels_for(coeffs, self._wavelet)
