@@ -19,6 +19,8 @@ from .libraries import PEERS, ours, pywt_style
 from .measure import TOLERANCES, check_against_pywavelets, require_close
 
 ROUNDS = 15
+# Two threads need both cores undisturbed, so their times scatter more.
+THREAD_ROUNDS = 100
 TRAIN_SECONDS = 0.01
 CPU_PEERS = ("PyWavelets", "ndwt", "ptwt")
 
@@ -42,11 +44,13 @@ def _train(call: Call, length: int) -> float:
     return (time.perf_counter() - start) / length
 
 
-def interleaved_seconds(calls: Mapping[Any, tuple[Call, int]]) -> dict[Any, float]:
+def interleaved_seconds(
+    calls: Mapping[Any, tuple[Call, int]], rounds: int = ROUNDS
+) -> dict[Any, float]:
     """The median time of each call on its number of threads. They take turns, to share noise."""
     lengths: dict[Any, int] = {}
     times: dict[Any, list[float]] = {key: [] for key in calls}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for key, (call, threads) in calls.items():
             with _threads(threads):
                 call()
@@ -119,7 +123,7 @@ def cpu_threads_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]
         signal = case.signal("cpu")
         copy = functools.partial(torch.empty_like(signal).copy_, signal)
         calls = [copy, *_calls(case, "ptwt_fast", signal)]
-        times = interleaved_seconds({(f, n): (f, n) for f in calls for n in (1, 2)})
+        times = interleaved_seconds({(f, n): (f, n) for f in calls for n in (1, 2)}, THREAD_ROUNDS)
         yield str(case), *(f"{times[call, 1] / times[call, 2]:.2f}x" for call in calls)
 
 
