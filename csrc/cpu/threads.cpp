@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <exception>
 
 namespace ptwt::cpu {
@@ -9,8 +10,11 @@ namespace {
 
 // About 50 microseconds, which is several times what it costs to wake a thread.
 constexpr int64 kElementsPerThread = 1 << 16;
-// A thread that is held up leaves its later parts to the others.
-constexpr int kPartsPerThread = 4;
+// A thread that is held up leaves its later parts to the others. Each part allocates its own
+// buffers, so only large calls get many.
+constexpr int kFewestPartsPerThread = 4;
+constexpr int kMostPartsPerThread = 16;
+constexpr int64 kElementsPerPart = 1 << 17;
 
 // A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
 bool is_forked = false;
@@ -24,7 +28,9 @@ void share_out(int64 count, int64 elements, int threads,
   const int64 useful = lesser(lesser(count, elements / kElementsPerThread), int64{threads});
   if (useful <= 1 || is_forked) return work(0, count);
 
-  const int64 parts = lesser(count, useful * kPartsPerThread);
+  const int64 parts =
+      lesser(count, std::clamp(elements / kElementsPerPart, useful * kFewestPartsPerThread,
+                               useful * kMostPartsPerThread));
   const auto border = [&](int64 part) {
     return count / parts * part + lesser(part, count % parts);
   };
