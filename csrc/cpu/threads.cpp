@@ -3,7 +3,9 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
+#include <vector>
 
 namespace ptwt::cpu {
 namespace {
@@ -34,12 +36,23 @@ void share_out(int64 count, int64 elements, int threads,
   const auto border = [&](int64 part) {
     return count / parts * part + lesser(part, count % parts);
   };
+  // Each thread begins with its own run of parts, and then helps with the others' runs. torch's
+  // operators divide a tensor in the same way, so a thread tends to find its parts in its cache.
+  std::vector<std::atomic<int64>> taken(threads);
+  const auto run_start = [&](int run) { return parts * run / threads; };
   std::exception_ptr failure;
   // A team of another size than torch's would make OpenMP end or start threads at each call.
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (int64 part = 0; part < parts; ++part) {
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (int thread = 0; thread < threads; ++thread) {
     try {
-      work(border(part), border(part + 1));
+      for (int turn = 0; turn < threads; ++turn) {
+        const int run = (thread + turn) % threads;
+        const int64 start = run_start(run), size = run_start(run + 1) - start;
+        // Reading first keeps many threads from writing to every counter.
+        for (int64 i; taken[run] < size && (i = taken[run]++) < size;) {
+          work(border(start + i), border(start + i + 1));
+        }
+      }
     } catch (...) {
 #pragma omp critical(ptwt_failure)
       failure = std::current_exception();
