@@ -14,8 +14,11 @@ constexpr int64 kTaskBytesOfSlabs = 2 << 20;
 // Fewer units than this are cut into segments, so that threads can share one large signal.
 constexpr int64 kEnoughTasks = 32;
 constexpr int64 kMostLanes = 64;
-// Lines shorter than this cannot fill vectors, and take their lanes from a batch axis.
+// Lines shorter than this cannot fill vectors, and take their lanes from a batch axis. With
+// several axes only the last suffers from a short line, while all would pay for gathering the
+// lanes.
 constexpr int64 kShortLine = 48;
+constexpr int64 kShortLineOfSlabs = 20;
 constexpr int64 kLanesOfShortLines = 16;
 
 LevelAxis make_level_axis(int64 length, const AxisFilter& filter) {
@@ -91,7 +94,8 @@ class Planner {
     batch_ = merged.axes;
 
     const bool can_be_lanes = !batch_.empty() && shares_taps(layout_.axes(), batch_.back());
-    const bool is_short = problem_.shape[layout_.axes().back().axis()] < kShortLine;
+    const int64 short_line = layout_.axes().size() == 1 ? kShortLine : kShortLineOfSlabs;
+    const bool is_short = problem_.shape[layout_.axes().back().axis()] < short_line;
     if (!can_be_lanes || !(merged.last_is_innermost || is_short)) batch_.emplace_back();
     const int64 lanes = batch_.back().size;
     const int64 blocks =
