@@ -22,7 +22,7 @@ GPU = [
     Case("swt", (4096, 4096), ROWS, "db4", "periodization", 4),
     Case("swt2", (1, 4096, 4096), PLANES, "db4", "periodization", 2),
 ]
-CPU = [Case("cpu-swt", (256, 4096), ROWS, "db4", "periodization", 4)]
+CPU = [Case("swt", (256, 4096), ROWS, "db4", "periodization", 4)]
 
 
 def _transform(library: Any, case: Case) -> Transform:
