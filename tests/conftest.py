@@ -49,8 +49,9 @@ def pytest_generate_tests(metafunc):
         devices = ["cpu", "cuda"] if torch.cuda.is_available() and not emulate else ["cpu"]
         metafunc.parametrize("device", devices, indirect=True)
     if "variant" in metafunc.fixturenames:
-        variants = problems.FEW_VARIANTS if emulate else problems.VARIANTS
-        metafunc.parametrize("variant", variants, ids=str)
+        thorough = metafunc.config.getoption("thorough")
+        emulated = problems.FEW_VARIANTS if thorough else problems.FEWEST_VARIANTS
+        metafunc.parametrize("variant", emulated if emulate else problems.VARIANTS, ids=str)
 
 
 def pytest_collection_modifyitems(config, items):

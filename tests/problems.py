@@ -31,10 +31,12 @@ def _variants(filter_lengths_by_dtype):
     ]
 
 
-FEW_VARIANTS = _variants(
+# The emulation takes the fewest, or with --thorough the few.
+FEWEST_VARIANTS = _variants({float32: [(8,), (2, 2), (8, 8)], float64: [(4,)]})
+FEW_VARIANTS = FEWEST_VARIANTS + _variants(
     {
-        float32: [(2,), (8,), (2, 2), (8, 8), (4, 4, 4)],
-        float64: [(4,), (40,), (4, 4), (6, 2), (2, 4, 6), (2, 4, 2, 4)],
+        float32: [(2,), (4, 4, 4)],
+        float64: [(40,), (4, 4), (6, 2), (2, 4, 6), (2, 4, 2, 4)],
         float16: [(4,)],
         bfloat16: [(2, 2)],
         complex64: [(4, 4)],

@@ -186,6 +186,7 @@ def test_a_jit_trace_keeps_the_lengths_of_absent_levels(device):
     assert_close(torch.jit.trace(upsample, data)(data), expected(upsample, [data]))
 
 
+@pytest.mark.thorough
 def test_onnx_with_dynamic_sizes():
     import onnxruntime
 

@@ -31,6 +31,10 @@ from .kernel_checks import (
 )
 
 
+def _thorough(value):
+    return pytest.param(value, marks=pytest.mark.thorough)
+
+
 @pytest.mark.parametrize("filter_length", [2, 4, 6, 8])
 def test_every_short_row(backends_for, device, filter_length):
     backends, rng = backends_for(), random.Random(1)
@@ -99,7 +103,7 @@ def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths
             assert all(band.min() == band.max() for band in backend.down(signal, cascade, ()))
 
 
-@pytest.mark.parametrize("lanes", [2, 3, 8, 19, 20])
+@pytest.mark.parametrize("lanes", [2, 3, _thorough(8), 19, _thorough(20)])
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
 def test_lanes(backends_for, device, lanes, filter_lengths):
     backends, rng = backends_for(), random.Random(6)
@@ -114,7 +118,7 @@ def test_lanes(backends_for, device, lanes, filter_lengths):
 @pytest.mark.parametrize(
     "dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64], ids=str
 )
-@pytest.mark.parametrize("filter_lengths", [(2,), (8,), (2, 2), (4, 6), (6, 2, 4)])
+@pytest.mark.parametrize("filter_lengths", [(2,), (8,), (2, 2), (4, 6), _thorough((6, 2, 4))])
 def test_dtypes(backends_for, device, dtype, filter_lengths):
     backends, rng = backends_for(), random.Random(7)
     axes = range(1, 1 + len(filter_lengths))

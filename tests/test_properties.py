@@ -44,7 +44,6 @@ def test_synthesis_of_any_bands_equals_pywavelets(device, variant, data):
     assert_like_pywavelets("waverecn", random_bands(problem, device), *problem.synthesis)
 
 
-@pytest.mark.slow
 @given(data=st.data())
 def test_perfect_reconstruction(device, variant, data):
     problem = data.draw(problems(variant, EXACT_WAVELETS))
@@ -54,7 +53,6 @@ def test_perfect_reconstruction(device, variant, data):
     assert_close(restored, signal, scale=magnitude(bands))
 
 
-@pytest.mark.slow
 @given(data=st.data())
 def test_linearity(device, variant, data):
     problem = data.draw(problems(variant))

@@ -61,7 +61,7 @@ def test_schemas_stay_as_saved_programs_know_them():
 
 
 @pytest.mark.slow
-@every_subject
+@basic_subjects_first
 def test_opcheck(device, subject):
     if not subject.operators:
         pytest.skip("it is made of torch's operators")
@@ -139,7 +139,7 @@ def test_an_exported_program_takes_inference_tensors(device, subject):
     assert_close(module(*inputs), expected(subject.function, inputs))
 
 
-@every_subject
+@basic_subjects_first
 def test_export_under_the_reference_needs_no_operator(device, subject):
     inputs = subject.inputs(device)
     with ptwt_fast.backend("reference"):
@@ -159,7 +159,7 @@ def test_jit_trace_save_and_load(device, subject):
 
 
 @pytest.mark.parametrize("tracing_mode", ["real", "symbolic"])
-@every_subject
+@basic_subjects_first
 def test_make_fx(device, subject, tracing_mode):
     traced = make_fx(subject.function, tracing_mode=tracing_mode)(*subject.inputs(device))
     assert our_operators(traced.graph) == set(subject.operators)

@@ -11,7 +11,13 @@ from ptwt_fast._backends import NATIVE, reference
 from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
 from ptwt_fast._backends.cuda import CudaBackend
 from tests import emulation
-from tests.conformance.subjects import Model, assert_conforms, every_subject, with_gradients
+from tests.conformance.subjects import (
+    Model,
+    assert_conforms,
+    basic_subjects_first,
+    every_subject,
+    with_gradients,
+)
 from tests.oracle import assert_close, assert_like_pywavelets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
@@ -19,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 PAIR = (emulation.HOPPER, emulation.TINY_GRID)
 
 
-@every_subject
+@basic_subjects_first
 @pytest.mark.parametrize("batch", ["empty", "one", "beyond the grid"])
 def test_invalid_configuration_argument_not_at_any_batch_size(
     device, request, monkeypatch, subject, batch
