@@ -21,8 +21,9 @@ PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
-# C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit.
-SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0 OMP_NUM_THREADS=1 \
+# C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit,
+# and allocates too often to record a long stack each time.
+SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 OMP_NUM_THREADS=1 \
   PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 

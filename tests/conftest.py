@@ -1,5 +1,6 @@
 """The ``device`` fixture, and the options that choose the tests and emulate the CUDA kernels."""
 
+import gc
 import importlib
 
 import hypothesis
@@ -39,6 +40,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "thorough: a costly repetition; runs only with --thorough")
     # The tensors are small, and several test processes may share the cores.
     torch.set_num_threads(1)
+    # torch's compiler makes so many objects that frequent collections slow it down.
+    gc.set_threshold(50_000)
     if config.getoption("emulate"):
         emulation.install()
 

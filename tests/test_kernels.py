@@ -70,7 +70,7 @@ def test_small_tiles(backends_for, device, filter_lengths):
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
 @pytest.mark.parametrize(
-    "filter_lengths", [(2, 2), (8, 8), (4, 6), (2, 2, 2), (8, 8, 8), (6, 2, 4)]
+    "filter_lengths", [(2, 2), (8, 8), (6, 2, 4), *map(_thorough, [(4, 6), (2, 2, 2), (8, 8, 8)])]
 )
 def test_many_tiles(backends_for, device, gpu, filter_lengths):
     backends, rng = backends_for(gpu), random.Random(4)
@@ -118,7 +118,9 @@ def test_lanes(backends_for, device, lanes, filter_lengths):
 @pytest.mark.parametrize(
     "dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64], ids=str
 )
-@pytest.mark.parametrize("filter_lengths", [(2,), (8,), (2, 2), (4, 6), _thorough((6, 2, 4))])
+@pytest.mark.parametrize(
+    "filter_lengths", [(8,), (2, 2), (4, 6), *map(_thorough, [(2,), (6, 2, 4)])]
+)
 def test_dtypes(backends_for, device, dtype, filter_lengths):
     backends, rng = backends_for(), random.Random(7)
     axes = range(1, 1 + len(filter_lengths))

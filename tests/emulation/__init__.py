@@ -36,7 +36,7 @@ SANITIZERS = [
     "-fno-sanitize=null,pointer-overflow",
 ]
 FLAGS = [
-    *("-std=c++20", "-O0", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
+    *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
     *(SANITIZERS if SANITIZED else ()),
     *(f"-I{directory}" for directory in (HERE / "include", INCLUDE_DIRECTORY)),
 ]
