@@ -113,7 +113,7 @@ def test_func_inside_compile(device, subject, transform):
     assert_close(compiled(*inputs), expected(transformed, inputs))
 
 
-@pytest.mark.parametrize("strict", [pytest.param(False, marks=pytest.mark.thorough), True])
+@pytest.mark.parametrize("strict", [False, True])
 @every_subject
 def test_export_save_and_load(device, subject, strict):
     inputs = subject.inputs(device, batch=13)
