@@ -8,6 +8,7 @@
 #include "cpu/plan.h"
 #include "cpu/statistics.h"
 #include "cuda/driver.h"
+#include "cuda/gaps.h"
 #include "cuda/kernels/arguments.h"
 #include "cuda/planner/packets.h"
 #include "cuda/reductions.h"
@@ -96,6 +97,10 @@ PYBIND11_MODULE(_native, module) {
       .def(py::init<Problem, int64, bool>(), "cascade"_a, "band_stride"_a, "by_frequency"_a);
   module.def("cpu_packet_plan", &cpu::make_packet_program, "problem"_a, "instruction_set"_a);
   module.def("packet_plan", &make_packet_plan, "problem"_a, "limits"_a);
+
+  py::class_<GapOperand>(module, "GapOperand")
+      .def(py::init<ScalarType, Sizes, Sizes>(), "scalar"_a, "shape"_a, "strides"_a);
+  module.def("plan_gaps", &plan_gaps, "source"_a, "target"_a, "is_up"_a, "hop"_a, "limits"_a);
 
   module.def("plan_features", &plan_features, "problem"_a, "statistics"_a, "limits"_a);
   module.def("plan_shrink", &plan_shrink, "problem"_a, "synthesis_taps"_a, "kind"_a, "thresholds"_a,

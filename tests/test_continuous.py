@@ -94,6 +94,30 @@ def test_gaps_spread_exactly_as_far_as_in_pywavelets(device, route):
         assert_close(coefs.cpu()[finite], wanted[finite])
 
 
+@pytest.mark.parametrize("hop", [1, 3])
+def test_gaps_in_long_rows_reach_what_they_do_in_a_direct_sum(device, hop):
+    scales, gaps = [1, 0.35, 7.3, 290], [0, 2047, 2048, 2500, 2502, *range(6100, 6200), 12999]
+    signal = torch.randn(4, 13000, dtype=torch.float64)
+    signal[0, gaps], signal[1, 6500], signal[2, [3000, 9000]] = np.nan, np.inf, np.nan
+    signal = signal.to(device).requires_grad_()
+    coefs, _ = ptwt_fast.cwt(signal, scales, "mexh", hop=hop)
+    wanted = pywavelets("cwt", signal, scales, "mexh")[0][..., ::hop]
+    np.testing.assert_array_equal(coefs.isfinite().cpu(), np.isfinite(wanted))
+
+    # A sample's gradient reads the coefficients that the sample reaches.
+    probe = torch.randn_like(coefs)
+    probe[2, 0, [2047, 2048, 2049]], probe[3, 1, 2100], probe[1, 2, -1] = np.nan, np.nan, np.inf
+    (gradient,) = torch.autograd.grad(coefs, signal, probe)
+    edges = gradient.isnan().diff().any(0).nonzero().flatten().tolist()
+    samples = sorted({0, *edges, *[edge + 1 for edge in edges]})
+    impulses = torch.zeros(len(samples), 13000, dtype=torch.float64)
+    impulses[range(len(samples)), samples] = np.nan
+    reached = np.isnan(pywavelets("cwt", impulses, scales, "mexh")[0][..., ::hop])
+    meets = (reached[:, None] & ~probe.isfinite().cpu().numpy()[:, :, None]).any((0, 3))
+    assert len(edges) >= 4
+    np.testing.assert_array_equal(gradient[:, samples].isnan().cpu(), meets)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64], ids=str)
 def test_on_the_cpu_fill_values_spread_no_further_than_in_pywavelets(dtype):
     signal = torch.randn(5, 1200, dtype=dtype)

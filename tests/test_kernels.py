@@ -82,6 +82,18 @@ def test_many_tiles(backends_for, device, gpu, filter_lengths):
         check(backends, device, rng, shape, cascade)
 
 
+@pytest.mark.parametrize("filter_lengths", [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4)])])
+def test_two_levels_of_planes(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(15)
+    for mode, turn in itertools.product(MODES, range(4)):
+        modes = [mode, rng.choice([mode, mode, rng.choice(MODES)])]
+        shape = (rng.randint(28, 110), rng.randint(28, 110) if turn % 2 else rng.randint(250, 600))
+        shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
+        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+        make = rng.choice([dense, with_a_nan, strided])
+        check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+
+
 @pytest.mark.parametrize("filter_lengths", [(8,), (6,), (4, 6), (8, 8), (6, 2, 4)])
 def test_nan_reaches_what_it_does_in_the_reference(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(5)

@@ -165,12 +165,6 @@ struct Axis {
     return {sample, direct ? 1 : -1, -rise, direct ? rise : rise + 2};
   }
 
-  // False if no sample has more than one image (see below) on a side. In a signal that is longer
-  // than the filter, only the two samples at each end can.
-  PTWT_INLINE constexpr bool may_have_many_images() const {
-    return length <= filter_length || has_many_images(length - 1, kRight);
-  }
-
   // Calls visit(position, weight) for each *image* of `sample` on `side`: the margin positions
   // whose extension reads it. The weights come from extension(), so the two cannot disagree.
   template <class Visit>

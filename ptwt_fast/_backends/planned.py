@@ -8,7 +8,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import torch
 from torch import Tensor
@@ -32,6 +32,10 @@ class Planners(NamedTuple):
 
     cpu: Callable[..., _native.CpuPlan]
     cuda: Callable[..., _native.Plan]
+
+
+def no_planner(*arguments: Any) -> NoReturn:
+    raise NotImplementedError("this back end has no such kernel")
 
 
 class Request(NamedTuple):

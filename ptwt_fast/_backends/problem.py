@@ -16,7 +16,7 @@ class Layout(NamedTuple):
     strides: Sizes
 
 
-_SCALAR_TYPES = {
+SCALAR_TYPES = {
     torch.float16: _native.ScalarType.float16,
     torch.bfloat16: _native.ScalarType.bfloat16,
     torch.float32: _native.ScalarType.float32,
@@ -83,7 +83,7 @@ def describe(
                 tap_strides[batch_axis] = stride if size > 1 else 0
         filters.append(_native.AxisFilter(axis, mode, filter_length, taps, tap_strides))
 
-    scalar = _SCALAR_TYPES[dtype.to_real()]
+    scalar = SCALAR_TYPES[dtype.to_real()]
     return _native.Problem(
         direction,
         scalar,

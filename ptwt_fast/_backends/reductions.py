@@ -14,8 +14,8 @@ from .. import _native
 from .cascade import Cascade
 from .cpu import CpuBackend, _thread_count
 from .interface import accumulation_dtype
-from .planned import Call, PlannedBackend, Planners, Request
-from .problem import Layout, Sizes, axis_order, dense_layout, describe
+from .planned import Call, PlannedBackend, Planners, Request, no_planner
+from .problem import SCALAR_TYPES, Layout, Sizes, axis_order, dense_layout, describe
 
 # csrc/common/statistics.h has the same list.
 STATISTICS: Final = (
@@ -80,7 +80,7 @@ class _TablePlan:
 def _prepare_table(backend: PlannedBackend, request: Request, names: tuple[str, ...]) -> Call:
     batch = request.layouts[0].shape[:-1]
     lengths = [layout.shape[-1] for layout in request.layouts]
-    scalar = getattr(_native.ScalarType, str(request.dtype).removeprefix("torch."))
+    scalar = SCALAR_TYPES[request.dtype]
     plan = _TablePlan(scalar, math.prod(batch), lengths, [STATISTICS.index(n) for n in names])
     return Call([dense_layout((*batch, len(lengths), len(names)))], None if 0 in batch else plan)
 
@@ -89,7 +89,7 @@ class _UnfitError(Exception):
     pass
 
 
-def _refuse(*arguments: Any) -> NoReturn:
+def _refuse() -> NoReturn:
     raise _UnfitError
 
 
@@ -101,7 +101,7 @@ def _call(
     *arguments: Any,
 ) -> Call:
     """A call without results says that there is no plan, and is recalled like any other."""
-    planners = Planners(_refuse, lambda *given: planner(*given) or _refuse())
+    planners = Planners(no_planner, lambda *given: planner(*given) or _refuse())
     try:
         plan = backend.plan(planners, request.ordinal, *arguments)
     except _UnfitError:

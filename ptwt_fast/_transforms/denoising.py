@@ -124,10 +124,10 @@ def _gain(high_pass: Sequence[float]) -> float:
 def _median_of_nonzero(magnitudes: Tensor) -> Tensor:
     """Along the last axis. It is NaN if one of them is."""
     ordered = _sorted(magnitudes)
-    last = ordered.shape[-1] - 1
-    twice_middle = (ordered == 0).sum(-1, keepdim=True) + last
+    # The largest is not counted, so that it is the median if all are 0.
+    twice_middle = (ordered[..., :-1] == 0).sum(-1, keepdim=True) + (ordered.shape[-1] - 1)
     lower = ordered.gather(-1, twice_middle // 2)
-    upper = ordered.gather(-1, ((twice_middle + 1) // 2).clamp(max=last))
+    upper = ordered.gather(-1, (twice_middle + 1) // 2)
     largest = ordered[..., -1]
     return largest.where(largest.isnan(), ((lower + upper) / 2).squeeze(-1))
 

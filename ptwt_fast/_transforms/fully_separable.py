@@ -63,12 +63,6 @@ class FswavedecnResult:
         """All bands. It may be replaced by an array or tensor of the same shape."""
         return self._coeffs
 
-    @coeffs.setter
-    def coeffs(self, coeffs: Array) -> None:
-        coeffs = arrays.as_array("coeffs", coeffs)
-        _check_shape("coeffs", coeffs, self._coeffs)
-        self._coeffs = coeffs
-
     @property
     def coeff_slices(self) -> list[list[slice]]:
         """For each transformed axis, where its bands lie along it."""
@@ -107,12 +101,19 @@ class FswavedecnResult:
 
     @property
     def approx(self) -> Array:
-        """The band that is the approximation along every axis."""
+        """The band that is the approximation along every axis. It can be assigned to."""
         return self[(0,) * self.ndim_transform]
 
-    @approx.setter
-    def approx(self, band: Array) -> None:
-        self[(0,) * self.ndim_transform] = band
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Not setters of the properties, which the compiler of torch 2.11 skips without a word.
+        if name == "approx":
+            self[(0,) * self.ndim_transform] = value
+        elif name == "coeffs":
+            coeffs = arrays.as_array("coeffs", value)
+            _check_shape("coeffs", coeffs, self._coeffs)
+            self._coeffs = coeffs
+        else:
+            object.__setattr__(self, name, value)
 
     def detail_keys(self) -> list[tuple[int, ...]]:
         """The indices of all other bands, in order."""

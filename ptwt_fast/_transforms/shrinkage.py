@@ -91,7 +91,7 @@ class _Shrinkage(NamedTuple):
     is_bayesian: bool
 
     def compose(self, inputs: Tensors) -> Tensor:
-        signal, *tensors = inputs
+        signal, tensors = inputs[0], list(inputs[1:])
         axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
         bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
         for index, number in enumerate(self.numbers, 1):

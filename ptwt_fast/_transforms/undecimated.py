@@ -18,7 +18,7 @@ from .containers import with_gaps
 from .separable import numpy_kernels_for, tap_tensors_of
 
 # What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
-_GAINS = (1.0, 0.5), (0.5**0.5, 0.5**0.5)
+_GAINS = {False: (1.0, 0.5), True: (0.5**0.5, 0.5**0.5)}
 
 
 def decompose(

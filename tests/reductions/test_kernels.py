@@ -164,8 +164,8 @@ def test_what_does_not_fit_is_left_to_the_composition(device, backend_for):
         )
     assert fused_features(backend, signal, cascade, USUAL) is None
     # These taps and the other parameters come to more than a launch takes.
-    cascade = random_cascade(rng, [1], [0], [128], 1)
-    assert fused_features(backend, signal.double(), cascade, USUAL) is None
+    cascade, wide = random_cascade(rng, [1], [0], [128], 1), signal.double()
+    assert fused_shrink(backend, wide, cascade, cascade.taps[0], "soft", (1.0,), ()) is None
 
 
 def test_public_calls_are_one_launch_and_keep_only_their_inputs(device, backend_for, monkeypatch):

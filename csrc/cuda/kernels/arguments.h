@@ -62,77 +62,13 @@ struct Batch {
   bool is_backwards;
 };
 
-// ---- rows: several levels along one axis
-
-// Rows in shared memory: element (item, position, lane) is at offset + item * pitch +
-// position * kLanes + lane. The margins lie before and after each row.
-struct RowBuffer {
-  int offset;
-  int pitch;
-};
-
-// How threads are spread over a copy between global and shared memory. See row_copy.cuh.
-enum class RowWay : char { kContiguous, kStrided, kAcross };
-
-// A packet of a row, in shared memory.
-constexpr int kRowPacketBytes = 16;
-
-struct RowTensor {
-  View<int, 1> view;
-  Divisor columns;  // kAcross: the packets of a row
-  RowWay way;
-  bool is_packed;
-  char log_warps_per_row;
-};
-
-// An Extension within a block's row. All its weights are 0 for a position that nothing reads.
-struct alignas(8) RowMargin {
-  short sample;
-  short weight;
-  short first;
-  short last;
-};
-
-// The images of a sample near an end of a block's row: at most one on each side, or kMany.
-struct alignas(8) RowImages {
-  static constexpr short kMany = -32768;  // as a position
-  short position[2];
-  short weight[2];  // 0 for none
-};
-
-// Level 0 is the signal, and has no detail.
-struct RowLevel {
-  RowTensor detail;
-  RowBuffer approximation_buffer;
-  RowBuffer detail_buffer;
-  Axis<int> axis;  // of a block's rows, as the input of the next level
-  Divisor chunks;  // per row, in the pass between this level and the finer one
-};
-
-// How a row that does not fit a block is shared out. See row_block.cuh. All counts are samples of
-// the signal, and multiples of 2^levels.
-struct RowSegments {
-  Divisor count;
-  int cut;   // the row's length less a segment's
-  int head;  // where the first segment's share ends
-  int tail;  // where the last segment's share begins
-  int step;  // the share of the others
-  int halo;  // how far a segment begins before its share
-  int far;   // how much of the far end the first and last segments hold, if the mode wraps
-};
-
-struct RowsArguments {
-  Batch batch;
-  RowSegments segments;
-  RowTensor signal;
-  RowTensor approximation;
-  TapView taps;
-  int levels;
-  int tables_offset;  // in bytes of shared memory: 2F RowMargins for each level, then as many
-                      // RowImages
-  Divisor items_per_block;
-  bool goes_down_rows;  // neighbouring threads filter neighbouring rows, not chunks
-  RowLevel level[kMaxFusedLevels + 1];
+// Blocks read a dense tensor in the order of its memory, and in equal parts. So a block can have
+// the part of a later one brought into the L2 cache. Sizes count 16 bytes.
+struct ReadAhead {
+  static constexpr int kFractionBits = 12;
+  unsigned size;  // of the tensor, or 0 for no reading ahead
+  unsigned part;  // in fixed point
+  int distance;   // in blocks
 };
 
 // ---- tiles: one level along two or three axes
@@ -179,6 +115,10 @@ struct TileAxis {
   int pairs;  // coefficients (down) or pairs of samples (up)
   int pairs_per_tile;
   Divisor tiles;
+  // Going up: the bands repeat beyond their ends, which takes the place of the fold.
+  bool bands_wrap;
+  // Going up along x: a tile may fold an edge that is not among its own coefficients.
+  bool loads_edges;
 };
 
 struct TilesArguments {

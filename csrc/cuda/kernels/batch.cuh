@@ -51,4 +51,17 @@ struct Share {
   }
 };
 
+// One thread of a block calls this for each tensor.
+PTWT_INLINE void read_ahead(const ReadAhead& ahead, const void* data, const Batch& batch) {
+  const int later = block_index() + ahead.distance;
+  const int left = block_count() - 1 - later;
+  if (ahead.size == 0 || left < 0) return;
+  const uint64 start = uint64{ahead.part} * (batch.is_backwards ? left : later);
+  const auto begin = static_cast<unsigned>(start >> ReadAhead::kFractionBits);
+  const unsigned end =
+      lesser(static_cast<unsigned>((start + ahead.part) >> ReadAhead::kFractionBits), ahead.size);
+  if (begin < end)
+    prefetch(static_cast<const char*>(data) + uint64{begin} * 16, (end - begin) * 16);
+}
+
 }  // namespace ptwt

@@ -22,14 +22,13 @@ struct Filter {
 
 // Taps as a kernel parameter, in the layout of TapView. The arithmetic reads them in place.
 template <class Real, class AnyFilter>
-struct TapValues {
+struct alignas(8) TapValues {
   Real value[AnyFilter::kInMemory ? 1 : 2 * AnyFilter::kLength];
 };
 
 template <class Real, class AnyFilter>
 struct Taps {
   static constexpr int kLength = AnyFilter::kLength;
-  static constexpr int kPairs = AnyFilter::kPairs;
 
   const TapValues<Real, AnyFilter>& values;
   const Real* memory;
@@ -52,10 +51,10 @@ struct Taps {
   PTWT_INLINE Real high(int tap) const { return (*this)[kLength + tap]; }
 
   // Calls emit(k, low, high) for the window's coefficients. Coefficient k begins at window[2k].
-  template <class Emit>
-  PTWT_INLINE void down(const Real (&window)[AnyFilter::kSignalWindow], Emit emit) const {
+  template <int kWindow, class Emit>
+  PTWT_INLINE void down(const Real (&window)[kWindow], Emit emit) const {
 #pragma unroll
-    for (int k = 0; k < kPairs; ++k) {
+    for (int k = 0; 2 * k + kLength <= kWindow; ++k) {
       Real low_sum = low(0) * window[2 * k];
       Real high_sum = high(0) * window[2 * k];
 #pragma unroll
@@ -68,11 +67,11 @@ struct Taps {
   }
 
   // The windows begin F/2 - 1 coefficients before the first pair.
-  PTWT_INLINE void up(const Real (&lows)[AnyFilter::kBandWindow],
-                      const Real (&highs)[AnyFilter::kBandWindow],
-                      Real (&samples)[2 * kPairs]) const {
+  template <int kWindow>
+  PTWT_INLINE void up(const Real (&lows)[kWindow], const Real (&highs)[kWindow],
+                      Real (&samples)[2 * (kWindow - AnyFilter::kHistory)]) const {
 #pragma unroll
-    for (int i = 0; i < 2 * kPairs; ++i) {
+    for (int i = 0; i < 2 * (kWindow - AnyFilter::kHistory); ++i) {
       const int first_tap = kLength - 2 + i % 2;
       Real sum = low(first_tap) * lows[i / 2];
       sum += high(first_tap) * highs[i / 2];
@@ -85,6 +84,43 @@ struct Taps {
     }
   }
 };
+
+// Filters a line that arrives pair by pair: two positions (down) or a coefficient of each band
+// (up). Each push completes one pair of results. The first F/2 - 1 of them are incomplete.
+template <class Real, class AnyFilter, bool kIsDown>
+struct Stream {
+  static constexpr int kHistory = AnyFilter::kHistory;
+
+  Real pending[kHistory + 1][2] = {};
+
+  PTWT_INLINE void push(Real& first, Real& second, const Taps<Real, AnyFilter>& taps) {
+    const auto weight = [&](int delay, int to, int from) {
+      return kIsDown ? taps[to * AnyFilter::kLength + 2 * (kHistory - delay) + from]
+                     : taps[from * AnyFilter::kLength + 2 * delay + to];
+    };
+#pragma unroll
+    for (int i = 0; i < 2 * (kHistory + 1); ++i) {
+      const int delay = i / 2;
+      const int to = i % 2;
+      Real sum = weight(delay, to, 0) * first;
+      if (delay < kHistory) sum += pending[delay + 1][to];
+      pending[delay][to] = sum + weight(delay, to, 1) * second;
+    }
+    first = pending[0][0];
+    second = pending[0][1];
+  }
+};
+
+// Beyond its ends a band is zero. The windows begin at coefficient `first`, from 1 - F/2 on.
+template <class AnyFilter, class Real, int kCount>
+PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int first, int length) {
+  const int before = -first;
+  const int held = length - first;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    if ((i < AnyFilter::kHistory && i < before) | (i >= held)) lows[i] = highs[i] = 0;
+  }
+}
 
 // Reads consecutive positions of one lane from shared memory. With one lane, `from` is even.
 template <int kLanes, class Real, int kCount>

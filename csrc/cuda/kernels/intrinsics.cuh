@@ -9,12 +9,24 @@
 #define PTWT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
 #define PTWT_PARAMETER(...) const __grid_constant__ __VA_ARGS__
 #define PTWT_BARRIER() __syncthreads()
+// A barrier that sets a bool in all threads if it is set in any.
+#define PTWT_BARRIER_ANY(flag) flag = __syncthreads_or(flag)
 #define PTWT_END() return
 
 namespace ptwt {
 
+#ifdef ROTATE
+PTWT_INLINE int thread_index() {
+  return (threadIdx.x + (blockIdx.x * 0x9E3779B1u >> 30) * 32) & 127;
+}
+#else
 PTWT_INLINE int thread_index() { return threadIdx.x; }
+#endif
 PTWT_INLINE int thread_count() { return blockDim.x; }
+// Unlike a quotient, it is known to be the same in a whole warp. All threads of a warp must ask.
+PTWT_INLINE int warp_index() {
+  return __shfl_sync(~0u, static_cast<unsigned>(thread_index()) / 32, 0);
+}
 PTWT_INLINE int block_index() { return blockIdx.x; }
 PTWT_INLINE int block_count() { return gridDim.x; }
 
@@ -89,6 +101,15 @@ PTWT_INLINE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memo
 PTWT_INLINE void wait_for_copies() {}
 #endif
 
+// A hint to bring memory into the L2 cache. Both arguments are multiples of 16.
+PTWT_INLINE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] unsigned bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
+}
+
+PTWT_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
+
 // Keeps the compiler from taking an address apart again, and redoing its sums at every use.
 template <class T>
 PTWT_INLINE T* opaque(T* global_address) {
@@ -102,6 +123,13 @@ PTWT_INLINE T* opaque_shared(T* shared_address) {
   unsigned address = static_cast<unsigned>(__cvta_generic_to_shared(shared_address));
   asm volatile("" : "+r"(address));
   return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// Keeps it from turning each use of a loop's index into a variable of its own, which pays only if
+// the loop has many turns.
+PTWT_INLINE int opaque_index(int index) {
+  asm volatile("" : "+r"(index));
+  return index;
 }
 
 // A load through the read-only path, which the compiler may move across stores.

@@ -1,7 +1,7 @@
 // The parameter structs of the packet kernels. See arguments.h.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/row_arguments.h"
 
 namespace ptwt {
 
@@ -42,6 +42,7 @@ struct PacketRowsArguments {
   int by_frequency;   // 1 or 0
   int first_parity;   // 1 if the signal's high-pass child comes first
   PacketLevel level[kMaxFusedLevels + 1];
+  RowFold fold[kMaxFusedLevels];  // going up, onto each level but the last
 };
 
 // ---- packet cells: several levels of two-tap filters along two axes

@@ -63,8 +63,8 @@ class PacketBlock {
     const int count = (share.items << level) * static_cast<int>(chunks.value);
 #pragma unroll 1
     for (int i = thread_index(); i < count; i += kThreads) {
-      int row = i;
-      const int first = chunks.pop(row) * AnyFilter::kPairs;
+      int row = opaque_index(i);
+      const int first = opaque_index(chunks.pop(row)) * AnyFilter::kPairs;
       const int low = 2 * row + ((row & parity_mask) | first_parity);
       visit(Rows::row(fine, row), Rows::row(coarse, low), Rows::row(coarse, low ^ 1), first);
     }
@@ -155,10 +155,8 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
   block.template copy<true>(arguments.bands, arguments.levels);
-  if (arguments.level[0].axis.mode != Mode::kZero) {
-    Margins(block.rows(0)).fill_margins();
-    Margins(block.rows(0)).fill_images();
-  }
+  if (arguments.level[0].axis.mode != Mode::kZero)
+    Margins(block.rows(0)).fill_images(arguments.fold);
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -183,13 +181,7 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
         windows[1][i] = highs[first + i];
       }
       if (!is_below(first + bias, whole_windows)) {
-        const int before = -first;
-        const int held = band_length - first;
-#pragma unroll
-        for (int i = 0; i < kWindow; ++i) {
-          const bool is_beyond = (i < AnyFilter::kHistory && i < before) | (i >= held);
-          if (is_beyond) windows[0][i] = windows[1][i] = 0;
-        }
+        clear_beyond<AnyFilter>(windows[0], windows[1], first, band_length);
       }
       Real samples[2 * AnyFilter::kPairs];
       taps.up(windows[0], windows[1], samples);
@@ -198,7 +190,7 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
     PTWT_BARRIER();  // the fold, the next level and the store wait for whole rows
 
     if (folds) {
-      Margins(block.rows(level)).fold(level);
+      Margins(block.rows(level)).fold(level, arguments.fold[level]);
       PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
     }
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/statistics.h"
-#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/row_arguments.h"
 
 namespace ptwt {
 
@@ -49,6 +49,7 @@ struct FeaturesArguments : RowsArguments {
   // The statistics of each band if rows are whole, else the summaries of each band's segments.
   View<int, 1> table;
   Columns columns;
+  RowTensor approximation;
   bool stores_approximation;
   int summaries_offset;  // in bytes of shared memory: one for each item, run and lane
   Divisor run_length;
@@ -86,6 +87,7 @@ struct ShrinkLevel {
 
 struct ShrinkArguments : RowsArguments {
   RowTensor result;
+  Divisor items_per_block;
   int thresholds_offset;  // in bytes of shared memory: one for each level, item and lane
   ShrinkLevel shrink[kMaxFusedLevels];  // from level 1 on
 };

@@ -46,6 +46,16 @@ struct Segment {
   }
 };
 
+template <class Real, int kLanes>
+struct RowCursor {
+  Real* origin;
+  int pitch;
+
+  PTWT_INLINE Real* at(int item, int position) const {
+    return origin + (item * pitch + position * kLanes);
+  }
+};
+
 // What the kernels share: a block's place in the problem, and its way to memory.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 struct RowBlock {
@@ -55,6 +65,7 @@ struct RowBlock {
   static_assert(kThreads % kLanes == 0);
 
   const RowsArguments& arguments;
+  const int warp = warp_index();
   int segment_index;
   Share<kLanes> share;
   Segment segment;
@@ -73,15 +84,20 @@ struct RowBlock {
   }
 
   template <bool kIsSignal>
-  PTWT_INLINE void start_load(const RowTensor& tensor, RowBuffer buffer, int level) const {
-    if (tensor.way == RowWay::kAcross) return copy_across<true, kIsSignal>(tensor, buffer);
+  PTWT_INLINE void start_load(const RowTensor& tensor) const {
+    using Copy = RowCopy<Scalar, kLanes, kThreads, true>;
+    // Such rows are whole, which spares their copies the arithmetic of segments.
+    if (tensor.way == RowWay::kAcross) return Copy(share, tensor).template across<kIsSignal>();
+    const int level = kIsSignal ? 0 : tensor.level;
     const int seam = segment.seam >> level;
 #pragma unroll 1
     for (int after = seam == 0; after < 2; ++after) {
       const int origin = (after ? segment.origin_after : segment.origin_before) >> level;
-      RowCopy<Scalar, kLanes, kThreads, true>(share, tensor, buffer, origin, after ? seam : 0,
-                                              after ? axis(level).length : seam)
+      Copy(share, tensor, origin, after ? seam : 0, after ? axis(level).length : seam)
           .template along<kIsSignal>();
+    }
+    if ((thread_index() & ((32 << tensor.log_warps) - 1)) == 0) {
+      read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
     }
   }
 
@@ -94,46 +110,37 @@ struct RowBlock {
   }
 
   template <bool kIsSignal, class Stored = Scalar>
-  PTWT_INLINE void store_share(const RowTensor& tensor, RowBuffer buffer, int level) const {
-    if (tensor.way == RowWay::kAcross) return copy_across<false, kIsSignal, Stored>(tensor, buffer);
-    const int begin = share_begin(level);
-    const int end = share_end(level);
-    RowCopy<Stored, kLanes, kThreads, false>(share, tensor, buffer, segment.origin >> level, begin,
-                                             end)
+  PTWT_INLINE void store_share(const RowTensor& tensor) const {
+    using Copy = RowCopy<Stored, kLanes, kThreads, false>;
+    if (tensor.way == RowWay::kAcross) return Copy(share, tensor).template across<kIsSignal>();
+    const int level = kIsSignal ? 0 : tensor.level;
+    Copy(share, tensor, segment.origin >> level, share_begin(level), share_end(level))
         .template along<kIsSignal>();
   }
 
-  // Calls visit(item, first pair, lane) for the chunks of kPairs pairs, spread over the threads.
+  // Calls visit(item, piece) for the pieces of all rows, spread over the threads. A thread keeps
+  // its lane.
   template <class Visit>
-  PTWT_INLINE void for_each_chunk(const Divisor& chunks, Visit visit) const {
-    const bool by_row = arguments.goes_down_rows;
-    const Divisor minor = by_row ? arguments.items_per_block : chunks;
-    const int count = static_cast<int>((by_row ? minor.value : share.items) * chunks.value);
+  PTWT_INLINE void for_each_piece(Divisor pieces, Visit visit) const {
+    const int count = share.items * static_cast<int>(pieces.value);
 #pragma unroll 1
     for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
-      int major_index = i;
-      const int minor_index = minor.pop(major_index);
-      const int item = by_row ? minor_index : major_index;
-      if (item >= share.items) continue;
-      visit(item, (by_row ? major_index : minor_index) * AnyFilter::kPairs,
-            thread_index() % kLanes);
+      int item = opaque_index(i);
+      const int piece = pieces.pop(item);
+      visit(item, opaque_index(piece));
     }
   }
 
-  // The same for visit(item, piece, lane), if a row has pieces of another kind.
-  template <class Visit>
-  PTWT_INLINE void for_each_piece(const Divisor& pieces, Visit visit) const {
-    for_each_chunk(pieces, [&](int item, int first, int lane) {
-      visit(item, first / AnyFilter::kPairs, lane);
-    });
+  // A warp without a piece need not prepare for one.
+  PTWT_INLINE bool has_piece(const Divisor& pieces) const {
+    return warp * 32 / kLanes < share.items * static_cast<int>(pieces.value);
   }
 
- private:
-  // Such rows are whole, which spares their copies the arithmetic of segments.
-  template <bool kIsLoad, bool kIsSignal, class Stored = Scalar>
-  PTWT_INLINE void copy_across(const RowTensor& tensor, RowBuffer buffer) const {
-    RowCopy<Stored, kLanes, kThreads, kIsLoad>(share, tensor, buffer, 0, 0, 0)
-        .template across<kIsSignal>();
+  PTWT_INLINE static int own_lane() { return static_cast<unsigned>(thread_index()) % kLanes; }
+
+  // This thread's lane of a buffer, from position `first` on.
+  PTWT_INLINE RowCursor<Real, kLanes> cursor(RowBuffer buffer, int first = 0) const {
+    return {opaque_shared(row(buffer, 0, own_lane()) + first * kLanes), buffer.pitch};
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/batch.cuh"
+#include "cuda/kernels/row_arguments.h"
 #include "cuda/kernels/scalar.cuh"
 
 namespace ptwt {
@@ -50,7 +51,7 @@ class RowCopy {
 #else
   static constexpr bool kWaitsForLoads = kIsLoad;
 #endif
-  static constexpr int kBatch = kWaitsForLoads ? 16 : 4;
+  static constexpr int kBatch = 8;
   // Packets run along the lanes if there are enough. If not, they run along a contiguous row, and
   // only the signal's rows are likely enough to be aligned to be worth the code.
   static constexpr int kRowPacket = kRowPacketBytes / sizeof(Real);
@@ -58,13 +59,13 @@ class RowCopy {
 
  public:
   // Position p of the buffer is element p + `origin` of the view, for p from `begin` up to `end`.
-  PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, RowBuffer buffer,
-                      int origin, int begin, int end)
+  PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, int origin = 0,
+                      int begin = 0, int end = 0)
       : share_(share),
         tensor_(tensor),
         global_(share.template origin<Scalar>(tensor.view, 0, 0, origin + begin)),
-        shared_(reinterpret_cast<Real*>(shared_memory()) + buffer.offset + begin * kLanes),
-        pitch_(buffer.pitch),
+        shared_(reinterpret_cast<Real*>(shared_memory()) + tensor.buffer.offset + begin * kLanes),
+        pitch_(tensor.buffer.pitch),
         width_((end - begin) * kLanes) {}
 
   template <bool kIsSignal>
@@ -89,16 +90,18 @@ class RowCopy {
   template <bool kIsContiguous, int kPacket>
   PTWT_INLINE void along_rows() const {
     constexpr int kWarp = 32 * kPacket;
-    constexpr int kCount = kPacket > 1 ? 4 : kBatch;
+    // Loads that are waited for go in larger batches, if their addresses take no registers.
+    constexpr int kCount = kWaitsForLoads && kIsContiguous && kPacket == 1 ? 2 * kBatch : kBatch;
     const int shift = tensor_.log_warps_per_row;
-    const int warp = thread_index() / 32;
+    const int warps = 1 << tensor_.log_warps;
+    const int warp = thread_index() / 32 & (warps - 1);
     const int first = (warp & ((1 << shift) - 1)) * kWarp * kCount + thread_index() % 32 * kPacket;
     const int lane = first % kLanes;
     if (!kIsContiguous && lane >= share_.lanes) return;
     const unsigned stride = tensor_.view.stride[0];
 
 #pragma unroll 1
-    for (int row = warp >> shift; row < share_.items; row += kThreads / 32 >> shift) {
+    for (int row = warp >> shift; row < share_.items; row += warps >> shift) {
       Scalar* global = global_ + row * static_cast<unsigned>(tensor_.view.item_stride);
       if (!kIsContiguous && kLanes > 1) global += lane * tensor_.view.lane_stride;
 #pragma unroll 1

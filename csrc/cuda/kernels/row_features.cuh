@@ -22,7 +22,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   const RowMargins<kLanes, kThreads, Block> margins(block);
 
-  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   wait_for_copies();
   PTWT_BARRIER();
@@ -37,36 +37,35 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     PTWT_BARRIER();  // the next level and the runs wait for the whole band
   }
   if (arguments.stores_approximation) {
-    block.template store_share<false, Real>(arguments.approximation,
-                                            arguments.level[arguments.levels].approximation_buffer,
-                                            arguments.levels);
+    block.template store_share<false, Real>(arguments.approximation);
   }
 
   const int bands = static_cast<int>(arguments.bands.value);
   const int run_length = static_cast<int>(arguments.run_length.value);
-  const auto summary = [&](int item, int run, int lane) {
+  const int lane = block.own_lane();
+  const auto summary = [&](int item, int run) {
     Part* all = reinterpret_cast<Part*>(shared_memory() + arguments.summaries_offset);
     return all + (item * static_cast<int>(arguments.runs.value) + run) * kLanes + lane;
   };
 
-  block.for_each_piece(arguments.runs, [&](int item, int run, int lane) {
+  block.for_each_piece(arguments.runs, [&](int item, int run) {
     int index = bands - 1;
     while (run < arguments.band[index].first_run) --index;
     const BandRuns& band = arguments.band[index];
     const int begin = block.share_begin(band.level) + (run - band.first_run) * run_length;
     const int count = lesser(run_length, block.share_end(band.level) - begin);
     if (count <= 0) return;
-    *summary(item, run, lane) =
+    *summary(item, run) =
         summarise<kIsFull, kLanes>(block.row(band.buffer, item, lane) + begin * kLanes, count);
   });
   PTWT_BARRIER();  // a band waits for all its runs
 
-  block.for_each_piece(arguments.bands, [&](int item, int index, int lane) {
+  block.for_each_piece(arguments.bands, [&](int item, int index) {
     if (lane >= block.share.lanes) return;
     const BandRuns& band = arguments.band[index];
     const int length = block.share_end(band.level) - block.share_begin(band.level);
-    const Part whole = merge<kLanes>(summary(item, band.first_run, lane),
-                                     arguments.run_length.quotient(length - 1) + 1);
+    const Part whole =
+        merge<kLanes>(summary(item, band.first_run), arguments.run_length.quotient(length - 1) + 1);
     Real* row = block.share.template origin<Real>(arguments.table, item, lane, index);
     if (arguments.segments.count.value == 1) {
       store_statistics(row, arguments.columns, whole);

@@ -5,18 +5,24 @@
 
 namespace ptwt {
 
+// A thread takes a *chunk* of kPairs pairs at a time.
+
 // Makes the two bands of `level` from the extended approximation above it. The details of a row
 // pass through the function that rule_of(item, lane) returns.
 template <int kLanes, class Block, class Real, class AnyFilter, class RuleOf>
 PTWT_INLINE void filter_down(const Block& block, const Taps<Real, AnyFilter>& taps, int level,
                              const RowLevel& coarse, RowBuffer fine_buffer, RuleOf rule_of) {
-  const int shift = block.axis(level - 1).shift;
-  block.for_each_chunk(coarse.chunks, [&](int item, int first, int lane) {
+  if (!block.has_piece(coarse.chunks)) return;
+  const auto fine = block.cursor(fine_buffer, block.axis(level - 1).shift);
+  const auto approximations = block.cursor(coarse.approximation_buffer);
+  const auto details = block.cursor(coarse.detail_buffer);
+  block.for_each_piece(coarse.chunks, [&](int item, int chunk) {
+    const int first = chunk * AnyFilter::kPairs;
     Real window[AnyFilter::kSignalWindow];
-    read_window<kLanes>(window, block.row(fine_buffer, item, lane) + (shift + 2 * first) * kLanes);
-    Real* lows = block.row(coarse.approximation_buffer, item, lane) + first * kLanes;
-    Real* highs = block.row(coarse.detail_buffer, item, lane) + first * kLanes;
-    const auto rule = rule_of(item, lane);
+    read_window<kLanes>(window, fine.at(item, 2 * first));
+    Real* lows = approximations.at(item, first);
+    Real* highs = details.at(item, first);
+    const auto rule = rule_of(item, block.own_lane());
     taps.down(window, [&](int k, Real low, Real high) {
       lows[k * kLanes] = low;
       highs[k * kLanes] = rule(high);
@@ -39,15 +45,23 @@ enum class Beyond { kZerosIfFolded, kWrapsIfPeriodized };
 template <int kLanes, Beyond kBeyond, class Block, class Real, class AnyFilter>
 PTWT_INLINE void filter_up(const Block& block, const Taps<Real, AnyFilter>& taps,
                            const RowLevel& coarse, const RowBuffer& fine_buffer,
-                           const Axis<int>& axis, const Divisor& chunks, const int& first_pair) {
+                           const Axis<int>& axis, const Divisor& chunks, int first_pair) {
   constexpr int kWindow = AnyFilter::kBandWindow;
-  // Windows that begin from 0 up to here need no wrapping.
-  const int unwrapped = axis.is_periodized ? greater(coarse.axis.length - kWindow + 1, 0) : 1 << 30;
-  block.for_each_chunk(chunks, [&](int item, int chunk_start, int lane) {
-    const int pair = first_pair + chunk_start;
-    const int first = pair - AnyFilter::kHistory;
-    const Real* low_row = block.row(coarse.approximation_buffer, item, lane) + first * kLanes;
-    const Real* high_row = block.row(coarse.detail_buffer, item, lane) + first * kLanes;
+  if (!block.has_piece(chunks)) return;
+  const int band_length = coarse.axis.length;
+  const int first_coefficient = first_pair - AnyFilter::kHistory;
+  // Windows that begin from 0 up to here lie within the band. If what lies beyond does not matter,
+  // all count as within.
+  const bool matters = kBeyond == Beyond::kZerosIfFolded ? axis.folds : axis.is_periodized;
+  const int within = matters ? greater(band_length - kWindow + 1, 0) : 1 << 30;
+  const auto approximations = block.cursor(coarse.approximation_buffer, first_coefficient);
+  const auto details = block.cursor(coarse.detail_buffer, first_coefficient);
+  const auto fine = block.cursor(fine_buffer, axis.shift + 2 * first_pair);
+  block.for_each_piece(chunks, [&](int item, int chunk) {
+    const int start = chunk * AnyFilter::kPairs;
+    const int first = first_coefficient + start;
+    const Real* low_row = approximations.at(item, start);
+    const Real* high_row = details.at(item, start);
     Real lows[kWindow];
     Real highs[kWindow];
 #pragma unroll
@@ -55,28 +69,24 @@ PTWT_INLINE void filter_up(const Block& block, const Taps<Real, AnyFilter>& taps
       lows[i] = low_row[i * kLanes];
       highs[i] = high_row[i * kLanes];
     }
-    if constexpr (kBeyond == Beyond::kZerosIfFolded) {
-      if (axis.folds && (first < 0 || first + kWindow > coarse.axis.length)) {
+    if (!is_below(first, within)) {
+      if constexpr (kBeyond == Beyond::kZerosIfFolded) {
+        clear_beyond<AnyFilter>(lows, highs, first, band_length);
+      } else {
+        int index = first;
+        while (index < 0) index += band_length;
 #pragma unroll
         for (int i = 0; i < kWindow; ++i) {
-          if (!is_below(first + i, coarse.axis.length)) lows[i] = highs[i] = 0;
+          lows[i] = low_row[(index - first) * kLanes];
+          highs[i] = high_row[(index - first) * kLanes];
+          if (++index == band_length) index = 0;
         }
-      }
-    } else if (!is_below(first, unwrapped)) {
-      int index = first;
-      while (index < 0) index += coarse.axis.length;
-#pragma unroll
-      for (int i = 0; i < kWindow; ++i) {
-        lows[i] = low_row[(index - first) * kLanes];
-        highs[i] = high_row[(index - first) * kLanes];
-        if (++index == coarse.axis.length) index = 0;
       }
     }
 
     Real samples[2 * AnyFilter::kPairs];
     taps.up(lows, highs, samples);
-    write_window<kLanes>(block.row(fine_buffer, item, lane) + (axis.shift + 2 * pair) * kLanes,
-                         samples);
+    write_window<kLanes>(fine.at(item, 2 * start), samples);
   });
 }
 

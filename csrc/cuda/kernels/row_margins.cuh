@@ -1,163 +1,153 @@
 // Extends the rows of rows.cuh, and folds their margins.
 //
-// The boundary rule is worked out once for a block, while its loads are under way. Each level has
-// tables of 2F *slots*. A margin's slots are the F positions before a row and the F after it. A
-// sample's slots are the first F and the last F samples.
+// Each level has 2F *slots*: going down, the F positions before a row and the F after it, and going
+// up, its first F and its last F samples. The boundary rule is not worked out between two barriers,
+// where the whole block would wait for it, but looked up in a table that the block fills while its
+// loads are under way.
 #pragma once
 
 #include "cuda/kernels/row_block.cuh"
 
 namespace ptwt {
 
+// Sets one margin position of a row of `length` samples.
+template <int kLanes, class Real>
+PTWT_INLINE void extend_position(Real* row, RowMargin margin, bool extrapolates, int length) {
+  const Real sample = row[margin.sample * kLanes];
+  row[margin.position * kLanes] = extrapolates
+                                      ? weighed<Real>(margin.weight, margin.first, margin.last(),
+                                                      sample, row[0], row[(length - 1) * kLanes])
+                                      : weighed<Real>(margin.weight, 0, 0, sample, 0, 0);
+}
+
 template <int kLanes, int kThreads, class Block>
 class RowMargins {
   using Real = typename Block::Real;
   static constexpr int kSide = Block::kLength;
-  static constexpr int kSlots = 2 * kSide;
+  static constexpr unsigned kSlots = 2 * kSide;
 
  public:
   PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
 
-  // The tables may be used after a barrier.
+  // A table may be used after a barrier.
   PTWT_INLINE void fill_margins() const {
-    for (int i = thread_index(); i < block_.arguments.levels * kSlots; i += kThreads) {
-      const Axis<int>& axis = block_.axis(i / kSlots);
-      const int position = position_of(axis, i % kSlots);
-      Extension<int> source = {0, 0, 0, 0};
-      if (position >= axis.shift && position < axis.end_position) source = axis.extension(position);
-      margins(0)[i] = {static_cast<short>(source.sample), static_cast<short>(source.weight),
-                       static_cast<short>(source.first), static_cast<short>(source.last)};
-    }
+    fill<RowMargin>([&](int level, int slot) {
+      const Axis<int>& axis = block_.axis(level);
+      const int position = slot - kSide + (slot < kSide ? 0 : axis.length);
+      const bool is_read = position >= axis.shift && position < axis.end_position;
+      return is_read ? RowMargin::of(axis, position) : RowMargin{};
+    });
   }
 
-  // The threads count from the other end, so that the two tables are filled side by side.
-  PTWT_INLINE void fill_images() const {
-    for (int i = kThreads - 1 - thread_index(); i < block_.arguments.levels * kSlots;
-         i += kThreads) {
-      const Axis<int>& axis = block_.axis(i / kSlots);
-      RowImages found = {};
+  PTWT_INLINE void fill_images(const RowFold* folds) const {
+    fill<RowImages>([&](int level, int slot) {
+      const Axis<int>& axis = block_.axis(level);
+      RowImages found;
 #pragma unroll
       for (int side = kLeft; side <= kRight; ++side) {
-        const int sample = sample_of(axis, i % kSlots);
-        if (i % kSlots >= axis.length || !block_.segment.true_end[side]) continue;
-        if (!axis.folds_onto(side, sample, sample + 1)) continue;
-        axis.for_each_image(sample, side, [&](int position, int weight) {
-          found.position[side] =
-              found.weight[side] ? RowImages::kMany : static_cast<short>(position);
-          found.weight[side] = static_cast<short>(weight);
-        });
+        static_assert(RowFold::kRuns == 2);
+        const FoldRun* runs = folds[level].runs[side];
+        const FoldRun run = runs[!is_below(slot - runs[0].first_slot, runs[0].slots)];
+        const int index = slot - run.first_slot;
+        const int margin = side == kLeft ? axis.shift : axis.length;
+        const bool exists = is_below(index, run.slots) && block_.segment.true_end[side];
+        found.weight[side] = exists ? run.weight : 0;
+        found.position[side] = static_cast<short>(margin + run.first_image + index * run.direction);
+        found.count[side] = exists ? run.images : 0;
+        found.weight_step[side] = run.weight_step;
       }
-      images(0)[i] = found;
-    }
+      return found;
+    });
   }
 
   PTWT_INLINE void extend(int level) const {
-    const Axis<int>& axis = block_.axis(level);
-    for_each_slot(level, [&](int slot, auto for_each_row) {
-      const int position = position_of(axis, slot);
-      if (position < axis.shift || position >= axis.end_position) return;
-      const RowMargin source = margins(level)[slot];
-      if (axis.only_copies) {
-        return for_each_row(
-            [&](Real* row) { row[position * kLanes] = row[source.sample * kLanes]; });
-      }
-      for_each_row([&](Real* row) {
-        row[position * kLanes] =
-            weighed<Real>(source.weight, source.first, source.last, row[source.sample * kLanes],
-                          row[0], row[(axis.length - 1) * kLanes]);
-      });
+    for_each_slot<RowMargin>(level, [&](int, RowMargin margin, auto for_each_row) {
+      if (margin.position == 0) return;
+      const auto with = [&](bool extrapolates) {
+        for_each_row([&](Real* row) {
+          extend_position<kLanes>(row, margin, extrapolates, block_.axis(level).length);
+        });
+      };
+      block_.axis(0).extrapolates ? with(true) : with(false);
     });
   }
 
   // Each sample gathers its images.
-  PTWT_INLINE void fold(int level) const {
+  PTWT_INLINE void fold(int level, const RowFold& fold) const {
     const Axis<int>& axis = block_.axis(level);
-    for_each_slot(level, [&](int slot, auto for_each_row) {
-      const RowImages own = images(level)[slot];
-      if (has_many(own) || (own.weight[kLeft] == 0 && own.weight[kRight] == 0)) return;
-      const int sample = sample_of(axis, slot) * kLanes;
-      const Real left = own.weight[kLeft];
-      const Real right = own.weight[kRight];
-      for_each_row([&](Real* row) {
-        Real sum = row[sample];
-        if (left != 0) sum += left * row[own.position[kLeft] * kLanes];
-        if (right != 0) sum += right * row[own.position[kRight] * kLanes];
-        row[sample] = sum;
-      });
+    for_each_slot<RowImages>(level, [&](int slot, RowImages found, auto for_each_row) {
+      const int sample = sample_of_slot(slot, axis.length, kSide);
+      const auto add_up = [&](bool may_be_several) {
+        if (found.weight[kLeft] == 0 && found.weight[kRight] == 0) return;
+        for_each_row([&](Real* row) {
+          Real sum = row[sample * kLanes];
+#pragma unroll
+          for (int side = kLeft; side <= kRight; ++side) {
+            const Real* image = row + found.position[side] * kLanes;
+            Real weight = found.weight[side];
+            if (weight != 0) sum += weight * *image;
+#pragma unroll 4
+            for (int j = 1; may_be_several && j < found.count[side]; ++j) {
+              weight += found.weight_step[side];
+              sum += weight * image[j * kLanes];
+            }
+          }
+          row[sample * kLanes] = sum;
+        });
+      };
+      if (!fold.has_runs) return fold_by_rule(axis, sample, for_each_row);
+      fold.has_sums ? add_up(true) : add_up(false);
     });
-    if (axis.may_have_many_images()) fold_many(level);
   }
 
  private:
-  // A thread takes one sample of one row through the whole margins.
-  PTWT_INLINE void fold_many(int level) const {
-    const Axis<int>& axis = block_.axis(level);
-    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
-    const int slots = lesser(axis.length, kSlots);
-    const bool is_short = axis.length <= greater(kSide, 4);
-    // Four slots at a time: all of a short row's, or the two at each end.
+  // For rows so short that they have no false end, and that some slots have no sample.
+  template <class ForEachRow>
+  PTWT_INLINE static void fold_by_rule(const Axis<int>& axis, int sample, ForEachRow for_each_row) {
+    if (sample >= axis.length) return;
 #pragma unroll 1
-    for (int first = 0; first < (is_short ? slots : 4); first += 4) {
-#pragma unroll 1
-      for (int i = thread_index(); i < block_.share.items * 4 * kLanes; i += kThreads) {
-        const int which = first + i / kLanes % 4;
-        const int slot = is_short || which < 2 ? which : slots - 4 + which;
-        if (slot >= slots || !has_many(images(level)[slot])) continue;
-        const int sample = sample_of(axis, slot);
-        const int begin = images(level)[slot].weight[kLeft] != 0 ? 0 : kSide;
-        const int end = images(level)[slot].weight[kRight] != 0 ? kSlots : kSide;
-        Real* row = block_.row(buffer, i / (4 * kLanes), i % kLanes);
-        Real sum = row[sample * kLanes];
-#pragma unroll 4
-        for (int j = begin; j < end; ++j) {
-          const RowMargin margin = margins(level)[j];
-          const Extension<int> source = {margin.sample, margin.weight, margin.first, margin.last};
-          const int weight = source.weight_of(sample, axis.length);
-          if (weight != 0) sum += Real(weight) * row[position_of(axis, j) * kLanes];
-        }
-        row[sample * kLanes] = sum;
-      }
+    for (int side = kLeft; side <= kRight; ++side) {
+      axis.for_each_image(sample, side, [&](int position, int weight) {
+        for_each_row([&](Real* row) { row[sample * kLanes] += weight * row[position * kLanes]; });
+      });
     }
   }
 
-  PTWT_INLINE static bool has_many(const RowImages& own) {
-    return own.position[kLeft] == RowImages::kMany || own.position[kRight] == RowImages::kMany;
+  template <class Entry>
+  PTWT_INLINE Entry* table() const {
+    return reinterpret_cast<Entry*>(shared_memory() + block_.arguments.tables_offset);
   }
 
-  PTWT_INLINE static int position_of(const Axis<int>& axis, int slot) {
-    return slot - kSide + (slot < kSide ? 0 : axis.length);
+  template <class Entry, class EntryOf>
+  PTWT_INLINE void fill(EntryOf entry_of) const {
+#pragma unroll 1
+    for (unsigned i = thread_index(); i < block_.arguments.levels * kSlots; i += kThreads) {
+      table<Entry>()[i] = entry_of(i / kSlots, i % kSlots);
+    }
   }
 
-  PTWT_INLINE static int sample_of(const Axis<int>& axis, int slot) {
-    return slot < kSide ? slot : slot + greater(axis.length - kSlots, 0);
-  }
-
-  PTWT_INLINE RowMargin* margins(int level) const {
-    char* tables = shared_memory() + block_.arguments.tables_offset;
-    return reinterpret_cast<RowMargin*>(tables) + level * kSlots;
-  }
-
-  PTWT_INLINE RowImages* images(int level) const {
-    return reinterpret_cast<RowImages*>(margins(block_.arguments.levels)) + level * kSlots;
-  }
-
-  // Calls visit(slot, for_each_row). A thread keeps its slot for many rows.
-  template <class Visit>
+  // Calls visit(slot, entry, for_each_row). A thread keeps its slot for many rows.
+  template <class Entry, class Visit>
   PTWT_INLINE void for_each_slot(int level, Visit visit) const {
     constexpr unsigned kWidth = kSlots * kLanes;
     constexpr int kItemStep = greater(kThreads / static_cast<int>(kWidth), 1);
     const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
+    const int items = block_.share.items;
+    const auto take = [&](unsigned i) {
+      const int slot = i % kWidth / kLanes;
+      visit(slot, table<Entry>()[level * kSlots + slot], [&](auto change) {
+        int item = i / kWidth;
 #pragma unroll 1
-    for (unsigned i = thread_index(); i < kWidth * lesser(kItemStep, block_.share.items);
-         i += kThreads) {
-      visit(i % kWidth / kLanes, [&](auto change) {
-        Real* row = opaque_shared(block_.row(buffer, i / kWidth, i % kLanes));
-#pragma unroll 1
-        for (int item = i / kWidth; item < block_.share.items; item += kItemStep) {
-          change(row);
-          row += kItemStep * buffer.pitch;
-        }
+        do {
+          change(block_.row(buffer, opaque_index(item), i % kLanes));
+        } while ((item += kItemStep) < items);
       });
+    };
+    if constexpr (kWidth <= kThreads) {
+      if (thread_index() < kWidth * lesser(kItemStep, items)) take(thread_index());
+    } else {
+#pragma unroll 1
+      for (unsigned i = thread_index(); i < kWidth; i += kThreads) take(i);
     }
   }
 

@@ -50,7 +50,7 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
   Real* const thresholds = reinterpret_cast<Real*>(shared_memory() + arguments.thresholds_offset);
   const int items = arguments.batch.items_per_block;
 
-  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   // The threads count from the other end, so that the two tables are filled side by side.
 #pragma unroll 1
@@ -91,7 +91,7 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
                                                   axis.pair_of(0));
     PTWT_BARRIER();  // the next level and the store wait for the whole row
   }
-  block.template store_share<true>(arguments.result, arguments.level[0].approximation_buffer, 0);
+  block.template store_share<true>(arguments.result);
 }
 
 }  // namespace ptwt

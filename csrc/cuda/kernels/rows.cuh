@@ -6,16 +6,25 @@
 
 namespace ptwt {
 
+// Calls visit(tensor) for the bands that this thread's warp helps to copy.
+template <class Visit>
+PTWT_INLINE void for_each_own_band(const RowBandsArguments& arguments, int warp, Visit visit) {
+#pragma unroll 1
+  for (unsigned bands = arguments.bands_of_warp[warp]; bands; bands &= bands - 1) {
+    visit(arguments.band[lowest_bit(bands)]);
+  }
+}
+
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
-rows_down(PTWT_PARAMETER(RowsArguments) arguments,
+rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
 
-  block.template start_load<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   wait_for_copies();
   PTWT_BARRIER();
@@ -29,38 +38,25 @@ rows_down(PTWT_PARAMETER(RowsArguments) arguments,
     }
 
     filter_down<kLanes>(block, taps, level, coarse, fine_buffer, KeepDetails{});
-    PTWT_BARRIER();  // the store and the next level wait for the whole band
-
-    block.template store_share<false>(coarse.detail, coarse.detail_buffer, level);
+    PTWT_BARRIER();  // the next level and the stores wait for the whole band
   }
-  block.template store_share<false>(arguments.approximation,
-                                    arguments.level[arguments.levels].approximation_buffer,
-                                    arguments.levels);
+  for_each_own_band(arguments, block.warp,
+                    [&](const RowTensor& band) { block.template store_share<false>(band); });
 }
 
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
-rows_up(PTWT_PARAMETER(RowsArguments) arguments,
+rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
         PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
   const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
-  const bool may_fold = block.has_true_end() && block.axis(0).mode != Mode::kZero;
 
-  // Band 0 is the approximation, which has the size of the coarsest detail.
-#pragma unroll 1
-  for (int band = 0; band <= arguments.levels; ++band) {
-    const int level = band == 0 ? arguments.levels : band;
-    const RowLevel& coarse = arguments.level[level];
-    const RowBuffer buffer = band == 0 ? coarse.approximation_buffer : coarse.detail_buffer;
-    block.template start_load<false>(band == 0 ? arguments.approximation : coarse.detail, buffer,
-                                     level);
-  }
-  if (may_fold) {
-    margins.fill_margins();
-    margins.fill_images();
-  }
+  for_each_own_band(arguments, block.warp,
+                    [&](const RowTensor& band) { block.template start_load<false>(band); });
+  if (block.has_true_end() && block.axis(0).mode != Mode::kZero)
+    margins.fill_images(arguments.fold);
   wait_for_copies();
   PTWT_BARRIER();
 
@@ -75,11 +71,11 @@ rows_up(PTWT_PARAMETER(RowsArguments) arguments,
     PTWT_BARRIER();  // the fold, the next level and the store wait for the whole row
 
     if (axis.folds && block.has_true_end()) {
-      margins.fold(level - 1);
+      margins.fold(level - 1, arguments.fold[level - 1]);
       PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
     }
   }
-  block.template store_share<true>(arguments.signal, arguments.level[0].approximation_buffer, 0);
+  block.template store_share<true>(arguments.signal);
 }
 
 }  // namespace ptwt

@@ -1,7 +1,7 @@
 // The parameter structs of the stationary kernels. See arguments.h for views and batches.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/row_arguments.h"
 
 namespace ptwt {
 

@@ -99,30 +99,4 @@ struct Seat {
   }
 };
 
-// Filters a column that arrives pair by pair: two positions (down) or a coefficient of each band
-// (up). Each push completes one pair of results. The first F/2 - 1 of them are incomplete.
-template <class Real, class AnyFilter, bool kIsDown>
-struct Stream {
-  static constexpr int kHistory = AnyFilter::kHistory;
-
-  Real pending[kHistory + 1][2] = {};
-
-  PTWT_INLINE void push(Real& first, Real& second, const Taps<Real, AnyFilter>& taps) {
-    const auto weight = [&](int delay, int to, int from) {
-      return kIsDown ? taps[to * AnyFilter::kLength + 2 * (kHistory - delay) + from]
-                     : taps[from * AnyFilter::kLength + 2 * delay + to];
-    };
-#pragma unroll
-    for (int i = 0; i < 2 * (kHistory + 1); ++i) {
-      const int delay = i / 2;
-      const int to = i % 2;
-      Real sum = weight(delay, to, 0) * first;
-      if (delay < kHistory) sum += pending[delay + 1][to];
-      pending[delay][to] = sum + weight(delay, to, 1) * second;
-    }
-    first = pending[0][0];
-    second = pending[0][1];
-  }
-};
-
 }  // namespace ptwt

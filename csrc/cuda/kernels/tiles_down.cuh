@@ -28,6 +28,12 @@ struct PositionRange {
     return !axis.only_copies && (first + index < 0 || first + index + size > axis.length);
   }
 
+  // Only the margin of a short axis reads the far one.
+  PTWT_INLINE bool reads_anchor(int side) const {
+    return axis.length <= axis.filter_length ||
+           (side == kLeft ? first < 0 : first + count > axis.length);
+  }
+
   // Entries beyond the range repeat its last position. They go into results that are not stored.
   template <class Table>
   PTWT_INLINE void fill(Table& table, int entries, unsigned stride) const {
@@ -57,7 +63,7 @@ struct PositionRange {
     for (int side = kLeft; side <= kRight; ++side) {
 #pragma unroll
       for (int j = 0; j < kWidth; ++j) first_sample[j] = last_sample[j];
-      anchor(last_sample, side * (axis.length - 1));
+      if (reads_anchor(side)) anchor(last_sample, side * (axis.length - 1));
     }
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
@@ -114,6 +120,14 @@ class ColumnDown {
 
     Extension<int> extension = {is_anchor ? -to_anchors * (x.axis.length - 1) : 0, 1, 0, 0};
     if (is_active_ && !is_anchor) extension = x.axis.extension(x.first + seat.index);
+    if (extension.weight == 0) {
+      // A column of zeros is written once.
+#pragma unroll 1
+      for (int i = 0; i < 2 * Shape::kPlanes * Shape::kRows; ++i)
+        Shape::line(0, 0, i)[thread_index()] = 0;
+      is_active_ = false;
+      extension.weight = 1;
+    }
     weights_ = PositionWeights::of(extension);
     to_anchors_ = to_anchors * Shape::kLanes;
     column_ = tile.share.template origin<const Scalar>(arguments.signal, seat.item, seat.lane,
@@ -165,10 +179,27 @@ class ColumnDown {
     const Real first = kHasAnchors ? weights_.first : 0;
     const Real last = kHasAnchors ? weights_.last : 0;
     Real* own = Shape::line(step, 0, 0) + thread_index();
-#pragma unroll 4
-    for (int i = 0; i < Shape::kPlanes * Shape::kRows; ++i, own += Shape::kColumns) {
-      *own = weighed<Real>(weights_.sample, first, last, *own, first != 0 ? own[to_anchors_] : 0,
-                           last != 0 ? own[to_anchors_ + Shape::kLanes] : 0);
+    // The whole block waits for this, so all values are read before any is written.
+    constexpr int kLines = Shape::kPlanes * Shape::kRows;
+    const auto with = [&](auto value_at) {
+      Real values[kLines];
+#pragma unroll
+      for (int i = 0; i < kLines; ++i) values[i] = value_at(own + i * Shape::kColumns);
+#pragma unroll
+      for (int i = 0; i < kLines; ++i) own[i * Shape::kColumns] = values[i];
+    };
+    const Real weight = weights_.sample;
+    if (first == 0 && last == 0) return with([&](const Real* place) { return weight * *place; });
+    if (first == 0 || last == 0) {
+      const int to_anchor = to_anchors_ + (first == 0 ? Shape::kLanes : 0);
+      return with([&](const Real* place) {
+        return weighed<Real>(weight, 1, 0, *place, place[to_anchor], 0);
+      });
+    }
+#pragma unroll 1
+    for (int i = 0; i < kLines; ++i, own += Shape::kColumns) {
+      *own = weighed<Real>(weight, first, last, *own, own[to_anchors_],
+                           own[to_anchors_ + Shape::kLanes]);
     }
   }
 

@@ -3,11 +3,14 @@
 
 #include "cuda/kernels/up_tile.cuh"
 
+#ifndef SPARE
+#define SPARE 32
+#endif
 namespace ptwt {
 
 // One thread's column. Half of the threads take each band along x. If kSameStrides, all bands
 // have those of the first, and the threads spend no registers on them.
-template <class Shape, bool kSameStrides>
+template <class Shape, bool kSameStrides, bool kFolds>
 class ColumnUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -21,8 +24,9 @@ class ColumnUp {
   PTWT_INLINE explicit ColumnUp(const TileUp<Shape>& tile) : tile_(tile) {
     constexpr int kEdge = Shape::X::kLength / 2;
     const Seat<Shape::kLanes> seat(tile.share, tile.arguments.columns_per_item, 2);
-    int k = tile.x.first_coefficient + seat.index;
-    if (const int edge = seat.index - tile.first_edge_index(); edge >= 0) {
+    int k = tile.x.source_of(tile.x.first_coefficient + seat.index);
+    const int edge = seat.index - tile.edge_index(kLeft);
+    if (kFolds && tile.arguments.axis[kX].loads_edges && edge >= 0) {
       const int side = edge < kEdge ? kLeft : kRight;
       k = tile.x.folds(side) ? tile.x.axis.edge_coefficient(side) + edge - side * kEdge : -1;
     }
@@ -79,29 +83,8 @@ class ColumnUp {
 
     const int first = tile_.y.first + 2 * tile_.first_made(step);
     const int end = first + Shape::kRows;
-    if (!tile_.y.axis.is_near_an_end(first, end) || end <= tile_.y.first) return;
-    tile_.y.for_each_edge(first, end, [&](int side, int k, const FoldWeight<Real>* weights) {
-      const auto weight_of = [&](int row) {
-        const int entry = tile_.y.axis.zone_index(side, first + row);
-        return is_below(entry, Y::kLength) ? weights[entry] : FoldWeight<Real>{};
-      };
-      // A step of a volume has one pair of rows, which most of an edge does not reach.
-      if (Shape::kRows == 2 && !weight_of(0).is_present && !weight_of(1).is_present) return;
-      Windows windows;
-      load_windows<true>(windows, k);
-      Real bands[2][Shape::kPlanes];
-      filter_along_z(bands, windows, k, z_taps);
-#pragma unroll 2
-      for (int row = 0; row < Shape::kRows; ++row) {
-        const FoldWeight<Real> weight = weight_of(row);
-        if (!weight.is_present) continue;
-#pragma unroll
-        for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-          lines[(plane * Shape::kRows + row) * Shape::kColumns] +=
-              weight.low * bands[0][plane] + weight.high * bands[1][plane];
-        }
-      }
-    });
+    if (!kFolds || !tile_.y.axis.is_near_an_end(first, end) || end <= tile_.y.first) return;
+    fold_along_y(lines, first, z_taps);
   }
 
  private:
@@ -115,11 +98,55 @@ class ColumnUp {
     }
   };
 
+  // Onto a step's rows, from sample `first` on. The edge is loaded as many pairs at a time as a
+  // step.
+  PTWT_INLINE void fold_along_y(Real* lines, int first, const Taps<Real, Z>& z_taps) const {
+    const auto& y = tile_.y;
+    y.template for_each_edge<Y::kPairs>(
+        first, first + Shape::kRows, [&](int side, int k, const auto* weights) {
+          const auto weight_of = [&](int i, int row) {
+            const int entry = y.axis.zone_index(side, first + row);
+            const bool exists =
+                is_below(entry, Y::kLength) && (i == 0 || k + i < y.end_of_edge(side));
+            return exists ? weights[i][entry] : FoldWeight<Real>{};
+          };
+          // A step of a volume has one pair of rows, which most of an edge does not reach.
+          if (Shape::kRows == 2 && !weight_of(0, 0).is_present && !weight_of(0, 1).is_present)
+            return;
+          Windows windows[Y::kPairs];
+#pragma unroll
+          for (int i = 0; i < Y::kPairs; ++i) load_windows<true>(windows[i], k + i);
+          Real bands[Y::kPairs][2][Shape::kPlanes];
+#pragma unroll
+          for (int i = 0; i < Y::kPairs; ++i) filter_along_z(bands[i], windows[i], k + i, z_taps);
+#pragma unroll 2
+          for (int row = 0; row < Shape::kRows; ++row) {
+            Real sums[Shape::kPlanes] = {};
+#pragma unroll
+            for (int i = 0; i < Y::kPairs; ++i) {
+              const FoldWeight<Real> weight = weight_of(i, row);
+              if (!weight.is_present) continue;
+#pragma unroll
+              for (int plane = 0; plane < Shape::kPlanes; ++plane) {
+                sums[plane] += weight.low * bands[i][0][plane];
+                sums[plane] += weight.high * bands[i][1][plane];
+              }
+            }
+#pragma unroll
+            for (int plane = 0; plane < Shape::kPlanes; ++plane) {
+              lines[(plane * Shape::kRows + row) * Shape::kColumns] += sums[plane];
+            }
+          }
+        });
+  }
+
   template <bool kMayBeOutside>
   PTWT_INLINE void load_windows(Windows& windows, int y) const {
+    if (kMayBeOutside) y = tile_.y.source_of(y);
 #pragma unroll
     for (int i = 0; i < kSources * kDepth; ++i) {
-      const int z = tile_.z.first_coefficient + i / kSources;
+      int z = tile_.z.first_coefficient + i / kSources;
+      if (kMayBeOutside && Shape::kHasZ) z = tile_.z.source_of(z);
       const bool is_inside = !kMayBeOutside || (tile_.y.has_coefficient(y) &&
                                                 (!Shape::kHasZ || tile_.z.has_coefficient(z)));
       windows[i % kSources][i / kSources] =
@@ -139,14 +166,16 @@ class ColumnUp {
       taps.up(windows[0], windows[2], bands[0]);
       taps.up(windows[1], windows[3], bands[1]);
       const auto& z = tile_.z;
-      if (!z.axis.is_near_an_end(z.first, z.end) || !tile_.y.has_coefficient(y)) return;
-      z.for_each_edge(z.first, z.end, [&](int, int k, const FoldWeight<Real>* weights) {
+      if (!kFolds || !z.axis.is_near_an_end(z.first, z.end)) return;
+      y = tile_.y.source_of(y);
+      if (!tile_.y.has_coefficient(y)) return;
+      z.for_each_edge(z.first, z.end, [&](int, int k, const auto* weights) {
         Real edge[kSources];
 #pragma unroll
         for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
 #pragma unroll
         for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-          const FoldWeight<Real> weight = weights[plane];
+          const FoldWeight<Real> weight = weights[0][plane];
           if (!weight.is_present) continue;
           bands[0][plane] += weight.low * edge[0] + weight.high * edge[2];
           bands[1][plane] += weight.low * edge[1] + weight.high * edge[3];
@@ -243,45 +272,46 @@ class LinesUp {
   Real taps_[kEdge][2];
 };
 
-// The F samples at each end of every line, with their folds. They are spread over all threads: left
-// to those at the ends, they would keep the others waiting at each barrier.
+// The F samples at each end of every line, with their folds. A thread takes one sample of a few
+// lines. The last threads go first: a block has a warp for this alone, or the others would wait for
+// it at each barrier.
 template <class Shape>
 PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
                              const Taps<typename Shape::Real, typename Shape::X>& taps) {
   using Real = typename Shape::Real;
   constexpr int kZone = Shape::X::kLength;
-  constexpr int kLines = Shape::kPlanes * Shape::kRows;
+  constexpr int kLines = 4;
+  constexpr int kGroups = Shape::kPlanes * Shape::kRows / kLines;
   constexpr int kLanes = Shape::kLanes;
+  static_assert(Shape::kPlanes * Shape::kRows % kLines == 0);
   const auto& x = tile.x;
   const View<int, kMaxFusedAxes>& view = tile.arguments.signal;
   const int first_end = x.first < kZone ? kLeft : kRight;
   const int ends = x.first < kZone && x.end > x.axis.length - kZone ? 2 : 1;
 
 #pragma unroll 1
-  for (unsigned i = thread_index(); i < tile.share.items * ends * kLines * kZone * kLanes;
-       i += thread_count()) {
+  for (unsigned i = thread_count() - 1 - thread_index();
+       i < tile.share.items * ends * kGroups * kZone * kLanes; i += thread_count()) {
     const int lane = i % kLanes;
-    const int line = i / (kLanes * kZone) % kLines;
-    const int group = i / (kLanes * kZone * kLines);
-    const int item = group >> (ends - 1);
-    const int start = first_end + (group & (ends - 1)) == kLeft
+    const int first_line = i / (kLanes * kZone) % kGroups * kLines;
+    const int which = i / (kLanes * kZone * kGroups);
+    const int item = which >> (ends - 1);
+    const int start = first_end + (which & (ends - 1)) == kLeft
                           ? 0
                           : greater(x.axis.length - kZone, ends == 2 ? kZone : 0);
     const int sample = start + i / kLanes % kZone;
-    const int y = tile.y.first + 2 * tile.first_made(step) + line % Shape::kRows;
-    const int z = Shape::kHasZ ? tile.z.first + line / Shape::kRows : 0;
-    if (lane >= tile.share.lanes || !x.has(sample) || !tile.y.has(y) ||
-        (Shape::kHasZ && !tile.z.has(z))) {
-      continue;
-    }
+    if (lane >= tile.share.lanes || !x.has(sample)) continue;
 
-    const Real* coefficients = Shape::line(step, 0, line) + tile.place_of(item, 0, 0, lane);
-    Real sum = 0;
+    const Real* coefficients = Shape::line(step, 0, first_line) + tile.place_of(item, 0, 0, lane);
+    Real sums[kLines] = {};
     const auto add = [&](int index, Real low_tap, Real high_tap) {
-      Real bands[2];
-      read_window<kLanes>(bands, coefficients + index * 2 * kLanes);
-      sum += low_tap * bands[0];
-      sum += high_tap * bands[1];
+#pragma unroll
+      for (int line = 0; line < kLines; ++line) {
+        Real bands[2];
+        read_window<kLanes>(bands, coefficients + index * 2 * kLanes + line * Shape::kColumns);
+        sums[line] += low_tap * bands[0];
+        sums[line] += high_tap * bands[1];
+      }
     };
     const unsigned index = sample - x.first;
 #pragma unroll
@@ -290,26 +320,38 @@ PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
       add(index / 2 + j, index % 2 ? taps.low(tap + 1) : taps.low(tap),
           index % 2 ? taps.high(tap + 1) : taps.high(tap));
     }
-#pragma unroll
-    for (int side = kLeft; side <= kRight; ++side) {
+    // Most samples lie in one zone, and a warp takes those of both sides together.
+    unsigned sides = (x.axis.zone_index(kLeft, sample) < kZone) +
+                     2 * (x.axis.zone_index(kRight, sample) < kZone);
+#pragma unroll 1
+    for (; sides; sides &= sides - 1) {
+      const int side = sides % 2 ? kLeft : kRight;
       const int entry = x.axis.zone_index(side, sample);
-      if (entry >= kZone) continue;
 #pragma unroll
       for (int j = 0; j < kZone / 2; ++j) {
         const FoldWeight<Real> weight = x.table[side][j][entry];
-        if (weight.is_present)
-          add(tile.first_edge_index() + side * kZone / 2 + j, weight.low, weight.high);
+        if (weight.is_present) add(tile.edge_index(side) + j, weight.low, weight.high);
       }
     }
-    store_if(
-        true, tile.share.template origin<typename Shape::Scalar>(view, item, lane, sample),
-        y * static_cast<unsigned>(view.stride[kY]) + z * static_cast<unsigned>(view.stride[kZ]),
-        sum);
+
+    auto* column = tile.share.template origin<typename Shape::Scalar>(view, item, lane, sample);
+    const int first_y = tile.y.first + 2 * tile.first_made(step) + first_line % Shape::kRows;
+    const int first_z = tile.z.first + first_line / Shape::kRows;
+#pragma unroll
+    for (int line = 0; line < kLines; ++line) {
+      const int y = first_y + line % Shape::kRows;
+      const int z = Shape::kHasZ ? first_z + line / Shape::kRows : 0;
+      store_if(
+          tile.y.has(y) && (!Shape::kHasZ || tile.z.has(z)), column,
+          y * static_cast<unsigned>(view.stride[kY]) + z * static_cast<unsigned>(view.stride[kZ]),
+          sums[line]);
+    }
   }
 }
 
-template <class Shape, bool kSameStrides>
-PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
+// kFolds says that some axis folds. Other kernels keep their registers for the filters.
+template <class Shape, bool kSameStrides, bool kFolds>
+PTWT_KERNEL(Shape::kColumns + kFolds * SPARE, Shape::kBlocks)
 tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -319,12 +361,12 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   const Taps<Real, typename Shape::Z> z_taps(z_values, arguments.axis[kZ].taps, tile.share);
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.axis[kY].taps, tile.share);
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.axis[kX].taps, tile.share);
-  ColumnUp<Shape, kSameStrides> column(tile);
+  ColumnUp<Shape, kSameStrides, kFolds> column(tile);
   column.start_loads(0);
 
-  if (Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps);
-  if (tile.y.folds()) tile.y.fill_table(y_taps);
-  const bool has_ends = tile.x.axis.is_near_an_end(tile.x.first, tile.x.end);
+  if (kFolds && Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps);
+  if (kFolds && tile.y.folds()) tile.y.fill_table(y_taps);
+  const bool has_ends = kFolds && tile.x.axis.is_near_an_end(tile.x.first, tile.x.end);
   if (has_ends) tile.x.fill_table(x_taps);
   const LinesUp<Shape> lines(tile, x_taps);
   PTWT_BARRIER();  // the folds wait for the tables

@@ -5,7 +5,7 @@
 // may lie outside the tile.
 //
 // Row j of plane i holds sample i along z and the step's sample j along y. Along a line the two
-// bands of x alternate. If the mode along x folds, each item's last F coefficients are the edges.
+// bands of x alternate. If x loads its edges, they are each item's last F coefficients.
 #pragma once
 
 #include "cuda/kernels/tile.cuh"
@@ -21,22 +21,29 @@ struct SampleRange {
   using Table = FoldWeight<Real>[2][kEdge][kEntries];
 
   const Axis<int>& axis;
+  const bool& bands_wrap;
   Table& table;
-  int first;  // -1 in the first tile, if pairs begin at odd positions
+  int first;  // the first tile may begin before the signal
   int end;
   int first_coefficient;
 
-  PTWT_INLINE SampleRange(const Axis<int>& along, PairRange pairs, Table& memory)
-      : axis(along),
+  PTWT_INLINE SampleRange(const TileAxis& along, PairRange pairs, Table& memory)
+      : axis(along.geometry),
+        bands_wrap(along.bands_wrap),
         table(memory),
-        first(along.shift + 2 * pairs.first),
-        end(lesser(first + 2 * pairs.count, along.length)),
+        first(axis.shift + 2 * pairs.first),
+        end(lesser(first + 2 * pairs.count, axis.length)),
         first_coefficient(pairs.first - AnyFilter::kHistory) {}
 
   PTWT_INLINE bool has(int sample) const {
     return is_below(sample - greater(first, 0), end - greater(first, 0));
   }
   PTWT_INLINE bool has_coefficient(int k) const { return is_below(k, axis.band_length); }
+  // The coefficient that stands at k, if the band has it.
+  PTWT_INLINE int source_of(int k) const {
+    if (!bands_wrap || has_coefficient(k)) return k;
+    return k < 0 ? k + axis.band_length : k - axis.band_length;
+  }
   PTWT_INLINE bool folds(int side) const { return axis.folds_onto(side, first, end); }
   PTWT_INLINE bool folds() const { return folds(kLeft) || folds(kRight); }
 
@@ -61,18 +68,22 @@ struct SampleRange {
   }
 
   // Calls visit(side, k, weights) for the edge coefficients that may fold onto the tile's samples
-  // from `begin` up to `stop`.
-  template <class Visit>
+  // from `begin` up to `stop`, or for the first of every kStep.
+  template <int kStep = 1, class Visit>
   PTWT_INLINE void for_each_edge(int begin, int stop, Visit visit) const {
 #pragma unroll 1
     for (int side = kLeft; side <= kRight; ++side) {
       if (!axis.folds_onto(side, greater(begin, first), lesser(stop, end))) continue;
       const int first_edge = axis.edge_coefficient(side);
 #pragma unroll 1
-      for (int k = greater(first_edge, 0); k < lesser(first_edge + kEdge, axis.band_length); ++k) {
-        visit(side, k, table[side][k - first_edge]);
+      for (int k = greater(first_edge, 0); k < end_of_edge(side); k += kStep) {
+        visit(side, k, table[side] + (k - first_edge));
       }
     }
+  }
+
+  PTWT_INLINE int end_of_edge(int side) const {
+    return lesser(axis.edge_coefficient(side) + kEdge, axis.band_length);
   }
 };
 
@@ -89,15 +100,17 @@ struct TileUp : Tile<Shape> {
 
   const TilesArguments& arguments;
   Tables& tables = Shape::template tables<Tables>();
-  const RangeZ z{arguments.axis[kZ].geometry, this->pairs[kZ], tables.z};
-  const RangeY y{arguments.axis[kY].geometry, this->pairs[kY], tables.y};
-  const RangeX x{arguments.axis[kX].geometry, this->pairs[kX], tables.x};
+  const RangeZ z{arguments.axis[kZ], this->pairs[kZ], tables.z};
+  const RangeY y{arguments.axis[kY], this->pairs[kY], tables.y};
+  const RangeX x{arguments.axis[kX], this->pairs[kX], tables.x};
 
   PTWT_INLINE explicit TileUp(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
 
-  // Among an item's coefficients along x.
-  PTWT_INLINE int first_edge_index() const {
-    return arguments.axis[kX].pairs_per_tile + Shape::X::kHistory;
+  // Where an edge begins among an item's coefficients along x.
+  PTWT_INLINE int edge_index(int side) const {
+    const TileAxis& along = arguments.axis[kX];
+    return along.loads_edges ? along.pairs_per_tile + Shape::X::kHistory + side * RangeX::kEdge
+                             : x.axis.edge_coefficient(side) - x.first_coefficient;
   }
 
   PTWT_INLINE int place_of(int item, int index, int band, int lane) const {

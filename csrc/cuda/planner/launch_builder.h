@@ -47,6 +47,14 @@ inline int widest_lanes(const Step& step, const Part& part) {
   return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, most))));
 }
 
+// Whether a kernel's parameters have room for its struct and so many pairs of filters.
+template <class Arguments>
+bool has_room_for_taps(const Step& step, int pairs) {
+  constexpr std::size_t kParameterBytes = 4096;
+  const std::size_t pair_bytes = step.axes[0].filter->taps.size() * real_bytes(step.scalar);
+  return sizeof(Arguments) + greater<std::size_t>(pairs * pair_bytes, 16) <= kParameterBytes;
+}
+
 template <class Arguments>
 class LaunchBuilder {
  public:

@@ -154,6 +154,7 @@ class FeaturesPlanner {
     }
 
     planner.bind(builder, arguments.signal, step_.signal, 0);
+    planner.read_ahead(arguments.signal, step_.signal, blocks, limits_);
     arguments.stores_approximation = !to_.is_last;
     if (!to_.is_last) {
       arguments.approximation = planner.copy(step_.bands[1], step_.levels);
@@ -229,7 +230,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
                                   const DeviceLimits& limits) {
   const Layout layout(problem);
   Step step = reduction_step(problem, layout);
-  if (!has_room_for_taps<FeaturesArguments>(problem, 1)) return std::nullopt;
+  if (!has_room_for_taps<FeaturesArguments>(step, 1)) return std::nullopt;
   const int axis = step.axes[0].axis();
   const int band_stride = static_cast<int>(statistics.size());
   const int row_stride = (problem.levels + 1) * band_stride;

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "cuda/kernels/packet_arguments.h"
-#include "cuda/planner/launch_builder.h"
 #include "cuda/planner/packets.h"
+#include "cuda/planner/row_planner.h"
 
 namespace ptwt {
 namespace {
@@ -48,6 +48,7 @@ std::vector<Extent> measure_levels(PacketRowsArguments& arguments, const Step& s
     const int padded_end = first_pair + chunks * pairs;  // the last chunk runs past the end
     arguments.level[level].axis = axis;
     arguments.level[level].chunks = make_divisor(chunks);
+    if (!step.is_down()) arguments.fold[level] = plan_fold(axis);
 
     Extent& own = extents.emplace_back(next);
     own.written_begin = axis.shift + 2 * first_pair;
@@ -158,7 +159,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   if (axis.filter_length > kMaxTapsByValue || axis.length > kLongestRow) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int packet = kRowPacketBytes / bytes;
-  const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
+  const int pairs = knob("PAIRS", axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3);
 
   // The kernel has no lanes. They become its items, and the copies transpose them.
   const int fewest_items =
@@ -174,21 +175,21 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   arguments.by_frequency = pass.by_frequency;
   arguments.first_parity = pass.parities;
   const std::vector<Extent> extents = measure_levels(arguments, step, pairs);
-  const int table_bytes = step.levels * 2 * axis.filter_length *
-                          (sizeof(RowMargin) + (step.is_down() ? 0 : sizeof(RowImages)));
+  const int table_bytes = row_table_bytes(step);
   const auto bytes_for = [&](int items) {
     return place_rows(arguments, extents, packet, items) * bytes + table_bytes;
   };
   if (bytes_for(fewest_items) > limits.shared_bytes_per_block) return std::nullopt;
 
-  int threads = kFewestThreads;
+  int threads = knob("THREADS", kFewestThreads);
   // Taps in memory and long windows take more registers than the largest block has for a thread.
   const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
   while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
     threads *= 2;
   }
-  const int budget = lesser(threads * kSharedBytesPerThread, limits.shared_bytes_per_block);
+  const int budget =
+      lesser(threads * knob("PERTHREAD", kSharedBytesPerThread), limits.shared_bytes_per_block);
   int most_items = fewest_items;
   while (bytes_for(most_items + fewest_items) <= budget) most_items += fewest_items;
   const int64 blocks = builder.bind_batch(1, most_items, 1, limits);

@@ -1,5 +1,5 @@
 // Plans the kernels of kernels/rows.cuh, and what their variations share with them.
-#include <numeric>
+#include <span>
 #include <utility>
 
 #include "cuda/planner/row_planner.h"
@@ -128,49 +128,38 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   return greater(next, signal_end);
 }
 
-// ---- copies
-
-RowTensor plan_copy(const RowsArguments& arguments, const RowsConfig& config, const Step& step,
-                    const Part& part, const Operand& operand, int level) {
-  const int packet = kRowPacketBytes / real_bytes(step.scalar);
-  const int axis = step.axes[0].axis();
-  const int width = arguments.level[level].axis.length * config.lanes;
-  const bool is_whole = arguments.segments.count.value == 1;
-  const bool has_dense_lanes = config.lanes == 1 || part.lanes.stride(operand.strides) == 1;
-  const bool is_contiguous =
-      has_dense_lanes && part.lanes.size == config.lanes && operand.strides[axis] == config.lanes;
-
-  // Every packet has to be whole and aligned, in both memories.
-  const RowBuffer buffer = arguments.level[level].approximation_buffer;
-  bool is_packed = has_dense_lanes && part.is_aligned(step, operand, packet);
-  if (config.lanes >= packet) {
-    is_packed &= part.lanes.size % packet == 0 && operand.strides[axis] % packet == 0;
-  } else {
-    is_packed &= level == 0 && is_contiguous && width % packet == 0 &&
-                 buffer.offset % packet == 0 &&
-                 (is_whole || (config.lanes << step.levels) % packet == 0);
-  }
-
-  const int columns = width / (is_packed ? packet : 1);
-  const int warps = config.threads / 32;
-  const bool goes_across =
-      is_whole && columns <= config.threads / 2 && arguments.batch.items_per_block > warps;
-  return {.view = {},
-          .columns = make_divisor(columns),
-          .way = goes_across     ? RowWay::kAcross
-                 : is_contiguous ? RowWay::kContiguous
-                                 : RowWay::kStrided,
-          .is_packed = is_packed,
-          .log_warps_per_row = static_cast<char>(std::countr_zero(
-              static_cast<unsigned>(warps / std::gcd(warps, arguments.batch.items_per_block))))};
-}
-
 // ---- the launch
+
+// Gives each band some of the warps: the longest first, to those that have the least to do.
+void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int warps) {
+  // Finding a band counts as so many elements.
+  constexpr int kStart = 512;
+  const auto size_of = [&](const RowTensor& band) {
+    return kStart + arguments.level[band.level].axis.length * planner.rows_per_block();
+  };
+  const auto bands = std::span(arguments.band).first(arguments.levels + 1);
+  int total = 0;
+  for (const RowTensor& band : bands) total += size_of(band);
+
+  std::vector<int> loads(warps);
+  for (int index = arguments.levels; index >= 0; --index) {
+    RowTensor& band = bands[index];
+    int group = band.way == RowWay::kAcross ? warps : 1;
+    while (group < warps && 2 * size_of(band) * warps > 3 * total * group) group *= 2;
+    if (knob("ALLWARPS", 0)) group = warps;
+    planner.set_warps(band, group);
+    const int first = static_cast<int>(std::ranges::min_element(loads) - loads.begin()) & -group;
+    for (int warp = first; warp < first + group; ++warp) {
+      loads[warp] += size_of(band) / group;
+      arguments.bands_of_warp[warp] |= 1u << index;
+    }
+  }
+}
 
 std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, const Part& part,
                                 const DeviceLimits& limits) {
-  LaunchBuilder<RowsArguments> builder(step, part);
-  RowsArguments& arguments = builder.arguments;
+  LaunchBuilder<RowBandsArguments> builder(step, part);
+  RowBandsArguments& arguments = builder.arguments;
   RowPlanner planner(arguments, config, step, part);
   const int most_items = planner.measure() ? planner.fit(limits) : 0;
   if (most_items == 0) return std::nullopt;
@@ -179,10 +168,15 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   const int shared_bytes = planner.place(arguments.batch.items_per_block);
 
   planner.bind(builder, arguments.signal, step.signal, 0);
-  planner.bind(builder, arguments.approximation, step.bands[0], step.levels);
-  for (int level = 1; level <= step.levels; ++level) {
-    planner.bind(builder, arguments.level[level].detail, step.bands[step.levels + 1 - level],
-                 level);
+  for (int band = 0; band <= step.levels; ++band) {
+    const int level = lesser(step.levels + 1 - band, step.levels);
+    planner.bind(builder, arguments.band[band], step.bands[band], level, band > 0);
+    if (!step.is_down()) planner.read_ahead(arguments.band[band], step.bands[band], blocks, limits);
+  }
+  if (step.is_down()) planner.read_ahead(arguments.signal, step.signal, blocks, limits);
+  share_bands(arguments, planner, config.threads / 32);
+  for (int level = 0; !step.is_down() && level < step.levels; ++level) {
+    arguments.fold[level] = plan_fold(arguments.level[level].axis);
   }
   builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
 
@@ -210,7 +204,7 @@ bool RowPlanner::measure() {
 
 int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
   // A long row takes twice its length, and a short one more, for its margins.
-  const int available = limits.shared_bytes_per_block - table_bytes() - kRowPacketBytes;
+  const int available = limits.shared_bytes_per_block - row_table_bytes(step_) - kRowPacketBytes;
   if (buffer_bytes(1) + own_bytes + kRowPacketBytes > available) return 0;
   const int budget = config_.tile_elements * real_bytes(step_.scalar) * 9 / 4;
   int most_items = 1;
@@ -232,13 +226,7 @@ int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
 
 int RowPlanner::place(int items) {
   arguments_.tables_offset = round_up(buffer_bytes(items), kRowPacketBytes);
-  arguments_.items_per_block = make_divisor(items);
-  arguments_.goes_down_rows = config_.lanes == 1 && items >= 32;
-  return arguments_.tables_offset + table_bytes();
-}
-
-RowTensor RowPlanner::copy(const Operand& operand, int level) const {
-  return plan_copy(arguments_, config_, step_, part_, operand, level);
+  return arguments_.tables_offset + row_table_bytes(step_);
 }
 
 std::string RowPlanner::summary() const {
@@ -253,26 +241,22 @@ int RowPlanner::buffer_bytes(int items) {
          real_bytes(step_.scalar);
 }
 
-int RowPlanner::table_bytes() const {
-  return step_.levels * 2 * step_.axes[0].filter->filter_length *
-         (sizeof(RowMargin) + (step_.is_down() ? 0 : sizeof(RowImages)));
-}
-
 std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
                                       int scale) {
   const int filter_length = step.axes[0].filter->filter_length;
   if (filter_length > kMaxTapsByValue || !step.counts_in_32_bits()) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
-  const int wanted_bytes = 16384 * (lanes >= 4 ? 2 : 1) * scale;
+  const int wanted_bytes = knob("TILE", 16384) * (lanes >= 4 ? 2 : 1) * scale;
   const int tile_bytes = lesser(wanted_bytes, limits.shared_bytes_per_block * 3 / 8);
   return RowsConfig{.lanes = lanes,
-                    .threads = 128 * scale,
-                    .pairs = filter_length * bytes <= 160 ? 5 : 3,
+                    .threads = knob("THREADS", 128) * scale,
+                    .pairs = knob("PAIRS", filter_length * bytes <= 160 ? 5 : 3),
                     .tile_elements = tile_bytes / bytes,
                     .comes_back = false};
 }
 
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
+  if (!has_room_for_taps<RowBandsArguments>(step, 1)) return std::nullopt;
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     const auto config = rows_config(step, limits, lanes);
     if (!config) break;

@@ -45,9 +45,11 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
   const int64 blocks =
       builder.bind_batch(config.lanes, most_items, arguments.segments.count.value, limits);
   const int items = arguments.batch.items_per_block;
+  arguments.items_per_block = make_divisor(items);
   arguments.thresholds_offset = planner.place(items);
 
   planner.bind(builder, arguments.signal, step.signal, 0);
+  planner.read_ahead(arguments.signal, step.signal, blocks, limits);
   planner.bind(builder, arguments.result, step.bands[0], 0);
   for (int i = 0; i < step.levels; ++i) {
     ShrinkLevel& level = arguments.shrink[step.levels - 1 - i];
@@ -95,7 +97,7 @@ std::optional<Plan> plan_shrink(const Problem& problem, const std::vector<double
     throw std::invalid_argument("the taps, the kind or the thresholds do not fit the problem");
   }
   synthesis.taps = synthesis_taps;
-  if (problem.levels > kMaxFusedLevels || !has_room_for_taps<ShrinkArguments>(problem, 2)) {
+  if (problem.levels > kMaxFusedLevels || !has_room_for_taps<ShrinkArguments>(step, 2)) {
     return std::nullopt;
   }
 

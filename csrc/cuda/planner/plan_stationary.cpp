@@ -10,7 +10,6 @@ namespace {
 
 constexpr int kSectorBytes = 32;
 constexpr int kRowBufferBytes = 16384;
-constexpr int kResultsPerChunk = 5;
 constexpr int kTileColumnBytes = 64;  // in each of its two planes
 constexpr int kMaxTileTaps = 32;
 
@@ -130,10 +129,16 @@ bool moves_packets(const Step& step, const Part& part, const Strands& strands,
          (step_elements == width || (width >= packet && step_elements % packet == 0));
 }
 
+// Each value that a chunk reads costs as much as a few taps, and a longer chunk shares more of
+// them.
+int results_per_chunk(const Step& step) {
+  return knob("PAIRS", real_bytes(step.scalar) == 4 ? 9 : 5);
+}
+
 StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int level) {
   const int elements = (is_whole(strands) ? step.dilated(0, level).step / strands.step : 1 << level)
                        << strands.log_width;
-  const int runs = ceil_div(strands.size, kResultsPerChunk * elements);
+  const int runs = ceil_div(strands.size, results_per_chunk(step) * elements);
   return {.detail = {},
           .step = make_divisor(elements),
           .chunks = make_divisor(runs * elements),
@@ -188,7 +193,7 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   return builder.finish({
       .header = "cuda/kernels/stationary_rows.cuh",
       .kernel = instantiate(step.is_down() ? "stationary_rows_down" : "stationary_rows_up",
-                            step.scalar, filter_type(step.axes[0], kResultsPerChunk)),
+                            step.scalar, filter_type(step.axes[0], results_per_chunk(step))),
       .blocks = blocks,
       .threads = kStationaryThreads,
       .shared_bytes = shared_bytes,

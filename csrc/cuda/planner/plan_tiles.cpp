@@ -28,8 +28,8 @@ class TilesPlanner {
                const DeviceLimits& limits)
       : config_(config), step_(step), part_(part), limits_(limits), builder_(step, part) {}
 
-  std::optional<Launch> plan() {
-    const int extra = extra_pairs();
+  std::optional<Launch> plan(bool loads_edges) {
+    const int extra = extra_pairs(loads_edges);
     const int most_x_pairs = config_.columns / config_.lanes / 2 - extra;
     if (most_x_pairs < greater(extra, 1) || shared_bytes() > limits_.shared_bytes_per_block) {
       return std::nullopt;
@@ -38,12 +38,16 @@ class TilesPlanner {
     TilesArguments& arguments = builder_.arguments;
     const int64 tiles = (has_z_ ? cut(kZ, config_.pairs[kZ]) : 1) * cut(kX, most_x_pairs);
     const int x_pairs = arguments.axis[kX].pairs_per_tile;
+    arguments.axis[kX].loads_edges = loads_edges;
+    if (!loads_edges && !bring_edges_within_tiles()) return std::nullopt;
     const int item_threads = 2 * (x_pairs + extra) * config_.lanes;
     arguments.columns_per_item = make_divisor((step_.is_down() ? 2 : 1) * (x_pairs + extra));
     arguments.results_per_item = make_divisor((step_.is_down() ? 1 : 2) * x_pairs);
     int64 blocks =
         builder_.bind_batch(config_.lanes, config_.columns / item_threads, tiles, limits_);
-    const int threads = round_up(arguments.batch.items_per_block * item_threads, 32);
+    const bool folds = has_folds();
+    const int spare = knob("SPARE", 32) * (folds && arguments.axis[kX].geometry.folds);
+    const int threads = round_up(arguments.batch.items_per_block * item_threads, 32) + spare;
     blocks *= cut(kY, best_height(blocks, threads));
 
     builder_.bind(arguments.signal, step_.signal);
@@ -61,13 +65,14 @@ class TilesPlanner {
     }
 
     const std::string family = step_.is_down() ? "tiles_down" : "tiles_up";
-    const std::string shape =
-        instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
-                    resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
+    const std::string shape = instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
+                                          knob("BLOCKS", resident_blocks(config_.columns)),
+                                          filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
         .header = "cuda/kernels/" + family + ".cuh",
-        .kernel = instantiate(
-            family, shape, step_.is_down() ? has_anchors(step_) : step_.bands_have_same_strides()),
+        .kernel = step_.is_down()
+                      ? instantiate(family, shape, has_anchors(step_))
+                      : instantiate(family, shape, step_.bands_have_same_strides(), folds),
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
@@ -94,23 +99,51 @@ class TilesPlanner {
                            : geometry.pair_of(geometry.length - 1) - geometry.pair_of(0) + 1;
   }
 
+  // An odd length repeats its last sample, unless the mode pads it with a zero.
+  bool bands_wrap(int axis) const {
+    const Axis<int> geometry = step_.geometry(index_of(axis));
+    return !step_.is_down() && geometry.is_periodized && geometry.band_length > history(axis) &&
+           (geometry.length % 2 == 0 || geometry.mode == Mode::kPeriodizationZero);
+  }
+
+  bool folds(int axis) const {
+    return !step_.is_down() && step_.geometry(index_of(axis)).folds && !bands_wrap(axis);
+  }
+
+  bool has_folds() const { return (has_z_ && folds(kZ)) || folds(kY) || folds(kX); }
+
   // Cuts an axis into even tiles of at most `most_pairs`, and returns their number.
   int64 cut(int axis, int most_pairs) {
-    const Axis<int> geometry = step_.geometry(index_of(axis));
+    Axis<int> geometry = step_.geometry(index_of(axis));
+    geometry.folds = folds(axis);
     const int count = ceil_div(pair_count(axis), most_pairs);
     builder_.arguments.axis[axis] = {.taps = {},
                                      .geometry = geometry,
                                      .first_pair = step_.is_down() ? 0 : geometry.pair_of(0),
                                      .pairs = pair_count(axis),
                                      .pairs_per_tile = ceil_div(pair_count(axis), count),
-                                     .tiles = make_divisor(count)};
+                                     .tiles = make_divisor(count),
+                                     .bands_wrap = bands_wrap(axis)};
     return count;
   }
 
   // The pairs along x take two columns each, and a tile has this many pairs' worth of columns more.
-  int extra_pairs() const {
+  int extra_pairs(bool loads_edges) const {
     const Axis<int> x = step_.geometry(index_of(kX));
-    return history(kX) + (step_.is_down() ? x.extrapolates : x.folds * x.filter_length);
+    return history(kX) + (step_.is_down() ? x.extrapolates : loads_edges * x.filter_length);
+  }
+
+  // A tile at an end of x has that edge among its coefficients. This tries to leave no other tile
+  // a sample that a margin folds onto, by beginning the first tile before the signal.
+  bool bring_edges_within_tiles() {
+    TileAxis& x = builder_.arguments.axis[kX];
+    if (!folds(kX) || x.tiles.value == 1) return true;
+    const int fewest_pairs = filter_length(kX) / 2 + 1;
+    const int last_tile = x.pairs - (x.tiles.value - 1) * x.pairs_per_tile;
+    const int lead = greater(fewest_pairs - last_tile, 0);
+    x.first_pair -= lead;
+    x.pairs += lead;
+    return !x.geometry.wraps && x.pairs_per_tile - lead >= fewest_pairs;
   }
 
   int shared_bytes() const {
@@ -143,6 +176,7 @@ class TilesPlanner {
     const double start = has_z_ ? 1 : 1.5;  // in steps
     int best = 0;
     double best_time = 0;
+    if (knob("STEPS", 0)) return knob("STEPS", 0) * per_step - history(kY);
     // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
     // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
     if (step_.is_down() && !has_z_) {
@@ -170,17 +204,7 @@ bool suits_tiles(const Step& step) {
   for (const FilteredAxis& axis : step.axes) {
     if (axis.filter->filter_length > longest) return false;
   }
-  if (!step.counts_in_32_bits()) return false;
-  for (const Operand* operand : step.operands()) {
-    int64 furthest = 0;
-    for (std::size_t i = 0; i < step.axes.size(); ++i) {
-      const Axis<int> axis = step.geometry(i);
-      const int length = operand == &step.signal ? axis.length : axis.band_length;
-      furthest += (length - 1) * operand->strides[step.axes[i].axis()];
-    }
-    if (furthest > kMaxOffset) return false;
-  }
-  return true;
+  return step.fits_32_bit_offsets();
 }
 
 }  // namespace
@@ -189,21 +213,22 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
   if (!suits_tiles(step)) return std::nullopt;
   const bool has_z = step.axes.size() == 3;
   const int scale = real_bytes(step.scalar) / 4;
-  // Long filters and anchors leave a volume fewer registers for its planes.
-  const bool is_crowded =
-      step.axes[has_z ? 1 : 0].filter->filter_length > 8 || (step.is_down() && has_anchors(step));
+  // Such volumes leave registers for so few threads that blocks have to be narrow.
+  const bool is_crowded = has_z && (step.axes[1].filter->filter_length > 8 || scale > 1);
 
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     // Bands are a little wider than a power of two, and so are these.
-    const int columns = lanes >= 4 ? 256 : has_z ? 160 : 288;
+    const int columns = knob("COLUMNS", lanes >= 4 ? 256 : is_crowded ? 160 : 288);
     // The second choice is for GPUs with little shared memory.
     for (const int shrink : {scale, 2 * scale}) {
       const TilesConfig config{
           .lanes = lanes,
           .columns = columns,
-          .pairs = {has_z ? greater((is_crowded ? 2 : 3) / shrink, 1) : 1,
-                    has_z ? 1 : greater((step.is_down() ? 8 : 4) / shrink, 2)}};
-      if (auto launch = TilesPlanner(config, step, part, limits).plan()) return launch;
+          .pairs = {has_z ? greater(knob("ZPAIRS", 2) / shrink, 1) : 1,
+                    has_z ? 1 : knob("YPAIRS", greater((step.is_down() ? 8 : 4) / shrink, 2))}};
+      for (const bool loads_edges : {false, true}) {
+        if (auto launch = TilesPlanner(config, step, part, limits).plan(loads_edges)) return launch;
+      }
     }
   }
   return std::nullopt;

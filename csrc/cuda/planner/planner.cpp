@@ -26,7 +26,7 @@ class Planner {
     Operand signal = given(0);
     for (int done = 0; done < problem_.levels;) {
       // The first try that succeeds has the most levels. One level always does.
-      int levels = axes_.size() == 1 ? lesser(problem_.levels - done, kMaxFusedLevels) : 1;
+      int levels = lesser(problem_.levels - done, most_fused_levels());
       for (;; --levels) {
         const Sizes band_shape = shape_after(shape, axes_, levels);
         std::vector<Operand> bands{done + levels == problem_.levels ? given(1)
@@ -55,6 +55,10 @@ class Planner {
 
  private:
   using Axes = FilteredAxes;
+
+  int most_fused_levels() const {
+    return axes_.size() == 1 ? kMaxFusedLevels : axes_.size() == 2 && !start_level_ ? 2 : 1;
+  }
 
   Operand given(int slot) const { return layout_.given(slot); }
 
@@ -135,7 +139,10 @@ class Planner {
   std::optional<Launch> plan_fused(const Step& step, const Part& part) const {
     if (step.start_level) return plan_stationary(step, part, limits_);
     if (auto launch = plan_cells(step, part, limits_)) return launch;
-    return (step.axes.size() == 1 ? plan_rows : plan_tiles)(step, part, limits_);
+    if (step.axes.size() > 1)
+      return (step.levels > 1 ? plan_planes : plan_tiles)(step, part, limits_);
+    if (auto launch = plan_short_rows(step, part, limits_)) return launch;
+    return plan_rows(step, part, limits_);
   }
 
   // Gives one slot to scratch tensors that are never needed at the same time.

@@ -8,14 +8,6 @@
 
 namespace ptwt {
 
-// Whether a kernel's parameters have room for its struct and so many pairs of filters.
-template <class Arguments>
-bool has_room_for_taps(const Problem& problem, int pairs) {
-  constexpr std::size_t kParameterBytes = 4096;
-  const std::size_t pair_bytes = problem.filters[0].taps.size() * real_bytes(problem.scalar);
-  return sizeof(Arguments) + pairs * pair_bytes <= kParameterBytes;
-}
-
 // The step of all levels, without its bands.
 inline Step reduction_step(const Problem& problem, const Layout& layout) {
   if (problem.direction != Direction::kDown || problem.start_level || layout.axes().size() != 1 ||

@@ -1,6 +1,7 @@
 // What the planners of the rows family share: segments, shared memory and copies.
 #pragma once
 
+#include "cuda/kernels/row_arguments.h"
 #include "cuda/planner/launch_builder.h"
 
 namespace ptwt {
@@ -16,6 +17,10 @@ struct RowsConfig {
 // `scale` times the usual block, or nothing if the rows family cannot do the step at all.
 std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
                                       int scale = 1);
+
+// For kernels/row_margins.cuh.
+RowFold plan_fold(const Axis<int>& axis);
+int row_table_bytes(const Step& step);
 
 // The positions of a row that the kernel touches.
 struct RowExtent {
@@ -56,7 +61,16 @@ class RowPlanner {
   int place(int items);
 
   // Without its view.
-  RowTensor copy(const Operand& operand, int level) const;
+  RowTensor copy(const Operand& operand, int level, bool is_detail = false) const;
+
+  // A copy has all warps, unless it is given fewer.
+  void set_warps(RowTensor& tensor, int warps) const;
+
+  // For a tensor that the kernel loads, if it is dense.
+  void read_ahead(RowTensor& tensor, const Operand& operand, int64 blocks,
+                  const DeviceLimits& limits) const;
+
+  int rows_per_block() const { return arguments_.batch.items_per_block * config_.lanes; }
 
   // Of a kernel whose template arguments begin with those of rows_down.
   template <class... More>
@@ -66,8 +80,9 @@ class RowPlanner {
   }
 
   template <class Builder>
-  void bind(Builder& builder, RowTensor& tensor, const Operand& operand, int level) const {
-    tensor = copy(operand, level);
+  void bind(Builder& builder, RowTensor& tensor, const Operand& operand, int level,
+            bool is_detail = false) const {
+    tensor = copy(operand, level, is_detail);
     builder.bind(tensor.view, operand, tensor.is_packed ? packet() : 1);
   }
 
@@ -76,7 +91,6 @@ class RowPlanner {
  private:
   int packet() const { return kRowPacketBytes / real_bytes(step_.scalar); }
   int buffer_bytes(int items);
-  int table_bytes() const;
 
   RowsArguments& arguments_;
   const RowsConfig& config_;

@@ -26,6 +26,19 @@ bool Step::counts_in_32_bits() const {
   return true;
 }
 
+bool Step::fits_32_bit_offsets() const {
+  return counts_in_32_bits() && std::ranges::all_of(operands(), [&](const Operand* operand) {
+           int64 furthest = 0;
+           for (std::size_t i = 0; i < axes.size(); ++i) {
+             // Bands of deeper levels are shorter, or else tiny.
+             const Axis<int> axis = geometry(i);
+             const int length = operand == &signal ? axis.length : axis.band_length;
+             furthest += (length - 1) * operand->strides[axes[i].axis()];
+           }
+           return furthest <= kMaxOffset;
+         });
+}
+
 bool Part::is_aligned(const Step& step, const Operand& operand, int packet) const {
   return step.aligned && offset(operand.strides) % packet == 0 &&
          std::ranges::all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
@@ -40,6 +53,38 @@ int64 Part::offset(const Sizes& strides) const {
   }
   for (const BatchAxis& each : rest) sum += each.begin * each.stride(strides);
   return sum;
+}
+
+ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& operand,
+                          const Sizes& lengths, int64 blocks, const DeviceLimits& limits) {
+  // Of the signal, for each multiprocessor. What is fetched three times as early is evicted before
+  // its use.
+  const int64 kBytesAhead = knob("AHEAD", 16384);
+  const int bytes = scalar_bytes(step.scalar);
+  bool is_dense =
+      part.outer_count() == 1 && step.aligned && part.offset(operand.strides) * bytes % 16 == 0;
+  int64 elements = 1;
+  const auto nest = [&](int64 size, int64 stride) {
+    is_dense &= size == 1 || stride == elements;
+    elements *= size;
+  };
+  int64 signal_bytes = part.items.size * part.lanes.size * bytes;
+  nest(part.lanes.size, part.lanes.stride(operand.strides));
+  for (std::size_t i = lengths.size(); i-- > 0;) {
+    nest(lengths[i], operand.strides[step.axes[i].axis()]);
+    signal_bytes *= step.shape[step.axes[i].axis()];
+  }
+  nest(part.items.size, part.items.stride(operand.strides));
+
+  const int64 size = elements * bytes / 16;
+  const int64 bytes_ahead = kBytesAhead * limits.multiprocessors;
+  // The blocks that share out the lanes read the same part of memory, which must be a small one.
+  const int64 shared_part = signal_bytes / ceil_div(blocks, ceil_div(part.lanes.size * bytes, 64));
+  if (!is_dense || size > kMaxCount || signal_bytes <= bytes_ahead || 4 * shared_part > bytes_ahead)
+    return {};
+  return {.size = static_cast<unsigned>(size),
+          .part = static_cast<unsigned>(ceil_div(size << ReadAhead::kFractionBits, blocks)),
+          .distance = static_cast<int>(ceil_div(bytes_ahead * blocks, signal_bytes))};
 }
 
 Part whole_batch(const Step& step) {

@@ -12,6 +12,11 @@
 
 namespace ptwt {
 
+inline int knob(const char* name, int fallback) {                      // TUNING
+  const char* text = std::getenv(("K_" + std::string(name)).c_str());  // TUNING
+  return text ? std::atoi(text) : fallback;                            // TUNING
+}  // TUNING
+
 // The fused kernels count in 32 bits. This leaves them room for margins and rounding.
 constexpr int64 kMaxCount = int64{1} << 30;
 // Their offsets from a 64-bit origin are unsigned.
@@ -25,7 +30,7 @@ struct Step {
   const std::vector<int>* axis_order;  // all axes of the results, outermost first
   Sizes shape;                         // of the signal
   std::vector<FilteredAxis> axes;      // outermost first
-  int levels;                          // 1, unless there is one axis
+  int levels;                          // at most 2 for two axes, and 1 for more
   Operand signal;
   // One level: by band number, with the innermost axis as bit 0. Several: the approximation, then
   // the details, coarsest first.
@@ -54,6 +59,9 @@ struct Step {
 
   // Whether lengths and strides along the transformed axes suit the fused kernels.
   bool counts_in_32_bits() const;
+
+  // Whether, beyond that, every element of an item lies within a 32-bit offset of its first.
+  bool fits_32_bit_offsets() const;
 };
 
 struct Part {
@@ -70,6 +78,11 @@ struct Part {
 
 // The whole batch of the step, in as few axes as the strides of all its tensors allow.
 Part whole_batch(const Step& step);
+
+// For an operand that a launch of `blocks` loads, with these lengths along the step's axes. It is
+// empty unless the operand is dense.
+ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& operand,
+                          const Sizes& lengths, int64 blocks, const DeviceLimits& limits);
 
 // Adds plan_part(part), after halving the batch until the kernel can address it and the grid can
 // hold it. After a failure, `launches` may have gained some.
@@ -100,6 +113,9 @@ bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& 
 // than the device allows asks for a smaller part.
 std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
+std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
+                                      const DeviceLimits& limits);
+std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_stationary(const Step& step, const Part& part,
                                       const DeviceLimits& limits);

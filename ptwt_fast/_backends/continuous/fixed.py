@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ... import _native
 from ..constants import cached
-from . import fourier, gaps, matrix, outliers
+from . import fourier, gap_kernel, gaps, matrix, outliers
 from .bank import Bank, coefficient_count, coefficient_dtype, empty_coefficients
 from .fourier import Window
 from .plan import ACCELERATOR, CPU, Group, plan
@@ -61,15 +61,19 @@ def up(coefficients: Tensor, bank: Bank, length: int, dtype: torch.dtype) -> Ten
 
     signal = result.view(-1, length)
     flat = coefficients.movedim(-2, 0).reshape(scale_count, -1, count)
+    must_look = gaps.must_look(bank, flat)
+    backend = gap_kernel.backend_for(flat) if must_look else None
     widest = None
-    if gaps.must_look(bank, flat):
+    if must_look and backend is None:
         widest = flat.new_full(flat.shape[1:], -1, dtype=gaps.span_dtype(length))
     for group in groups:
-        load = functools.partial(_load, flat[group.start :], group, widest)
+        load = functools.partial(_load, flat[group.start :], group, must_look, widest)
         if group.blocks is not None:
             fourier.up(signal, group.bank, group.blocks, flat.dtype, chunk, load)
         else:
             matrix.up(signal, group.bank, chunk, load)
+    if backend is not None:
+        gap_kernel.mark(backend, flat, signal[None], groups, is_up=True)
     if widest is not None:
         signal.masked_fill_(gaps.covered(widest, bank.hop, length), gaps.not_a_number(dtype))
     return result
@@ -91,7 +95,11 @@ def _fill(
 ) -> Tensor:
     """Writes (scales, rows, count). Returns the signal with zeros for the gaps that matter."""
     dtype, clean, clearance = coefficient_dtype(bank, given.dtype), given, None
-    if gaps.must_look(bank, given):
+    must_look = gaps.must_look(bank, given)
+    backend = gap_kernel.backend_for(given) if must_look else None
+    if backend is not None:
+        clean = gap_kernel.cleaned(given)
+    elif must_look:
         is_gap = gaps.find(given)
         clean, clearance = given.masked_fill(is_gap, 0), gaps.clearance(is_gap, bank.hop)
 
@@ -101,13 +109,17 @@ def _fill(
         if group.blocks is not None:
             fourier.down(clean, group.bank, group.blocks, dtype, chunk, store)
         elif finish is None:
-            _multiply_in_place(given, clean, clearance, group, chunk, own)
+            _multiply_in_place(
+                given if backend is None else clean, clean, clearance, group, chunk, own
+            )
         else:
             scales, step = slice(0, len(own)), max(1, chunk // (len(own) * own.shape[-1]))
             for rows in (slice(row, row + step) for row in range(0, len(clean), step)):
                 values = own.new_empty(own[:, rows].shape, dtype=dtype)
                 matrix.down(clean[rows], group.bank, scales, values)
                 store((scales, rows, slice(None)), values[:, :, None])
+    if backend is not None:
+        gap_kernel.mark(backend, given[None], result, groups, is_up=False)
     return clean
 
 
@@ -152,10 +164,12 @@ def _store(
         torch.where(is_covered.view(values.shape), gap, values.to(own.dtype), out=target)
 
 
-def _load(own: Tensor, group: Group, widest: Tensor | None, window: Window) -> Tensor:
+def _load(
+    own: Tensor, group: Group, must_look: bool, widest: Tensor | None, window: Window
+) -> Tensor:
     values = own[window]
     if widest is None:
-        return values
+        return gap_kernel.cleaned(values) if must_look else values
     is_gap = gaps.find(values)
     so_far = widest[window[1:]]
     torch.maximum(so_far, _spans(group, widest)[window[0]].where(is_gap, -1).amax(0), out=so_far)

@@ -82,7 +82,9 @@ def _scale_step(scales: Tensor, batch: Sequence[int], size: int) -> int:
 
 
 def _spans(bank: Bank, scales: Tensor, length: int) -> Tensor:
-    return spans(bank, scales).clamp(max=2 * length - 2).long()[..., None]
+    # Under torch.jit.trace the length is a tensor on the CPU, which is no bound for clamp.
+    widest = 2 * length - 2
+    return ((spans(bank, scales).long() - widest).clamp(max=0) + widest)[..., None]
 
 
 def _fft(data: Tensor, size: int, dtype: torch.dtype) -> Tensor:

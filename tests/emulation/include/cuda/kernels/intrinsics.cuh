@@ -12,6 +12,7 @@
 namespace emulation {
 
 inline ThreadState* current;
+inline bool any_vote;
 
 struct Thread {
   struct promise_type {
@@ -56,12 +57,20 @@ inline bool resume(ThreadState* state) {
 #define PTWT_KERNEL(threads, blocks) emulation::Thread
 #define PTWT_PARAMETER(...) const __VA_ARGS__&
 #define PTWT_BARRIER() (emulation::current->barrier_line = __LINE__, co_await std::suspend_always{})
+#define PTWT_BARRIER_ANY(flag) \
+  emulation::any_vote |= flag; \
+  PTWT_BARRIER();              \
+  flag = emulation::any_vote;  \
+  PTWT_BARRIER();              \
+  emulation::any_vote = false; \
+  PTWT_BARRIER()
 #define PTWT_END() co_return
 
 namespace ptwt {
 
 inline int thread_index() { return emulation::current->thread; }
 inline int thread_count() { return emulation::current->threads; }
+inline int warp_index() { return thread_index() / 32; }
 inline int block_index() { return emulation::current->block; }
 inline int block_count() { return emulation::current->blocks; }
 inline char* shared_memory() { return emulation::current->shared_memory; }
@@ -96,6 +105,17 @@ void copy_async(void* to, const void* from) {
 
 inline void wait_for_copies() { emulation::current->finish_copies(emulation::current); }
 
+// The sanitizers see whether the range is aligned, and lies within a tensor.
+inline void prefetch(const void* from, unsigned bytes) {
+  struct alignas(16) Unit {
+    volatile char bytes[16];
+  };
+  [[maybe_unused]] const char ends[] = {static_cast<const Unit*>(from)[0].bytes[0],
+                                        static_cast<const Unit*>(from)[bytes / 16 - 1].bytes[15]};
+}
+
+inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+
 template <class T>
 T* opaque(T* address) {
   return address;
@@ -105,6 +125,8 @@ template <class T>
 T* opaque_shared(T* address) {
   return address;
 }
+
+inline int opaque_index(int index) { return index; }
 
 template <class T>
 T load_constant(const T* address) {

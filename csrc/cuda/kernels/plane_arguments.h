@@ -1,0 +1,59 @@
+// The parameter structs of the kernels for two levels along two axes. See plane.cuh.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+
+namespace ptwt {
+
+constexpr int kLongestPlaneFilter = 10;
+// The rows of the signal that are a tile's own. Its halo comes on top.
+constexpr int kPlaneRows = 32;
+
+// An Extension, with places counted from the nearer end of the axis: its first or its last sample,
+// which is also the only anchor.
+struct alignas(4) PlaneMargin {
+  signed char position;  // 0 if it is no part of the margin
+  signed char sample;
+  signed char weight;
+  signed char anchor;
+};
+
+// Tiles count coefficients of level 2 (down) or pairs of the signal (up). They begin a step apart,
+// but the last is moved back until it ends with the axis. So only the first and the last tile meet
+// a margin, and they hold all that it is made from.
+struct PlaneAxis {
+  TapView taps;
+  int length[3];  // of each level
+  int shift;
+  bool wraps;        // all levels are periodic, and need no margins
+  bool has_margins;  // to extend or to fold
+  int first;
+  int step;
+  int last;
+  int end;
+  Divisor tiles;
+  // For each level and side, the F positions from the pair before the first or from the last pair.
+  PlaneMargin margin[2][2][kLongestPlaneFilter];
+};
+
+struct PlaneTensor {
+  View<int, 2> view;
+  ReadAhead ahead;
+};
+
+struct PlanesArguments {
+  Batch batch;
+  PlaneAxis y;
+  PlaneAxis x;
+  Divisor items_per_block;
+  Divisor width[3];  // of a tile at each level, with its halo
+  PlaneTensor signal;
+  // Of levels 1 and 2. Bit 0 of the index: high-pass along x; bit 1: along y. The approximation of
+  // level 1 has no tensor.
+  PlaneTensor band[2][4];
+};
+
+// In shared memory, lines lie so far apart that one place in many lines spreads over the banks.
+PTWT_INLINE constexpr int line_pitch(int columns) { return columns + 2; }
+
+}  // namespace ptwt

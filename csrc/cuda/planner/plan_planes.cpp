@@ -1,0 +1,144 @@
+// Plans the kernels of kernels/planes_down.cuh and kernels/planes_up.cuh.
+#include "cuda/kernels/plane_arguments.h"
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+// Tiles are a little wider than a power of two, as bands are.
+#define kColumns knob("COLUMNS", 288)
+#define kBlocks knob("BLOCKS", 3)
+
+void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& axis, int side) {
+  const int end = side * (axis.length - 1);
+  for (int i = 0; i < axis.filter_length; ++i) {
+    const int position = axis.shift + 2 * (side * axis.band_length - 1) + i;
+    if (position < axis.shift || is_below(position, axis.length)) continue;
+    const Extension<int> source = axis.extension(position);
+    margins[i] = {.position = static_cast<signed char>(position - end),
+                  .sample = static_cast<signed char>(source.weight != 0 ? source.sample - end : 0),
+                  .weight = static_cast<signed char>(source.weight),
+                  .anchor = static_cast<signed char>(source.first + source.last)};
+  }
+}
+
+// Cuts an axis into tiles of at most `most` steps, and of exactly so many if `is_fixed`.
+std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most, bool is_fixed) {
+  const int filter_length = fine.filter_length;
+  const int history = filter_length / 2 - 1;
+  const Axis<int> coarse(fine.band_length, filter_length, fine.mode);
+  // Its two ends must not meet. One that wraps does so only once, and has no odd level.
+  if (filter_length > kLongestPlaneFilter || coarse.length < 2 * filter_length ||
+      (fine.wraps && !(fine.is_periodized && fine.length % 4 == 0))) {
+    return std::nullopt;
+  }
+  PlaneAxis axis{.length = {fine.length, coarse.length, coarse.band_length},
+                 .shift = fine.shift,
+                 .wraps = fine.wraps};
+  const auto overhangs = [](const Axis<int>& each) { return each.end_position > each.length; };
+  axis.has_margins =
+      !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
+  for (int side = kLeft; axis.has_margins && side <= kRight; ++side) {
+    list_margins(axis.margin[0][side], fine, side);
+    list_margins(axis.margin[1][side], coarse, side);
+  }
+
+  const int unit = is_down ? 1 : 2;
+  axis.first = is_down ? 0 : fine.pair_of(0) - ((fine.pair_of(0) - history - fine.shift) & 1);
+  axis.end = is_down ? coarse.band_length : fine.pair_of(fine.length - 1) + 1;
+  const int size = axis.end - axis.first;
+  const int count = ceil_div(size, most / unit * unit);
+  axis.step = is_fixed ? most : round_up(ceil_div(size, count), unit);
+  axis.tiles = make_divisor(ceil_div(size, axis.step));
+  axis.last = axis.first + round_up(greater(size - axis.step, 0), unit);
+
+  // The last tile must not reach the first margin, nor what that folds onto.
+  const int start = axis.last - axis.first;
+  const bool is_clear = is_down ? 2 * start >= 3 * history : start >= filter_length;
+  if (axis.has_margins && axis.tiles.value > 1 && !is_clear) return std::nullopt;
+  return axis;
+}
+
+bool suits_planes(const Step& step, const Part& part) {
+  if (step.levels != 2 || part.lanes.size > 1 || real_bytes(step.scalar) != 4 ||
+      !step.fits_32_bit_offsets()) {
+    return false;
+  }
+  const auto agrees = [&](int band, int other) {
+    return step.bands[band].strides == step.bands[other].strides;
+  };
+  return !step.is_down() ||
+         (agrees(0, 1) && agrees(0, 2) && agrees(0, 3) && agrees(4, 5) && agrees(4, 6));
+}
+
+// In elements.
+int shared_size(const Step& step, const PlanesArguments& arguments) {
+  const int halo = step.axes[0].filter->filter_length - 2;
+  const int pitch = line_pitch(kColumns);
+  const int half_pitch = line_pitch(kColumns / 2);
+  if (step.is_down()) {
+    // A column that is extended takes more lines than it leaves.
+    return greater(kPlaneRows / 2 * (3 * pitch + half_pitch), (kPlaneRows * 3 / 2 + halo) * pitch);
+  }
+  const int corrections = arguments.x.has_margins * arguments.batch.items_per_block * kPlaneRows *
+                          (2 * step.axes[1].filter->filter_length + 1);
+  return kPlaneRows * pitch + round_up((kPlaneRows + halo) / 2, 2) * half_pitch + corrections;
+}
+
+}  // namespace
+
+std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits) {
+  if (!knob("PLANES", 1) || !suits_planes(step, part)) return std::nullopt;
+  const bool is_down = step.is_down();
+  const int history = step.axes[1].filter->filter_length / 2 - 1;
+  const auto y = plan_axis(step.geometry(0), is_down, kPlaneRows / (is_down ? 4 : 2), true);
+  const auto x = plan_axis(step.geometry(1), is_down,
+                           is_down ? (kColumns - 6 * history) / 4 : kColumns / 2 - history, false);
+  if (!y || !x) return std::nullopt;
+
+  LaunchBuilder<PlanesArguments> builder(step, part);
+  PlanesArguments& arguments = builder.arguments;
+  arguments.y = *y;
+  arguments.x = *x;
+  const int middle = is_down ? 2 * (x->step + history) : x->step + history;
+  const int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
+                        is_down ? x->step : ceil_div(middle, 2) + history};
+  for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);
+  const int item_threads = greater(widths[0], 2 * widths[1]);
+  const int64 blocks = builder.bind_batch(1, kColumns / item_threads,
+                                          int64{y->tiles.value} * x->tiles.value, limits);
+  const int items = arguments.batch.items_per_block;
+  arguments.items_per_block = make_divisor(items);
+  const int shared_bytes = shared_size(step, arguments) * real_bytes(step.scalar);
+  // A block alone would leave the memory idle while it filters.
+  if (2 * shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
+
+  const auto bind = [&](PlaneTensor& tensor, const Operand& operand, int level) {
+    builder.bind(tensor.view, operand);
+    if ((level == 0) != is_down) return;
+    tensor.ahead =
+        plan_read_ahead(step, part, operand, {y->length[level], x->length[level]}, blocks, limits);
+  };
+  bind(arguments.signal, step.signal, 0);
+  for (int band = 0; band < 4; ++band) {
+    bind(arguments.band[1][band], step.bands[band], 2);
+    if (band > 0) bind(arguments.band[0][band], step.bands[3 + band], 1);
+  }
+  builder.bind_taps(arguments.y.taps, step.axes[0], step.axes[0].filter->filter_length);
+  builder.bind_taps(arguments.x.taps, step.axes[1], step.axes[1].filter->filter_length);
+
+  const std::string family = is_down ? "planes_down" : "planes_up";
+  return builder.finish({
+      .header = "cuda/kernels/" + family + ".cuh",
+      .kernel = instantiate(
+          family, instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
+                              filter_type(step.axes[0], 1), filter_type(step.axes[1], 1))),
+      .blocks = blocks,
+      .threads = round_up(items * item_threads, 32),
+      .shared_bytes = shared_bytes,
+      .summary = "2 levels, " + std::to_string(items) + " tiles of " + std::to_string(kPlaneRows) +
+                 "x" + std::to_string((is_down ? 4 : 2) * x->step) + " a block",
+  });
+}
+
+}  // namespace ptwt

@@ -1,0 +1,56 @@
+// Plans the copies of kernels/row_copy.cuh.
+#include <numeric>
+
+#include "cuda/planner/row_planner.h"
+
+namespace ptwt {
+
+RowTensor RowPlanner::copy(const Operand& operand, int level, bool is_detail) const {
+  const RowLevel& own = arguments_.level[level];
+  const RowBuffer buffer = is_detail ? own.detail_buffer : own.approximation_buffer;
+  const int lanes = config_.lanes;
+  const int64 stride = operand.strides[step_.axes[0].axis()];
+  const int width = own.axis.length * lanes;
+  const bool is_whole = arguments_.segments.count.value == 1;
+  const bool has_dense_lanes = lanes == 1 || part_.lanes.stride(operand.strides) == 1;
+  const bool is_contiguous = has_dense_lanes && part_.lanes.size == lanes && stride == lanes;
+
+  // Every packet has to be whole and aligned, in both memories.
+  bool is_packed = has_dense_lanes && part_.is_aligned(step_, operand, packet());
+  if (lanes >= packet()) {
+    is_packed &= part_.lanes.size % packet() == 0 && stride % packet() == 0;
+  } else {
+    is_packed &= level == 0 && is_contiguous && width % packet() == 0 &&
+                 buffer.offset % packet() == 0 &&
+                 (is_whole || (lanes << step_.levels) % packet() == 0);
+  }
+
+  const int columns = width / (is_packed ? packet() : 1);
+  const int warps = config_.threads / 32;
+  const bool goes_across =
+      is_whole && columns <= config_.threads / 2 && arguments_.batch.items_per_block > warps;
+  RowTensor tensor{.buffer = buffer,
+                   .columns = make_divisor(columns),
+                   .level = level,
+                   .way = goes_across     ? RowWay::kAcross
+                          : is_contiguous ? RowWay::kContiguous
+                                          : RowWay::kStrided,
+                   .is_packed = is_packed};
+  set_warps(tensor, warps);
+  return tensor;
+}
+
+void RowPlanner::set_warps(RowTensor& tensor, int warps) const {
+  const auto log_of = [](unsigned count) { return static_cast<char>(std::countr_zero(count)); };
+  tensor.log_warps = log_of(warps);
+  tensor.log_warps_per_row = log_of(warps / std::gcd(warps, arguments_.batch.items_per_block));
+}
+
+void RowPlanner::read_ahead(RowTensor& tensor, const Operand& operand, int64 blocks,
+                            const DeviceLimits& limits) const {
+  const int64 length =
+      arguments_.level[tensor.level].axis.length + (arguments_.segments.cut >> tensor.level);
+  tensor.ahead = plan_read_ahead(step_, part_, operand, {length}, blocks, limits);
+}
+
+}  // namespace ptwt

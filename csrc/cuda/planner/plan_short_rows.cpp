@@ -1,0 +1,108 @@
+// Plans the kernels of kernels/short_rows.cuh.
+#include "cuda/kernels/row_arguments.h"
+#include "cuda/planner/launch_builder.h"
+
+namespace ptwt {
+namespace {
+
+constexpr int kThreads = 64;
+// Fewer rows are done sooner if threads share them.
+constexpr int kFewestRows = 64;
+// So many blocks have to fit a multiprocessor, or too few loads are in flight.
+constexpr int kFewestBlocks = 5;
+constexpr int kLongestFilter = 24;
+
+// Sets the lengths and lists the margins, if there is room for them.
+bool list_margins(ShortRowsArguments& arguments, const Step& step) {
+  Axis<int> axis = step.geometry(0);
+  int count = 0;
+  arguments.only_copies = true;
+  for (int level = 0; level < step.levels; ++level) {
+    for (int position = axis.shift; position < axis.end_position; ++position) {
+      if (is_below(position, axis.length)) continue;
+      const RowMargin margin = RowMargin::of(axis, position);
+      if (!step.is_down() && margin.weight == 0) continue;
+      if (count == kMaxShortRowMargins) return false;
+      arguments.margin[count++] = margin;
+    }
+    arguments.only_copies &= axis.only_copies;
+    arguments.level[level] = {.length = axis.length, .margins_end = count};
+    axis = Axis<int>(axis.band_length, axis.filter_length, axis.mode);
+  }
+  arguments.level[step.levels].length = axis.length;
+  return true;
+}
+
+// Places the levels in a thread's row, and returns its length.
+int place_levels(ShortRowsArguments& arguments, const Step& step) {
+  const int filter_length = step.axes[0].filter->filter_length;
+  int size = 0;
+  int origin = -arguments.shift;
+  for (int level = 0; level < step.levels; ++level) {
+    const int band_length = arguments.level[level + 1].length;
+    const int start = origin + arguments.shift;
+    size = greater(size, start + 2 * band_length + filter_length - 2);
+    arguments.level[level].origin = origin;
+    if (!step.is_down()) origin = greater(start + band_length - 1, -arguments.shift);
+  }
+  arguments.level[step.levels].origin = origin;
+  return greater(size, origin + arguments.level[step.levels].length);
+}
+
+}  // namespace
+
+std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
+                                      const DeviceLimits& limits) {
+  const Axis<int> axis = step.geometry(0);
+  if (part.lanes.size > 1 || part.items.size < kFewestRows || !step.counts_in_32_bits() ||
+      axis.length > kThreads || axis.filter_length > kLongestFilter) {
+    return std::nullopt;
+  }
+  for (const Operand* operand : step.operands()) {
+    const int64 furthest =
+        greater(part.items.stride(operand->strides), operand->strides[step.axes[0].axis()]);
+    if (furthest > kMaxOffset / kThreads) return std::nullopt;
+  }
+
+  LaunchBuilder<ShortRowsArguments> builder(step, part);
+  ShortRowsArguments& arguments = builder.arguments;
+  arguments.levels = step.levels;
+  arguments.shift = axis.shift;
+  arguments.extrapolates = axis.extrapolates;
+  if (!list_margins(arguments, step)) return std::nullopt;
+  // An odd pitch spreads the threads over the banks.
+  arguments.pitch = place_levels(arguments, step) | 1;
+  const int64 blocks = builder.bind_batch(1, kThreads, 1, limits);
+  const int items = arguments.batch.items_per_block;
+
+  int size = arguments.pitch;  // of all buffers, for one row
+  const auto bind = [&](RowTensor& tensor, const Operand& operand, int level, bool is_detail) {
+    const ShortRowLevel& own = arguments.level[level];
+    tensor.buffer = is_detail ? RowBuffer{.offset = size * items, .pitch = own.length | 1}
+                              : RowBuffer{.offset = own.origin, .pitch = arguments.pitch};
+    if (is_detail) size += tensor.buffer.pitch;
+    tensor.columns = make_divisor(own.length);
+    builder.bind(tensor.view, operand);
+  };
+  bind(arguments.signal, step.signal, 0, false);
+  for (int band = 0; band <= step.levels; ++band) {
+    bind(arguments.band[band], step.bands[band], lesser(step.levels + 1 - band, step.levels),
+         band > 0);
+  }
+  const int row_bytes = size * real_bytes(step.scalar);
+  if (kFewestBlocks * kThreads * row_bytes > limits.shared_bytes_per_block) return std::nullopt;
+  builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
+
+  return builder.finish({
+      .header = "cuda/kernels/short_rows.cuh",
+      .kernel = instantiate(step.is_down() ? "short_rows_down" : "short_rows_up", step.scalar,
+                            kThreads, filter_type(step.axes[0], 1)),
+      .blocks = blocks,
+      .threads = kThreads,
+      .shared_bytes = items * row_bytes,
+      .summary =
+          std::to_string(step.levels) + " levels, " + std::to_string(items) + " rows a block",
+  });
+}
+
+}  // namespace ptwt
