@@ -82,7 +82,9 @@ def test_many_tiles(backends_for, device, gpu, filter_lengths):
         check(backends, device, rng, shape, cascade)
 
 
-@pytest.mark.parametrize("filter_lengths", [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4)])])
+@pytest.mark.parametrize(
+    "filter_lengths", [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4)])]
+)
 def test_two_levels_of_planes(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(15)
     for mode, turn in itertools.product(MODES, range(4)):
