@@ -15,18 +15,16 @@
 
 namespace ptwt {
 
-#ifdef ROTATE
-PTWT_INLINE int thread_index() {
-  return (threadIdx.x + (blockIdx.x * 0x9E3779B1u >> 30) * 32) & 127;
-}
-#else
 PTWT_INLINE int thread_index() { return threadIdx.x; }
-#endif
 PTWT_INLINE int thread_count() { return blockDim.x; }
-// Unlike a quotient, it is known to be the same in a whole warp. All threads of a warp must ask.
-PTWT_INLINE int warp_index() {
-  return __shfl_sync(~0u, static_cast<unsigned>(thread_index()) / 32, 0);
-}
+
+// These return their argument, and all threads of a warp must call them. The assembler keeps the
+// result in a register, where it might otherwise work it out anew in each turn of a loop.
+PTWT_INLINE int kept(int value) { return __shfl_xor_sync(~0u, value, 0); }
+// For a value that is the same in a whole warp, which the assembler then knows.
+PTWT_INLINE int kept_by_warp(int value) { return __shfl_sync(~0u, value, 0); }
+
+PTWT_INLINE int warp_index() { return kept_by_warp(static_cast<unsigned>(thread_index()) / 32); }
 PTWT_INLINE int block_index() { return blockIdx.x; }
 PTWT_INLINE int block_count() { return gridDim.x; }
 

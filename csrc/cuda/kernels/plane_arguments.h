@@ -8,6 +8,8 @@ namespace ptwt {
 constexpr int kLongestPlaneFilter = 10;
 // The rows of the signal that are a tile's own. Its halo comes on top.
 constexpr int kPlaneRows = 32;
+// The results in a sector of the L2 cache. See store_bands().
+constexpr int kPlaneAlignment = 8;
 
 // An Extension, with places counted from the nearer end of the axis: its first or its last sample,
 // which is also the only anchor.
@@ -46,7 +48,9 @@ struct PlanesArguments {
   PlaneAxis y;
   PlaneAxis x;
   Divisor items_per_block;
-  Divisor width[3];  // of a tile at each level, with its halo
+  // Of a tile at each level, with its halo. Going down, the last is the threads of an item instead.
+  Divisor width[3];
+  Divisor padded_width[2];  // going down, of the results of each level
   PlaneTensor signal;
   // Of levels 1 and 2. Bit 0 of the index: high-pass along x; bit 1: along y. The approximation of
   // level 1 has no tensor.

@@ -2,7 +2,7 @@
 //
 // Filters along y commute with those along x. So a thread takes its column through both levels
 // first, and the halo along y never leaves its registers. That makes three groups of lines: the
-// details of level 1 along y, its approximations, and both bands of level 2. Only the last group
+// approximations of level 1 along y, its details, and both bands of level 2. Only the last group
 // goes through two levels along x.
 #pragma once
 
@@ -17,6 +17,7 @@ class PlaneDown {
   using Y = typename Shape::Y;
   using X = typename Shape::X;
   static constexpr int kGroup = kPlaneRows / 2;
+  static constexpr int kGroupPitch = kGroup * Shape::kPitch;
   static constexpr int kHalo = Y::kLength - 2;
 
  public:
@@ -43,8 +44,8 @@ class PlaneDown {
     taps.down(samples, [&](int k, Real low, Real high) {
       lows[k] = low;
       if (k < kHalo) return;
-      own[(k - kHalo) * Shape::kPitch] = high;
-      own[(kGroup + k - kHalo) * Shape::kPitch] = low;
+      own[(k - kHalo) * Shape::kPitch] = low;
+      own[(kGroup + k - kHalo) * Shape::kPitch] = high;
     });
     own += 2 * kGroup * Shape::kPitch;
     extend_column(lows, own, 1);
@@ -54,78 +55,109 @@ class PlaneDown {
     });
   }
 
-  // A thread takes a line.
+  // A thread takes a position of a margin, in one line of each group.
   template <int kLevel>
   PTWT_INLINE void extend_lines() const {
-    constexpr unsigned kLines = kLevel == 0 ? 3 * kGroup : kGroup;
+    constexpr unsigned kSlots = X::kLength - 1;
+    constexpr int kGroups = kLevel == 0 ? 3 : 1;
+    tile_.x.for_each_margin(kLevel, [&](int side, int sample) {
 #pragma unroll 1
-    for (unsigned i = thread_index(); i < tile_.share.items * kLines; i += thread_count()) {
-      Real* line = kLevel == 0 ? Shape::line(i % kLines) : coarse_line(i % kLines);
-      extend<X, 1>(tile_.x, kLevel, line + i / kLines * tile_.arguments.width[kLevel].value);
-    }
+      for (unsigned i = thread_index(); i < tile_.share.items * kGroup * kSlots;
+           i += thread_count()) {
+        const PlaneMargin margin = tile_.x.axis.margin[kLevel][side][1 + i / kGroup % kSlots];
+        if (margin.position == 0) continue;
+        Real* end = (kLevel == 0 ? Shape::line(i % kGroup) : coarse_line(i % kGroup)) +
+                    i / (kGroup * kSlots) * width(kLevel) + (sample - first_of(tile_.x, kLevel));
+        Real values[kGroups];
+#pragma unroll
+        for (int j = 0; j < kGroups; ++j) values[j] = extension<1>(margin, end + j * kGroupPitch);
+#pragma unroll
+        for (int j = 0; j < kGroups; ++j) end[j * kGroupPitch + margin.position] = values[j];
+      }
+    });
   }
 
-  // Half of the threads take each half of every group.
-  PTWT_INLINE void filter_lines(const Taps<Real, X>& taps) const {
+  // Half of the threads take each half of the third group.
+  PTWT_INLINE void make_coarse_lines(const Taps<Real, X>& taps) const {
     constexpr int kRows = kGroup / 2;
     const PlaneSeat seat(tile_, 1, 2);
     if (!seat.is_taken) return;
-    const Divisor* width = tile_.arguments.width;
     const Real* lines =
-        Shape::line(seat.part * kRows) + seat.item * width[0].value + 2 * seat.index;
-    Real* coarse = coarse_line(seat.part * kRows) + seat.item * width[1].value + seat.index;
-
-    const int x_index = seat.index - (X::kLength - 2);
-    const int rows =
-        is_below(x_index, own_count(tile_.x)) ? own_count(tile_.y) - seat.part * kRows : 0;
-    const int first_row = first_of(tile_.y, 1) + kHalo + seat.part * kRows;
-    const int x = tile_.x.source_of(1, first_of(tile_.x, 1) + seat.index);
-    // The bands of a level have the same strides.
-    const PlaneTensor* tensors = tile_.arguments.band[0];
-    const int64 offset = tile_.share.offset(tensors[1].view, seat.item, 0, x);
-    Scalar* bands[4];
-#pragma unroll
-    for (int i = 1; i < 4; ++i)
-      bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + offset);
-
+        Shape::line(2 * kGroup + seat.part * kRows) + seat.item * width(0) + 2 * seat.index;
+    Real* coarse = coarse_line(seat.part * kRows) + seat.item * width(1) + seat.index;
+    Real lows[kRows];
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      const unsigned row = lesser<unsigned>(first_row + i, first_row + i - tile_.y.axis.length[1]);
-      const unsigned place = row * tensors[1].view.stride[0];
-      filter(lines + i * Shape::kPitch, taps, [&](int, Real low, Real high) {
-        store_if(i < rows, bands[2], place, low);
-        store_if(i < rows, bands[3], place, high);
-      });
-      filter(lines + (kGroup + i) * Shape::kPitch, taps,
-             [&](int, Real, Real high) { store_if(i < rows, bands[1], place, high); });
-      filter(lines + (2 * kGroup + i) * Shape::kPitch, taps,
-             [&](int, Real low, Real) { coarse[i * Shape::kHalfPitch] = low; });
+      filter(lines + i * Shape::kPitch, taps, [&](int, Real low, Real) { lows[i] = low; });
     }
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) coarse[i * Shape::kHalfPitch] = lows[i];
   }
 
-  // A quarter of the threads take each quarter of the lines.
-  PTWT_INLINE void filter_coarse_lines(const Taps<Real, X>& taps) const {
-    constexpr int kRows = kGroup / 4;
-    const PlaneSeat seat(tile_, 2, 4);
-    const int x = tile_.x.start + seat.index;
-    if (!seat.is_taken || x >= tile_.x.stop) return;
-    const Real* lines = coarse_line(seat.part * kRows) +
-                        seat.item * tile_.arguments.width[1].value + 2 * seat.index;
-    const PlaneTensor* tensors = tile_.arguments.band[1];
-    const int64 offset = tile_.share.offset(tensors[0].view, seat.item, 0, x);
-    const auto band = [&](int high) {
-      void* data = seat.part < 2 ? tensors[high].view.data : tensors[2 + high].view.data;
-      return opaque(static_cast<Scalar*>(data) + offset);
-    };
-    Scalar* const bands[] = {band(0), band(1)};
+  // Makes the bands of level kLevel + 1.
+  //
+  // A store to a part of a sector of the L2 cache costs more than one to a whole. So the threads
+  // count through the results as if rows were a little wider, such that a result's number equals
+  // its offset modulo kPlaneAlignment. And as far as the halo allows, a sector that two tiles share
+  // is left to the second.
+  template <int kLevel>
+  PTWT_INLINE void store_bands(const Taps<Real, X>& taps) const {
+    constexpr int kPitch = kLevel == 0 ? Shape::kPitch : Shape::kHalfPitch;
+    constexpr int kToDetails = (kGroup >> kLevel) * kPitch;
+    const PlaneSeat seat(tile_, 2, 1);
+    if (!seat.is_taken) return;
+    const PlaneRange &y = tile_.y, &x = tile_.x;
+    // The rows of level 1 are the last that the tile makes, and may wrap.
+    const int first_row = kLevel == 0 ? first_of(y, 1) + kHalo : y.start;
+    const int rows = kLevel == 1    ? y.stop - y.start
+                     : y.axis.wraps ? 2 * (y.stop - y.start)
+                                    : lesser(2 * y.stop, y.axis.length[1]) - 2 * y.start;
+    const int first_column = x.start << (1 - kLevel);
+    const int halo = kLevel == 0 ? -x.axis.shift : 0;
+
+    // The bands of a level have the same strides.
+    const PlaneTensor* tensors = tile_.arguments.band[kLevel];
+    const View<int, 2>& view = tensors[1].view;
+    const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
+    const unsigned step = width(2);
+    const int phase = seat.index % kPlaneAlignment;
+    const int lead = lesser<int>(kPlaneAlignment - 1 - phase, halo);
+    const int begin = greater(first_column - lead, 0);
+    const int end = x.stop == x.axis.end ? x.axis.length[kLevel + 1]
+                                         : (x.stop << (1 - kLevel)) - lead;
+    Scalar* bands[4];
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const int row = tile_.y.start + seat.part % 2 * kRows + i;
-      const unsigned place = static_cast<unsigned>(row) * tensors[0].view.stride[0];
-      filter(lines + i * Shape::kHalfPitch, taps, [&](int, Real low, Real high) {
-        store_if(row < tile_.y.stop, bands[0], place, low);
-        store_if(row < tile_.y.stop, bands[1], place, high);
-      });
+    for (int i = 1 - kLevel; i < 4; ++i) {
+      bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + offset);
+    }
+    const Real* lines = (kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
+                        seat.item * width(kLevel) + 2 * (halo - first_column);
+
+    const Divisor& padded = tile_.arguments.padded_width[kLevel];
+    const unsigned first = unsigned(offset) + first_row * unsigned(view.stride[0]) + first_column;
+    const int count = rows * static_cast<int>(padded.value);
+    int number = seat.index + lead - first % kPlaneAlignment;
+    number += number < 0 ? step : number >= step ? -step : 0;
+#pragma unroll 1
+    for (; number < count; number += step) {
+      int row = number;
+      const int column = first_column - lead + padded.pop(row);
+      if (!is_below(column - begin, greater(end - begin, 0))) continue;
+      const Real* from = lines + row * kPitch + 2 * column;
+      Real results[4];
+#pragma unroll
+      for (int high = 0; high < 2; ++high) {
+        filter(from + high * kToDetails, taps,
+               [&](int, Real first, Real second) {
+                 results[2 * high] = first;
+                 results[2 * high + 1] = second;
+               });
+      }
+      unsigned index = first_row + row;
+      if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);
+      const unsigned place = index * view.stride[0] + unsigned(column) * view.stride[1];
+#pragma unroll
+      for (int band = 1 - kLevel; band < 4; ++band) store(bands[band] + place, results[band]);
     }
   }
 
@@ -141,12 +173,7 @@ class PlaneDown {
     return level == 1 ? coarse : range.axis.shift + 2 * coarse;
   }
 
-  // The coefficients of level 1 that the tile stores. They follow its halo, and may wrap.
-  PTWT_INLINE static int own_count(const PlaneRange& range) {
-    const int end =
-        range.axis.wraps ? 2 * range.stop : lesser(2 * range.stop, range.axis.length[1]);
-    return greater(end - 2 * range.start, 0);
-  }
+  PTWT_INLINE int width(int level) const { return tile_.arguments.width[level].value; }
 
   template <class Emit>
   PTWT_INLINE static void filter(const Real* from, const Taps<Real, X>& taps, Emit emit) {
@@ -155,25 +182,10 @@ class PlaneDown {
     taps.down(window, emit);
   }
 
-  // Sets the margins among the tile's positions of `level`, which lie kStride apart.
-  template <class AnyFilter, int kStride>
-  PTWT_INLINE static void extend(const PlaneRange& range, int level, Real* positions) {
-    range.for_each_margin(level, [&](int side, int sample) {
-      Real* end = positions + (sample - first_of(range, level)) * kStride;
-      const PlaneMargin* margins = range.axis.margin[level][side];
-      const Real anchor = *end;
-      Real values[AnyFilter::kLength];
-#pragma unroll
-      for (int i = 1; i < AnyFilter::kLength; ++i) {
-        const PlaneMargin margin = margins[i];
-        values[i] =
-            weighed<Real>(margin.weight, margin.anchor, 0, end[margin.sample * kStride], anchor, 0);
-      }
-#pragma unroll
-      for (int i = 1; i < AnyFilter::kLength; ++i) {
-        if (margins[i].position != 0) end[margins[i].position * kStride] = values[i];
-      }
-    });
+  // Positions lie kStride apart around `end`.
+  template <int kStride>
+  PTWT_INLINE static Real extension(PlaneMargin margin, const Real* end) {
+    return weighed<Real>(margin.weight, margin.anchor, 0, end[margin.sample * kStride], *end, 0);
   }
 
   // Registers cannot be indexed, so the values pass through the thread's own place in the lines.
@@ -182,7 +194,17 @@ class PlaneDown {
     if (!tile_.y.has_margins()) return;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) own[i * Shape::kPitch] = values[i];
-    extend<Y, Shape::kPitch>(tile_.y, level, own);
+    tile_.y.for_each_margin(level, [&](int side, int sample) {
+      Real* end = own + (sample - first_of(tile_.y, level)) * Shape::kPitch;
+      const PlaneMargin* margins = tile_.y.axis.margin[level][side];
+      Real extended[Y::kLength];
+#pragma unroll
+      for (int i = 1; i < Y::kLength; ++i) extended[i] = extension<Shape::kPitch>(margins[i], end);
+#pragma unroll
+      for (int i = 1; i < Y::kLength; ++i) {
+        if (margins[i].position != 0) end[margins[i].position * Shape::kPitch] = extended[i];
+      }
+    });
 #pragma unroll
     for (int i = 0; i < kCount; ++i) values[i] = own[i * Shape::kPitch];
   }
@@ -209,13 +231,14 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
     plane.template extend_lines<0>();
     PTWT_BARRIER();  // the windows at the ends wait for the margins
   }
-  plane.filter_lines(x_taps);
+  plane.make_coarse_lines(x_taps);
+  plane.template store_bands<0>(x_taps);
   PTWT_BARRIER();  // level 2 waits for whole lines
   if (tile.x.has_margins()) {
     plane.template extend_lines<1>();
     PTWT_BARRIER();  // the windows at the ends wait for the margins
   }
-  plane.filter_coarse_lines(x_taps);
+  plane.template store_bands<1>(x_taps);
 }
 
 }  // namespace ptwt

@@ -3,9 +3,6 @@
 
 #include "cuda/kernels/up_tile.cuh"
 
-#ifndef SPARE
-#define SPARE 32
-#endif
 namespace ptwt {
 
 // One thread's column. Half of the threads take each band along x. If kSameStrides, all bands
@@ -31,7 +28,15 @@ class ColumnUp {
       k = tile.x.folds(side) ? tile.x.axis.edge_coefficient(side) + edge - side * kEdge : -1;
     }
     is_active_ = seat.is_taken && tile.x.has_coefficient(k);
-    place_ = tile.place_of(seat.item, seat.index, seat.half, seat.lane);
+    place_ = kept(tile.place_of(seat.item, seat.index, seat.half, seat.lane));
+    const int first_z = tile.z.first_coefficient;
+    const bool is_inside = !Shape::kHasZ || (tile.z.has_coefficient(first_z) &&
+                                             tile.z.has_coefficient(first_z + kDepth - 1));
+    const Axis<int>& y = tile.y.axis;
+    inside_ = tile.steps_within(0, y.band_length, tile.y.first_coefficient, Y::kPairs);
+    inside_.count = kept_by_warp(is_inside ? inside_.count : 0);
+    const int zone = y.folds * Y::kLength;
+    unfolded_ = tile.steps_within(zone, y.length - zone, tile.first_row(0), Shape::kRows);
 
     // Beyond its ends a band is zero.
     if (seat.is_taken && !is_active_) {
@@ -49,15 +54,15 @@ class ColumnUp {
     }
   }
 
+  // Once the tables are filled.
+  PTWT_INLINE void find_folds() {
+    if (kFolds && Shape::kHasZ) z_folds_ = tile_.z.folded_coefficients();
+  }
+
   PTWT_INLINE void start_loads(int step) {
     if (!is_active_) return;
     const int first = tile_.y.first_coefficient + step * Y::kPairs;
-    const int first_z = tile_.z.first_coefficient;
-    const bool is_inside =
-        tile_.y.has_coefficient(first) && tile_.y.has_coefficient(first + Y::kPairs - 1) &&
-        (!Shape::kHasZ ||
-         (tile_.z.has_coefficient(first_z) && tile_.z.has_coefficient(first_z + kDepth - 1)));
-    if (is_inside) {
+    if (inside_.has(step)) {
 #pragma unroll
       for (int i = 0; i < Y::kPairs; ++i) load_windows<false>(loaded_[i], first + i);
     } else {
@@ -81,10 +86,7 @@ class ColumnUp {
       }
     }
 
-    const int first = tile_.y.first + 2 * tile_.first_made(step);
-    const int end = first + Shape::kRows;
-    if (!kFolds || !tile_.y.axis.is_near_an_end(first, end) || end <= tile_.y.first) return;
-    fold_along_y(lines, first, z_taps);
+    if (kFolds && !unfolded_.has(step)) fold_along_y(lines, tile_.first_row(step), z_taps);
   }
 
  private:
@@ -102,6 +104,7 @@ class ColumnUp {
   // step.
   PTWT_INLINE void fold_along_y(Real* lines, int first, const Taps<Real, Z>& z_taps) const {
     const auto& y = tile_.y;
+    if (first + Shape::kRows <= y.first) return;
     y.template for_each_edge<Y::kPairs>(
         first, first + Shape::kRows, [&](int side, int k, const auto* weights) {
           const auto weight_of = [&](int i, int row) {
@@ -143,9 +146,12 @@ class ColumnUp {
   template <bool kMayBeOutside>
   PTWT_INLINE void load_windows(Windows& windows, int y) const {
     if (kMayBeOutside) y = tile_.y.source_of(y);
+    // What only a few tiles need must not be worked out before the loop, and kept in registers.
+    const int first_z = tile_.z.first_coefficient;
+    const int first = kMayBeOutside && kFolds && Shape::kHasZ ? opaque_index(first_z) : first_z;
 #pragma unroll
     for (int i = 0; i < kSources * kDepth; ++i) {
-      int z = tile_.z.first_coefficient + i / kSources;
+      int z = first + i / kSources;
       if (kMayBeOutside && Shape::kHasZ) z = tile_.z.source_of(z);
       const bool is_inside = !kMayBeOutside || (tile_.y.has_coefficient(y) &&
                                                 (!Shape::kHasZ || tile_.z.has_coefficient(z)));
@@ -165,22 +171,27 @@ class ColumnUp {
       }
       taps.up(windows[0], windows[2], bands[0]);
       taps.up(windows[1], windows[3], bands[1]);
-      const auto& z = tile_.z;
-      if (!kFolds || !z.axis.is_near_an_end(z.first, z.end)) return;
+      if (!kFolds || z_folds_ == 0) return;
       y = tile_.y.source_of(y);
       if (!tile_.y.has_coefficient(y)) return;
-      z.for_each_edge(z.first, z.end, [&](int, int k, const auto* weights) {
+#pragma unroll 1
+      for (unsigned bits = z_folds_; bits; bits &= bits - 1) {
+        constexpr int kEdge = Z::kLength / 2;
+        const int bit = lowest_bit(bits);
+        const int k = tile_.z.axis.edge_coefficient(bit >= kEdge) + (bit >= kEdge ? bit - kEdge : bit);
         Real edge[kSources];
 #pragma unroll
         for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
 #pragma unroll
         for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-          const FoldWeight<Real> weight = weights[0][plane];
+          const FoldWeight<Real> weight = tile_.z.weights_of(bit)[plane];
           if (!weight.is_present) continue;
-          bands[0][plane] += weight.low * edge[0] + weight.high * edge[2];
-          bands[1][plane] += weight.low * edge[1] + weight.high * edge[3];
+#pragma unroll
+          for (int i = 0; i < kSources; ++i) {
+            bands[i % 2][plane] += (i < 2 ? weight.low : weight.high) * edge[i];
+          }
         }
-      });
+      }
     } else {
       bands[0][0] = widen(loaded[0][0]);
       bands[1][0] = widen(loaded[1][0]);
@@ -191,6 +202,9 @@ class ColumnUp {
   Source sources_[kSources];
   bool is_active_;
   int place_;
+  StepRange inside_;    // all that they load exists
+  StepRange unfolded_;  // along y
+  int z_folds_ = 0;
   // Not widened before it is used: that would wait for the load.
   Windows loaded_[Y::kPairs];
   Stream<Real, Y, false> streams_[Shape::kPlanes];
@@ -210,20 +224,18 @@ class LinesUp {
   static constexpr int kNext = 2 * Shape::kLanes;  // from a coefficient to the next along a line
 
  public:
-  PTWT_INLINE LinesUp(const TileUp<Shape>& tile, const Taps<Real, X>& taps) : tile_(tile) {
+  PTWT_INLINE explicit LinesUp(const TileUp<Shape>& tile) : tile_(tile) {
     const Seat<Shape::kLanes> seat(tile.share, tile.arguments.results_per_item, 1);
     const int sample = tile.x.first + seat.index;
     is_active_ =
         seat.is_taken && tile.x.has(sample) && !tile.x.axis.is_near_an_end(sample, sample + 1);
-    place_ = tile.place_of(seat.item, seat.index / 2, 0, seat.lane);
+    place_ = kept(tile.place_of(seat.item, seat.index / 2, 0, seat.lane));
+    parity_ = kept(seat.index % 2);
     column_ = tile.share.template origin<Scalar>(tile.arguments.signal, seat.item, seat.lane,
                                                  is_active_ ? sample : 0);
-#pragma unroll
-    for (int j = 0; j < kEdge; ++j) {
-      const int tap = X::kLength - 2 - 2 * j;
-      taps_[j][0] = seat.index % 2 ? taps.low(tap + 1) : taps.low(tap);
-      taps_[j][1] = seat.index % 2 ? taps.high(tap + 1) : taps.high(tap);
-    }
+    const bool is_deep = !Shape::kHasZ || (tile.z.has(tile.z.first) && tile.z.has(tile.z.first + Shape::kPlanes - 1));
+    whole_ = tile.steps_within(greater(tile.y.first, 0), tile.y.end, tile.first_row(0), Shape::kRows);
+    whole_.count = kept_by_warp(is_deep ? whole_.count : 0);
   }
 
   PTWT_INLINE void filter(int step) const {
@@ -242,11 +254,12 @@ class LinesUp {
       const int i = j % kLines;
       Real bands[2];
       read_window<Shape::kLanes>(bands, own + k * kNext + i * Shape::kColumns);
-      sums[i] += taps_[k][0] * bands[0];
-      sums[i] += taps_[k][1] * bands[1];
+      const Packet<Real, 2> taps = tile_.tables.x_taps[parity_][k];
+      sums[i] += taps.value[0] * bands[0];
+      sums[i] += taps.value[1] * bands[1];
     }
 
-    const int y = tile_.y.first + 2 * tile_.first_made(step);
+    const int y = tile_.first_row(step);
     const int z = tile_.z.first + first_plane;
     const unsigned y_stride = tile_.arguments.signal.stride[kY];
     const unsigned z_stride = Shape::kHasZ ? tile_.arguments.signal.stride[kZ] : 0;
@@ -262,22 +275,21 @@ class LinesUp {
         store_if(are_all_kept || is_kept(i), column_, offset, sums[i]);
       }
     };
-    is_kept(0) && is_kept(kLines - 1) ? store_lines(true) : store_lines(false);
+    whole_.has(step) ? store_lines(true) : store_lines(false);
   }
 
   const TileUp<Shape>& tile_;
   Scalar* column_;
   bool is_active_;
   int place_;
-  Real taps_[kEdge][2];
+  int parity_;
+  StepRange whole_;  // all their lines are kept
 };
 
 // The F samples at each end of every line, with their folds. A thread takes one sample of a few
-// lines. The last threads go first: a block has a warp for this alone, or the others would wait for
-// it at each barrier.
+// lines. The last threads go first, since they have the least else to do.
 template <class Shape>
-PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
-                             const Taps<typename Shape::Real, typename Shape::X>& taps) {
+PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step) {
   using Real = typename Shape::Real;
   constexpr int kZone = Shape::X::kLength;
   constexpr int kLines = 4;
@@ -290,7 +302,7 @@ PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
   const int ends = x.first < kZone && x.end > x.axis.length - kZone ? 2 : 1;
 
 #pragma unroll 1
-  for (unsigned i = thread_count() - 1 - thread_index();
+  for (unsigned i = thread_count() - 1 - opaque_index(thread_index());
        i < tile.share.items * ends * kGroups * kZone * kLanes; i += thread_count()) {
     const int lane = i % kLanes;
     const int first_line = i / (kLanes * kZone) % kGroups * kLines;
@@ -302,40 +314,42 @@ PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
     const int sample = start + i / kLanes % kZone;
     if (lane >= tile.share.lanes || !x.has(sample)) continue;
 
-    const Real* coefficients = Shape::line(step, 0, first_line) + tile.place_of(item, 0, 0, lane);
+    const Real* coefficients =
+        opaque_shared(Shape::line(step, 0, first_line) + tile.place_of(item, 0, 0, lane));
     Real sums[kLines] = {};
-    const auto add = [&](int index, Real low_tap, Real high_tap) {
+    const auto add = [&](const Real* from, FoldWeight<Real> weight) {
+      Real bands[kLines][2] = {};
 #pragma unroll
       for (int line = 0; line < kLines; ++line) {
-        Real bands[2];
-        read_window<kLanes>(bands, coefficients + index * 2 * kLanes + line * Shape::kColumns);
-        sums[line] += low_tap * bands[0];
-        sums[line] += high_tap * bands[1];
+        if (weight.is_present) read_window<kLanes>(bands[line], from + line * Shape::kColumns);
+      }
+#pragma unroll
+      for (int line = 0; line < kLines; ++line) {
+        sums[line] += weight.low * bands[line][0];
+        sums[line] += weight.high * bands[line][1];
       }
     };
     const unsigned index = sample - x.first;
+    const Real* window = opaque_shared(coefficients + index / 2 * 2 * kLanes);
 #pragma unroll
     for (int j = 0; j < kZone / 2; ++j) {
-      const int tap = kZone - 2 - 2 * j;
-      add(index / 2 + j, index % 2 ? taps.low(tap + 1) : taps.low(tap),
-          index % 2 ? taps.high(tap + 1) : taps.high(tap));
+      const Packet<Real, 2> taps = tile.tables.x_taps[index % 2][j];
+      add(window + j * 2 * kLanes, {taps.value[0], taps.value[1], true});
     }
     // Most samples lie in one zone, and a warp takes those of both sides together.
-    unsigned sides = (x.axis.zone_index(kLeft, sample) < kZone) +
-                     2 * (x.axis.zone_index(kRight, sample) < kZone);
+    unsigned sides = (x.folds(kLeft) && x.axis.zone_index(kLeft, sample) < kZone) +
+                     2 * (x.folds(kRight) && x.axis.zone_index(kRight, sample) < kZone);
 #pragma unroll 1
     for (; sides; sides &= sides - 1) {
       const int side = sides % 2 ? kLeft : kRight;
-      const int entry = x.axis.zone_index(side, sample);
+      const auto* weights = opaque_shared(&x.table[side][0][x.axis.zone_index(side, sample)]);
+      const Real* edge = opaque_shared(coefficients + tile.edge_index(side) * 2 * kLanes);
 #pragma unroll
-      for (int j = 0; j < kZone / 2; ++j) {
-        const FoldWeight<Real> weight = x.table[side][j][entry];
-        if (weight.is_present) add(tile.edge_index(side) + j, weight.low, weight.high);
-      }
+      for (int j = 0; j < kZone / 2; ++j) add(edge + j * 2 * kLanes, weights[j * kZone]);
     }
 
     auto* column = tile.share.template origin<typename Shape::Scalar>(view, item, lane, sample);
-    const int first_y = tile.y.first + 2 * tile.first_made(step) + first_line % Shape::kRows;
+    const int first_y = tile.first_row(step) + first_line % Shape::kRows;
     const int first_z = tile.z.first + first_line / Shape::kRows;
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
@@ -351,7 +365,7 @@ PTWT_INLINE void filter_ends(const TileUp<Shape>& tile, int step,
 
 // kFolds says that some axis folds. Other kernels keep their registers for the filters.
 template <class Shape, bool kSameStrides, bool kFolds>
-PTWT_KERNEL(Shape::kColumns + kFolds * SPARE, Shape::kBlocks)
+PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -368,17 +382,22 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   if (kFolds && tile.y.folds()) tile.y.fill_table(y_taps);
   const bool has_ends = kFolds && tile.x.axis.is_near_an_end(tile.x.first, tile.x.end);
   if (has_ends) tile.x.fill_table(x_taps);
-  const LinesUp<Shape> lines(tile, x_taps);
-  PTWT_BARRIER();  // the folds wait for the tables
+  tile.fill_x_taps(x_taps);
+  const LinesUp<Shape> lines(tile);
+  // The threads that filter_ends() may have work for.
+  const int tasks = has_ends * tile.share.items * Shape::kPlanes * Shape::kRows / 2 * Shape::X::kLength * Shape::kLanes;
+  const int first_at_ends = kept_by_warp(thread_count() - tasks);
+  PTWT_BARRIER();  // the filters wait for the tables
+  column.find_folds();
 
-  const int steps = tile.steps();
+  const int steps = kept_by_warp(tile.steps());
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
     column.filter(step, z_taps, y_taps);
     if (step + 1 < steps) column.start_loads(step + 1);
     PTWT_BARRIER();  // the lines wait for all columns; the step after next for these lines
     lines.filter(step);
-    if (has_ends) filter_ends(tile, step, x_taps);
+    if (kFolds && thread_index() >= first_at_ends) filter_ends(tile, step);
   }
 }
 

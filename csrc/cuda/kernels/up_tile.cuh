@@ -31,9 +31,9 @@ struct SampleRange {
       : axis(along.geometry),
         bands_wrap(along.bands_wrap),
         table(memory),
-        first(axis.shift + 2 * pairs.first),
-        end(lesser(first + 2 * pairs.count, axis.length)),
-        first_coefficient(pairs.first - AnyFilter::kHistory) {}
+        first(kept_by_warp(axis.shift + 2 * pairs.first)),
+        end(kept_by_warp(lesser(first + 2 * pairs.count, axis.length))),
+        first_coefficient(kept_by_warp(pairs.first - AnyFilter::kHistory)) {}
 
   PTWT_INLINE bool has(int sample) const {
     return is_below(sample - greater(first, 0), end - greater(first, 0));
@@ -67,9 +67,23 @@ struct SampleRange {
     }
   }
 
+  // Bit side * kEdge + i says that coefficient i of that edge has a weight in the table.
+  PTWT_INLINE int folded_coefficients() const {
+    int bits = 0;
+#pragma unroll 1
+    for (int i = 0; folds() && i < 2 * kEdge; ++i) {
+#pragma unroll
+      for (int entry = 0; entry < kEntries; ++entry) bits |= weights_of(i)[entry].is_present << i;
+    }
+    return kept_by_warp(bits);
+  }
+  PTWT_INLINE const FoldWeight<Real>* weights_of(int bit) const {
+    return reinterpret_cast<const FoldWeight<Real>*>(&table) + bit * kEntries;
+  }
+
   // Calls visit(side, k, weights) for the edge coefficients that may fold onto the tile's samples
-  // from `begin` up to `stop`, or for the first of every kStep.
-  template <int kStep = 1, class Visit>
+  // from `begin` up to `stop`: for the first of every kStep.
+  template <int kStep, class Visit>
   PTWT_INLINE void for_each_edge(int begin, int stop, Visit visit) const {
 #pragma unroll 1
     for (int side = kLeft; side <= kRight; ++side) {
@@ -87,6 +101,13 @@ struct SampleRange {
   }
 };
 
+struct StepRange {
+  int first;
+  int count;
+
+  PTWT_INLINE bool has(int step) const { return is_below(step - first, count); }
+};
+
 template <class Shape>
 struct TileUp : Tile<Shape> {
   using RangeZ = SampleRange<typename Shape::Real, typename Shape::Z, Shape::kPlanes>;
@@ -96,6 +117,8 @@ struct TileUp : Tile<Shape> {
     typename RangeZ::Table z;
     typename RangeY::Table y;
     typename RangeX::Table x;
+    // Of a sample along x with each parity, in the order of its window.
+    Packet<typename Shape::Real, 2> x_taps[2][RangeX::kEdge];
   };
 
   const TilesArguments& arguments;
@@ -105,6 +128,22 @@ struct TileUp : Tile<Shape> {
   const RangeX x{arguments.axis[kX], this->pairs[kX], tables.x};
 
   PTWT_INLINE explicit TileUp(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
+
+  // The steps whose `size` places along y lie from `begin` up to `end`, if step 0 is at `origin`.
+  PTWT_INLINE static StepRange steps_within(int begin, int end, int origin, unsigned size) {
+    const int first = (greater(begin - origin, 0) + size - 1) / size;
+    const int count = greater<int>(greater(end - origin, 0) / size - first, 0);
+    return {kept_by_warp(first), kept_by_warp(count)};
+  }
+  PTWT_INLINE int first_row(int step) const { return y.first + 2 * this->first_made(step); }
+
+  PTWT_INLINE void fill_x_taps(const Taps<typename Shape::Real, typename Shape::X>& taps) const {
+    constexpr int kLength = Shape::X::kLength;
+    if (const unsigned i = thread_index(); i < kLength) {
+      const int tap = kLength - 2 - i / 2 * 2 + i % 2;
+      tables.x_taps[i % 2][i / 2] = {taps.low(tap), taps.high(tap)};
+    }
+  }
 
   // Where an edge begins among an item's coefficients along x.
   PTWT_INLINE int edge_index(int side) const {

@@ -101,14 +101,29 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   arguments.y = *y;
   arguments.x = *x;
   const int middle = is_down ? 2 * (x->step + history) : x->step + history;
-  const int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
-                        is_down ? x->step : ceil_div(middle, 2) + history};
-  for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);
-  const int item_threads = greater(widths[0], 2 * widths[1]);
+  int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
+                  ceil_div(middle, 2) + history};
+  const int item_threads = std::max<int>({widths[0], 2 * widths[1], kPlaneAlignment});
   const int64 blocks = builder.bind_batch(1, kColumns / item_threads,
                                           int64{y->tiles.value} * x->tiles.value, limits);
   const int items = arguments.batch.items_per_block;
   arguments.items_per_block = make_divisor(items);
+  // Going down, the halo makes small images cheaper level by level, unless launches are what costs.
+  const bool is_sparse = 2 * int64{items} * y->length[0] * x->length[0] <
+                         int64{y->tiles.value} * x->tiles.value * kPlaneRows * kColumns;
+  if (is_down && is_sparse && blocks > kBlocks * limits.multiprocessors) return std::nullopt;
+  if (blocks > kBlocks * limits.multiprocessors && blocks < knob("WAVES", 0) * kBlocks * limits.multiprocessors) return std::nullopt;
+  const int threads = round_up(items * item_threads, 32);
+  if (is_down) {
+    const int alignment = kPlaneAlignment;
+    widths[2] = threads / items / alignment * alignment;
+    for (int level = 0; level < 2; ++level) {
+      const int own = lesser(x->step << (1 - level), x->length[level + 1]) + (level == 0) * lesser(alignment - 1, -x->shift);
+      const int64 stride = step.bands[level == 0 ? 4 : 0].strides[step.axes[0].axis()];
+      arguments.padded_width[level] = make_divisor(own + ((stride - own) & (alignment - 1)));
+    }
+  }
+  for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);
   const int shared_bytes = shared_size(step, arguments) * real_bytes(step.scalar);
   // A block alone would leave the memory idle while it filters.
   if (2 * shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
@@ -134,7 +149,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
           family, instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
                               filter_type(step.axes[0], 1), filter_type(step.axes[1], 1))),
       .blocks = blocks,
-      .threads = round_up(items * item_threads, 32),
+      .threads = threads,
       .shared_bytes = shared_bytes,
       .summary = "2 levels, " + std::to_string(items) + " tiles of " + std::to_string(kPlaneRows) +
                  "x" + std::to_string((is_down ? 4 : 2) * x->step) + " a block",

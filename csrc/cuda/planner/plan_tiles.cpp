@@ -46,8 +46,7 @@ class TilesPlanner {
     int64 blocks =
         builder_.bind_batch(config_.lanes, config_.columns / item_threads, tiles, limits_);
     const bool folds = has_folds();
-    const int spare = knob("SPARE", 32) * (folds && arguments.axis[kX].geometry.folds);
-    const int threads = round_up(arguments.batch.items_per_block * item_threads, 32) + spare;
+    const int threads = round_up(arguments.batch.items_per_block * item_threads, 32);
     blocks *= cut(kY, best_height(blocks, threads));
 
     builder_.bind(arguments.signal, step_.signal);
@@ -154,7 +153,8 @@ class TilesPlanner {
     }
     const int weight_bytes = bytes == 8 ? sizeof(FoldWeight<double>) : sizeof(FoldWeight<float>);
     const auto square = [&](int axis) { return filter_length(axis) * filter_length(axis); };
-    return sum + (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
+    sum += 2 * filter_length(kX) * bytes;
+    return round_up(sum, 16) + (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
   }
 
   // How many blocks fit a multiprocessor, by an estimate of the registers that a thread needs.
@@ -180,12 +180,16 @@ class TilesPlanner {
     // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
     // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
     if (step_.is_down() && !has_z_) {
+      const int least = per_step - history(kY) % per_step;
+      if (blocks_across * ceil_div(pair_count(kY), least) <= at_once) return least;
       return greater(ceil_div(4 * history(kY), per_step), 2) * per_step - history(kY);
     }
+    // A tile that folds or extrapolates along z takes longer, and may be among the last.
+    const double tail = has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ)) ? knob("TAIL", 5) / 10.0 : 0;
     for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
       const int height = steps * per_step - history(kY);
       const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
-      const double time = static_cast<double>(waves) * (steps + start);
+      const double time = (static_cast<double>(waves) + tail) * (steps + start);
       if (best == 0 || time < best_time) best = height, best_time = time;
     }
     return best;

@@ -126,6 +126,8 @@ T* opaque_shared(T* address) {
   return address;
 }
 
+inline int kept(int value) { return value; }
+inline int kept_by_warp(int value) { return value; }
 inline int opaque_index(int index) { return index; }
 
 template <class T>
