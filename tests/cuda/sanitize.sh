@@ -13,13 +13,15 @@ jobs=${JOBS:-1}
 if [ $# -eq 0 ]; then
   # Every kernel family, in both directions and all modes.
   for test in 'every_short_row[cuda-4]' 'rows_in_segments[cuda-8-0]' 'lanes[cuda-filter_lengths0-8]' \
-    'many_tiles[cuda-filter_lengths1-0]' 'many_tiles[cuda-filter_lengths5-0]' \
+    'many_tiles[cuda-filter_lengths1-0]' 'many_tiles[cuda-filter_lengths2-0]' \
     'lanes[cuda-filter_lengths1-3]' 'two_taps_at_every_alignment[cuda-2-torch.bfloat16]' \
-    'long_filters[cuda-filter_lengths1]' 'correlate[cuda-4-dtype0-0]'; do
+    'two_levels_of_planes[cuda-filter_lengths0]' 'long_filters[cuda-filter_lengths1]' \
+    'correlate[cuda-4-dtype0-0]'; do
     set -- "$@" "tests/test_kernels.py::test_$test"
   done
   set -- "$@" tests/test_stationary_kernels.py tests/packets/test_kernels.py \
-    tests/reductions/test_kernels.py -k cuda
+    tests/reductions/test_kernels.py \
+    tests/test_continuous.py::test_gaps_in_long_rows_reach_what_they_do_in_a_direct_sum -k cuda
 fi
 
 # The caching allocator would hide an overrun inside one of its large blocks.

@@ -119,12 +119,12 @@ class PlaneDown {
     const PlaneTensor* tensors = tile_.arguments.band[kLevel];
     const View<int, 2>& view = tensors[1].view;
     const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
-    const unsigned step = width(2);
+    const int step = width(2);
     const int phase = seat.index % kPlaneAlignment;
-    const int lead = lesser<int>(kPlaneAlignment - 1 - phase, halo);
+    const int lead = lesser(kPlaneAlignment - 1 - phase, halo);
     const int begin = greater(first_column - lead, 0);
-    const int end = x.stop == x.axis.end ? x.axis.length[kLevel + 1]
-                                         : (x.stop << (1 - kLevel)) - lead;
+    const int end =
+        x.stop == x.axis.end ? x.axis.length[kLevel + 1] : (x.stop << (1 - kLevel)) - lead;
     Scalar* bands[4];
 #pragma unroll
     for (int i = 1 - kLevel; i < 4; ++i) {
@@ -136,6 +136,7 @@ class PlaneDown {
     const Divisor& padded = tile_.arguments.padded_width[kLevel];
     const unsigned first = unsigned(offset) + first_row * unsigned(view.stride[0]) + first_column;
     const int count = rows * static_cast<int>(padded.value);
+    // A result's number counts from `lead` columns before the tile.
     int number = seat.index + lead - first % kPlaneAlignment;
     number += number < 0 ? step : number >= step ? -step : 0;
 #pragma unroll 1
@@ -147,11 +148,10 @@ class PlaneDown {
       Real results[4];
 #pragma unroll
       for (int high = 0; high < 2; ++high) {
-        filter(from + high * kToDetails, taps,
-               [&](int, Real first, Real second) {
-                 results[2 * high] = first;
-                 results[2 * high + 1] = second;
-               });
+        filter(from + high * kToDetails, taps, [&](int, Real x_low, Real x_high) {
+          results[2 * high] = x_low;
+          results[2 * high + 1] = x_high;
+        });
       }
       unsigned index = first_row + row;
       if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);

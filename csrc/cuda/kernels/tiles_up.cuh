@@ -178,7 +178,8 @@ class ColumnUp {
       for (unsigned bits = z_folds_; bits; bits &= bits - 1) {
         constexpr int kEdge = Z::kLength / 2;
         const int bit = lowest_bit(bits);
-        const int k = tile_.z.axis.edge_coefficient(bit >= kEdge) + (bit >= kEdge ? bit - kEdge : bit);
+        const int k =
+            tile_.z.axis.edge_coefficient(bit >= kEdge) + (bit >= kEdge ? bit - kEdge : bit);
         Real edge[kSources];
 #pragma unroll
         for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
@@ -233,8 +234,10 @@ class LinesUp {
     parity_ = kept(seat.index % 2);
     column_ = tile.share.template origin<Scalar>(tile.arguments.signal, seat.item, seat.lane,
                                                  is_active_ ? sample : 0);
-    const bool is_deep = !Shape::kHasZ || (tile.z.has(tile.z.first) && tile.z.has(tile.z.first + Shape::kPlanes - 1));
-    whole_ = tile.steps_within(greater(tile.y.first, 0), tile.y.end, tile.first_row(0), Shape::kRows);
+    const bool is_deep = !Shape::kHasZ || (tile.z.has(tile.z.first) &&
+                                           tile.z.has(tile.z.first + Shape::kPlanes - 1));
+    whole_ =
+        tile.steps_within(greater(tile.y.first, 0), tile.y.end, tile.first_row(0), Shape::kRows);
     whole_.count = kept_by_warp(is_deep ? whole_.count : 0);
   }
 
@@ -385,7 +388,8 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   tile.fill_x_taps(x_taps);
   const LinesUp<Shape> lines(tile);
   // The threads that filter_ends() may have work for.
-  const int tasks = has_ends * tile.share.items * Shape::kPlanes * Shape::kRows / 2 * Shape::X::kLength * Shape::kLanes;
+  const int tasks = has_ends * tile.share.items * Shape::kPlanes * Shape::kRows / 2 *
+                    Shape::X::kLength * Shape::kLanes;
   const int first_at_ends = kept_by_warp(thread_count() - tasks);
   PTWT_BARRIER();  // the filters wait for the tables
   column.find_folds();

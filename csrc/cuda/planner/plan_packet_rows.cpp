@@ -159,7 +159,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   if (axis.filter_length > kMaxTapsByValue || axis.length > kLongestRow) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int packet = kRowPacketBytes / bytes;
-  const int pairs = knob("PAIRS", axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3);
+  const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
 
   // The kernel has no lanes. They become its items, and the copies transpose them.
   const int fewest_items =
@@ -181,15 +181,14 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   };
   if (bytes_for(fewest_items) > limits.shared_bytes_per_block) return std::nullopt;
 
-  int threads = knob("THREADS", kFewestThreads);
+  int threads = kFewestThreads;
   // Taps in memory and long windows take more registers than the largest block has for a thread.
   const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
   while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
     threads *= 2;
   }
-  const int budget =
-      lesser(threads * knob("PERTHREAD", kSharedBytesPerThread), limits.shared_bytes_per_block);
+  const int budget = lesser(threads * kSharedBytesPerThread, limits.shared_bytes_per_block);
   int most_items = fewest_items;
   while (bytes_for(most_items + fewest_items) <= budget) most_items += fewest_items;
   const int64 blocks = builder.bind_batch(1, most_items, 1, limits);

@@ -6,8 +6,8 @@ namespace ptwt {
 namespace {
 
 // Tiles are a little wider than a power of two, as bands are.
-#define kColumns knob("COLUMNS", 288)
-#define kBlocks knob("BLOCKS", 3)
+constexpr int kColumns = 288;
+constexpr int kBlocks = 3;
 
 void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& axis, int side) {
   const int end = side * (axis.length - 1);
@@ -88,7 +88,7 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
 }  // namespace
 
 std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits) {
-  if (!knob("PLANES", 1) || !suits_planes(step, part)) return std::nullopt;
+  if (!suits_planes(step, part)) return std::nullopt;
   const bool is_down = step.is_down();
   const int history = step.axes[1].filter->filter_length / 2 - 1;
   const auto y = plan_axis(step.geometry(0), is_down, kPlaneRows / (is_down ? 4 : 2), true);
@@ -103,7 +103,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   const int middle = is_down ? 2 * (x->step + history) : x->step + history;
   int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
                   ceil_div(middle, 2) + history};
-  const int item_threads = std::max<int>({widths[0], 2 * widths[1], kPlaneAlignment});
+  const int item_threads = std::max({widths[0], 2 * widths[1], kPlaneAlignment});
   const int64 blocks = builder.bind_batch(1, kColumns / item_threads,
                                           int64{y->tiles.value} * x->tiles.value, limits);
   const int items = arguments.batch.items_per_block;
@@ -112,15 +112,14 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   const bool is_sparse = 2 * int64{items} * y->length[0] * x->length[0] <
                          int64{y->tiles.value} * x->tiles.value * kPlaneRows * kColumns;
   if (is_down && is_sparse && blocks > kBlocks * limits.multiprocessors) return std::nullopt;
-  if (blocks > kBlocks * limits.multiprocessors && blocks < knob("WAVES", 0) * kBlocks * limits.multiprocessors) return std::nullopt;
   const int threads = round_up(items * item_threads, 32);
   if (is_down) {
-    const int alignment = kPlaneAlignment;
-    widths[2] = threads / items / alignment * alignment;
+    widths[2] = threads / items / kPlaneAlignment * kPlaneAlignment;
     for (int level = 0; level < 2; ++level) {
-      const int own = lesser(x->step << (1 - level), x->length[level + 1]) + (level == 0) * lesser(alignment - 1, -x->shift);
+      const int own = lesser(x->step << (1 - level), x->length[level + 1]) +
+                      (level == 0) * lesser(kPlaneAlignment - 1, -x->shift);
       const int64 stride = step.bands[level == 0 ? 4 : 0].strides[step.axes[0].axis()];
-      arguments.padded_width[level] = make_divisor(own + ((stride - own) & (alignment - 1)));
+      arguments.padded_width[level] = make_divisor(own + ((stride - own) & (kPlaneAlignment - 1)));
     }
   }
   for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);

@@ -146,7 +146,6 @@ void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int wa
     RowTensor& band = bands[index];
     int group = band.way == RowWay::kAcross ? warps : 1;
     while (group < warps && 2 * size_of(band) * warps > 3 * total * group) group *= 2;
-    if (knob("ALLWARPS", 0)) group = warps;
     planner.set_warps(band, group);
     const int first = static_cast<int>(std::ranges::min_element(loads) - loads.begin()) & -group;
     for (int warp = first; warp < first + group; ++warp) {
@@ -246,11 +245,11 @@ std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limi
   const int filter_length = step.axes[0].filter->filter_length;
   if (filter_length > kMaxTapsByValue || !step.counts_in_32_bits()) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
-  const int wanted_bytes = knob("TILE", 16384) * (lanes >= 4 ? 2 : 1) * scale;
+  const int wanted_bytes = 16384 * (lanes >= 4 ? 2 : 1) * scale;
   const int tile_bytes = lesser(wanted_bytes, limits.shared_bytes_per_block * 3 / 8);
   return RowsConfig{.lanes = lanes,
-                    .threads = knob("THREADS", 128) * scale,
-                    .pairs = knob("PAIRS", filter_length * bytes <= 160 ? 5 : 3),
+                    .threads = 128 * scale,
+                    .pairs = filter_length * bytes <= 160 ? 5 : 3,
                     .tile_elements = tile_bytes / bytes,
                     .comes_back = false};
 }

@@ -131,9 +131,7 @@ bool moves_packets(const Step& step, const Part& part, const Strands& strands,
 
 // Each value that a chunk reads costs as much as a few taps, and a longer chunk shares more of
 // them.
-int results_per_chunk(const Step& step) {
-  return knob("PAIRS", real_bytes(step.scalar) == 4 ? 9 : 5);
-}
+int results_per_chunk(const Step& step) { return real_bytes(step.scalar) == 4 ? 9 : 5; }
 
 StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int level) {
   const int elements = (is_whole(strands) ? step.dilated(0, level).step / strands.step : 1 << level)

@@ -64,9 +64,9 @@ class TilesPlanner {
     }
 
     const std::string family = step_.is_down() ? "tiles_down" : "tiles_up";
-    const std::string shape = instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
-                                          knob("BLOCKS", resident_blocks(config_.columns)),
-                                          filters[kZ], filters[kY], filters[kX]);
+    const std::string shape =
+        instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
+                    resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
         .header = "cuda/kernels/" + family + ".cuh",
         .kernel = step_.is_down()
@@ -154,7 +154,8 @@ class TilesPlanner {
     const int weight_bytes = bytes == 8 ? sizeof(FoldWeight<double>) : sizeof(FoldWeight<float>);
     const auto square = [&](int axis) { return filter_length(axis) * filter_length(axis); };
     sum += 2 * filter_length(kX) * bytes;
-    return round_up(sum, 16) + (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
+    return round_up(sum, 16) +
+           (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
   }
 
   // How many blocks fit a multiprocessor, by an estimate of the registers that a thread needs.
@@ -176,7 +177,6 @@ class TilesPlanner {
     const double start = has_z_ ? 1 : 1.5;  // in steps
     int best = 0;
     double best_time = 0;
-    if (knob("STEPS", 0)) return knob("STEPS", 0) * per_step - history(kY);
     // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
     // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
     if (step_.is_down() && !has_z_) {
@@ -185,7 +185,8 @@ class TilesPlanner {
       return greater(ceil_div(4 * history(kY), per_step), 2) * per_step - history(kY);
     }
     // A tile that folds or extrapolates along z takes longer, and may be among the last.
-    const double tail = has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ)) ? knob("TAIL", 5) / 10.0 : 0;
+    const double tail =
+        has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ)) ? 0.5 : 0;
     for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
       const int height = steps * per_step - history(kY);
       const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
@@ -222,14 +223,14 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
 
   for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
     // Bands are a little wider than a power of two, and so are these.
-    const int columns = knob("COLUMNS", lanes >= 4 ? 256 : is_crowded ? 160 : 288);
+    const int columns = lanes >= 4 ? 256 : is_crowded ? 160 : 288;
     // The second choice is for GPUs with little shared memory.
     for (const int shrink : {scale, 2 * scale}) {
       const TilesConfig config{
           .lanes = lanes,
           .columns = columns,
-          .pairs = {has_z ? greater(knob("ZPAIRS", 2) / shrink, 1) : 1,
-                    has_z ? 1 : knob("YPAIRS", greater((step.is_down() ? 8 : 4) / shrink, 2))}};
+          .pairs = {has_z ? greater(2 / shrink, 1) : 1,
+                    has_z ? 1 : greater((step.is_down() ? 8 : 4) / shrink, 2)}};
       for (const bool loads_edges : {false, true}) {
         if (auto launch = TilesPlanner(config, step, part, limits).plan(loads_edges)) return launch;
       }

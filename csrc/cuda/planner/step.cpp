@@ -59,7 +59,7 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
                           const Sizes& lengths, int64 blocks, const DeviceLimits& limits) {
   // Of the signal, for each multiprocessor. What is fetched three times as early is evicted before
   // its use.
-  const int64 kBytesAhead = knob("AHEAD", 16384);
+  constexpr int64 kBytesAhead = 16384;
   const int bytes = scalar_bytes(step.scalar);
   bool is_dense =
       part.outer_count() == 1 && step.aligned && part.offset(operand.strides) * bytes % 16 == 0;

@@ -12,11 +12,6 @@
 
 namespace ptwt {
 
-inline int knob(const char* name, int fallback) {                      // TUNING
-  const char* text = std::getenv(("K_" + std::string(name)).c_str());  // TUNING
-  return text ? std::atoi(text) : fallback;                            // TUNING
-}  // TUNING
-
 // The fused kernels count in 32 bits. This leaves them room for margins and rounding.
 constexpr int64 kMaxCount = int64{1} << 30;
 // Their offsets from a 64-bit origin are unsigned.

@@ -70,6 +70,8 @@ namespace ptwt {
 
 inline int thread_index() { return emulation::current->thread; }
 inline int thread_count() { return emulation::current->threads; }
+inline int kept(int value) { return value; }
+inline int kept_by_warp(int value) { return value; }
 inline int warp_index() { return thread_index() / 32; }
 inline int block_index() { return emulation::current->block; }
 inline int block_count() { return emulation::current->blocks; }
@@ -126,8 +128,6 @@ T* opaque_shared(T* address) {
   return address;
 }
 
-inline int kept(int value) { return value; }
-inline int kept_by_warp(int value) { return value; }
 inline int opaque_index(int index) { return index; }
 
 template <class T>
