@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from .cases import LARGE, SMALL, Case, neighbours
 from .cpu import cpu_table, cpu_threads_table
 from .learnable import learnable_table
-from .libraries import PEERS
-from .measure import PASSES, measure, measure_peer
+from .libraries import PEERS, ours
+from .measure import PASSES, backward_times, measure, measure_peer
+from .timing import queued_microseconds
 
 Rows = Iterator[Sequence[str]]
 figures_of = functools.cache(measure)
@@ -23,6 +24,14 @@ def limit_table(chosen: Callable[[Case], bool]) -> Rows:
         figures = figures_of(case)
         shares = [f"{share:.0%}" for share in figures.shares]
         yield case.name, str(case), f"{figures.limit:.0f}", *shares, f"{figures.working_memory:.2f}"
+
+
+def queued_table(chosen: Callable[[Case], bool]) -> Rows:
+    yield "case", *PASSES[2:]
+    for case in filter(chosen, LARGE):
+        transform, signal = ours(case), case.signal()
+        times = backward_times(transform, signal, transform.analyse(signal), queued_microseconds)
+        yield case.name, *(f"{figures_of(case).limit / each:.0%}" for each in times)
 
 
 def peers_table(chosen: Callable[[Case], bool]) -> Rows:
@@ -42,6 +51,7 @@ def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
 
 GPU_TABLES = {
     "limit": limit_table,
+    "queued": queued_table,
     "peers": peers_table,
     "learnable": learnable_table,
     "neighbours": neighbours_table,

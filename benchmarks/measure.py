@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from .cases import Case
 from .libraries import PEERS, NotOfferedError, Transform, bands_of, ours
-from .timing import copy_microseconds, microseconds, working_bytes
+from .timing import Timer, copy_microseconds, microseconds, working_bytes
 
 PASSES = ("analysis", "synthesis", "analysis backward", "synthesis backward")
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -72,7 +72,9 @@ def _check_transpose(
     require_close(right, left, TOLERANCES[inputs[0].dtype])
 
 
-def backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any) -> float:
+def backward_microseconds(
+    forward: Callable[[Any], Sequence[Tensor]], data: Any, timer: Timer = microseconds
+) -> float:
     """One call of autograd goes back through several transforms, as it does in a network."""
     graphs = []
     for _ in range(TRANSFORMS_PER_BACKWARD):
@@ -85,7 +87,7 @@ def backward_microseconds(forward: Callable[[Any], Sequence[Tensor]], data: Any)
         return torch.autograd.grad(outputs, inputs, cotangents, retain_graph=True)
 
     _check_transpose(*graphs[0], backward()[: len(graphs[0][1])])
-    return microseconds(backward) / TRANSFORMS_PER_BACKWARD
+    return timer(backward) / TRANSFORMS_PER_BACKWARD
 
 
 def measure(case: Case) -> Figures:
@@ -101,13 +103,19 @@ def measure_transform(transform: Transform, signal: Tensor, coefficients: Any) -
     calls = [lambda: transform.analyse(signal), lambda: transform.synthesise(coefficients)]
     times = [microseconds(call) for call in calls]
     working_memory = max(working_bytes(call) for call in calls) / signal.nbytes
-
-    times.append(backward_microseconds(lambda x: transform.bands(transform.analyse(x)), signal))
-    times.append(backward_microseconds(lambda c: [transform.synthesise(c)], coefficients))
-    return Figures(limit, times, working_memory)
+    return Figures(limit, times + backward_times(transform, signal, coefficients), working_memory)
 
 
-def measure_peer(case: Case, peer: str) -> tuple[float, float] | str:
+def backward_times(
+    transform: Transform, signal: Tensor, coefficients: Any, timer: Timer = microseconds
+) -> list[float]:
+    return [
+        backward_microseconds(lambda x: transform.bands(transform.analyse(x)), signal, timer),
+        backward_microseconds(lambda c: [transform.synthesise(c)], coefficients, timer),
+    ]
+
+
+def measure_peer(case: Case, peer: str, timer: Timer = microseconds) -> tuple[float, float] | str:
     """The microseconds of analysis and synthesis, or why there are none."""
     signal = case.signal()
     try:
@@ -122,6 +130,6 @@ def measure_peer(case: Case, peer: str) -> tuple[float, float] | str:
     except (RuntimeError, ValueError):
         return "raises"
     return (
-        microseconds(lambda: transform.analyse(signal)),
-        microseconds(lambda: transform.synthesise(coefficients)),
+        timer(lambda: transform.analyse(signal)),
+        timer(lambda: transform.synthesise(coefficients)),
     )

@@ -1,6 +1,7 @@
 """Looks for cliffs: one thing at a time changes about a problem of each rank."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import torch
 
 from .cases import PLANES, ROWS, VOLUMES, Case
 from .measure import PASSES, measure, measure_peer
+from .timing import rough_microseconds
 
 # A problem, and odd or prime sizes to try in place of its own.
 BASES = [
@@ -22,6 +24,8 @@ BASES = [
 ]
 WAVELETS = [*(f"db{order}" for order in range(1, 11)), "db20", "coif17"]
 DTYPES = [torch.float16, torch.bfloat16, torch.float64]
+# ptwt's convolutions do not separate the axes. It is given no more multiply-adds than this.
+PEER_WORK = 3e10
 
 
 def points(base: Case, sizes: Sequence[int]) -> list[Case]:
@@ -42,14 +46,26 @@ def points(base: Case, sizes: Sequence[int]) -> list[Case]:
     ]
 
 
+def over_ptwt(case: Case, times: Sequence[float]) -> str:
+    """How many times as long ptwt takes. For a part of the batch, that is a lower bound."""
+    batch, *sizes = case.shape
+    taps = pywt.Wavelet(case.wavelet).dec_len
+    items = min(batch, int(PEER_WORK / math.prod(taps * (size + taps) for size in sizes)))
+    if items == 0:
+        return "too slow to time"
+    peer = measure_peer(replace(case, shape=(items, *sizes)), "ptwt", rough_microseconds)
+    if isinstance(peer, str):
+        return peer
+    return f"{'over ' * (items < batch)}{peer[0] / times[0]:.0f} / {peer[1] / times[1]:.0f}"
+
+
 def sweep_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:
     yield "base", "change", *PASSES, "times ptwt's speed"
     for base, sizes in BASES:
         for case in points(base, sizes) if chosen(base) else ():
-            figures, peer = measure(case), measure_peer(case, "ptwt")
-            if not isinstance(peer, str):
-                peer = f"{peer[0] / figures.times[0]:.0f} / {peer[1] / figures.times[1]:.0f}"
-            yield str(base), case.name, *(f"{share:.0%}" for share in figures.shares), peer
+            figures = measure(case)
+            shares = [f"{share:.0%}" for share in figures.shares]
+            yield str(base), case.name, *shares, over_ptwt(case, figures.times)
 
 
 # torch's own start, and that of its CUDA context, are left out.

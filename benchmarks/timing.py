@@ -5,15 +5,20 @@ from collections.abc import Callable
 
 import torch
 
+Timer = Callable[[Callable[[], object]], float]
+
 TRAINS = 7
 TRAIN_MICROSECONDS = 6000
+HEAD_START_CYCLES = 30_000_000
 
 
-def _train(call: Callable[[], object], length: int) -> float:
+def _train(
+    call: Callable[[], object], length: int, ahead: Callable[[], object] | None = None
+) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     torch.cuda.synchronize()
     # One call ahead, so that the GPU is not timed while it waits for the first launch.
-    call()
+    (ahead or call)()
     start.record()
     for _ in range(length):
         call()
@@ -26,6 +31,18 @@ def microseconds(call: Callable[[], object]) -> float:
     """The median, over trains of back-to-back calls after a warm-up, of the time per call."""
     length = max(1, round(TRAIN_MICROSECONDS / _train(call, 2)))
     return statistics.median(_train(call, length) for _ in range(TRAINS))
+
+
+def rough_microseconds(call: Callable[[], object]) -> float:
+    """Of one call, after another."""
+    return _train(call, 1)
+
+
+def queued_microseconds(call: Callable[[], object]) -> float:
+    """The median time of a call whose launches all wait behind other work: the GPU's alone."""
+    return statistics.median(
+        _train(call, 1, lambda: torch.cuda._sleep(HEAD_START_CYCLES)) for _ in range(TRAINS)
+    )
 
 
 def copy_microseconds(moved_bytes: int) -> float:
