@@ -109,6 +109,22 @@ def test_a_module_with_learnable_filters(device):
     assert_close(gradients(traced(layer, dynamic=True)), gradients(layer))
 
 
+def test_learnable_wavelets_are_traced_without_a_flip():
+    """See ``interface.flipped``. The wrong values themselves show only on a GPU."""
+    wavelet, graphs = ptwt_fast.nn.LearnableWavelet("db3", channels=2, dtype=torch.float64), []
+
+    def transform(data):
+        return ptwt_fast.dwt(data, wavelet())
+
+    def keep(graph, inputs):
+        graphs.append(graph.code)
+        return graph
+
+    data = signal(3, 2, 11, device="cpu")
+    assert_close(torch.compile(transform, fullgraph=True, backend=keep)(data), transform(data))
+    assert "flip" not in graphs[0]
+
+
 def test_compiled_code_follows_the_backend_block():
     graphs = []
 

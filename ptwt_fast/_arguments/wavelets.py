@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._backends.cascade import MAX_TAPS
-from .._backends.interface import accumulation_dtype
+from .._backends.interface import accumulation_dtype, flipped
 from .._ops import sharding
 
 
@@ -88,7 +88,7 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
     stacked = torch.stack(torch.broadcast_tensors(*pair), dim=-2)
     if stacked.shape[-1] % 2:
         stacked = torch.nn.functional.pad(stacked, (0, 1))
-    return stacked.flip(-1) if analysis else stacked
+    return flipped(stacked) if analysis else stacked
 
 
 def _by_value(wavelet: pywt.Wavelet) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -67,6 +67,17 @@ def widened(data: Tensor) -> Tensor:
     return data.float() if data.dtype in (torch.float16, torch.bfloat16) else data
 
 
+def flipped(tensor: Tensor) -> Tensor:
+    """The last axis backwards, for code that may be compiled.
+
+    Inductor fuses a flip with an earlier roll or reshape. For a GPU, that of torch 2.11 may then
+    take C's remainder of a negative index, and read wrong values. It does not look into ``~``.
+    """
+    if not torch.compiler.is_compiling():
+        return tensor.flip(-1)
+    return tensor.index_select(-1, ~torch.arange(-tensor.shape[-1], 0, device=tensor.device))
+
+
 def result_format(tensor: Tensor) -> torch.memory_format:
     """Results keep channels_last, as those of a convolution do, and are otherwise contiguous."""
     # Under vmap, where the reference may run, a tensor cannot be asked for its memory format.

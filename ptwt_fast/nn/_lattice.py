@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from .._arguments.wavelets import FilterBank
+from .._backends.interface import flipped
 
 # PyWavelets' tables of the symlets are orthogonal only to 1e-11.
 _EXACT: Final = 1e-10
@@ -24,9 +25,9 @@ _FITTING_STEPS: Final = 100
 def filter_bank(angles: Tensor) -> FilterBank:
     """``(..., F / 2 - 1)`` angles give filters of the shape ``(..., F)``."""
     rec_lo = _low_pass(angles)
-    dec_lo = rec_lo.flip(-1)
+    dec_lo = flipped(rec_lo)
     rec_hi = torch.stack([dec_lo[..., 0::2], -dec_lo[..., 1::2]], -1).flatten(-2)
-    return FilterBank(dec_lo, rec_hi.flip(-1), rec_lo, rec_hi)
+    return FilterBank(dec_lo, flipped(rec_hi), rec_lo, rec_hi)
 
 
 def angles_of(rec_lo: Tensor) -> Tensor:

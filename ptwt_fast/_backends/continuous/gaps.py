@@ -9,6 +9,7 @@ import math
 import torch
 from torch import Tensor
 
+from ..interface import flipped
 from .bank import Bank, upsampled
 
 
@@ -57,4 +58,4 @@ def covered(widest: Tensor, hop: int, length: int) -> Tensor:
     at = torch.arange(length, device=widest.device)
     last = (at + widest // 2).cummax(-1).values
     first = (at - (widest + 1) // 2).masked_fill(widest < 0, length)
-    return (last >= at) | (first.flip(-1).cummin(-1).values.flip(-1) <= at)
+    return (last >= at) | (flipped(flipped(first).cummin(-1).values) <= at)

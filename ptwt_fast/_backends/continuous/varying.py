@@ -11,6 +11,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
+from ..interface import flipped
 from . import gaps
 from .bank import Bank, coefficient_dtype, conjugate, spans, taps, upsampled
 
@@ -27,7 +28,7 @@ def down(signal: Tensor, scales: Tensor, bank: Bank, reach: int, may_cache: bool
 
     parts = []
     for own in scales.split(_scale_step(scales, signal.shape[:-1], size), -1):
-        spectra = _fft(taps(bank, own, reach, may_cache).flip(-1).to(dtype), size, dtype)
+        spectra = _fft(flipped(taps(bank, own, reach, may_cache)).to(dtype), size, dtype)
         values = _inverse_fft(spectrum * spectra, size, dtype)[
             ..., reach : reach + length : bank.hop
         ]
