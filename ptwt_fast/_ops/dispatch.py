@@ -6,7 +6,7 @@ Derivatives come in through ``run`` again, so they get the same treatment, to an
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -27,7 +27,7 @@ def run(map_: Map, left: Tensors, right: Tensors) -> list[Tensor]:
     if torch.is_grad_enabled():
         for tensor in tensors:
             if tensor.requires_grad:
-                return _record(compute, map_, left, right)
+                return _record(_apply, compute, map_, left, right)
     return compute(map_, left, right)
 
 
@@ -44,8 +44,8 @@ def differentiate_operator(map_: Map, left: Tensors, right: Tensors) -> list[Ten
     """
     if torch_private.func_is_active():
         with torch_private.allow_function_under_func():
-            return _record(_compute_under_func, map_, left, right)
-    return _record(_compute_below_autograd, map_, left, right)
+            return _record(_apply_under_func, _compute_under_func, map_, left, right)
+    return _record(_apply, _compute_below_autograd, map_, left, right)
 
 
 def _run_visibly(map_: Map, left: Tensors, right: Tensors) -> list[Tensor]:
@@ -76,11 +76,13 @@ def _compute_under_func(map_: Map, left: Tensors, right: Tensors) -> list[Tensor
         return _compute_below_autograd(map_, left, right)
 
 
-def _record(forward: Run, map_: Map, left: Tensors, right: Tensors) -> list[Tensor]:
+def _record(
+    apply: Callable[..., Tensors], forward: Run, map_: Map, left: Tensors, right: Tensors
+) -> list[Tensor]:
     right_varies = any(_varies(tensor) for tensor in right) if right else False
     if right_varies and not map_.is_bilinear():
         return map_.in_steps(run, left, right)
-    return list(_apply(forward, map_, (len(left), right_varies), *left, *right))
+    return list(apply(forward, map_, (len(left), right_varies), *left, *right))
 
 
 def _varies(tensor: Tensor) -> bool:
@@ -148,5 +150,14 @@ class _WaveletMap(torch.autograd.Function):
             return tuple(sum(parts[1:], parts[0]) for parts in zip(*terms, strict=True))
 
 
-# Function.apply would start torch.func's dispatch from the top, in the middle of which we are.
+# Past the Python layer of Function.apply, which only torch.func needs.
 _apply = super(torch.autograd.Function, _WaveletMap).apply
+
+# A Function would start torch.func's dispatch from the top, in the middle of which we are. Its base
+# class records for one transform alone, but does not suit compiled autograd.
+_single_level: Any = type(
+    "_WaveletMap",
+    (torch_private.single_level_function or torch.autograd.Function,),
+    {name: vars(_WaveletMap)[name] for name in ("forward", "backward", "jvp")},
+)
+_apply_under_func = _single_level.apply

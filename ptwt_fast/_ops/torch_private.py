@@ -32,6 +32,7 @@ def _find(path: str) -> Any:
 below_autograd = _find("_C._AutoDispatchBelowAutograd")
 func_is_active = _find("_C._are_functorch_transforms_active")
 allow_function_under_func = _find("_functorch.utils.enable_single_level_autograd_function")
+single_level_function = _find("autograd.function._SingleLevelFunction")
 set_forward_grad_enabled = _find("autograd.forward_ad._set_fwd_grad_enabled")
 add_legacy_batch_axis = _find("_add_batch_dim")
 remove_legacy_batch_axis = _find("_remove_batch_dim")
