@@ -77,10 +77,12 @@ def test_the_demo_runs(python):
 
 
 def test_the_import_is_cheap_and_finds_the_installed_files(python):
-    # CPU time, and the best of several forks, since other work may share the cores.
+    # CPU time, and the best of several forks, since other work may share the cores. torch's import
+    # leaves a full garbage collection due, which whatever code allocates next would pay for.
     script = """
-import os, sys, time
+import gc, os, sys, time
 import pywt, torch
+gc.collect()
 for _ in range(5):
     if os.fork() == 0:
         start = time.process_time()
