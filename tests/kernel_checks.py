@@ -1,5 +1,7 @@
 """Random cascades and tensors, and the comparison of native kernels with the float64 reference."""
 
+import math
+
 import torch
 
 from ptwt_fast import _native
@@ -34,6 +36,10 @@ def is_defined(shape, cascade):
 def dense(rng, shape, dtype, device):
     generator = torch.Generator().manual_seed(rng.getrandbits(32))
     return torch.randn(shape, dtype=dtype, generator=generator).to(device)
+
+
+def offset(rng, shape, dtype, device):
+    return dense(rng, (1 + math.prod(shape),), dtype, device)[1:].view(shape)
 
 
 def strided(rng, shape, dtype, device):

@@ -6,7 +6,6 @@ too, on the stub driver's devices, whose limits lead the planner to choices that
 
 import itertools
 import logging
-import math
 import random
 
 import pytest
@@ -25,6 +24,7 @@ from .kernel_checks import (
     check,
     dense,
     exact,
+    offset,
     random_cascade,
     strided,
     with_a_nan,
@@ -80,6 +80,18 @@ def test_many_tiles(backends_for, device, gpu, filter_lengths):
         shape = (1, *(rng.randint(*each) for each in ranges))
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
         check(backends, device, rng, shape, cascade)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("filter_lengths", [(24, 24), (32, 32), (16, 16, 16), (18, 18, 18)])
+def test_the_longest_filters_of_tiles(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(20)
+    axes = range(1, 1 + len(filter_lengths))
+    longest = [150, 300] if len(axes) == 2 else [20, 30, 50]
+    for mode in MODES:
+        shape = (1, *(rng.randint(2, each) for each in longest))
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, 1)
+        check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
 @pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
@@ -151,7 +163,9 @@ def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths
             assert all(band.min() == band.max() for band in backend.down(signal, cascade, ()))
 
 
-@pytest.mark.parametrize("lanes", [2, 3, _thorough(8), 19, _thorough(20)])
+@pytest.mark.parametrize(
+    "lanes", [2, 3, _thorough(8), _thorough(12), 19, _thorough(20), _thorough(51)]
+)
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
 def test_lanes(backends_for, device, lanes, filter_lengths):
     backends, rng = backends_for(), random.Random(6)
@@ -160,7 +174,30 @@ def test_lanes(backends_for, device, lanes, filter_lengths):
     for mode in MODES:
         shape = (rng.randint(1, 3), *(rng.randint(2, each) for each in longest), lanes)
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 3))
-        check(backends, device, rng, shape, cascade)
+        check(
+            backends, device, rng, shape, cascade, make=rng.choice([dense, dense, offset, strided])
+        )
+
+
+@pytest.mark.parametrize(
+    ("filter_length", "dtype"),
+    [
+        (10, torch.float32),
+        *(
+            pytest.param(*each, marks=pytest.mark.thorough)
+            for each in [(4, torch.bfloat16), (14, torch.float64), (42, torch.float32)]
+        ),
+    ],
+    ids=str,
+)
+def test_columns(backends_for, device, filter_length, dtype):
+    backends, rng = backends_for(), random.Random(18)
+    for mode, longest in itertools.product(MODES, [1, 4, 5, 12, 20]):
+        shape = (rng.randint(1, 3), rng.randint(1, longest * filter_length), rng.randint(43, 140))
+        cascade = random_cascade(rng, [1], [mode], [filter_length], 1)
+        check(
+            backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, strided])
+        )
 
 
 @pytest.mark.parametrize(
@@ -182,15 +219,30 @@ def test_dtypes(backends_for, device, dtype, filter_lengths):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_two_taps_at_every_alignment(backends_for, device, dtype, count):
-    def offset(rng, shape, dtype, device):
-        return dense(rng, (1 + math.prod(shape),), dtype, device)[1:].view(shape)
-
     backends, rng = backends_for(), random.Random(13)
     axes = range(1, 1 + count)
     for mode, width in itertools.product(MODES, [7, 14, 20, 40]):
         shape = (rng.choice([1, 40]), *(rng.randint(1, 6) for _ in axes[1:]), width)
         cascade = random_cascade(rng, axes, [mode] * count, [2] * count, 1)
         check(backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, offset]))
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, torch.bfloat16, torch.float64, torch.complex64], ids=str
+)
+def test_bands_of_rows_at_every_alignment(backends_for, device, dtype):
+    def with_gaps(rng, shape, dtype, device):
+        wider = (shape[0], shape[1] + rng.randint(0, 1), shape[2] + rng.randint(0, 4))
+        return dense(rng, wider, dtype, device)[:, : shape[1], : shape[2]]
+
+    backends, rng = backends_for(), random.Random(19)
+    for mode, (rows, longest) in itertools.product(
+        MODES, [(9, 9), (45, 150), (3, 900), (2, 12000)]
+    ):
+        shape = (rng.randint(1, 2), rng.randint(2, rows), rng.randint(longest // 2, longest))
+        cascade = random_cascade(rng, [2], [mode], [8], rng.randint(1, 3))
+        make = rng.choice([dense, with_a_nan, offset, with_gaps])
+        check(backends, device, rng, shape, cascade, dtype, make)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4])

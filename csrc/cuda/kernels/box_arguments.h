@@ -22,8 +22,17 @@ struct BoxPass {
   int band_length;
   int first_end;  // in BoxesArguments::end
   int middle;     // the sample at which the positions between the ends begin
+  // A bit for each end that is a sample, and for each other one that has a weight.
+  uint64 inside;
+  uint64 folded;
   bool only_copies;
   bool extrapolates;
+};
+
+// An Extension without its anchors, in the form that takes the fewest instructions.
+struct alignas(8) BoxEnd {
+  int sample;
+  float weight;
 };
 
 // A tensor as rows along x. Its view steps from row to row where others step from item to item.
@@ -40,7 +49,9 @@ struct BoxesArguments {
   BoxPass pass[kMaxBoxPasses];
   BoxTensor tensor[kMaxBoxTensors];  // the signal, and then the bands
   // The *ends* of a line are its first F - 2 positions and its last F. They hold both margins.
-  RowMargin end[kMaxBoxEnds];
+  BoxEnd end[kMaxBoxEnds];
+  // Extension::first. In a mode that extrapolates, the weights add up to 1.
+  signed char onto_first[kMaxBoxEnds];
 };
 
 }  // namespace ptwt

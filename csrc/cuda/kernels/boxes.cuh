@@ -16,7 +16,10 @@ class BoxLine {
 
  public:
   PTWT_INLINE BoxLine(const BoxesArguments& arguments, const BoxPass& pass, int number)
-      : pass_(pass), ends_(arguments.end + pass.first_end), stride_(pass.stride) {
+      : pass_(pass),
+        ends_(arguments.end + pass.first_end),
+        onto_first_(arguments.onto_first + pass.first_end),
+        stride_(pass.stride) {
     Real* memory = reinterpret_cast<Real*>(shared_memory()) + pass.width.pop(number);
     samples_ = opaque_shared(memory + pass.fine.offset + number * pass.fine.pitch);
     lows_ = opaque_shared(memory + pass.coarse.offset + number * pass.coarse.pitch);
@@ -70,6 +73,9 @@ class BoxLine {
 
   PTWT_INLINE Real& sample(int index) const { return samples_[index * stride_]; }
 
+  PTWT_INLINE float onto_first(int end) const { return onto_first_[end]; }
+  PTWT_INLINE float onto_last(int end) const { return 1 - ends_[end].weight - onto_first(end); }
+
   PTWT_INLINE void extend(Real (&values)[kEnds]) const {
 #pragma unroll
     for (int i = 0; i < kEnds; ++i) values[i] = sample(ends_[i].sample);
@@ -79,39 +85,41 @@ class BoxLine {
       const Real last = sample(pass_.length - 1);
 #pragma unroll
       for (int i = 0; i < kEnds; ++i) {
-        const RowMargin end = ends_[i];
-        values[i] = weighed<Real>(end.weight, extrapolates ? end.first : 0,
-                                  extrapolates ? end.last() : 0, values[i], first, last);
+        values[i] = weighed<Real>(ends_[i].weight, extrapolates ? onto_first(i) : 0,
+                                  extrapolates ? onto_last(i) : 0, values[i], first, last);
       }
     };
     pass_.extrapolates ? weigh(true) : weigh(false);
   }
 
   PTWT_INLINE void fold(const Real (&values)[kEnds]) const {
-    const auto is_inside = [&](int i) { return is_below(ends_[i].position, pass_.length); };
+    const uint64 inside = pass_.inside;
+    const uint64 folded = pass_.folded;
+    BoxEnd ends[kEnds];
 #pragma unroll
     for (int i = 0; i < kEnds; ++i) {
-      if (is_inside(i)) sample(ends_[i].sample) = values[i];
+      ends[i] = ends_[i];
+      if (inside >> i & 1) sample(ends[i].sample) = values[i];
     }
 #pragma unroll
     for (int i = 0; i < kEnds; ++i) {
-      const RowMargin end = ends_[i];
-      if (!is_inside(i) && end.weight != 0) sample(end.sample) += end.weight * values[i];
+      if (folded >> i & 1) sample(ends[i].sample) += ends[i].weight * values[i];
     }
     if (!pass_.extrapolates) return;
     Real first = 0;
     Real last = 0;
 #pragma unroll
     for (int i = 0; i < kEnds; ++i) {
-      if (ends_[i].first != 0) first += ends_[i].first * values[i];
-      if (ends_[i].last() != 0) last += ends_[i].last() * values[i];
+      if (onto_first(i) != 0) first += onto_first(i) * values[i];
+      if (onto_last(i) != 0) last += onto_last(i) * values[i];
     }
     sample(0) += first;
     sample(pass_.length - 1) += last;
   }
 
   const BoxPass& pass_;
-  const RowMargin* ends_;
+  const BoxEnd* ends_;
+  const signed char* onto_first_;
   const int stride_;
   Real* samples_;
   Real* lows_;
@@ -119,12 +127,17 @@ class BoxLine {
 
 template <class Scalar, int kThreads, bool kIsLoad>
 PTWT_INLINE void copy_boxes(const Share<1>& share, const BoxTensor* tensors, int count) {
+  // Finding a tensor takes a warp longer than copying its part, so each has as few as suit its
+  // rows.
+  const int log_warps = tensors[0].rows.log_warps;
 #pragma unroll 1
-  for (int i = 0; i < count; ++i) {
+  for (int i = warp_index() >> log_warps; i < count; i += kThreads / 32 >> log_warps) {
+    const RowTensor& tensor = tensors[i].rows;
     Share<1> rows = share;
     rows.first_item *= tensors[i].rows_per_item;
     rows.items *= tensors[i].rows_per_item;
-    RowCopy<Scalar, 1, kThreads, kIsLoad>(rows, tensors[i].rows).template across<false>();
+    const RowCopy<Scalar, 1, kIsLoad> copy(rows, tensor, tensor.buffer);
+    tensor.way == RowWay::kFlat ? copy.flat_elements() : copy.template across<false>();
   }
 }
 

@@ -112,6 +112,18 @@ struct Stream {
   }
 };
 
+// Unless every path writes what a step has loaded, the compiler keeps its registers busy for the
+// whole step.
+template <class T>
+PTWT_INLINE void forget(T& value) {
+  value = T{};
+}
+template <class T, int kCount>
+PTWT_INLINE void forget(T (&values)[kCount]) {
+#pragma unroll
+  for (T& value : values) forget(value);
+}
+
 // Beyond its ends a band is zero. The windows begin at coefficient `first`, from 1 - F/2 on.
 template <class AnyFilter, class Real, int kCount>
 PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int first, int length) {

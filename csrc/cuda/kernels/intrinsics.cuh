@@ -99,6 +99,10 @@ PTWT_INLINE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memo
 PTWT_INLINE void wait_for_copies() {}
 #endif
 
+// The assembler starts the loads before this ahead of the stores after it. Otherwise, if both have
+// conditions, it pairs them up to save predicates, and waits for one load after another.
+PTWT_INLINE void start_loads_first() { __syncwarp(__activemask()); }
+
 // A hint to bring memory into the L2 cache. Both arguments are multiples of 16.
 PTWT_INLINE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] unsigned bytes) {
 #if __CUDA_ARCH__ >= 900
@@ -130,24 +134,40 @@ PTWT_INLINE int opaque_index(int index) {
   return index;
 }
 
+template <class To, class From>
+PTWT_INLINE To with_same_bits(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+// The built-in type that one instruction moves, of the size of T.
+template <class T>
+PTWT_INLINE auto word_for() {
+  if constexpr (sizeof(T) == 2) {
+    return static_cast<unsigned short>(0);
+  } else if constexpr (sizeof(T) == 4) {
+    return int{};
+  } else if constexpr (sizeof(T) == 8) {
+    return int2{};
+  } else {
+    return int4{};
+  }
+}
+
 // A load through the read-only path, which the compiler may move across stores.
 template <class T>
 PTWT_INLINE T load_constant(const T* address) {
-  const auto as = [&](auto word) {
-    word = __ldg(reinterpret_cast<const decltype(word)*>(address));
-    T value;
-    memcpy(&value, &word, sizeof(T));
-    return value;
-  };
-  if constexpr (sizeof(T) == 2) {
-    return as(static_cast<unsigned short>(0));
-  } else if constexpr (sizeof(T) == 4) {
-    return as(int{});
-  } else if constexpr (sizeof(T) == 8) {
-    return as(int2{});
-  } else {
-    return as(int4{});
-  }
+  using Word = decltype(word_for<T>());
+  return with_same_bits<T>(__ldg(reinterpret_cast<const Word*>(address)));
+}
+
+// A store in one instruction. The compiler takes some assignments of structs apart.
+template <class T>
+PTWT_INLINE void store_whole(T* address, const T& value) {
+  using Word = decltype(word_for<T>());
+  *reinterpret_cast<Word*>(address) = with_same_bits<Word>(value);
 }
 
 }  // namespace ptwt

@@ -13,10 +13,18 @@ struct RowBuffer {
 };
 
 // How threads are spread over a copy between global and shared memory. See row_copy.cuh.
-enum class RowWay : char { kContiguous, kStrided, kAcross };
+enum class RowWay : char { kContiguous, kStrided, kAcross, kFlat };
 
 // A packet of a row, in shared memory.
 constexpr int kRowPacketBytes = 16;
+
+// A block with any other number of lanes has all that there are, and its rows are contiguous.
+PTWT_INLINE constexpr bool divides_warps(int lanes) { return 32 % lanes == 0; }
+
+// Whether packets run along the lanes, or else along contiguous rows.
+PTWT_INLINE constexpr bool fills_packets(int lanes, int real_bytes) {
+  return divides_warps(lanes) && lanes * real_bytes >= kRowPacketBytes;
+}
 
 struct RowTensor {
   View<int, 1> view;
@@ -24,6 +32,7 @@ struct RowTensor {
   ReadAhead ahead;
   Divisor columns;  // kAcross: the packets of a row
   int level;
+  unsigned phase_mask;  // kFlat: the elements of a packet, less 1
   RowWay way;
   bool is_packed;
   char log_warps;  // that share the copy

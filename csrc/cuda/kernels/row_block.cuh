@@ -62,7 +62,6 @@ struct RowBlock {
   using Real = RealOf<Scalar>;
   static constexpr int kLength = AnyFilter::kLength;
   static_assert(AnyFilter::kPairs % 2 == 1, "an odd stride keeps a warp off each other's banks");
-  static_assert(kThreads % kLanes == 0);
 
   const RowsArguments& arguments;
   const int warp = warp_index();
@@ -83,17 +82,27 @@ struct RowBlock {
     return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + item * buffer.pitch + lane;
   }
 
+  // A flat band lies in shared memory in the phase that it has in global memory.
+  PTWT_INLINE RowBuffer buffer_of(const RowTensor& band) const {
+    if (fills_packets(kLanes, sizeof(Real))) return band.buffer;
+    const unsigned first = share.first_item * static_cast<unsigned>(band.view.item_stride) +
+                           (segment.origin >> band.level) * kLanes;
+    return {band.buffer.offset + static_cast<int>(first & band.phase_mask), band.buffer.pitch};
+  }
+
   template <bool kIsSignal>
   PTWT_INLINE void start_load(const RowTensor& tensor) const {
-    using Copy = RowCopy<Scalar, kLanes, kThreads, true>;
+    using Copy = RowCopy<Scalar, kLanes, true>;
+    const RowBuffer buffer = kIsSignal ? tensor.buffer : buffer_of(tensor);
     // Such rows are whole, which spares their copies the arithmetic of segments.
-    if (tensor.way == RowWay::kAcross) return Copy(share, tensor).template across<kIsSignal>();
+    if (tensor.way == RowWay::kAcross)
+      return Copy(share, tensor, buffer).template across<kIsSignal>();
     const int level = kIsSignal ? 0 : tensor.level;
     const int seam = segment.seam >> level;
 #pragma unroll 1
     for (int after = seam == 0; after < 2; ++after) {
       const int origin = (after ? segment.origin_after : segment.origin_before) >> level;
-      Copy(share, tensor, origin, after ? seam : 0, after ? axis(level).length : seam)
+      Copy(share, tensor, buffer, origin, after ? seam : 0, after ? axis(level).length : seam)
           .template along<kIsSignal>();
     }
     if ((thread_index() & ((32 << tensor.log_warps) - 1)) == 0) {
@@ -111,18 +120,21 @@ struct RowBlock {
 
   template <bool kIsSignal, class Stored = Scalar>
   PTWT_INLINE void store_share(const RowTensor& tensor) const {
-    using Copy = RowCopy<Stored, kLanes, kThreads, false>;
-    if (tensor.way == RowWay::kAcross) return Copy(share, tensor).template across<kIsSignal>();
+    using Copy = RowCopy<Stored, kLanes, false>;
+    const RowBuffer buffer = kIsSignal ? tensor.buffer : buffer_of(tensor);
+    if (tensor.way == RowWay::kAcross)
+      return Copy(share, tensor, buffer).template across<kIsSignal>();
     const int level = kIsSignal ? 0 : tensor.level;
-    Copy(share, tensor, segment.origin >> level, share_begin(level), share_end(level))
+    Copy(share, tensor, buffer, segment.origin >> level, share_begin(level), share_end(level))
         .template along<kIsSignal>();
   }
 
   // Calls visit(item, piece) for the pieces of all rows, spread over the threads. A thread keeps
-  // its lane.
+  // its lane, and those beyond the last whole set of lanes have no piece.
   template <class Visit>
   PTWT_INLINE void for_each_piece(Divisor pieces, Visit visit) const {
     const int count = share.items * static_cast<int>(pieces.value);
+    if (!divides_warps(kLanes) && thread_index() >= kThreads / kLanes * kLanes) return;
 #pragma unroll 1
     for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
       int item = opaque_index(i);

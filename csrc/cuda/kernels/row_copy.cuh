@@ -32,9 +32,10 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>
 #endif
   // All reads come first, so that they are in flight together.
   if constexpr (kIsLoad) {
-    Stored packets[kBatch];
+    Stored packets[kBatch] = {};
     for_each([&](int i, Stored* from, Held*) { packets[i] = load_constant(from); });
-    for_each([&](int i, Stored*, Held* to) { *to = widen(packets[i]); });
+    start_loads_first();
+    for_each([&](int i, Stored*, Held* to) { store_whole(to, widen(packets[i])); });
   } else {
     Held packets[kBatch];
     for_each([&](int i, Stored*, Held* from) { packets[i] = *from; });
@@ -43,7 +44,7 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>
 }
 
 // What a load brings is in place after wait_for_copies() and a barrier.
-template <class Scalar, int kLanes, int kThreads, bool kIsLoad>
+template <class Scalar, int kLanes, bool kIsLoad>
 class RowCopy {
   using Real = RealOf<Scalar>;
 #ifdef PTWT_HAS_ASYNC_COPY
@@ -52,29 +53,33 @@ class RowCopy {
   static constexpr bool kWaitsForLoads = kIsLoad;
 #endif
   static constexpr int kBatch = 8;
-  // Packets run along the lanes if there are enough. If not, they run along a contiguous row, and
-  // only the signal's rows are likely enough to be aligned to be worth the code.
+  // Bands are a little longer than a power of two, and so is this.
+  static constexpr int kFlatBatch = 5;
+  // Packets run along the lanes if there are enough. If not, they run along the signal's rows if
+  // those are aligned, and through all the rows of a band: see flat().
   static constexpr int kRowPacket = kRowPacketBytes / sizeof(Real);
-  static constexpr bool kIsWide = kLanes >= kRowPacket;
+  static constexpr bool kIsWide = fills_packets(kLanes, sizeof(Real));
 
  public:
-  // Position p of the buffer is element p + `origin` of the view, for p from `begin` up to `end`.
-  PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, int origin = 0,
-                      int begin = 0, int end = 0)
+  // Position p of `buffer` is element p + `origin` of the view, for p from `begin` up to `end`.
+  PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, RowBuffer buffer,
+                      int origin = 0, int begin = 0, int end = 0)
       : share_(share),
         tensor_(tensor),
         global_(share.template origin<Scalar>(tensor.view, 0, 0, origin + begin)),
-        shared_(reinterpret_cast<Real*>(shared_memory()) + tensor.buffer.offset + begin * kLanes),
-        pitch_(tensor.buffer.pitch),
+        offset_(buffer.offset + begin * kLanes),
+        pitch_(buffer.pitch),
         width_((end - begin) * kLanes) {}
 
   template <bool kIsSignal>
   PTWT_INLINE void along() const {
     if constexpr (kIsWide || kIsSignal) {
       if (tensor_.is_packed) return along_rows<!kIsWide, kRowPacket>();
+    } else {
+      if (tensor_.way == RowWay::kFlat && phase() == offset_ % unsigned{kRowPacket}) return flat();
     }
-    if (!kIsWide && tensor_.way == RowWay::kContiguous) return along_rows<true, 1>();
-    along_rows<false, 1>();
+    const bool is_contiguous = !divides_warps(kLanes) || tensor_.way != RowWay::kStrided;
+    !kIsWide&& is_contiguous ? along_rows<true, 1>() : along_rows<false, 1>();
   }
 
   template <bool kIsSignal>
@@ -85,7 +90,49 @@ class RowCopy {
     across_rows<1>();
   }
 
+  // For whole rows without gaps between them, in any phase.
+  PTWT_INLINE void flat_elements() const {
+    const int size = share_.items * pitch_;
+#pragma unroll 1
+    for (int i = member() / 32 * 32 * kBatch + member() % 32; i < size; i += members() * kBatch) {
+      move_batch<kIsLoad, kBatch, 1>(global_ + i, 32, shared_ + i, 32, 32, size - i);
+    }
+  }
+
  private:
+  // The threads that share the copy.
+  PTWT_INLINE int members() const { return 32 << tensor_.log_warps; }
+  PTWT_INLINE unsigned member() const { return thread_index() & (members() - 1); }
+
+  PTWT_INLINE unsigned phase() const {
+    return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowPacket;
+  }
+
+  // The rows have no gaps between them, and lie in the same *phase* (their place within a packet)
+  // in both memories. So they move as one run of packets, and the few elements around that.
+  PTWT_INLINE void flat() const {
+    const int size = (share_.items - 1) * pitch_ + width_;
+    const int head = -phase() % kRowPacket;
+    const int end = head + (greater(size - head, 0) & -kRowPacket);
+    // The last thread has the fewest packets.
+    const int rank = members() - 1 - member();
+    const int loose = rank < head ? rank : end + rank - head;
+    if (!kWaitsForLoads && loose < size) {
+      move_batch<kIsLoad, 1, 1>(global_ + loose, 0, shared_ + loose, 0, 0, 1);
+    }
+    Scalar waiting = {};
+    if (kWaitsForLoads && loose < size) waiting = load_constant(global_ + loose);
+
+    constexpr int kWarp = 32 * kRowPacket;
+#pragma unroll 1
+    for (int i = head + member() / 32 * kWarp * kFlatBatch + member() % 32 * kRowPacket; i < end;
+         i += members() * kRowPacket * kFlatBatch) {
+      move_batch<kIsLoad, kFlatBatch, kRowPacket>(global_ + i, kWarp, shared_ + i, kWarp, kWarp,
+                                                  end - i);
+    }
+    if (kWaitsForLoads && loose < size) shared_[loose] = widen(waiting);
+  }
+
   // A group of warps takes a row, and each warp kBatch consecutive packets a thread at a time.
   template <bool kIsContiguous, int kPacket>
   PTWT_INLINE void along_rows() const {
@@ -117,8 +164,8 @@ class RowCopy {
   // Rows are short and whole. A thread keeps its column and walks down the rows.
   template <int kPacket>
   PTWT_INLINE void across_rows() const {
-    const int rows_at_once = tensor_.columns.quotient(kThreads);
-    int row = thread_index();
+    const int rows_at_once = tensor_.columns.quotient(members());
+    int row = member();
     const int column = tensor_.columns.pop(row) * kPacket;
     if (row >= rows_at_once || column % kLanes >= share_.lanes) return;
     Scalar* global = global_ + column / kLanes * static_cast<unsigned>(tensor_.view.stride[0]);
@@ -136,7 +183,8 @@ class RowCopy {
   const Share<kLanes>& share_;
   const RowTensor& tensor_;
   Scalar* global_;
-  Real* shared_;
+  int offset_;
+  Real* shared_ = reinterpret_cast<Real*>(shared_memory()) + offset_;
   int pitch_;
   int width_;
 };

@@ -32,8 +32,8 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
       margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
-    filter_down<kLanes>(block, taps, level, arguments.level[level],
-                        arguments.level[level - 1].approximation_buffer, KeepDetails{});
+    filter_down<kLanes, true>(block, taps, level, BandBuffers::of(arguments.level[level]),
+                              KeepDetails{});
     PTWT_BARRIER();  // the next level and the runs wait for the whole band
   }
   if (arguments.stores_approximation) {

@@ -7,15 +7,28 @@ namespace ptwt {
 
 // A thread takes a *chunk* of kPairs pairs at a time.
 
+struct BandBuffers {
+  RowBuffer approximations;
+  RowBuffer details;
+
+  PTWT_INLINE static BandBuffers of(const RowLevel& level) {
+    return {level.approximation_buffer, level.detail_buffer};
+  }
+};
+
 // Makes the two bands of `level` from the extended approximation above it. The details of a row
-// pass through the function that rule_of(item, lane) returns.
-template <int kLanes, class Block, class Real, class AnyFilter, class RuleOf>
+// pass through the function that rule_of(item, lane) returns. Unless kHasGaps, the rows of the
+// bands have no room for the last chunk to run past their end.
+template <int kLanes, bool kHasGaps, class Block, class Real, class AnyFilter, class RuleOf>
 PTWT_INLINE void filter_down(const Block& block, const Taps<Real, AnyFilter>& taps, int level,
-                             const RowLevel& coarse, RowBuffer fine_buffer, RuleOf rule_of) {
+                             const BandBuffers& bands, RuleOf rule_of) {
+  const RowLevel& fine_level = block.arguments.level[level - 1];
+  const RowLevel& coarse = block.arguments.level[level];
   if (!block.has_piece(coarse.chunks)) return;
-  const auto fine = block.cursor(fine_buffer, block.axis(level - 1).shift);
-  const auto approximations = block.cursor(coarse.approximation_buffer);
-  const auto details = block.cursor(coarse.detail_buffer);
+  const auto fine = block.cursor(fine_level.approximation_buffer, fine_level.axis.shift);
+  const auto approximations = block.cursor(bands.approximations);
+  const auto details = block.cursor(bands.details);
+  const int band_length = coarse.axis.length;
   block.for_each_piece(coarse.chunks, [&](int item, int chunk) {
     const int first = chunk * AnyFilter::kPairs;
     Real window[AnyFilter::kSignalWindow];
@@ -23,7 +36,9 @@ PTWT_INLINE void filter_down(const Block& block, const Taps<Real, AnyFilter>& ta
     Real* lows = approximations.at(item, first);
     Real* highs = details.at(item, first);
     const auto rule = rule_of(item, block.own_lane());
+    const int left = opaque_index(band_length - first);
     taps.down(window, [&](int k, Real low, Real high) {
+      if (!kHasGaps && k > 0 && k >= left) return;
       lows[k * kLanes] = low;
       highs[k * kLanes] = rule(high);
     });
@@ -40,23 +55,24 @@ struct KeepDetails {
 // place of the fold of periodization. Without either, no sample that is kept looks there.
 enum class Beyond { kZerosIfFolded, kWrapsIfPeriodized };
 
-// Spreads the two bands of `coarse` over `chunks` chunks of the finer approximation, whose axis is
-// `axis`, from `first_pair` on.
+// Spreads the two bands of `level` over `chunks` chunks of the finer approximation, from
+// `first_pair` on.
 template <int kLanes, Beyond kBeyond, class Block, class Real, class AnyFilter>
-PTWT_INLINE void filter_up(const Block& block, const Taps<Real, AnyFilter>& taps,
-                           const RowLevel& coarse, const RowBuffer& fine_buffer,
-                           const Axis<int>& axis, const Divisor& chunks, int first_pair) {
+PTWT_INLINE void filter_up(const Block& block, const Taps<Real, AnyFilter>& taps, int level,
+                           const BandBuffers& bands, const Divisor& chunks, int first_pair) {
   constexpr int kWindow = AnyFilter::kBandWindow;
   if (!block.has_piece(chunks)) return;
-  const int band_length = coarse.axis.length;
+  const RowLevel& fine_level = block.arguments.level[level - 1];
+  const Axis<int>& axis = fine_level.axis;
+  const int band_length = axis.band_length;
   const int first_coefficient = first_pair - AnyFilter::kHistory;
   // Windows that begin from 0 up to here lie within the band. If what lies beyond does not matter,
   // all count as within.
   const bool matters = kBeyond == Beyond::kZerosIfFolded ? axis.folds : axis.is_periodized;
   const int within = matters ? greater(band_length - kWindow + 1, 0) : 1 << 30;
-  const auto approximations = block.cursor(coarse.approximation_buffer, first_coefficient);
-  const auto details = block.cursor(coarse.detail_buffer, first_coefficient);
-  const auto fine = block.cursor(fine_buffer, axis.shift + 2 * first_pair);
+  const auto approximations = block.cursor(bands.approximations, first_coefficient);
+  const auto details = block.cursor(bands.details, first_coefficient);
+  const auto fine = block.cursor(fine_level.approximation_buffer, axis.shift + 2 * first_pair);
   block.for_each_piece(chunks, [&](int item, int chunk) {
     const int start = chunk * AnyFilter::kPairs;
     const int first = first_coefficient + start;

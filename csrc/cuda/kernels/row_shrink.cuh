@@ -75,20 +75,16 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
     const Real* own = thresholds + (level - 1) * items * kLanes;
-    filter_down<kLanes>(block, analysis, level, arguments.level[level],
-                        arguments.level[level - 1].approximation_buffer, [&](int item, int lane) {
-                          return Rule<kKind, Real>(own[item * kLanes + lane]);
-                        });
+    filter_down<kLanes, true>(
+        block, analysis, level, BandBuffers::of(arguments.level[level]),
+        [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
     PTWT_BARRIER();  // the next level, down or up, waits for the whole band
   }
 
   for (int level = arguments.levels; level >= 1; --level) {
-    const RowLevel& coarse = arguments.level[level];
-    const RowBuffer fine_buffer = arguments.level[level - 1].approximation_buffer;
-    const Axis<int>& axis = block.axis(level - 1);
-    filter_up<kLanes, Beyond::kWrapsIfPeriodized>(block, synthesis, coarse, fine_buffer, axis,
-                                                  arguments.shrink[level - 1].chunks,
-                                                  axis.pair_of(0));
+    filter_up<kLanes, Beyond::kWrapsIfPeriodized>(
+        block, synthesis, level, BandBuffers::of(arguments.level[level]),
+        arguments.shrink[level - 1].chunks, block.axis(level - 1).pair_of(0));
     PTWT_BARRIER();  // the next level and the store wait for the whole row
   }
   block.template store_share<true>(arguments.result);

@@ -15,6 +15,14 @@ PTWT_INLINE void for_each_own_band(const RowBandsArguments& arguments, int warp,
   }
 }
 
+template <class Block>
+PTWT_INLINE BandBuffers band_buffers(const Block& block, const RowBandsArguments& arguments,
+                                     int level) {
+  return {level < arguments.levels ? arguments.level[level].approximation_buffer
+                                   : block.buffer_of(arguments.band[0]),
+          block.buffer_of(arguments.band[arguments.levels + 1 - level])};
+}
+
 template <class Scalar, int kLanes, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
@@ -30,14 +38,13 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
   PTWT_BARRIER();
 
   for (int level = 1; level <= arguments.levels; ++level) {
-    const RowLevel& coarse = arguments.level[level];
-    const RowBuffer fine_buffer = arguments.level[level - 1].approximation_buffer;
     if (block.has_true_end()) {
       margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
 
-    filter_down<kLanes>(block, taps, level, coarse, fine_buffer, KeepDetails{});
+    filter_down<kLanes, fills_packets(kLanes, sizeof(Real))>(
+        block, taps, level, band_buffers(block, arguments, level), KeepDetails{});
     PTWT_BARRIER();  // the next level and the stores wait for the whole band
   }
   for_each_own_band(arguments, block.warp,
@@ -61,13 +68,12 @@ rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
   PTWT_BARRIER();
 
   for (int level = arguments.levels; level >= 1; --level) {
-    const RowLevel& coarse = arguments.level[level];
-    const RowBuffer fine_buffer = arguments.level[level - 1].approximation_buffer;
     const Axis<int>& axis = block.axis(level - 1);
     const int first_pair = axis.folds ? 0 : axis.pair_of(0);
 
-    filter_up<kLanes, Beyond::kZerosIfFolded>(block, taps, coarse, fine_buffer, axis, coarse.chunks,
-                                              first_pair);
+    filter_up<kLanes, Beyond::kZerosIfFolded>(block, taps, level,
+                                              band_buffers(block, arguments, level),
+                                              arguments.level[level].chunks, first_pair);
     PTWT_BARRIER();  // the fold, the next level and the store wait for the whole row
 
     if (axis.folds && block.has_true_end()) {

@@ -63,11 +63,28 @@ PTWT_INLINE Packet<RealOf<Scalar>, kCount> widen(const Packet<Scalar, kCount>& p
   return wide;
 }
 
+// A word holds two values, and each is one instruction away.
+template <int kCount>
+PTWT_INLINE Packet<float, kCount> widen(const Packet<BFloat16, kCount>& packet) {
+  if constexpr (kCount == 1) {
+    return {widen(packet.value[0])};
+  } else {
+    const auto words = with_same_bits<Packet<unsigned, kCount / 2>>(packet);
+    Packet<float, kCount> wide;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      const unsigned word = words.value[i / 2];
+      wide.value[i] = float_from_bits(i % 2 == 0 ? word << 16 : word & 0xffff0000);
+    }
+    return wide;
+  }
+}
+
 template <class Scalar, int kCount>
 PTWT_INLINE void load_packed(RealOf<Scalar> (&values)[kCount], const Scalar* address) {
-  const auto packet = load_constant(reinterpret_cast<const Packet<Scalar, kCount>*>(address));
+  const auto wide = widen(load_constant(reinterpret_cast<const Packet<Scalar, kCount>*>(address)));
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) values[i] = widen(packet.value[i]);
+  for (int i = 0; i < kCount; ++i) values[i] = wide.value[i];
 }
 
 template <class Scalar, int kCount>

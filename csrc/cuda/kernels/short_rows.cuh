@@ -28,7 +28,7 @@ struct ShortRow {
   PTWT_INLINE void copy(const RowTensor* tensors, int count) const {
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
-      RowCopy<Scalar, 1, kThreads, kIsLoad>(share, tensors[i]).template across<false>();
+      RowCopy<Scalar, 1, kIsLoad>(share, tensors[i], tensors[i].buffer).template across<false>();
     }
   }
 
@@ -47,12 +47,21 @@ struct ShortRow {
       return for_each_margin(level,
                              [&](RowMargin margin) { row[margin.position] = row[margin.sample]; });
     }
-    const auto with = [&](bool extrapolates) {
+    const auto with = [&](auto value_of) {
       for_each_margin(level, [&](RowMargin margin) {
-        extend_position<1>(row, margin, extrapolates, arguments.level[level].length);
+        row[margin.position] = value_of(margin, row[margin.sample]);
       });
     };
-    arguments.extrapolates ? with(true) : with(false);
+    if (!arguments.extrapolates) {
+      return with([](RowMargin margin, Real sample) {
+        return weighed<Real>(margin.weight, 0, 0, sample, 0, 0);
+      });
+    }
+    const Real first = row[0];
+    const Real last = row[arguments.level[level].length - 1];
+    with([&](RowMargin margin, Real sample) {
+      return weighed<Real>(margin.weight, margin.first, margin.last(), sample, first, last);
+    });
   }
 
   // The planner lists no position whose weight is 0.

@@ -47,12 +47,6 @@ struct TileShape {
   }
 };
 
-// The pairs along one axis that a tile makes: coefficients (down) or pairs of samples (up).
-struct PairRange {
-  int first;
-  int count;
-};
-
 // A block's place in the problem.
 template <class Shape>
 struct Tile {
@@ -86,18 +80,6 @@ struct Tile {
     return step * Shape::Y::kPairs - Shape::Y::kHistory;
   }
 };
-
-// Unless every path writes what a step has loaded, the compiler keeps its registers busy for the
-// whole step.
-template <class T>
-PTWT_INLINE void forget(T& value) {
-  value = T{};
-}
-template <class T, int kCount>
-PTWT_INLINE void forget(T (&values)[kCount]) {
-#pragma unroll
-  for (T& value : values) forget(value);
-}
 
 // A thread's number, read as (half, item, index, lane) with `per_item` indices.
 template <int kLanes>

@@ -1,35 +1,14 @@
 // The parameter structs of the kernels that tile.cuh describes. See arguments.h.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/kernels/position_table.h"
 
 namespace ptwt {
 
 // The most positions that a tile reads along z and y.
 constexpr int kMaxTileDepth = 24;
 constexpr int kMaxTileRows = 256;
-// Longer filters need more registers than a thread has, and take a pass of their own.
-constexpr int kMaxTileTaps = 24;
-
-// An Extension without its sample. Tiles take only filters for which a byte is enough.
-struct alignas(4) PositionWeights {
-  signed char sample;
-  signed char first;
-  signed char last;
-
-  PTWT_INLINE static PositionWeights of(const Extension<int>& extension) {
-    return {static_cast<signed char>(extension.weight), static_cast<signed char>(extension.first),
-            static_cast<signed char>(extension.last)};
-  }
-  PTWT_INLINE bool is_copy() const { return sample == 1 && first == 0 && last == 0; }
-};
-
-template <int kSize>
-struct PositionTable {
-  alignas(16) unsigned offset[kSize];  // of Extension::sample
-  alignas(16) float weight[kSize];     // Extension::weight again, which saves a slow conversion
-  PositionWeights weights[kSize];
-};
+constexpr int kMaxTileTaps = 32;
 
 // What one edge coefficient of each band adds to one sample when a margin is folded.
 template <class Real>

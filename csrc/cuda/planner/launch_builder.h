@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 
+#include "cuda/kernels/position_table.h"
 #include "cuda/planner/step.h"
 
 namespace ptwt {
@@ -45,6 +46,23 @@ inline std::string filter_type(const FilteredAxis& axis, int pairs) {
 inline int widest_lanes(const Step& step, const Part& part) {
   const int64 most = 64 / scalar_bytes(step.scalar);
   return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, most))));
+}
+
+// The next power of two below.
+inline int fewer_lanes(int lanes) { return static_cast<int>(std::bit_floor(lanes - 1u)); }
+
+// All that a level makes along an axis, without its margins.
+inline PairRange pairs_of(const Axis<int>& axis, bool is_down) {
+  if (is_down) return {0, axis.band_length};
+  return {axis.pair_of(0), axis.pair_of(axis.length - 1) - axis.pair_of(0) + 1};
+}
+
+// How many blocks fit a multiprocessor, if a thread needs so many registers.
+inline int resident_blocks(int registers, int threads) {
+  constexpr int kRegistersPerMultiprocessor = 65536;
+  // Each quarter of a multiprocessor has its own registers, and hands them out in eights.
+  const int warps = 4 * (kRegistersPerMultiprocessor / 4 / 32 / round_up(registers, 8));
+  return greater(lesser(warps, 40) / (threads / 32), 1);
 }
 
 // Whether a kernel's parameters have room for its struct and so many pairs of filters.

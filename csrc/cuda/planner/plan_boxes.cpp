@@ -6,6 +6,7 @@
 // spare one.
 #include <map>
 #include <numeric>
+#include <span>
 
 #include "cuda/kernels/box_arguments.h"
 #include "cuda/planner/launch_builder.h"
@@ -32,6 +33,27 @@ struct Box {
   // What one step along the axis before `axis` skips.
   int size_from(std::size_t axis) const { return count(axis, lengths.size() - 1) * pitch(); }
 };
+
+int position_of_end(const Axis<int>& axis, int end) {
+  const int head = axis.filter_length - 2;
+  return end < head ? axis.shift + end : axis.end_position - axis.filter_length + end - head;
+}
+
+// Gives each of the tensors the fewest warps that keep the block busy, and that their rows fill
+// well.
+void set_warps(std::span<BoxTensor> tensors) {
+  int threads = 32;
+  const auto fills = [&](const BoxTensor& each) {
+    return each.rows.way == RowWay::kFlat ||
+           4 * (threads % each.rows.columns.value) <= unsigned(threads);
+  };
+  while (threads < kThreads &&
+         (threads * std::ssize(tensors) < kThreads || !std::ranges::all_of(tensors, fills))) {
+    threads *= 2;
+  }
+  for (BoxTensor& each : tensors)
+    each.rows.log_warps = static_cast<char>(std::countr_zero(threads / 32u));
+}
 
 class BoxesPlanner {
  public:
@@ -69,6 +91,8 @@ class BoxesPlanner {
       const int band = i == 0 ? 0 : 1 + (i - 1) % details;
       if (!bind(arguments_.tensor[1 + i], step_.bands[i], stage, band)) return std::nullopt;
     }
+    set_warps({arguments_.tensor, 1});
+    set_warps({arguments_.tensor + 1, step_.bands.size()});
     builder_.bind_taps(arguments_.taps, step_.axes[0], step_.axes[0].filter->filter_length);
 
     return builder_.finish({
@@ -125,20 +149,26 @@ class BoxesPlanner {
         .middle = axis.shift + axis.filter_length - 2,
         .only_copies = axis.only_copies,
         .extrapolates = axis.extrapolates};
+    for (int i = 0; i < 2 * axis.filter_length - 2; ++i) {
+      const bool is_inside = is_below(position_of_end(axis, i), axis.length);
+      const bool has_weight = arguments_.end[*first_end + i].weight != 0;
+      arguments_.pass[pass].inside |= uint64{is_inside} << i;
+      arguments_.pass[pass].folded |= uint64{!is_inside && has_weight} << i;
+    }
     return true;
   }
 
   // Where they begin, unless they overlap or find no room.
   std::optional<int> list_ends(const Axis<int>& axis) {
-    const int head = axis.filter_length - 2;
-    const int count = head + axis.filter_length;
+    const int count = 2 * axis.filter_length - 2;
     const int next = static_cast<int>(first_ends_.size()) * count;
     const int first = first_ends_.try_emplace({axis.length, axis.mode}, next).first->second;
     if (2 * axis.band_length < axis.filter_length || first + count > kMaxBoxEnds)
       return std::nullopt;
     for (int i = 0; i < count; ++i) {
-      const int position = i < head ? axis.shift + i : axis.end_position - count + i;
-      arguments_.end[first + i] = RowMargin::of(axis, position);
+      const Extension<int> source = axis.extension(position_of_end(axis, i));
+      arguments_.end[first + i] = {source.sample, static_cast<float>(source.weight)};
+      arguments_.onto_first[first + i] = static_cast<signed char>(source.first);
     }
     return first;
   }
@@ -161,6 +191,9 @@ class BoxesPlanner {
     rows.buffer = {.offset = offset_of(buffer_of(stage)) + band * items_ * box.size_from(0),
                    .pitch = box.pitch()};
     rows.columns = make_divisor(box.lengths.back());
+    const bool is_flat =
+        row_stride == box.pitch() && box.lengths.back() == box.pitch() && stride(axes_ - 1) == 1;
+    rows.way = is_flat ? RowWay::kFlat : RowWay::kAcross;
     tensor.rows_per_item = box.rows();
     return true;
   }

@@ -1,4 +1,5 @@
 // Plans the kernels of kernels/rows.cuh, and what their variations share with them.
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -46,7 +47,9 @@ std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes
   const Axis<int> axis = step.geometry(0);
   if (axis.length <= longest + longest / 4) return RowSegments{.count = make_divisor(1)};
   const int unit = 1 << step.levels;
-  if (axis.filter_length * unit > longest / 8) return std::nullopt;
+  // One of the first levels saves so much traffic that it is worth a longer halo.
+  const int longest_reach = longest / (step.levels <= 4 && !comes_back ? 4 : 8);
+  if (axis.filter_length * unit > longest_reach) return std::nullopt;
 
   int length = axis.length - round_up(axis.length - longest, unit);
   RowSegments best = cut_row(step, length, comes_back);
@@ -86,10 +89,6 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
     band.cover(0, band_length);
     band.cover(step.is_down() ? 0 : first_pair - history, padded + (step.is_down() ? 0 : history));
     extents[level] = {band, band};
-    if (!step.is_down()) {
-      extents[level].detail.held = band_length;
-      if (level == step.levels) extents[level].approximation.held = band_length;
-    }
 
     arguments.level[level].axis = axis = resized(band_length);
     arguments.level[level].chunks = make_divisor(chunks);
@@ -101,14 +100,18 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
 // 1, so the deeper levels use its memory.
 int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
                   int packet, int items) {
+  const int whole_packets = packet / std::gcd(packet, lanes);  // in positions
   int next = 0;
   const auto place = [&](const RowExtent& extent, int multiple) {
+    // Such rows begin at any phase. See RowBlock::buffer_of().
+    const int spare = extent.held > 0 ? ceil_div(packet - 1, lanes) : 0;
+    if (extent.held > 0) multiple = whole_packets;
     const int parity = lanes == 1 ? extent.pair_start & 1 : 0;
     const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
     next = round_up(next, multiple * lanes);
+    const int span = round_up(before + extent.end + spare, multiple);
     // An odd pitch spreads one position of many rows over the banks.
-    const int span = round_up(before + extent.end, multiple);
-    const int pitch = (ceil_div(extent.held > 0 ? extent.held : span, multiple) | 1) * multiple;
+    const int pitch = extent.held > 0 ? extent.held : (span / multiple | 1) * multiple;
     const RowBuffer buffer{.offset = next + before * lanes, .pitch = pitch * lanes};
     next += (pitch * (items - 1) + greater(pitch, span)) * lanes;
     return buffer;
@@ -116,7 +119,7 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   const auto place_level = [&](int level) {
     const int pair = lanes == 1 ? 2 : 1;
     arguments.level[level].approximation_buffer =
-        place(extents[level].approximation, level == 0 ? greater(packet / lanes, pair) : pair);
+        place(extents[level].approximation, level == 0 ? greater(whole_packets, pair) : pair);
     if (level > 0) arguments.level[level].detail_buffer = place(extents[level].detail, 1);
   };
 
@@ -129,6 +132,13 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
 }
 
 // ---- the launch
+
+void close_gaps_of_bands(std::vector<LevelExtents>& extents, const RowsArguments& arguments) {
+  for (int level = 1; level <= arguments.levels; ++level) {
+    extents[level].detail.held = arguments.level[level].axis.length;
+  }
+  extents.back().approximation.held = extents.back().detail.held;
+}
 
 // Gives each band some of the warps: the longest first, to those that have the least to do.
 void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int warps) {
@@ -160,7 +170,11 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   LaunchBuilder<RowBandsArguments> builder(step, part);
   RowBandsArguments& arguments = builder.arguments;
   RowPlanner planner(arguments, config, step, part);
-  const int most_items = planner.measure() ? planner.fit(limits) : 0;
+  if (!planner.measure()) return std::nullopt;
+  if (!step.is_down() || !fills_packets(config.lanes, real_bytes(step.scalar))) {
+    close_gaps_of_bands(planner.extents, arguments);
+  }
+  const int most_items = planner.fit(limits);
   if (most_items == 0) return std::nullopt;
   const int64 blocks =
       builder.bind_batch(config.lanes, most_items, arguments.segments.count.value, limits);
@@ -186,6 +200,23 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
       .shared_bytes = shared_bytes,
       .summary = planner.summary(),
   });
+}
+
+// Blocks that share out the lanes leave threads idle, and may cut through sectors. So a block takes
+// all of a few, and more than usual where it has to cut.
+int most_lanes(const Step& step, const Part& part) {
+  const int64 lanes = part.lanes.size;
+  const auto is_contiguous = [&](const Operand* operand) {
+    return part.lanes.stride(operand->strides) == 1 &&
+           operand->strides[step.axes[0].axis()] == lanes;
+  };
+  const int usual = widest_lanes(step, part);
+  if (lanes % usual != 0 && lanes * real_bytes(step.scalar) < 192 &&
+      std::ranges::all_of(step.operands(), is_contiguous)) {
+    return static_cast<int>(lanes);
+  }
+  const bool cuts_sectors = lanes * scalar_bytes(step.scalar) % 32 != 0;
+  return cuts_sectors && lanes >= 3 * usual ? lesser(2 * usual, 32) : usual;
 }
 
 }  // namespace
@@ -255,7 +286,7 @@ std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limi
 
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
   if (!has_room_for_taps<RowBandsArguments>(step, 1)) return std::nullopt;
-  for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
+  for (int lanes = most_lanes(step, part); lanes >= 1; lanes = fewer_lanes(lanes)) {
     const auto config = rows_config(step, limits, lanes);
     if (!config) break;
     if (auto launch = plan_with(*config, step, part, limits)) return launch;

@@ -82,6 +82,7 @@ std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
                               : RowBuffer{.offset = own.origin, .pitch = arguments.pitch};
     if (is_detail) size += tensor.buffer.pitch;
     tensor.columns = make_divisor(own.length);
+    tensor.log_warps = std::countr_zero(unsigned{kThreads / 32});
     builder.bind(tensor.view, operand);
   };
   bind(arguments.signal, step.signal, 0, false);

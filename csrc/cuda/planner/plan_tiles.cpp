@@ -5,9 +5,6 @@
 namespace ptwt {
 namespace {
 
-constexpr int kLongestFilterOfVolumes = 12;
-constexpr int kRegistersPerMultiprocessor = 65536;
-
 struct TilesConfig {
   int lanes;
   int columns;
@@ -19,6 +16,16 @@ bool has_anchors(const Step& step) {
     if (step.geometry(i).extrapolates) return true;
   }
   return false;
+}
+
+// An odd length repeats its last sample, unless the mode pads it with a zero.
+bool bands_wrap(const Step& step, const Axis<int>& axis) {
+  return !step.is_down() && axis.is_periodized && axis.band_length >= axis.filter_length / 2 &&
+         (axis.length % 2 == 0 || axis.mode == Mode::kPeriodizationZero);
+}
+
+bool axis_folds(const Step& step, const Axis<int>& axis) {
+  return !step.is_down() && axis.folds && !bands_wrap(step, axis);
 }
 
 TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_step) {
@@ -120,21 +127,10 @@ class TilesPlanner {
   int planes() const { return has_z_ ? 2 * config_.pairs[kZ] : 1; }
 
   int pair_count(int axis) const {
-    const Axis<int> geometry = step_.geometry(index_of(axis));
-    return step_.is_down() ? geometry.band_length
-                           : geometry.pair_of(geometry.length - 1) - geometry.pair_of(0) + 1;
+    return pairs_of(step_.geometry(index_of(axis)), step_.is_down()).count;
   }
 
-  // An odd length repeats its last sample, unless the mode pads it with a zero.
-  bool bands_wrap(int axis) const {
-    const Axis<int> geometry = step_.geometry(index_of(axis));
-    return !step_.is_down() && geometry.is_periodized && geometry.band_length > history(axis) &&
-           (geometry.length % 2 == 0 || geometry.mode == Mode::kPeriodizationZero);
-  }
-
-  bool folds(int axis) const {
-    return !step_.is_down() && step_.geometry(index_of(axis)).folds && !bands_wrap(axis);
-  }
+  bool folds(int axis) const { return axis_folds(step_, step_.geometry(index_of(axis))); }
 
   bool has_folds() const { return (has_z_ && folds(kZ)) || folds(kY) || folds(kX); }
 
@@ -145,11 +141,11 @@ class TilesPlanner {
     const int count = ceil_div(pair_count(axis), most_pairs);
     builder_.arguments.axis[axis] = {.taps = {},
                                      .geometry = geometry,
-                                     .first_pair = step_.is_down() ? 0 : geometry.pair_of(0),
+                                     .first_pair = pairs_of(geometry, step_.is_down()).first,
                                      .pairs = pair_count(axis),
                                      .pairs_per_tile = ceil_div(pair_count(axis), count),
                                      .tiles = make_divisor(count),
-                                     .bands_wrap = bands_wrap(axis)};
+                                     .bands_wrap = bands_wrap(step_, geometry)};
     for (const int side : {kLeft, kRight}) {
       builder_.arguments.axis[axis].margin[side] = plan_margin(geometry, side, config_.pairs[kY]);
     }
@@ -212,16 +208,14 @@ class TilesPlanner {
            (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
   }
 
-  // How many blocks fit a multiprocessor, by an estimate of the registers that a thread needs.
+  // By an estimate of the registers that a thread needs.
   int resident_blocks(int threads) const {
     const int rows = 2 * config_.pairs[kY];
     const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
     const int along_x = filter_length(kX) + (step_.is_down() ? 0 : has_z_ ? 8 : rows);
     const int values = rows * depth + planes() * 2 * history(kY) + along_x;
-    const int registers = (has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
-    // Each quarter of a multiprocessor has its own registers, and hands them out in eights.
-    const int warps = 4 * (kRegistersPerMultiprocessor / 4 / 32 / round_up(registers, 8));
-    return greater(lesser(warps, 40) / (threads / 32), 1);
+    return ptwt::resident_blocks((has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4,
+                                 threads);
   }
 
   // Tall tiles spend less on their start, and short ones keep the GPU full until the end.
@@ -256,33 +250,49 @@ class TilesPlanner {
   LaunchBuilder<TilesArguments> builder_;
 };
 
+// Longer ones leave so few threads their registers that a pass of their own is faster.
+int longest_filter(const Step& step) {
+  bool folds = false;
+  for (std::size_t i = 0; i < step.axes.size(); ++i) folds |= axis_folds(step, step.geometry(i));
+  const bool is_volume = step.axes.size() == 3;
+  if (real_bytes(step.scalar) > 4 || folds) return is_volume ? 12 : 24;
+  return is_volume ? (step.is_down() ? 16 : 18) : kMaxTileTaps;
+}
+
 bool suits_tiles(const Step& step) {
-  const int longest = step.axes.size() == 3 ? kLongestFilterOfVolumes : kMaxTileTaps;
-  for (const FilteredAxis& axis : step.axes) {
-    if (axis.filter->filter_length > longest) return false;
-  }
-  return step.fits_32_bit_offsets();
+  return step.fits_32_bit_offsets() &&
+         std::ranges::all_of(step.axes, [&](const FilteredAxis& axis) {
+           return axis.filter->filter_length <= longest_filter(step);
+         });
+}
+
+// `shrink` divides what a thread holds.
+TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
+  const bool has_z = step.axes.size() == 3;
+  const int y_length = step.axes[has_z ? 1 : 0].filter->filter_length;
+  // Such filters leave registers for so few threads that blocks have to be narrow.
+  const bool is_crowded = has_z ? y_length > 8 || real_bytes(step.scalar) > 4 : y_length > 20;
+  // Bands are a little wider than a power of two, and so are these.
+  const int columns = lanes >= 4 ? 256 : is_crowded ? 160 : 288;
+  if (!has_z) return {lanes, columns, {1, greater((step.is_down() ? 8 : 4) / shrink, 2)}};
+
+  // Narrow rows end within sectors, which are cheaper to store if the next row follows at once.
+  const bool is_narrow =
+      2 * int64{step.geometry(kX).band_length + y_length / 2 - 1} * lanes <= columns / 2;
+  if (step.is_down() && is_narrow && !is_crowded && shrink == 1) return {lanes, columns, {1, 2}};
+  return {lanes, columns, {greater(2 / shrink, 1), 1}};
 }
 
 }  // namespace
 
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits) {
   if (!suits_tiles(step)) return std::nullopt;
-  const bool has_z = step.axes.size() == 3;
   const int scale = real_bytes(step.scalar) / 4;
-  // Such volumes leave registers for so few threads that blocks have to be narrow.
-  const bool is_crowded = has_z && (step.axes[1].filter->filter_length > 8 || scale > 1);
-
-  for (int lanes = widest_lanes(step, part); lanes >= 1; lanes /= 2) {
-    // Bands are a little wider than a power of two, and so are these.
-    const int columns = lanes >= 4 ? 256 : is_crowded ? 160 : 288;
+  const int most_lanes = static_cast<int>(lesser<int64>(part.lanes.size, widest_lanes(step, part)));
+  for (int lanes = most_lanes; lanes >= 1; lanes = fewer_lanes(lanes)) {
     // The second choice is for GPUs with little shared memory.
     for (const int shrink : {scale, 2 * scale}) {
-      const TilesConfig config{
-          .lanes = lanes,
-          .columns = columns,
-          .pairs = {has_z ? greater(2 / shrink, 1) : 1,
-                    has_z ? 1 : greater((step.is_down() ? 8 : 4) / shrink, 2)}};
+      const TilesConfig config = tiles_config(step, lanes, shrink);
       for (const bool loads_edges : {false, true}) {
         if (auto launch = TilesPlanner(config, step, part, limits).plan(loads_edges)) return launch;
       }

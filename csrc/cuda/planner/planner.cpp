@@ -146,6 +146,7 @@ class Planner {
       return (step.levels > 1 ? plan_planes : plan_tiles)(step, part, limits_);
     }
     if (auto launch = plan_short_rows(step, part, limits_)) return launch;
+    if (auto launch = plan_columns(step, part, limits_)) return launch;
     return plan_rows(step, part, limits_);
   }
 

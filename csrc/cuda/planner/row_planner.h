@@ -26,8 +26,8 @@ int row_table_bytes(const Step& step);
 struct RowExtent {
   int begin = 0;
   int end = 0;
-  // If not 0, the row is loaded and has so many positions. What is read beyond them is ignored, and
-  // may belong to the neighbouring rows.
+  // If not 0, the row has so many positions, and no gap before the next. Nothing is written beyond
+  // them, and what is read there is ignored.
   int held = 0;
   int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
 

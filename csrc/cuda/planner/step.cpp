@@ -26,9 +26,14 @@ bool Step::counts_in_32_bits() const {
   return true;
 }
 
-bool Step::fits_32_bit_offsets() const {
+bool Step::fits_32_bit_offsets() const { return fits_32_bit_offsets(Part{}); }
+
+bool Step::fits_32_bit_offsets(const Part& part) const {
   return counts_in_32_bits() && std::ranges::all_of(operands(), [&](const Operand* operand) {
            int64 furthest = 0;
+           for (const BatchAxis& each : {part.items, part.lanes}) {
+             furthest += (each.size - 1) * each.stride(operand->strides);
+           }
            for (std::size_t i = 0; i < axes.size(); ++i) {
              // Bands of deeper levels are shorter, or else tiny.
              const Axis<int> axis = geometry(i);

@@ -17,6 +17,8 @@ constexpr int64 kMaxCount = int64{1} << 30;
 // Their offsets from a 64-bit origin are unsigned.
 constexpr int64 kMaxOffset = (int64{1} << 32) - 1;
 
+struct Part;
+
 struct Step {
   Direction direction;
   ScalarType scalar;
@@ -60,6 +62,8 @@ struct Step {
 
   // Whether, beyond that, every element of an item lies within a 32-bit offset of its first.
   bool fits_32_bit_offsets() const;
+  // The same for all the items and lanes of a part together.
+  bool fits_32_bit_offsets(const Part& part) const;
 };
 
 struct Part {
@@ -113,6 +117,7 @@ std::optional<Launch> plan_cells(const Step& step, const Part& part, const Devic
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
                                       const DeviceLimits& limits);
+std::optional<Launch> plan_columns(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_boxes(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);

@@ -107,6 +107,8 @@ void copy_async(void* to, const void* from) {
 
 inline void wait_for_copies() { emulation::current->finish_copies(emulation::current); }
 
+inline void start_loads_first() {}
+
 // The sanitizers see whether the range is aligned, and lies within a tensor.
 inline void prefetch(const void* from, unsigned bytes) {
   struct alignas(16) Unit {
@@ -130,9 +132,19 @@ T* opaque_shared(T* address) {
 
 inline int opaque_index(int index) { return index; }
 
+template <class To, class From>
+To with_same_bits(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
 template <class T>
 T load_constant(const T* address) {
   return *address;
+}
+
+template <class T>
+void store_whole(T* address, const T& value) {
+  *address = value;
 }
 
 }  // namespace ptwt
