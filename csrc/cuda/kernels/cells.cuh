@@ -37,6 +37,7 @@ struct CellBlock {
 
   template <class AnyView>
   PTWT_INLINE int64 outer_offset(const AnyView& view) const {
+    if ((outer[0] | outer[1]) == 0) return 0;
     return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
   }
 };
@@ -51,8 +52,8 @@ struct CellGroup {
   static constexpr int kFirstAxis = kMaxFusedAxes - Shape::kAxes;
 
   Real value[kCorners][kWidth];
-  int64 signal_offset;
-  int64 band_offset;
+  unsigned signal_offset;
+  unsigned band_offset;
   int missing;  // the bits of the corner numbers that lie beyond the end of an odd axis
 
   PTWT_INLINE static constexpr int bit_of(int axis) { return 1 << (kX - axis); }
@@ -62,31 +63,31 @@ struct CellGroup {
     const auto& band = arguments.band[0];
     signal_offset = band_offset = missing = 0;
     if (!Shape::kPacked && arguments.lanes.value > 1) {
-      const int lane = arguments.lanes.pop(number);
-      signal_offset = lane * signal.lane_stride;
-      band_offset = lane * band.lane_stride;
+      const unsigned lane = arguments.lanes.pop(number);
+      signal_offset = lane * static_cast<unsigned>(signal.lane_stride);
+      band_offset = lane * static_cast<unsigned>(band.lane_stride);
     }
 #pragma unroll
     for (int axis = kX; axis >= kFirstAxis; --axis) {
       const int k = arguments.axis[axis].groups.pop(number) * (axis == kX ? kWidth : 1);
-      signal_offset += static_cast<int64>(2 * k) * signal.stride[axis];
-      band_offset += static_cast<int64>(k) * band.stride[axis];
+      signal_offset += static_cast<unsigned>(2 * k) * signal.stride[axis];
+      band_offset += static_cast<unsigned>(k) * band.stride[axis];
       if (!(Shape::kPacked && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
         missing |= bit_of(axis);
       }
     }
-    signal_offset += number * signal.item_stride;
-    band_offset += number * band.item_stride;
+    signal_offset += number * static_cast<unsigned>(signal.item_stride);
+    band_offset += number * static_cast<unsigned>(band.item_stride);
   }
 
   template <class T>
   PTWT_INLINE T* corner(T* signal, const CellsArguments& arguments, int which) const {
-    signal += signal_offset;
+    unsigned offset = signal_offset;
 #pragma unroll
     for (int axis = kFirstAxis; axis <= kX; ++axis) {
-      if (which & bit_of(axis)) signal += arguments.signal.stride[axis];
+      if (which & bit_of(axis)) offset += arguments.signal.stride[axis];
     }
-    return signal;
+    return signal + offset;
   }
 
   PTWT_INLINE void load_signal(const Scalar* signal, const CellsArguments& arguments) {
@@ -105,15 +106,21 @@ struct CellGroup {
 
   PTWT_INLINE void store_signal(Scalar* signal, const CellsArguments& arguments) const {
 #pragma unroll
-    for (int c = 0; c < kCorners; c += Shape::kPacked ? 2 : 1) {
+    for (int c = 0; c < kCorners; c += 2) {
       if (c & missing) continue;
-      if constexpr (Shape::kPacked) {
-        Real line[2 * kWidth];
+      Real line[2 * kWidth];
 #pragma unroll
-        for (int i = 0; i < 2 * kWidth; ++i) line[i] = value[c + i % 2][i / 2];
-        store_packed(corner(signal, arguments, c), line);
+      for (int i = 0; i < 2 * kWidth; ++i) line[i] = value[c + i % 2][i / 2];
+      Scalar* first = corner(signal, arguments, c);
+      // Every other half of a word takes the L2 cache as long as whole words do.
+      const bool is_word = sizeof(Scalar) == 2 && !(missing & 1) &&
+                           arguments.signal.stride[kX] == 1 &&
+                           reinterpret_cast<uint64>(first) % 4 == 0;
+      if (Shape::kPacked || is_word) {
+        store_packed(first, line);
       } else {
-        store(corner(signal, arguments, c), value[c][0]);
+        store(first, line[0]);
+        if (!(missing & 1)) store(corner(signal, arguments, c + 1), line[1]);
       }
     }
   }
@@ -153,11 +160,13 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   using Group = CellGroup<Shape>;
   const CellBlock block(arguments, Shape::kRepeats * kCellsThreads);
   Scalar* signal =
-      static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal);
+      opaque(static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal));
   const int64 band_outer = block.outer_offset(arguments.band[0]);
-  const auto band = [&](const Group& group, int which) {
-    return static_cast<Scalar*>(arguments.band[which].data) + band_outer + group.band_offset;
-  };
+  Scalar* bands[Shape::kCorners];
+#pragma unroll
+  for (int c = 0; c < Shape::kCorners; ++c)
+    bands[c] = opaque(static_cast<Scalar*>(arguments.band[c].data) + band_outer);
+  const auto band = [&](const Group& group, int which) { return bands[which] + group.band_offset; };
   const auto number = [&](int i) { return block.first_group + i * kCellsThreads + thread_index(); };
 
   // All loads come first, so that they are in flight together. Spare threads repeat the last group.
@@ -172,6 +181,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       for (int c = 0; c < Shape::kCorners; ++c) load_packed(groups[i].value[c], band(groups[i], c));
     }
   }
+  if (Shape::kRepeats > 1) start_loads_first();
 
 #pragma unroll
   for (int i = 0; i < Shape::kRepeats; ++i) {

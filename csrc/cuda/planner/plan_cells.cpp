@@ -17,7 +17,7 @@ std::optional<int> odd_weight(const Axis<int>& axis) {
 
 bool suits_cells(const Step& step) {
   const bool in_memory = step.axes[0].taps_in_memory();
-  if (step.levels != 1 || !step.counts_in_32_bits()) return false;
+  if (step.levels != 1 || !step.fits_32_bit_offsets()) return false;
   for (std::size_t i = 0; i < step.axes.size(); ++i) {
     if (step.axes[i].filter->filter_length != 2 || step.axes[i].taps_in_memory() != in_memory ||
         !odd_weight(step.geometry(i))) {
@@ -75,11 +75,14 @@ std::optional<Launch> plan_cells(const Step& step, const Part& part, const Devic
   }
   if (groups > kMaxCount) return std::nullopt;
   groups *= part.items.size * part.lanes.size;
-  if (groups > kMaxCount) return Launch{.blocks = limits.blocks_per_launch + 1};
+  if (groups > kMaxCount || !step.fits_32_bit_offsets(part))
+    return Launch{.blocks = limits.blocks_per_launch + 1};
 
-  // 16 bytes a thread are enough in flight to keep the memory busy.
+  // 16 bytes a thread are enough in flight to keep the memory busy. Single halves take so many
+  // instructions that more of them have to share a thread's start.
+  const int bytes = packed || scalar_bytes(step.scalar) > 2 ? 16 : 24;
   const int values = width << axes;
-  const int repeats = std::clamp(16 / (values * scalar_bytes(step.scalar)), 1, 4);
+  const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4);
   const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads);
   arguments.groups = static_cast<int>(groups);
   arguments.lanes = make_divisor(part.lanes.size);
