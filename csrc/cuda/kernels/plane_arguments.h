@@ -27,7 +27,10 @@ struct PlaneAxis {
   TapView taps;
   int length[3];  // of each level
   int shift;
-  bool wraps;        // all levels are periodic, and need no margins
+  bool wraps;  // loads wrap around, which takes the place of the signal's margins
+  // The mode periodic ends a band with so many of its first coefficients. So its margin is what
+  // the wrapped signal gives so much nearer to the band.
+  int overlap;
   bool has_margins;  // to extend or to fold
   int first;
   int step;

@@ -82,8 +82,13 @@ class PlaneDown {
     constexpr int kRows = kGroup / 2;
     const PlaneSeat seat(tile_, 1, 2);
     if (!seat.is_taken) return;
+    const PlaneAxis& x = tile_.x.axis;
+    const int position = first_of(tile_.x, 1) + seat.index;
+    const int source = seat.index + (position < 0              ? x.overlap
+                                     : position >= x.length[1] ? -x.overlap
+                                                               : 0);
     const Real* lines =
-        Shape::line(2 * kGroup + seat.part * kRows) + seat.item * width(0) + 2 * seat.index;
+        Shape::line(2 * kGroup + seat.part * kRows) + seat.item * width(0) + 2 * source;
     Real* coarse = coarse_line(seat.part * kRows) + seat.item * width(1) + seat.index;
     Real lows[kRows];
 #pragma unroll
@@ -109,9 +114,8 @@ class PlaneDown {
     const PlaneRange &y = tile_.y, &x = tile_.x;
     // The rows of level 1 are the last that the tile makes, and may wrap.
     const int first_row = kLevel == 0 ? first_of(y, 1) + kHalo : y.start;
-    const int rows = kLevel == 1    ? y.stop - y.start
-                     : y.axis.wraps ? 2 * (y.stop - y.start)
-                                    : lesser(2 * y.stop, y.axis.length[1]) - 2 * y.start;
+    const int rows =
+        kLevel == 1 ? y.stop - y.start : lesser(2 * y.stop, y.axis.length[1]) - 2 * y.start;
     const int first_column = x.start << (1 - kLevel);
     const int halo = kLevel == 0 ? -x.axis.shift : 0;
 
@@ -135,7 +139,9 @@ class PlaneDown {
 
     const Divisor& padded = tile_.arguments.padded_width[kLevel];
     const unsigned first = unsigned(offset) + first_row * unsigned(view.stride[0]) + first_column;
-    const int count = rows * static_cast<int>(padded.value);
+    // Rows that lie kPlaneAlignment apart are aligned alike, so a thread takes them together.
+    constexpr int kTogether = (kGroup >> kLevel) / kPlaneAlignment;
+    const int count = lesser(rows, kPlaneAlignment) * static_cast<int>(padded.value);
     // A result's number counts from `lead` columns before the tile.
     int number = seat.index + lead - first % kPlaneAlignment;
     number += number < 0 ? step : number >= step ? -step : 0;
@@ -145,19 +151,24 @@ class PlaneDown {
       const int column = first_column - lead + padded.pop(row);
       if (!is_below(column - begin, greater(end - begin, 0))) continue;
       const Real* from = lines + row * kPitch + 2 * column;
-      Real results[4];
+      Real results[kTogether][4];
 #pragma unroll
-      for (int high = 0; high < 2; ++high) {
-        filter(from + high * kToDetails, taps, [&](int, Real x_low, Real x_high) {
-          results[2 * high] = x_low;
-          results[2 * high + 1] = x_high;
-        });
+      for (int i = 0; i < 2 * kTogether; ++i) {
+        filter(from + i % 2 * kToDetails + i / 2 * kPlaneAlignment * kPitch, taps,
+               [&](int, Real x_low, Real x_high) {
+                 results[i / 2][i % 2 * 2] = x_low;
+                 results[i / 2][i % 2 * 2 + 1] = x_high;
+               });
       }
-      unsigned index = first_row + row;
-      if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);
-      const unsigned place = index * view.stride[0] + unsigned(column) * view.stride[1];
 #pragma unroll
-      for (int band = 1 - kLevel; band < 4; ++band) store(bands[band] + place, results[band]);
+      for (int i = 0; i < kTogether; ++i, row += kPlaneAlignment) {
+        unsigned index = first_row + row;
+        if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);
+        const unsigned place = index * view.stride[0] + unsigned(column) * view.stride[1];
+#pragma unroll
+        for (int band = 1 - kLevel; band < 4; ++band)
+          store_if(i == 0 || row < rows, bands[band], place, results[i][band]);
+      }
     }
   }
 

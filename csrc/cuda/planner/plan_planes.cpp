@@ -22,19 +22,34 @@ void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& 
   }
 }
 
-// Cuts an axis into tiles of at most `most` steps, and of exactly so many if `is_fixed`.
-std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most, bool is_fixed) {
+// Along y, the overlap makes a margin like any other.
+void list_overlap(PlaneAxis& axis, const Axis<int>& coarse) {
+  axis.has_margins = true;
+  for (const int side : {kLeft, kRight}) {
+    list_margins(axis.margin[1][side], coarse, side);
+    for (PlaneMargin& margin : axis.margin[1][side]) {
+      const int nearer = side == kLeft ? axis.overlap : -axis.overlap;
+      if (margin.position != 0) margin.sample = static_cast<signed char>(margin.position + nearer);
+    }
+  }
+}
+
+// Cuts an axis into tiles of at most `most` steps, and y into tiles of exactly so many.
+std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most, bool is_y) {
   const int filter_length = fine.filter_length;
   const int history = filter_length / 2 - 1;
   const Axis<int> coarse(fine.band_length, filter_length, fine.mode);
-  // Its two ends must not meet. One that wraps does so only once, and has no odd level.
+  // Wrapped, the signal has to go on in the same pairs, and so has a periodized approximation.
+  const bool can_wrap = fine.is_periodized ? fine.length % 4 == 0 : is_down && fine.length % 2 == 0;
+  // Its two ends must not meet, and it wraps only once.
   if (filter_length > kLongestPlaneFilter || coarse.length < 2 * filter_length ||
-      (fine.wraps && !(fine.is_periodized && fine.length % 4 == 0))) {
+      (fine.wraps && !can_wrap)) {
     return std::nullopt;
   }
   PlaneAxis axis{.length = {fine.length, coarse.length, coarse.band_length},
                  .shift = fine.shift,
-                 .wraps = fine.wraps};
+                 .wraps = fine.wraps,
+                 .overlap = fine.mode == Mode::kPeriodic ? history : 0};
   const auto overhangs = [](const Axis<int>& each) { return each.end_position > each.length; };
   axis.has_margins =
       !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
@@ -42,13 +57,15 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
     list_margins(axis.margin[0][side], fine, side);
     list_margins(axis.margin[1][side], coarse, side);
   }
+  if (is_y && axis.overlap > 0) list_overlap(axis, coarse);
 
-  const int unit = is_down ? 1 : 2;
+  // Going up, tiles begin at even pairs, and along x with whole sectors.
+  const int unit = is_down ? 1 : is_y ? 2 : kPlaneAlignment / 2;
   axis.first = is_down ? 0 : fine.pair_of(0) - ((fine.pair_of(0) - history - fine.shift) & 1);
   axis.end = is_down ? coarse.band_length : fine.pair_of(fine.length - 1) + 1;
   const int size = axis.end - axis.first;
   const int count = ceil_div(size, most / unit * unit);
-  axis.step = is_fixed ? most : round_up(ceil_div(size, count), unit);
+  axis.step = is_y ? most : round_up(ceil_div(size, count), unit);
   axis.tiles = make_divisor(ceil_div(size, axis.step));
   axis.last = axis.first + round_up(greater(size - axis.step, 0), unit);
 
