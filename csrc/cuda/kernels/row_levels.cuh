@@ -36,7 +36,7 @@ PTWT_INLINE void filter_down(const Block& block, const Taps<Real, AnyFilter>& ta
     Real* lows = approximations.at(item, first);
     Real* highs = details.at(item, first);
     const auto rule = rule_of(item, block.own_lane());
-    const int left = opaque_index(band_length - first);
+    const int left = band_length - first;
     taps.down(window, [&](int k, Real low, Real high) {
       if (!kHasGaps && k > 0 && k >= left) return;
       lows[k * kLanes] = low;

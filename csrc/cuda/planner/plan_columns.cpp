@@ -51,8 +51,7 @@ std::optional<Launch> plan_columns(const Step& step, const Part& part, const Dev
   if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
   const int per_step = 32 / bytes;
-  const int registers =
-      !step.is_down() && axis.folds ? 48 : 32 + registers_of_filter(step) + per_step * bytes;
+  const int registers = (!step.is_down() && axis.folds ? 80 : 64) + registers_of_filter(step);
   const int resident = resident_blocks(registers, kColumnsThreads);
 
   LaunchBuilder<ColumnsArguments> builder(step, part);
