@@ -153,6 +153,12 @@ def test_lanes_and_any_strides(device, backend_for):
     check_both(backend, rng, signal.transpose(0, 2), 4, 4, 2)
 
 
+def test_rows_too_long_for_a_block_of_two_lanes_keep_all_lanes(device, backend_for):
+    rng = random.Random(8)
+    signal = dense(rng, (1, 6768, 3), torch.float64, device)
+    check_shrink(backend_for(), rng, signal, random_cascade(rng, [1], [PERIODIZATION], [4], 6))
+
+
 def test_what_does_not_fit_is_left_to_the_composition(device, backend_for):
     backend, rng = backend_for(), random.Random(6)
     signal = dense(rng, (1, 50), torch.float32, device)

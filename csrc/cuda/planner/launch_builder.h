@@ -48,8 +48,10 @@ inline int widest_lanes(const Step& step, const Part& part) {
   return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, most))));
 }
 
-// The next power of two below.
-inline int fewer_lanes(int lanes) { return static_cast<int>(std::bit_floor(lanes - 1u)); }
+// The next number of lanes to try, or 0. It is never 1: a kernel for one lane knows of no others.
+inline int fewer_lanes(int lanes) {
+  return lanes > 2 ? static_cast<int>(std::bit_floor(lanes - 1u)) : 0;
+}
 
 // All that a level makes along an axis, without its margins.
 inline PairRange pairs_of(const Axis<int>& axis, bool is_down) {

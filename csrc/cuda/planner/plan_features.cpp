@@ -100,7 +100,7 @@ class FeaturesPlanner {
   bool add() {
     const Part batch = whole_batch(step_);
     const std::size_t before = plan_.launches.size();
-    for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes /= 2) {
+    for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes = fewer_lanes(lanes)) {
       // All parts have one configuration, so that they cut their rows alike.
       const auto config = rows_config(step_, limits_, lanes);
       if (config && add_launches(plan_.launches, batch, limits_,

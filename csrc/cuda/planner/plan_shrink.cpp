@@ -74,7 +74,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
 std::optional<Launch> plan_part(const Shrinkage& shrinkage, const Part& part,
                                 const DeviceLimits& limits) {
   for (int scale = 1; scale <= kLargestScale; scale *= 2) {
-    for (int lanes = widest_lanes(shrinkage.step, part); lanes >= 1; lanes /= 2) {
+    for (int lanes = widest_lanes(shrinkage.step, part); lanes >= 1; lanes = fewer_lanes(lanes)) {
       auto config = rows_config(shrinkage.step, limits, lanes, scale);
       if (!config) return std::nullopt;
       config->comes_back = true;
