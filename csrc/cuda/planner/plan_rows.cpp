@@ -18,20 +18,23 @@ RowSegments cut_row(const Step& step, int length, bool comes_back) {
   const int reach = axis.filter_length * unit;
 
   // Periodization is centred. The other modes look only to the left when they go down. Going up
-  // they need no halo, because a segment's bands are longer than half of it.
+  // they look as far to the right, but a segment's bands are that much longer than half of it. So
+  // they need a halo only before a seam.
   const bool centred = axis.is_periodized;
-  int left_halo = centred ? reach / 2 : step.is_down() ? reach - 2 * unit : 0;
-  int right_halo = centred ? reach / 2 : 0;
+  const int looks = reach - 2 * unit;
+  int left_halo = centred ? looks / 2 : step.is_down() ? looks : 0;
+  int right_halo = centred ? looks / 2 : 0;
   // The way back is the transpose, and looks as far to the other side.
   if (comes_back) left_halo = right_halo = left_halo + right_halo;
-  const int far = axis.wraps ? reach : 0;
+  const int far = axis.wraps ? (centred ? left_halo : looks) + unit : 0;
+  const int seam_halo = axis.wraps && !centred && !step.is_down() ? looks : right_halo;
 
   const int whole_steps = length / unit * unit;
   const int cut = axis.length - length;
   RowSegments segments{.count = {},
                        .cut = cut,
-                       .head = whole_steps - right_halo - 2 * far,
-                       .tail = cut + left_halo + 2 * far,
+                       .head = whole_steps - far - seam_halo,
+                       .tail = cut + far + left_halo,
                        .step = whole_steps - left_halo - right_halo,
                        .halo = left_halo,
                        .far = far};
