@@ -114,8 +114,7 @@ struct CellGroup {
       Scalar* first = corner(signal, arguments, c);
       // Every other half of a word takes the L2 cache as long as whole words do.
       const bool is_word = sizeof(Scalar) == 2 && !(missing & 1) &&
-                           arguments.signal.stride[kX] == 1 &&
-                           reinterpret_cast<uint64>(first) % 4 == 0;
+                           arguments.signal.stride[kX] == 1 && is_aligned<2>(first);
       if (Shape::kPacked || is_word) {
         store_packed(first, line);
       } else {

@@ -135,33 +135,39 @@ PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int f
   }
 }
 
-// Reads consecutive positions of one lane from shared memory. With one lane, `from` is even.
-template <int kLanes, class Real, int kCount>
-PTWT_INLINE void read_window(Real (&window)[kCount], const Real* from) {
+// Calls single(i) and pair(i) for the positions of a window in shared memory. One lane moves in
+// pairs that begin at even addresses.
+template <int kLanes, bool kStartsOdd, int kCount, class Single, class Pair>
+PTWT_INLINE void for_each_access(Single single, Pair pair) {
 #pragma unroll
-  for (int i = 0; i < kCount; i += 2) {
-    if constexpr (kLanes == 1) {
-      const Packet<Real, 2> pair = *reinterpret_cast<const Packet<Real, 2>*>(from + i);
-      window[i] = pair.value[0];
-      window[i + 1] = pair.value[1];
-    } else {
-      window[i] = from[i * kLanes];
-      window[i + 1] = from[(i + 1) * kLanes];
+  for (int i = 0; i < kCount; ++i) {
+    if (kLanes > 1 || (kStartsOdd && (i == 0 || i == kCount - 1))) {
+      single(i);
+    } else if (i % 2 == kStartsOdd) {
+      pair(i);
     }
   }
 }
 
-template <int kLanes, class Real, int kCount>
+// Of consecutive positions of one lane.
+template <int kLanes, bool kStartsOdd = false, class Real, int kCount>
+PTWT_INLINE void read_window(Real (&window)[kCount], const Real* from) {
+  for_each_access<kLanes, kStartsOdd, kCount>(
+      [&](int i) { window[i] = from[i * kLanes]; },
+      [&](int i) {
+        const Packet<Real, 2> pair = *reinterpret_cast<const Packet<Real, 2>*>(from + i);
+        window[i] = pair.value[0];
+        window[i + 1] = pair.value[1];
+      });
+}
+
+template <int kLanes, bool kStartsOdd = false, class Real, int kCount>
 PTWT_INLINE void write_window(Real* to, const Real (&window)[kCount]) {
-#pragma unroll
-  for (int i = 0; i < kCount; i += 2) {
-    if constexpr (kLanes == 1) {
-      *reinterpret_cast<Packet<Real, 2>*>(to + i) = {window[i], window[i + 1]};
-    } else {
-      to[i * kLanes] = window[i];
-      to[(i + 1) * kLanes] = window[i + 1];
-    }
-  }
+  for_each_access<kLanes, kStartsOdd, kCount>(
+      [&](int i) { to[i * kLanes] = window[i]; },
+      [&](int i) {
+        store_whole(reinterpret_cast<Packet<Real, 2>*>(to + i), {window[i], window[i + 1]});
+      });
 }
 
 template <class Real, class Index, class SampleAt>

@@ -97,16 +97,16 @@ struct PlaneTile {
   }
 };
 
-// A thread's number, read as (part, item, index) with the width of a level.
+// A thread's number, read as (part, item, index) with `width` indices.
 struct PlaneSeat {
   int part;
   int item;
   int index;
   bool is_taken;
 
-  PTWT_INLINE PlaneSeat(const PlaneTile& tile, int level, int parts) {
+  PTWT_INLINE PlaneSeat(const PlaneTile& tile, const Divisor& width, int parts) {
     part = thread_index();
-    index = tile.arguments.width[level].pop(part);
+    index = width.pop(part);
     item = tile.arguments.items_per_block.pop(part);
     is_taken = part < parts && item < tile.share.items;
   }

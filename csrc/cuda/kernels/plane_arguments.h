@@ -54,6 +54,7 @@ struct PlanesArguments {
   // Of a tile at each level, with its halo. Going down, the last is the threads of an item instead.
   Divisor width[3];
   Divisor padded_width[2];  // going down, of the results of each level
+  Divisor line_width[2];    // going up, the threads that filter a line of levels 0 and 1
   PlaneTensor signal;
   // Of levels 1 and 2. Bit 0 of the index: high-pass along x; bit 1: along y. The approximation of
   // level 1 has no tensor.

@@ -24,7 +24,7 @@ class PlaneDown {
   PTWT_INLINE explicit PlaneDown(const PlaneTile& tile) : tile_(tile) {}
 
   PTWT_INLINE void filter_columns(const Taps<Real, Y>& taps) const {
-    const PlaneSeat seat(tile_, 0, 1);
+    const PlaneSeat seat(tile_, tile_.arguments.width[0], 1);
     const int position = first_of(tile_.x, 0) + seat.index;
     if (!seat.is_taken || !(tile_.x.axis.wraps || is_below(position, tile_.x.axis.length[0])))
       return;
@@ -80,7 +80,7 @@ class PlaneDown {
   // Half of the threads take each half of the third group.
   PTWT_INLINE void make_coarse_lines(const Taps<Real, X>& taps) const {
     constexpr int kRows = kGroup / 2;
-    const PlaneSeat seat(tile_, 1, 2);
+    const PlaneSeat seat(tile_, tile_.arguments.width[1], 2);
     if (!seat.is_taken) return;
     const PlaneAxis& x = tile_.x.axis;
     const int position = first_of(tile_.x, 1) + seat.index;
@@ -109,7 +109,7 @@ class PlaneDown {
   PTWT_INLINE void store_bands(const Taps<Real, X>& taps) const {
     constexpr int kPitch = kLevel == 0 ? Shape::kPitch : Shape::kHalfPitch;
     constexpr int kToDetails = (kGroup >> kLevel) * kPitch;
-    const PlaneSeat seat(tile_, 2, 1);
+    const PlaneSeat seat(tile_, tile_.arguments.width[2], 1);
     if (!seat.is_taken) return;
     const PlaneRange &y = tile_.y, &x = tile_.x;
     // The rows of level 1 are the last that the tile makes, and may wrap.

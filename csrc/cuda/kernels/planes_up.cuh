@@ -22,7 +22,8 @@ class PlaneUp {
   static constexpr int kWindow = kLines / 2 + Y::kHistory;
 
  public:
-  PTWT_INLINE explicit PlaneUp(const PlaneTile& tile) : tile_(tile), seat_(tile, kLevel + 1, 2) {}
+  PTWT_INLINE explicit PlaneUp(const PlaneTile& tile)
+      : tile_(tile), seat_(tile, tile.arguments.width[kLevel + 1], 2) {}
 
   // Half of the threads take each band along x.
   PTWT_INLINE void start_loads() {
@@ -80,57 +81,71 @@ class PlaneUp {
     }
   }
 
-  // A thread makes a sample of each line, with the half of the taps that its parity selects. At
-  // level 1, half of the threads take each half of the lines.
+  // A thread makes kWidth samples of a pair, each with the half of the taps that its parity
+  // selects. The threads share out the lines in as many parts, or at level 1 in twice as many.
+  template <int kWidth>
   PTWT_INLINE void filter_lines(const Taps<Real, X>& taps) const {
-    constexpr int kGroup = kLevel == 0 ? 8 : kLines / 2;
-    const PlaneSeat seat(tile_, kLevel, kLevel + 1);
-    const int sample = first_sample<X>(tile_.x) + seat.index;
+    constexpr int kParts = kWidth << kLevel;
+    constexpr int kShare = ceil_div(kLines, kParts);
+    constexpr int kGroup = lesser(kShare, 8);
+    const PlaneSeat seat(tile_, tile_.arguments.line_width[kLevel], kParts);
+    const int index = kWidth * seat.index;
+    const int sample = first_sample<X>(tile_.x) + index;
     if (!seat.is_taken || (kLevel == 0 && !is_own(tile_.x, sample))) return;
-    Real weights[X::kLength];
+    Real weights[kWidth][X::kLength];
+    int slots[kWidth];
 #pragma unroll
-    for (int j = 0; j < X::kLength; ++j) {
-      const int tap = j % 2 * X::kLength + X::kLength - 2 - j / 2 * 2;
-      weights[j] = seat.index % 2 ? taps[tap + 1] : taps[tap];
+    for (int i = 0; i < kWidth; ++i) {
+      slots[i] = slot_of(sample + i);
+#pragma unroll
+      for (int j = 0; j < X::kLength; ++j) {
+        const int tap = j % 2 * X::kLength + X::kLength - 2 - j / 2 * 2;
+        weights[i][j] = (kWidth == 2 ? i : index % 2) ? taps[tap + 1] : taps[tap];
+      }
     }
-    const int from_end = sample - tile_.x.axis.length[kLevel];
-    const bool is_left = tile_.x.has_margin[kLeft] && sample < X::kLength;
-    const bool is_right = tile_.x.has_margin[kRight] && is_below(from_end + X::kLength, X::kLength);
-    const int slot = is_left ? sample : 2 * X::kLength + from_end;
 
     const auto filter_group = [&](int first, auto emit) {
-      Real sums[kGroup] = {};
-      if (is_left || is_right) {
+      Real sums[kGroup][kWidth] = {};
 #pragma unroll
-        for (int i = 0; i < kGroup; ++i) sums[i] = corrections(seat.item, first + i)[slot];
+      for (int i = 0; i < kWidth; ++i) {
+        if (slots[i] < 0) continue;
+#pragma unroll
+        for (int line = 0; line < kGroup; ++line)
+          sums[line][i] = corrections(seat.item, first + line)[slots[i]];
       }
-      const Real* lines = Shape::line(first) + 2 * (seat.item * width(kLevel + 1) + seat.index / 2);
+      const Real* lines = Shape::line(first) + 2 * (seat.item * width(kLevel + 1) + index / 2);
 #pragma unroll
-      for (int i = 0; i < kGroup; ++i) {
+      for (int line = 0; line < kGroup; ++line) {
         Real window[X::kLength];
-        read_window<1>(window, lines + i * Shape::kPitch);
+        read_window<1>(window, lines + line * Shape::kPitch);
 #pragma unroll
-        for (int j = 0; j < X::kLength; ++j) sums[i] += weights[j] * window[j];
-        emit(i, sums[i]);
+        for (int j = 0; j < kWidth * X::kLength; ++j) {
+          sums[line][j % kWidth] += weights[j % kWidth][j / kWidth] * window[j / kWidth];
+        }
+        emit(first + line, sums[line]);
       }
     };
 
+    const int first_line = kParts == 1 ? 0 : seat.part * kShare;
     if constexpr (kLevel == 1) {
-      Real* own = approximation_line(seat.part * kGroup) + seat.item * width(1) + seat.index;
-      filter_group(seat.part * kGroup, [&](int i, Real sum) { own[i * Shape::kHalfPitch] = sum; });
+      filter_group(first_line, [&](int line, const Real(&pair)[2]) {
+        if (kLines % kParts != 0 && line >= kLines) return;
+        write_window<1>(approximation_line(line) + seat.item * width(1) + index, pair);
+      });
     } else {
       const PlaneTensor& signal = tile_.arguments.signal;
       Scalar* column = tile_.column<Scalar>(signal, seat.item, sample);
+      const int row = first_sample<Y>(tile_.y);
 #pragma unroll 1
-      for (int first = 0; first < kLines; first += kGroup) {
-        const int row = first_sample<Y>(tile_.y) + first;
+      for (int first = first_line; first < first_line + kShare; first += kGroup) {
         const auto with = [&](bool are_all_own) {
-          filter_group(first, [&](int i, Real sum) {
-            store_if(are_all_own || is_own(tile_.y, row + i), column,
-                     static_cast<unsigned>(row + i) * signal.view.stride[0], sum);
+          filter_group(first, [&](int line, const Real(&samples)[kWidth]) {
+            Scalar* to = column + static_cast<unsigned>(row + line) * signal.view.stride[0];
+            if (are_all_own || is_own(tile_.y, row + line)) store_packed(to, samples);
           });
         };
-        is_own(tile_.y, row) && is_own(tile_.y, row + kGroup - 1) ? with(true) : with(false);
+        is_own(tile_.y, row + first) && is_own(tile_.y, row + first + kGroup - 1) ? with(true)
+                                                                                  : with(false);
       }
     }
   }
@@ -160,6 +175,13 @@ class PlaneUp {
   // F for each side. The odd pitch spreads the lines over the banks.
   PTWT_INLINE static Real* corrections(int item, int line) {
     return approximation_line(kCoarseLines) + (item * kPlaneRows + line) * (2 * X::kLength + 1);
+  }
+
+  // Of a sample among the corrections of its line, or negative.
+  PTWT_INLINE int slot_of(int sample) const {
+    if (tile_.x.has_margin[kLeft] && sample < X::kLength) return sample;
+    const int in_zone = sample - tile_.x.axis.length[kLevel] + X::kLength;
+    return tile_.x.has_margin[kRight] && is_below(in_zone, X::kLength) ? X::kLength + in_zone : -1;
   }
 
   // Tiles begin where their first coefficient of level 1 is the first of a pair.
@@ -208,7 +230,8 @@ class PlaneUp {
   Scalar loaded_[2][kWindow];
 };
 
-template <class Shape>
+// kWidth is 2 if the pairs of the signal are whole and aligned.
+template <class Shape, int kWidth>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -232,7 +255,7 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
     coarse.correct_lines(x_taps);
     PTWT_BARRIER();  // the samples at the ends wait for their corrections
   }
-  coarse.filter_lines(x_taps);
+  coarse.template filter_lines<2>(x_taps);
   PTWT_BARRIER();  // the columns wait for the approximation, and until the lines have been read
 
   fine.filter_columns(y_taps);
@@ -241,7 +264,7 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
     fine.correct_lines(x_taps);
     PTWT_BARRIER();  // the samples at the ends wait for their corrections
   }
-  fine.filter_lines(x_taps);
+  fine.template filter_lines<kWidth>(x_taps);
 }
 
 }  // namespace ptwt

@@ -55,6 +55,11 @@ struct alignas(kCount * sizeof(T)) Packet {
   T value[kCount];
 };
 
+template <int kCount, class T>
+PTWT_INLINE bool is_aligned(const T* address) {
+  return reinterpret_cast<uint64>(address) % sizeof(Packet<T, kCount>) == 0;
+}
+
 template <class Scalar, int kCount>
 PTWT_INLINE Packet<RealOf<Scalar>, kCount> widen(const Packet<Scalar, kCount>& packet) {
   Packet<RealOf<Scalar>, kCount> wide;

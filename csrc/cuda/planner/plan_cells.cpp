@@ -31,16 +31,9 @@ bool suits_cells(const Step& step) {
 int packed_width(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   if (part.lanes.size > 1) return 0;
-  const auto has_packets = [&](const Operand& operand, int packet) {
-    return part.is_aligned(step, operand, packet) &&
-           std::ranges::all_of(step.axes, [&](const FilteredAxis& each) {
-             const int64 stride = operand.strides[each.axis()];
-             return each.axis() == x ? stride == 1 : stride % packet == 0;
-           });
-  };
   for (int width = 8 / scalar_bytes(step.scalar); width >= 1; width /= 2) {
-    if (step.shape[x] % (2 * width) == 0 && has_packets(step.signal, 2 * width) &&
-        (width == 1 || has_packets(step.bands[0], width))) {
+    if (step.shape[x] % (2 * width) == 0 && part.has_packets(step, step.signal, 2 * width) &&
+        (width == 1 || part.has_packets(step, step.bands[0], width))) {
       return width;
     }
   }

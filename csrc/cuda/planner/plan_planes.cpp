@@ -88,6 +88,14 @@ bool suits_planes(const Step& step, const Part& part) {
          (agrees(0, 1) && agrees(0, 2) && agrees(0, 3) && agrees(4, 5) && agrees(4, 6));
 }
 
+// Going up, a thread stores a pair at once if all pairs are whole and aligned.
+int samples_per_store(const Step& step, const Part& part) {
+  const Axis<int> x = step.geometry(1);
+  const bool has_pairs =
+      x.length % 2 == 0 && x.shift % 2 == 0 && part.has_packets(step, step.signal, 2);
+  return !step.is_down() && has_pairs ? 2 : 1;
+}
+
 // In elements.
 int shared_size(const Step& step, const PlanesArguments& arguments) {
   const int halo = step.axes[0].filter->filter_length - 2;
@@ -117,7 +125,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   PlanesArguments& arguments = builder.arguments;
   arguments.y = *y;
   arguments.x = *x;
-  const int middle = is_down ? 2 * (x->step + history) : x->step + history;
+  const int middle = is_down ? 2 * (x->step + history) : round_up(x->step + history, 2);
   int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
                   ceil_div(middle, 2) + history};
   const int item_threads = std::max({widths[0], 2 * widths[1], kPlaneAlignment});
@@ -139,13 +147,18 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
       arguments.padded_width[level] = make_divisor(own + ((stride - own) & (kPlaneAlignment - 1)));
     }
   }
+  const int stored = samples_per_store(step, part);
+  if (!is_down) {
+    arguments.line_width[0] = make_divisor(widths[0] / stored);
+    arguments.line_width[1] = make_divisor(widths[1] / 2);
+  }
   for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);
   const int shared_bytes = shared_size(step, arguments) * real_bytes(step.scalar);
   // A block alone would leave the memory idle while it filters.
   if (2 * shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
   const auto bind = [&](PlaneTensor& tensor, const Operand& operand, int level) {
-    builder.bind(tensor.view, operand);
+    builder.bind(tensor.view, operand, level == 0 ? stored : 1);
     if ((level == 0) != is_down) return;
     tensor.ahead =
         plan_read_ahead(step, part, operand, {y->length[level], x->length[level]}, blocks, limits);
@@ -159,11 +172,11 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   builder.bind_taps(arguments.x.taps, step.axes[1], step.axes[1].filter->filter_length);
 
   const std::string family = is_down ? "planes_down" : "planes_up";
+  const std::string shape = instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
+                                        filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
       .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = instantiate(
-          family, instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
-                              filter_type(step.axes[0], 1), filter_type(step.axes[1], 1))),
+      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, stored),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,

@@ -279,7 +279,8 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
   // Narrow rows end within sectors, which are cheaper to store if the next row follows at once.
   const bool is_narrow =
       2 * int64{step.geometry(kX).band_length + y_length / 2 - 1} * lanes <= columns / 2;
-  if (step.is_down() && is_narrow && !is_crowded && shrink == 1) return {lanes, columns, {1, 2}};
+  if (step.is_down() && is_narrow && !is_crowded && shrink == 1 && scalar_bytes(step.scalar) == 4)
+    return {lanes, columns, {1, 2}};
   return {lanes, columns, {greater(2 / shrink, 1), 1}};
 }
 

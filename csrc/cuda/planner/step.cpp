@@ -51,6 +51,14 @@ bool Part::is_aligned(const Step& step, const Operand& operand, int packet) cons
          });
 }
 
+bool Part::has_packets(const Step& step, const Operand& operand, int packet) const {
+  return is_aligned(step, operand, packet) &&
+         std::ranges::all_of(step.axes, [&](const FilteredAxis& each) {
+           const int64 stride = operand.strides[each.axis()];
+           return &each == &step.axes.back() ? stride == 1 : stride % packet == 0;
+         });
+}
+
 int64 Part::offset(const Sizes& strides) const {
   int64 sum = 0;
   for (const BatchAxis& each : {outer[0], outer[1], items, lanes}) {

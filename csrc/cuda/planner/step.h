@@ -75,6 +75,8 @@ struct Part {
   int64 offset(const Sizes& strides) const;
   // Whether each item of the operand begins at a multiple of `packet` elements.
   bool is_aligned(const Step& step, const Operand& operand, int packet) const;
+  // Whether, beyond that, each line along the innermost axis is contiguous and aligned.
+  bool has_packets(const Step& step, const Operand& operand, int packet) const;
   int64 outer_count() const { return outer[0].size * outer[1].size; }
 };
 
