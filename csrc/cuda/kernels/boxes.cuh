@@ -136,8 +136,7 @@ PTWT_INLINE void copy_boxes(const Share<1>& share, const BoxTensor* tensors, int
     Share<1> rows = share;
     rows.first_item *= tensors[i].rows_per_item;
     rows.items *= tensors[i].rows_per_item;
-    const RowCopy<Scalar, 1, kIsLoad> copy(rows, tensor, tensor.buffer);
-    tensor.way == RowWay::kFlat ? copy.flat_elements() : copy.template across<false>();
+    RowCopy<Scalar, 1, kIsLoad>(rows, tensor, tensor.buffer).whole();
   }
 }
 

@@ -57,9 +57,11 @@ struct RowCursor {
 };
 
 // What the kernels share: a block's place in the problem, and its way to memory.
-template <class Scalar, int kLanes, int kThreads, class AnyFilter>
+// Sample 0 lies at an even address. kHasOddShift says that the windows then begin at odd ones.
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
 struct RowBlock {
   using Real = RealOf<Scalar>;
+  static constexpr bool kStartsOdd = kHasOddShift;
   static constexpr int kLength = AnyFilter::kLength;
   static_assert(AnyFilter::kPairs % 2 == 1, "an odd stride keeps a warp off each other's banks");
 

@@ -90,8 +90,9 @@ class RowCopy {
     across_rows<1>();
   }
 
-  // For whole rows without gaps between them, in any phase.
-  PTWT_INLINE void flat_elements() const {
+  // For short, whole rows. Those without gaps between them move as one run, in any phase.
+  PTWT_INLINE void whole() const {
+    if (tensor_.way != RowWay::kFlat) return across_rows<1>();
     const int size = share_.items * pitch_;
 #pragma unroll 1
     for (int i = member() / 32 * 32 * kBatch + member() % 32; i < size; i += members() * kBatch) {

@@ -11,12 +11,12 @@
 
 namespace ptwt {
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kIsFull>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, bool kIsFull>
 PTWT_KERNEL(kThreads, 1)
 rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
               PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
-  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter>;
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   using Part = Summary<Real, kIsFull>;
   const Block block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);

@@ -32,7 +32,7 @@ PTWT_INLINE void filter_down(const Block& block, const Taps<Real, AnyFilter>& ta
   block.for_each_piece(coarse.chunks, [&](int item, int chunk) {
     const int first = chunk * AnyFilter::kPairs;
     Real window[AnyFilter::kSignalWindow];
-    read_window<kLanes>(window, fine.at(item, 2 * first));
+    read_window<kLanes, Block::kStartsOdd>(window, fine.at(item, 2 * first));
     Real* lows = approximations.at(item, first);
     Real* highs = details.at(item, first);
     const auto rule = rule_of(item, block.own_lane());
@@ -102,7 +102,7 @@ PTWT_INLINE void filter_up(const Block& block, const Taps<Real, AnyFilter>& taps
 
     Real samples[2 * AnyFilter::kPairs];
     taps.up(lows, highs, samples);
-    write_window<kLanes>(fine.at(item, 2 * start), samples);
+    write_window<kLanes, Block::kStartsOdd>(fine.at(item, 2 * start), samples);
   });
 }
 

@@ -35,13 +35,13 @@ class Rule {
   Real bound_;  // 0 lies below it, whatever the threshold is
 };
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, int kKind>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, int kKind>
 PTWT_KERNEL(kThreads, 1)
 rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
             PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) analysis_values,
             PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) synthesis_values) {
   using Real = RealOf<Scalar>;
-  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter>;
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   static_assert(!AnyFilter::kInMemory, "there is one view of taps, and two sets of them");
   const Block block(arguments);
   const Taps<Real, AnyFilter> analysis(analysis_values, arguments.taps, block.share);

@@ -23,14 +23,15 @@ PTWT_INLINE BandBuffers band_buffers(const Block& block, const RowBandsArguments
           block.buffer_of(arguments.band[arguments.levels + 1 - level])};
 }
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
 PTWT_KERNEL(kThreads, 1)
 rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
-  const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
+  const Block block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
-  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
+  const RowMargins<kLanes, kThreads, Block> margins(block);
 
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
@@ -51,14 +52,15 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
                     [&](const RowTensor& band) { block.template store_share<false>(band); });
 }
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter>
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
 PTWT_KERNEL(kThreads, 1)
 rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
         PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   using Real = RealOf<Scalar>;
-  const RowBlock<Scalar, kLanes, kThreads, AnyFilter> block(arguments);
+  using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
+  const Block block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
-  const RowMargins<kLanes, kThreads, RowBlock<Scalar, kLanes, kThreads, AnyFilter>> margins(block);
+  const RowMargins<kLanes, kThreads, Block> margins(block);
 
   for_each_own_band(arguments, block.warp,
                     [&](const RowTensor& band) { block.template start_load<false>(band); });

@@ -28,7 +28,7 @@ struct ShortRow {
   PTWT_INLINE void copy(const RowTensor* tensors, int count) const {
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
-      RowCopy<Scalar, 1, kIsLoad>(share, tensors[i], tensors[i].buffer).template across<false>();
+      RowCopy<Scalar, 1, kIsLoad>(share, tensors[i], tensors[i].buffer).whole();
     }
   }
 

@@ -210,20 +210,25 @@ class BoxesPlanner {
   int items_ = 1;
 };
 
-// Tiles and planes are as fast beyond this length, and wherever the margins cost them nothing.
-int longest_axis(const Step& step) {
-  const bool is_volume = step.axes.size() == 3;
-  const int filter_length = step.axes[0].filter->filter_length;
-  if (step.is_down()) return filter_length == 2 ? 0 : is_volume ? 12 : 48;
+bool has_folds(const Step& step) {
   for (const FilteredAxis& each : step.axes) {
     int64 length = step.shape[each.axis()];
     for (int level = 0; level < step.levels; ++level) {
       const Axis<int64> axis{length, each.filter->filter_length, each.filter->mode};
-      if (axis.folds) return is_volume ? 16 : step.levels > 1 ? 24 : 48;
+      if (axis.folds) return true;
       length = axis.band_length;
     }
   }
-  return 0;
+  return false;
+}
+
+// Tiles and planes are as fast beyond this length, and sooner where margins cost them little.
+int longest_axis(const Step& step) {
+  const bool is_volume = step.axes.size() == 3;
+  const bool folds = !step.is_down() && has_folds(step);
+  if (!folds && step.axes[0].filter->filter_length == 2) return 0;
+  if (folds || step.is_down()) return is_volume ? 18 : folds && step.levels > 1 ? 48 : 64;
+  return is_volume ? 12 : step.levels > 1 ? 16 : 0;
 }
 
 bool suits_boxes(const Step& step, const Part& part) {

@@ -22,7 +22,6 @@ RowTensor RowPlanner::copy(const Operand& operand, int level, bool is_detail) co
     is_packed &= part_.lanes.size % packet() == 0 && stride % packet() == 0;
   } else {
     is_packed &= level == 0 && is_contiguous && width % packet() == 0 &&
-                 buffer.offset % packet() == 0 &&
                  (is_whole || (lanes << step_.levels) % packet() == 0);
   }
 

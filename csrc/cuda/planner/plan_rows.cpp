@@ -86,7 +86,6 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
     const int padded = chunks * pairs;  // the last chunk runs past the end
 
     RowExtent& fine = extents[level - 1].approximation;
-    fine.pair_start = axis.shift;
     fine.cover(axis.shift + 2 * first_pair, 2 * padded + (step.is_down() ? 2 * history : 0));
     RowExtent band;
     band.cover(0, band_length);
@@ -109,8 +108,7 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
     // Such rows begin at any phase. See RowBlock::buffer_of().
     const int spare = extent.held > 0 ? ceil_div(packet - 1, lanes) : 0;
     if (extent.held > 0) multiple = whole_packets;
-    const int parity = lanes == 1 ? extent.pair_start & 1 : 0;
-    const int before = round_up(greater(-extent.begin - parity, 0), multiple) + parity;
+    const int before = round_up(-extent.begin, multiple);
     next = round_up(next, multiple * lanes);
     const int span = round_up(before + extent.end + spare, multiple);
     // An odd pitch spreads one position of many rows over the banks.

@@ -82,6 +82,10 @@ std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
                               : RowBuffer{.offset = own.origin, .pitch = arguments.pitch};
     if (is_detail) size += tensor.buffer.pitch;
     tensor.columns = make_divisor(own.length);
+    const bool is_flat = tensor.buffer.pitch == own.length &&
+                         operand.strides[step.axes[0].axis()] == 1 &&
+                         part.items.stride(operand.strides) == own.length;
+    tensor.way = is_flat ? RowWay::kFlat : RowWay::kAcross;
     tensor.log_warps = std::countr_zero(unsigned{kThreads / 32});
     builder.bind(tensor.view, operand);
   };

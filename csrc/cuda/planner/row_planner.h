@@ -29,7 +29,6 @@ struct RowExtent {
   // If not 0, the row has so many positions, and no gap before the next. Nothing is written beyond
   // them, and what is read there is ignored.
   int held = 0;
-  int pair_start = 0;  // passes move pairs of positions that begin here, modulo 2
 
   void cover(int first, int count) {
     begin = lesser(begin, first);
@@ -76,7 +75,8 @@ class RowPlanner {
   template <class... More>
   std::string kernel(const std::string& name, const More&... more) const {
     return instantiate(name, step_.scalar, config_.lanes, config_.threads,
-                       filter_type(step_.axes[0], config_.pairs), more...);
+                       filter_type(step_.axes[0], config_.pairs),
+                       config_.lanes == 1 && step_.geometry(0).shift % 2 != 0, more...);
   }
 
   template <class Builder>
