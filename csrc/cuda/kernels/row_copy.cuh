@@ -79,7 +79,8 @@ class RowCopy {
       if (tensor_.way == RowWay::kFlat && phase() == offset_ % unsigned{kRowPacket}) return flat();
     }
     const bool is_contiguous = !divides_warps(kLanes) || tensor_.way != RowWay::kStrided;
-    !kIsWide&& is_contiguous ? along_rows<true, 1>() : along_rows<false, 1>();
+    if (!kIsWide && is_contiguous) return along_rows<true, 1>();
+    along_rows<false, 1>();
   }
 
   template <bool kIsSignal>

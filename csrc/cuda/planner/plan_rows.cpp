@@ -8,61 +8,6 @@
 namespace ptwt {
 namespace {
 
-// ---- segments
-
-// The segments of `length` samples that cover the row. A count of 0 says that they cannot.
-RowSegments cut_row(const Step& step, int length, bool comes_back) {
-  const Axis<int> axis = step.geometry(0);
-  const int unit = 1 << step.levels;
-  // No boundary effect at any level reaches further than this many samples of the signal.
-  const int reach = axis.filter_length * unit;
-
-  // Periodization is centred. The other modes look only to the left when they go down. Going up
-  // they look as far to the right, but a segment's bands are that much longer than half of it. So
-  // they need a halo only before a seam.
-  const bool centred = axis.is_periodized;
-  const int looks = reach - 2 * unit;
-  int left_halo = centred ? looks / 2 : step.is_down() ? looks : 0;
-  int right_halo = centred ? looks / 2 : 0;
-  // The way back is the transpose, and looks as far to the other side.
-  if (comes_back) left_halo = right_halo = left_halo + right_halo;
-  const int far = axis.wraps ? (centred ? left_halo : looks) + unit : 0;
-  const int seam_halo = axis.wraps && !centred && !step.is_down() ? looks : right_halo;
-
-  const int whole_steps = length / unit * unit;
-  const int cut = axis.length - length;
-  RowSegments segments{.count = {},
-                       .cut = cut,
-                       .head = whole_steps - far - seam_halo,
-                       .tail = cut + far + left_halo,
-                       .step = whole_steps - left_halo - right_halo,
-                       .halo = left_halo,
-                       .far = far};
-  if (lesser(segments.head, segments.tail) >= reach && axis.length - segments.tail >= 2 * reach) {
-    segments.count =
-        make_divisor(2 + ceil_div(greater(segments.tail - segments.head, 0), segments.step));
-  }
-  return segments;
-}
-
-// As few segments as `longest` allows, and then as short as they can be.
-std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes_back) {
-  const Axis<int> axis = step.geometry(0);
-  if (axis.length <= longest + longest / 4) return RowSegments{.count = make_divisor(1)};
-  const int unit = 1 << step.levels;
-  // One of the first levels saves so much traffic that it is worth a longer halo.
-  const int longest_reach = longest / (step.levels <= 4 && !comes_back ? 4 : 8);
-  if (axis.filter_length * unit > longest_reach) return std::nullopt;
-
-  int length = axis.length - round_up(axis.length - longest, unit);
-  RowSegments best = cut_row(step, length, comes_back);
-  if (best.count.value == 0) return std::nullopt;
-  while (cut_row(step, length -= unit, comes_back).count.value == best.count.value) {
-    best = cut_row(step, length, comes_back);
-  }
-  return best;
-}
-
 // ---- shared memory
 
 // Sets the length and the chunks of each level, and returns what their rows need.

@@ -18,6 +18,9 @@ struct RowsConfig {
 std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
                                       int scale = 1);
 
+// As few segments as `longest` allows, and then as short as they can be.
+std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes_back);
+
 // For kernels/row_margins.cuh.
 RowFold plan_fold(const Axis<int>& axis);
 int row_table_bytes(const Step& step);
