@@ -24,7 +24,8 @@ BASES = [
 ]
 WAVELETS = [*(f"db{order}" for order in range(1, 11)), "db20", "coif17"]
 DTYPES = [torch.float16, torch.bfloat16, torch.float64]
-# ptwt's convolutions do not separate the axes. It is given no more multiply-adds than this.
+# ptwt's convolutions do not separate the axes. It gets as many items as come to this many
+# multiply-adds, or one that comes to 20 times as many.
 PEER_WORK = 3e10
 
 
@@ -50,9 +51,10 @@ def over_ptwt(case: Case, times: Sequence[float]) -> str:
     """How many times as long ptwt takes. For a part of the batch, that is a lower bound."""
     batch, *sizes = case.shape
     taps = pywt.Wavelet(case.wavelet).dec_len
-    items = min(batch, int(PEER_WORK / math.prod(taps * (size + taps) for size in sizes)))
-    if items == 0:
+    work = math.prod(taps * (size + taps) for size in sizes)
+    if work > 20 * PEER_WORK:
         return "too slow to time"
+    items = max(min(batch, int(PEER_WORK / work)), 1)
     peer = measure_peer(replace(case, shape=(items, *sizes)), "ptwt", rough_microseconds)
     if isinstance(peer, str):
         return peer

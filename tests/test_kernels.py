@@ -104,7 +104,8 @@ def test_tall_tiles_of_volumes(backends_for, device, filter_lengths):
 
 
 @pytest.mark.parametrize(
-    "filter_lengths", [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4)])]
+    "filter_lengths",
+    [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],
 )
 def test_two_levels_of_planes(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(15)

@@ -118,3 +118,34 @@ def test_a_batch_of_more_than_2_to_the_31_elements(spacious_cuda, shape, wavelet
 def test_one_row_of_more_than_2_to_the_31_samples(spacious_cuda):
     row = torch.randn(2**31 + 10001, dtype=torch.float16, device=spacious_cuda)
     check_row(row, "db4", "symmetric", 3, starts=[0, 2**30 - 2048, 2**31 - 2048])
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "wavelet", "level"),
+    [
+        ((5, 14, 15), (1, 2), "haar", 1),
+        ((5, 300), (1,), "db4", 2),
+        ((70, 30), (1,), "db4", 2),
+        ((3, 60, 50), (1,), "db4", 1),
+        ((3, 14, 15), (1, 2), "db4", 2),
+        ((3, 90, 100), (1, 2), "db4", 3),
+    ],
+    ids=["cells", "rows", "short-rows", "columns", "boxes", "planes-and-tiles"],
+)
+def test_elements_more_than_2_to_the_32_apart(spacious_cuda, shape, axes, wavelet, level):
+    memory = torch.empty(2**32 + 2**27, dtype=torch.float16, device=spacious_cuda)
+
+    def spread(tensor, axis):
+        strides = list(tensor.stride())
+        strides[axis] = 2**32 // (tensor.shape[axis] - 1) + tensor.numel()
+        return memory.as_strided(tensor.shape, strides).copy_(tensor)
+
+    data = torch.randn(shape, dtype=torch.float16, device=spacious_cuda)
+    expected = pywavelets("wavedecn", data, wavelet, "symmetric", level, axes)
+    for axis in range(data.ndim):
+        bands = ptwt_fast.wavedecn(spread(data, axis), wavelet, "symmetric", level, axes)
+        assert_close(bands, expected)
+        bands[0] = spread(bands[0], axis)
+        lengths = [shape[each] for each in axes]
+        restored = ptwt_fast.waverecn(bands, wavelet, axes=axes, shape=lengths)
+        assert_close_everywhere(restored, data)

@@ -5,7 +5,8 @@
 
 namespace ptwt {
 
-constexpr int kLongestPlaneFilter = 10;
+// Of an axis that has margins.
+constexpr int kLongestPlaneFilter = 12;
 // The rows of the signal that are a tile's own. Its halo comes on top.
 constexpr int kPlaneRows = 32;
 // The results in a sector of the L2 cache. See store_bands().

@@ -19,6 +19,7 @@ class PlaneDown {
   static constexpr int kGroup = kPlaneRows / 2;
   static constexpr int kGroupPitch = kGroup * Shape::kPitch;
   static constexpr int kHalo = Y::kLength - 2;
+  static_assert(2 * kHalo <= kGroup, "a column that is extended has to fit the lines");
 
  public:
   PTWT_INLINE explicit PlaneDown(const PlaneTile& tile) : tile_(tile) {}

@@ -10,7 +10,7 @@
 namespace ptwt {
 
 // Makes the tile's part of level kLevel from the bands of the next.
-template <class Shape, int kLevel>
+template <class Shape, bool kFolds, int kLevel>
 class PlaneUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -54,15 +54,7 @@ class PlaneUp {
 #pragma unroll
     for (int i = 0; i < kLines; ++i) own[i * Shape::kPitch] = samples[i];
 
-    tile_.y.for_each_margin(kLevel, [&](int side, int sample) {
-      const Source sources[] = {source(0), source(1)};
-      Real* end = own + (sample - first_sample<Y>(tile_.y)) * Shape::kPitch;
-      fold<Shape::kPitch>(tile_.y, side, taps, end, [&](int k, int high) {
-        return !high && has_approximation()
-                   ? approximations[(k - first_coefficient<Y>(tile_.y)) * Shape::kHalfPitch]
-                   : load(sources[high].column + k * sources[high].stride);
-      });
-    });
+    if constexpr (kFolds) fold_column(own, approximations, taps);
   }
 
   // A thread takes a line.
@@ -96,7 +88,7 @@ class PlaneUp {
     int slots[kWidth];
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
-      slots[i] = slot_of(sample + i);
+      slots[i] = kFolds ? slot_of(sample + i) : -1;
 #pragma unroll
       for (int j = 0; j < X::kLength; ++j) {
         const int tap = j % 2 * X::kLength + X::kLength - 2 - j / 2 * 2;
@@ -161,6 +153,19 @@ class PlaneUp {
     const int k = tile_.x.source_of(kLevel + 1, first_coefficient<X>(tile_.x) + seat_.index);
     return {tile_.column<const Scalar>(tensor, seat_.item, k),
             static_cast<unsigned>(tensor.view.stride[0])};
+  }
+
+  PTWT_INLINE void fold_column(Real* own, const Real* approximations,
+                               const Taps<Real, Y>& taps) const {
+    tile_.y.for_each_margin(kLevel, [&](int side, int sample) {
+      const Source sources[] = {source(0), source(1)};
+      Real* end = own + (sample - first_sample<Y>(tile_.y)) * Shape::kPitch;
+      fold<Shape::kPitch>(tile_.y, side, taps, end, [&](int k, int high) {
+        return !high && has_approximation()
+                   ? approximations[(k - first_coefficient<Y>(tile_.y)) * Shape::kHalfPitch]
+                   : load(sources[high].column + k * sources[high].stride);
+      });
+    });
   }
 
   // Whether this thread's low band along y is the approximation that the block has made.
@@ -230,8 +235,9 @@ class PlaneUp {
   Scalar loaded_[2][kWindow];
 };
 
-// kWidth is 2 if the pairs of the signal are whole and aligned.
-template <class Shape, int kWidth>
+// kFolds says that some axis folds. Other kernels compile sooner. kWidth is 2 if the
+// pairs of the signal are whole and aligned.
+template <class Shape, bool kFolds, int kWidth>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -241,17 +247,17 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.y.taps, tile.share);
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.x.taps, tile.share);
 
-  PlaneUp<Shape, 1> coarse(tile);
+  PlaneUp<Shape, kFolds, 1> coarse(tile);
   coarse.start_loads();
   if (const int band = thread_count() - 1 - thread_index(); band < 8) {
     const PlaneTensor& tensor = arguments.band[band / 4][band % 4];
     read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
   coarse.filter_columns(y_taps);
-  PlaneUp<Shape, 0> fine(tile);
+  PlaneUp<Shape, kFolds, 0> fine(tile);
   fine.start_loads();
   PTWT_BARRIER();  // the lines wait for all columns
-  if (tile.x.has_margins()) {
+  if (kFolds && tile.x.has_margins()) {
     coarse.correct_lines(x_taps);
     PTWT_BARRIER();  // the samples at the ends wait for their corrections
   }
@@ -260,7 +266,7 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
 
   fine.filter_columns(y_taps);
   PTWT_BARRIER();  // the lines wait for all columns
-  if (tile.x.has_margins()) {
+  if (kFolds && tile.x.has_margins()) {
     fine.correct_lines(x_taps);
     PTWT_BARRIER();  // the samples at the ends wait for their corrections
   }

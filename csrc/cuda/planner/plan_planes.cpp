@@ -42,8 +42,7 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   // Wrapped, the signal has to go on in the same pairs, and so has a periodized approximation.
   const bool can_wrap = fine.is_periodized ? fine.length % 4 == 0 : is_down && fine.length % 2 == 0;
   // Its two ends must not meet, and it wraps only once.
-  if (filter_length > kLongestPlaneFilter || coarse.length < 2 * filter_length ||
-      (fine.wraps && !can_wrap)) {
+  if (coarse.length < 2 * filter_length || (fine.wraps && !can_wrap)) {
     return std::nullopt;
   }
   PlaneAxis axis{.length = {fine.length, coarse.length, coarse.band_length},
@@ -53,6 +52,9 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   const auto overhangs = [](const Axis<int>& each) { return each.end_position > each.length; };
   axis.has_margins =
       !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
+  // Longer filters take too many registers going down, and too long to compile with a fold.
+  if (filter_length > (is_down ? 10 : axis.has_margins ? kLongestPlaneFilter : 16))
+    return std::nullopt;
   for (int side = kLeft; axis.has_margins && side <= kRight; ++side) {
     list_margins(axis.margin[0][side], fine, side);
     list_margins(axis.margin[1][side], coarse, side);
@@ -176,7 +178,8 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
       .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, stored),
+      .kernel = is_down ? instantiate(family, shape)
+                        : instantiate(family, shape, x->has_margins || y->has_margins, stored),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,

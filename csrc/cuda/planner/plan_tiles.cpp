@@ -214,7 +214,12 @@ class TilesPlanner {
     const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
     const int along_x = filter_length(kX) + (step_.is_down() ? 0 : has_z_ ? 8 : rows);
     const int values = rows * depth + planes() * 2 * history(kY) + along_x;
-    return ptwt::resident_blocks((has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4,
+    const int registers = (has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
+    // The window along x is not needed all at once, and one more block is worth a few spills.
+    const int enough = has_z_ ? 128 : 72;
+    const bool is_close =
+        registers > enough && registers <= enough + 16 && (step_.is_down() || !has_z_);
+    return ptwt::resident_blocks(is_close && real_bytes(step_.scalar) == 4 ? enough : registers,
                                  threads);
   }
 
