@@ -1,12 +1,18 @@
 """Batches beyond a two-dimensional grid, and tensors beyond 32-bit indices."""
 
 import fcntl
+import types
 
 import pytest
 import torch
 from torch.utils._pytree import tree_map
 
 import ptwt_fast
+from ptwt_fast import _native
+from ptwt_fast._backends.cascade import ZERO, Cascade
+from ptwt_fast._backends.planned import Request, prepare_cascade
+from ptwt_fast._backends.problem import dense_layout
+from tests import emulation
 from tests.oracle import TOLERANCE, assert_close, pywavelets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
@@ -124,13 +130,14 @@ def test_one_row_of_more_than_2_to_the_31_samples(spacious_cuda):
     ("shape", "axes", "wavelet", "level"),
     [
         ((5, 14, 15), (1, 2), "haar", 1),
+        ((3, 14, 40), (1,), "haar", 1),
         ((5, 300), (1,), "db4", 2),
         ((70, 30), (1,), "db4", 2),
         ((3, 60, 50), (1,), "db4", 1),
         ((3, 14, 15), (1, 2), "db4", 2),
         ((3, 90, 100), (1, 2), "db4", 3),
     ],
-    ids=["cells", "rows", "short-rows", "columns", "boxes", "planes-and-tiles"],
+    ids=["cells", "cells-with-lanes", "rows", "short-rows", "columns", "boxes", "planes-and-tiles"],
 )
 def test_elements_more_than_2_to_the_32_apart(spacious_cuda, shape, axes, wavelet, level):
     memory = torch.empty(2**32 + 2**27, dtype=torch.float16, device=spacious_cuda)
@@ -149,3 +156,17 @@ def test_elements_more_than_2_to_the_32_apart(spacious_cuda, shape, axes, wavele
         lengths = [shape[each] for each in axes]
         restored = ptwt_fast.waverecn(bands, wavelet, axes=axes, shape=lengths)
         assert_close_everywhere(restored, data)
+
+
+@pytest.mark.parametrize(
+    ("shape", "launches"), [((3, 2**20, 2048), 1), ((80, 2**15, 2048), 1), ((2**27, 64, 1), 4)]
+)
+def test_two_taps_beyond_32_bit_offsets_keep_their_lanes_together(shape, launches):
+    limits = _native.Device(emulation.stub_driver(), emulation.IDLE).limits
+    backend = types.SimpleNamespace(
+        plan=lambda planners, _, problem: planners.cuda(problem, limits)
+    )
+    request = Request(0, torch.bfloat16, torch.contiguous_format, True, [dense_layout(shape)])
+    cascade = Cascade((1,), (ZERO,), (2,), ((0.5, 0.5, 0.5, -0.5),), 1)
+    plan = prepare_cascade(backend, request, True, shape, cascade).plan
+    assert [each.kernel.startswith("ptwt::cells") for each in plan.launches] == [True] * launches

@@ -210,8 +210,9 @@ columns_up(PTWT_PARAMETER(ColumnsArguments) arguments,
 
   const ColumnRuns runs(axis, column.pairs, has_ends && axis.folds_onto(kLeft, begin, end),
                         has_ends && axis.folds_onto(kRight, begin, end));
+  constexpr int kOwn = 1;
 #pragma unroll 1
-  for (int run = !kFolds; run < 2 + kFolds; ++run) {
+  for (int run = kFolds ? 0 : kOwn; run <= (kFolds ? 2 : kOwn); ++run) {
     const PairRange pairs = kFolds ? runs[run] : column.pairs;
     if (pairs.count <= 0) continue;
     Stream<Real, AnyFilter, false> stream;
@@ -225,7 +226,7 @@ columns_up(PTWT_PARAMETER(ColumnsArguments) arguments,
       pair + kPairs < pairs.first + pairs.count ? start_loads(pair + kPairs) : forget(loaded);
 
       const int first = axis.shift + 2 * pair;
-      const int own = run == 1 ? plain : 0;
+      const int own = run == kOwn ? plain : 0;
 #pragma unroll
       for (int i = 0; i < 2 * kPairs; ++i) {
         if (i % 2 == 0) stream.push(rows[i], rows[i + 1], taps);

@@ -5,7 +5,7 @@
 
 namespace ptwt {
 
-// Of an axis that has margins.
+// Of a kernel for margins. With longer ones, the folds take too long to compile.
 constexpr int kLongestPlaneFilter = 12;
 // The rows of the signal that are a tile's own. Its halo comes on top.
 constexpr int kPlaneRows = 32;

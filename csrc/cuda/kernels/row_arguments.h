@@ -13,6 +13,7 @@ struct RowBuffer {
 };
 
 // How threads are spread over a copy between global and shared memory. See row_copy.cuh.
+// kFlat says that the rows have no gaps between them in either memory, and so move as one run.
 enum class RowWay : char { kContiguous, kStrided, kAcross, kFlat };
 
 // A packet of a row, in shared memory.

@@ -40,10 +40,27 @@ int packed_width(const Step& step, const Part& part) {
   return 0;
 }
 
+// The kernel counts the cells of an outer index, and their offsets, in 32 bits.
+bool counts_cells_of(const Step& step, const Part& part) {
+  int64 cells = part.items.size * part.lanes.size;
+  for (std::size_t i = 0; i < step.axes.size() && cells <= kMaxCount; ++i)
+    cells *= step.geometry(i).band_length;
+  return cells <= kMaxCount && step.fits_32_bit_offsets(part);
+}
+
 }  // namespace
 
-std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits) {
+std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits& limits) {
   if (!suits_cells(step)) return std::nullopt;
+  if (!counts_cells_of(step, part)) {
+    // A batch is halved along its largest axis. That helps only if it is the items.
+    if (part.items.size > std::max({part.lanes.size, part.outer[0].size, part.outer[1].size})) {
+      return Launch{.blocks = limits.blocks_per_launch + 1};
+    }
+    if (part.outer[0].size > 1) return std::nullopt;
+    std::swap(part.outer[0], part.items);
+    if (!counts_cells_of(step, part)) return std::nullopt;
+  }
   const int axes = static_cast<int>(step.axes.size());
   const int packed = packed_width(step, part);
   const int width = greater(packed, 1);
@@ -66,10 +83,7 @@ std::optional<Launch> plan_cells(const Step& step, const Part& part, const Devic
     builder.bind_taps(arguments.axis[axis].taps, step.axes[i], 2);
     groups *= count;
   }
-  if (groups > kMaxCount) return std::nullopt;
   groups *= part.items.size * part.lanes.size;
-  if (groups > kMaxCount || !step.fits_32_bit_offsets(part))
-    return Launch{.blocks = limits.blocks_per_launch + 1};
 
   // 16 bytes a thread are enough in flight to keep the memory busy. Single halves take so many
   // instructions that more of them have to share a thread's start.

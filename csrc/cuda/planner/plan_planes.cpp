@@ -52,9 +52,7 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   const auto overhangs = [](const Axis<int>& each) { return each.end_position > each.length; };
   axis.has_margins =
       !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
-  // Longer filters take too many registers going down, and too long to compile with a fold.
-  if (filter_length > (is_down ? 10 : axis.has_margins ? kLongestPlaneFilter : 16))
-    return std::nullopt;
+  if (axis.has_margins && filter_length > kLongestPlaneFilter) return std::nullopt;
   for (int side = kLeft; axis.has_margins && side <= kRight; ++side) {
     list_margins(axis.margin[0][side], fine, side);
     list_margins(axis.margin[1][side], coarse, side);
@@ -78,8 +76,14 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   return axis;
 }
 
+int longest_filter(const Step& step) {
+  return greater(step.axes[0].filter->filter_length, step.axes[1].filter->filter_length);
+}
+
+// Longer filters take too many registers.
 bool suits_planes(const Step& step, const Part& part) {
-  if (step.axes.size() != 2 || step.levels != 2 || part.lanes.size > 1 ||
+  if (step.axes.size() != 2 || step.levels != 2 ||
+      longest_filter(step) > (step.is_down() ? 10 : 16) || part.lanes.size > 1 ||
       real_bytes(step.scalar) != 4 || !step.fits_32_bit_offsets()) {
     return false;
   }
@@ -122,6 +126,8 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   const auto x = plan_axis(step.geometry(1), is_down,
                            is_down ? (kColumns - 6 * history) / 4 : kColumns / 2 - history, false);
   if (!y || !x) return std::nullopt;
+  const bool folds = !is_down && (y->has_margins || x->has_margins);
+  if (folds && longest_filter(step) > kLongestPlaneFilter) return std::nullopt;
 
   LaunchBuilder<PlanesArguments> builder(step, part);
   PlanesArguments& arguments = builder.arguments;
@@ -178,8 +184,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
       .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = is_down ? instantiate(family, shape)
-                        : instantiate(family, shape, x->has_margins || y->has_margins, stored),
+      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, folds, stored),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,

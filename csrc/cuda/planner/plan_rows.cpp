@@ -50,7 +50,7 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   const int whole_packets = packet / std::gcd(packet, lanes);  // in positions
   int next = 0;
   const auto place = [&](const RowExtent& extent, int multiple) {
-    // Such rows begin at any phase. See RowBlock::buffer_of().
+    // Rows without gaps begin at any phase. See RowBlock::buffer_of().
     const int spare = extent.held > 0 ? ceil_div(packet - 1, lanes) : 0;
     if (extent.held > 0) multiple = whole_packets;
     const int before = round_up(-extent.begin, multiple);

@@ -15,11 +15,12 @@ RowSegments cut_row(const Step& step, int length, bool comes_back) {
   // they look as far to the right, but a segment's bands are that much longer than half of it. So
   // they need a halo only before a seam.
   const bool centred = axis.is_periodized;
-  const int looks = reach - 2 * unit;
+  const int looks = reach - 2 * unit;  // F - 2 coefficients of the last level, in samples
   int left_halo = centred ? looks / 2 : step.is_down() ? looks : 0;
   int right_halo = centred ? looks / 2 : 0;
   // The way back is the transpose, and looks as far to the other side.
   if (comes_back) left_halo = right_halo = left_halo + right_halo;
+  // The far end has to hold a halo, and is never empty.
   const int far = axis.wraps ? (centred ? left_halo : looks) + unit : 0;
   const int seam_halo = axis.wraps && !centred && !step.is_down() ? looks : right_halo;
 

@@ -115,7 +115,7 @@ bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& 
 
 // One launch each, or nothing if the kernel family cannot do the step. A launch with more blocks
 // than the device allows asks for a smaller part.
-std::optional<Launch> plan_cells(const Step& step, const Part& part, const DeviceLimits& limits);
+std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits& limits);
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
 std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
                                       const DeviceLimits& limits);
