@@ -284,8 +284,10 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
   // Narrow rows end within sectors, which are cheaper to store if the next row follows at once.
   const bool is_narrow =
       2 * int64{step.geometry(kX).band_length + y_length / 2 - 1} * lanes <= columns / 2;
-  if (step.is_down() && is_narrow && !is_crowded && shrink == 1 && scalar_bytes(step.scalar) == 4)
-    return {lanes, columns, {1, 2}};
+  // That reads more along z, which costs more than it saves with anchors, or in half types.
+  const bool takes_two_rows = step.is_down() && is_narrow && !is_crowded && shrink == 1 &&
+                              scalar_bytes(step.scalar) == 4 && !has_anchors(step);
+  if (takes_two_rows) return {lanes, columns, {1, 2}};
   return {lanes, columns, {greater(2 / shrink, 1), 1}};
 }
 
