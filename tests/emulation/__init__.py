@@ -10,6 +10,7 @@ import functools
 import hashlib
 import os
 import subprocess
+import threading
 from pathlib import Path
 
 from ptwt_fast import _backends, _native
@@ -53,7 +54,7 @@ def build_library(source):
     library = BUILD_DIRECTORY / f"{key}.so"
     if not library.exists():
         BUILD_DIRECTORY.mkdir(parents=True, exist_ok=True)
-        partial = library.with_suffix(f".{os.getpid()}")
+        partial = library.with_suffix(f".{threading.get_native_id()}")
         command = [os.environ.get("CXX", "g++"), *FLAGS, "-xc++", "-", "-o", partial]
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         subprocess.run(command, input=source.encode(), env=environment, check=True)
