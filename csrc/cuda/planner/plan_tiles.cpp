@@ -28,6 +28,13 @@ bool axis_folds(const Step& step, const Axis<int>& axis) {
   return !step.is_down() && axis.folds && !bands_wrap(step, axis);
 }
 
+bool has_folds(const Step& step) {
+  for (std::size_t i = 0; i < step.axes.size(); ++i) {
+    if (axis_folds(step, step.geometry(i))) return true;
+  }
+  return false;
+}
+
 TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_step) {
   TileMargin margin{.untouched_begin = 0, .untouched_end = axis.length};
   if (!axis.folds) return margin;
@@ -103,9 +110,9 @@ class TilesPlanner {
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
         .header = "cuda/kernels/" + family + ".cuh",
-        .kernel = step_.is_down()
-                      ? instantiate(family, shape, has_anchors(step_))
-                      : instantiate(family, shape, step_.bands_have_same_strides(), has_folds()),
+        .kernel = step_.is_down() ? instantiate(family, shape, has_anchors(step_))
+                                  : instantiate(family, shape, step_.bands_have_same_strides(),
+                                                has_folds(step_)),
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
@@ -131,8 +138,6 @@ class TilesPlanner {
   }
 
   bool folds(int axis) const { return axis_folds(step_, step_.geometry(index_of(axis))); }
-
-  bool has_folds() const { return (has_z_ && folds(kZ)) || folds(kY) || folds(kX); }
 
   // Cuts an axis into even tiles of at most `most_pairs`, and returns their number.
   int64 cut(int axis, int most_pairs) {
@@ -257,10 +262,8 @@ class TilesPlanner {
 
 // Longer ones leave so few threads their registers that a pass of their own is faster.
 int longest_filter(const Step& step) {
-  bool folds = false;
-  for (std::size_t i = 0; i < step.axes.size(); ++i) folds |= axis_folds(step, step.geometry(i));
   const bool is_volume = step.axes.size() == 3;
-  if (real_bytes(step.scalar) > 4 || folds) return is_volume ? 12 : 24;
+  if (real_bytes(step.scalar) > 4 || has_folds(step)) return is_volume ? 12 : 24;
   return is_volume ? (step.is_down() ? 16 : 18) : kMaxTileTaps;
 }
 
