@@ -6,11 +6,25 @@
 
 namespace ptwt {
 
+struct OuterIndex {
+  int outer[kOuterAxes];
+
+  PTWT_INLINE void set_outer(const Divisor& minor, int number) {
+    outer[1] = minor.pop(number);
+    outer[0] = number;
+  }
+
+  template <class AnyView>
+  PTWT_INLINE int64 outer_offset(const AnyView& view) const {
+    if ((outer[0] | outer[1]) == 0) return 0;
+    return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
+  }
+};
+
 // Blocks are numbered by (outer 0, outer 1, item block, tile, lane block), the last fastest, so
 // that blocks which run together touch neighbouring memory.
 template <int kLanes>
-struct Share {
-  int outer[kOuterAxes];
+struct Share : OuterIndex {
   int first_item;
   int items;
   int first_lane;
@@ -25,14 +39,7 @@ struct Share {
     pop_tile(number);
     first_item = batch.item_blocks.pop(number) * batch.items_per_block;
     items = lesser(batch.items_per_block, batch.items - first_item);
-    outer[1] = batch.outer_minor.pop(number);
-    outer[0] = number;
-  }
-
-  template <class AnyView>
-  PTWT_INLINE int64 outer_offset(const AnyView& view) const {
-    if ((outer[0] | outer[1]) == 0) return 0;
-    return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
+    set_outer(batch.outer_minor, number);
   }
 
   // The offset of the block's `item` and `lane`, at `index` of the innermost transformed axis.

@@ -9,8 +9,9 @@ namespace ptwt {
 
 // A thread takes kRepeats *groups*, each of kWidth neighbouring cells along x. If kPacked, x is
 // contiguous and even, and the lines of a group are aligned, so that each moves in one instruction.
-template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsPacked, int kRepeatCount,
-          bool kTapsInMemory>
+// kStaggered is for half types going up, if x is contiguous and odd: see store_staggered().
+template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsPacked, bool kIsStaggered,
+          int kRepeatCount, bool kTapsInMemory>
 struct CellShape {
   using Scalar = ScalarType;
   using Real = RealOf<Scalar>;
@@ -19,26 +20,19 @@ struct CellShape {
   static constexpr int kAxes = kAxisCount;
   static constexpr int kWidth = kGroupWidth;
   static constexpr bool kPacked = kIsPacked;
+  static constexpr bool kStaggered = kIsStaggered;
   static constexpr int kRepeats = kRepeatCount;
   static constexpr int kCorners = 1 << kAxes;
   static_assert(kPacked || kWidth == 1);
 };
 
-struct CellBlock {
+struct CellBlock : OuterIndex {
   int first_group;
-  int outer[kOuterAxes];
 
   PTWT_INLINE CellBlock(const CellsArguments& arguments, int groups_per_block) {
     int number = block_index();
     first_group = arguments.blocks_per_outer.pop(number) * groups_per_block;
-    outer[1] = arguments.outer_minor.pop(number);
-    outer[0] = number;
-  }
-
-  template <class AnyView>
-  PTWT_INLINE int64 outer_offset(const AnyView& view) const {
-    if ((outer[0] | outer[1]) == 0) return 0;
-    return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
+    set_outer(arguments.outer_minor, number);
   }
 };
 
@@ -55,6 +49,7 @@ struct CellGroup {
   unsigned signal_offset;
   unsigned band_offset;
   int missing;  // the bits of the corner numbers that lie beyond the end of an odd axis
+  bool begins_row;
 
   PTWT_INLINE static constexpr int bit_of(int axis) { return 1 << (kX - axis); }
 
@@ -70,6 +65,7 @@ struct CellGroup {
 #pragma unroll
     for (int axis = kX; axis >= kFirstAxis; --axis) {
       const int k = arguments.axis[axis].groups.pop(number) * (axis == kX ? kWidth : 1);
+      if (axis == kX) begins_row = k == 0;
       signal_offset += static_cast<unsigned>(2 * k) * signal.stride[axis];
       band_offset += static_cast<unsigned>(k) * band.stride[axis];
       if (!(Shape::kPacked && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
@@ -112,15 +108,38 @@ struct CellGroup {
 #pragma unroll
       for (int i = 0; i < 2 * kWidth; ++i) line[i] = value[c + i % 2][i / 2];
       Scalar* first = corner(signal, arguments, c);
-      // Every other half of a word takes the L2 cache as long as whole words do.
-      const bool is_word = sizeof(Scalar) == 2 && !(missing & 1) &&
-                           arguments.signal.stride[kX] == 1 && is_aligned<2>(first);
-      if (Shape::kPacked || is_word) {
+      if (Shape::kPacked) {
         store_packed(first, line);
       } else {
         store(first, line[0]);
         if (!(missing & 1)) store(corner(signal, arguments, c + 1), line[1]);
       }
+    }
+  }
+
+  // The first sample of each line.
+  using Firsts = Packet<Real, kCorners / 2>;
+  PTWT_INLINE Firsts firsts() const {
+    Firsts own;
+#pragma unroll
+    for (int c = 0; c < kCorners; c += 2) own.value[c / 2] = value[c][0];
+    return own;
+  }
+
+  // Every other half of a word takes the L2 cache as long as whole words do. So in a row that
+  // begins within a word, a cell stores its second sample together with the next cell's first.
+  PTWT_INLINE void store_staggered(Scalar* signal, const CellsArguments& arguments,
+                                   const Firsts& next) const {
+    const bool ends_row = missing & 1;
+#pragma unroll
+    for (int c = 0; c < kCorners; c += 2) {
+      if (c & missing) continue;
+      Scalar* first = corner(signal, arguments, c);
+      const bool is_shifted = !is_aligned<2>(first);
+      const Real word[] = {is_shifted ? value[c + 1][0] : value[c][0],
+                           is_shifted ? next.value[c / 2] : value[c + 1][0]};
+      if (!ends_row) store_packed(first + is_shifted, word);
+      if (is_shifted ? begins_row : ends_row) store(first, value[c][0]);
     }
   }
 
@@ -157,7 +176,8 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       PTWT_PARAMETER(typename Shape::Values) x_values) {
   using Scalar = typename Shape::Scalar;
   using Group = CellGroup<Shape>;
-  const CellBlock block(arguments, Shape::kRepeats * kCellsThreads);
+  // Staggered blocks overlap by a cell, so that each which they store has a next one.
+  const CellBlock block(arguments, Shape::kRepeats * kCellsThreads - Shape::kStaggered);
   Scalar* signal =
       opaque(static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal));
   const int64 band_outer = block.outer_offset(arguments.band[0]);
@@ -182,6 +202,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   }
   if (Shape::kRepeats > 1) start_loads_first();
 
+  auto* firsts = reinterpret_cast<typename Group::Firsts*>(shared_memory()) + thread_index();
 #pragma unroll
   for (int i = 0; i < Shape::kRepeats; ++i) {
 #pragma unroll
@@ -190,13 +211,25 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       groups[i].filter(kIsDown, axis, arguments.axis[axis],
                        {values, arguments.axis[axis].taps, block});
     }
-    if (number(i) >= arguments.groups) break;
-    if constexpr (kIsDown) {
+    if (!Shape::kStaggered && number(i) >= arguments.groups) break;
+    if constexpr (Shape::kStaggered) {
+      store_whole(firsts + i * kCellsThreads, groups[i].firsts());
+    } else if constexpr (kIsDown) {
 #pragma unroll
       for (int c = 0; c < Shape::kCorners; ++c)
         store_packed(band(groups[i], c), groups[i].value[c]);
     } else {
       groups[i].store_signal(signal, arguments);
+    }
+  }
+  if constexpr (Shape::kStaggered) {
+    PTWT_BARRIER();  // a cell waits for the next one
+    const int end =
+        lesser(arguments.groups, block.first_group + Shape::kRepeats * kCellsThreads - 1);
+#pragma unroll
+    for (int i = 0; i < Shape::kRepeats; ++i) {
+      if (number(i) >= end) break;
+      groups[i].store_staggered(signal, arguments, firsts[i * kCellsThreads + 1]);
     }
   }
   PTWT_END();

@@ -40,6 +40,12 @@ int packed_width(const Step& step, const Part& part) {
   return 0;
 }
 
+bool is_staggered(const Step& step, const Part& part) {
+  const int x = step.axes.back().axis();
+  return !step.is_down() && scalar_bytes(step.scalar) == 2 && part.lanes.size == 1 &&
+         step.shape[x] % 2 == 1 && step.signal.strides[x] == 1;
+}
+
 // The kernel counts the cells of an outer index, and their offsets, in 32 bits.
 bool counts_cells_of(const Step& step, const Part& part) {
   int64 cells = part.items.size * part.lanes.size;
@@ -87,10 +93,11 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
 
   // 16 bytes a thread are enough in flight to keep the memory busy. Single halves take so many
   // instructions that more of them have to share a thread's start.
-  const int bytes = packed || scalar_bytes(step.scalar) > 2 ? 16 : 24;
+  const bool staggered = is_staggered(step, part);
+  const int bytes = packed || scalar_bytes(step.scalar) > 2 ? 16 : staggered ? 48 : 24;
   const int values = width << axes;
-  const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4);
-  const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads);
+  const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4 + staggered);
+  const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads - staggered);
   arguments.groups = static_cast<int>(groups);
   arguments.lanes = make_divisor(part.lanes.size);
   arguments.blocks_per_outer = make_divisor(blocks_per_outer);
@@ -103,12 +110,12 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   return builder.finish({
       .header = "cuda/kernels/cells.cuh",
       .kernel = instantiate("cells",
-                            instantiate("CellShape", step.scalar, axes, width, packed > 0, repeats,
+                            instantiate("CellShape", step.scalar, axes, width, packed > 0, staggered, repeats,
                                         step.axes[0].taps_in_memory()),
                             step.is_down()),
       .blocks = blocks_per_outer * part.outer_count(),
       .threads = kCellsThreads,
-      .shared_bytes = 0,
+      .shared_bytes = staggered * repeats * kCellsThreads * values / 2 * real_bytes(step.scalar),
       .summary = std::to_string(repeats * width) + " cells a thread",
   });
 }
