@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from ptwt_fast._backends import NATIVE, reference
-from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, SMOOTH, Cascade, band_shapes
+from ptwt_fast._backends.cascade import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, Cascade, band_shapes
 from ptwt_fast._backends.cuda import CudaBackend
 from ptwt_fast._backends.interface import accumulation_dtype
 
@@ -116,6 +116,19 @@ def test_two_levels_of_planes(backends_for, device, filter_lengths):
         cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
         make = rng.choice([dense, with_a_nan, strided])
         check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+
+
+@pytest.mark.parametrize(
+    "filter_lengths", [(8, 8), *map(_thorough, [(10, 2), (2, 10), (4, 6), (6, 12)])]
+)
+def test_planes_whose_margins_cross(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(22)
+    # Around the sizes at which an axis takes a second and a third tile.
+    widths = [*range(273, 287), *range(500, 530, 5), 40, 41, 777]
+    for height, width in zip(itertools.cycle([*range(28, 37), *range(62, 69), 101]), widths):
+        modes = rng.choice([[PERIODIC] * 2, rng.sample([PERIODIC, rng.choice(MODES)], 2)])
+        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+        check(backends, device, rng, (2, height, width), cascade, make=with_a_nan)
 
 
 @pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
@@ -222,7 +235,7 @@ def test_dtypes(backends_for, device, dtype, filter_lengths):
 def test_two_taps_at_every_alignment(backends_for, device, dtype, count):
     backends, rng = backends_for(), random.Random(13)
     axes = range(1, 1 + count)
-    for mode, width in itertools.product(MODES, [7, 14, 20, 40]):
+    for mode, width in itertools.product(MODES, [1, 7, 14, 20, 40, 101]):
         shape = (rng.choice([1, 40]), *(rng.randint(1, 6) for _ in axes[1:]), width)
         cascade = random_cascade(rng, axes, [mode] * count, [2] * count, 1)
         check(backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, offset]))

@@ -12,8 +12,8 @@ constexpr int kPlaneRows = 32;
 // The results in a sector of the L2 cache. See store_bands().
 constexpr int kPlaneAlignment = 8;
 
-// An Extension, with places counted from the nearer end of the axis: its first or its last sample,
-// which is also the only anchor.
+// An Extension, with places counted from an end of the axis: its first or its last sample, which is
+// also the only anchor. That is the nearer end, except for the sample of a margin that crosses.
 struct alignas(4) PlaneMargin {
   signed char position;  // 0 if it is no part of the margin
   signed char sample;
@@ -33,6 +33,13 @@ struct PlaneAxis {
   // the wrapped signal gives so much nearer to the band.
   int overlap;
   bool has_margins;  // to extend or to fold
+  // Going up, each margin of the mode periodic *crosses* to the other end. A tile with one end is
+  // then *spliced*: it also holds the other. Along y that follows its own lines. Along x the tile
+  // runs on beyond its end, where the bands of level 2 repeat.
+  bool crosses;
+  // For each end in a tile of the other: its samples of level 1, less those that would stand in
+  // their place. They are even, and half as much at level 2.
+  int jump[2];
   int first;
   int step;
   int last;

@@ -9,17 +9,53 @@
 
 namespace ptwt {
 
+// How a tile holds the ends of an axis. See PlaneAxis::crosses.
+template <bool kCrosses>
+struct Splice {
+  const PlaneRange& range;
+  const bool exists =
+      kCrosses && range.axis.crosses && range.has_margin[kLeft] != range.has_margin[kRight];
+
+  // The side whose margin folds onto the end at `side`.
+  PTWT_INLINE int margin_onto(int side) const { return side ^ (kCrosses && range.axis.crosses); }
+
+  // Of level 1 or 2.
+  PTWT_INLINE int jump_to(int side, int level) const {
+    return exists && (side == kRight) == range.has_margin[kLeft] ? range.axis.jump[side] >> (level - 1) : 0;
+  }
+
+  // Along x, the sample of level 1 or 2 that stands at `position`.
+  PTWT_INLINE int wrapped(int position, int level) const {
+    const int period = kCrosses ? range.axis.jump[kRight] >> (level - 1) : 0;
+    return position < 0 ? position + period : position >= period ? position - period : position;
+  }
+
+  // The signal has only the ends that are the tile's own.
+  PTWT_INLINE bool has_end(int side, int level) const {
+    return range.has_margin[side] || (level > 0 && exists);
+  }
+
+  template <class Visit>
+  PTWT_INLINE void for_each_end(int level, Visit visit) const {
+#pragma unroll 1
+    for (int side = !has_end(kLeft, level); side < 1 + has_end(kRight, level); ++side) visit(side);
+  }
+};
+
 // Makes the tile's part of level kLevel from the bands of the next.
-template <class Shape, bool kFolds, int kLevel>
+template <class Shape, bool kFolds, bool kCrosses, int kLevel>
 class PlaneUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
   using Y = typename Shape::Y;
   using X = typename Shape::X;
   static constexpr int kFineWindow = kPlaneRows / 2 + Y::kHistory;
-  static constexpr int kCoarseLines = round_up(kFineWindow, 2);
+  static constexpr int kSeam = round_up(kFineWindow, 2);
+  static constexpr int kCoarseLines = kSeam + (kCrosses ? Y::kLength : 0);
+  static constexpr int kOwnLines = kLevel == 0 ? kPlaneRows : kSeam;
   static constexpr int kLines = kLevel == 0 ? kPlaneRows : kCoarseLines;
-  static constexpr int kWindow = kLines / 2 + Y::kHistory;
+  static constexpr int kWindow = kOwnLines / 2 + Y::kHistory;
+  static_assert(kCoarseLines <= kPlaneRows);
 
  public:
   PTWT_INLINE explicit PlaneUp(const PlaneTile& tile)
@@ -48,12 +84,9 @@ class PlaneUp {
           has_approximation() ? approximations[i * Shape::kHalfPitch] : widen(loaded_[0][i]);
       windows[1][i] = widen(loaded_[1][i]);
     }
-    Real samples[kLines];
-    taps.up(windows[0], windows[1], samples);
     Real* own = Shape::line(0) + 2 * place + seat_.part;
-#pragma unroll
-    for (int i = 0; i < kLines; ++i) own[i * Shape::kPitch] = samples[i];
-
+    spread<kOwnLines>(own, windows, taps);
+    if (kLevel == 1 && y_.exists) make_far_end(own + kSeam * Shape::kPitch, taps);
     if constexpr (kFolds) fold_column(own, approximations, taps);
   }
 
@@ -63,12 +96,14 @@ class PlaneUp {
     for (unsigned i = thread_index(); i < tile_.share.items * kLines; i += thread_count()) {
       const int first = i / kLines * width(kLevel + 1) - first_coefficient<X>(tile_.x);
       const Real* line = Shape::line(i % kLines);
-      tile_.x.for_each_margin(kLevel, [&](int side, int) {
+      x_.for_each_end(kLevel, [&](int side) {
         Real* zone = corrections(i / kLines, i % kLines) + side * X::kLength;
 #pragma unroll
         for (int j = 0; j < X::kLength; ++j) zone[j] = 0;
-        fold<1>(tile_.x, side, taps, zone + side * (X::kLength - 1),
-                [&](int k, int high) { return line[2 * (first + k) + high]; });
+        const int margin = x_.margin_onto(side);
+        const Real* edge = line + 2 * (first - x_.jump_to(margin, kLevel + 1));
+        fold<1>(tile_.x, margin, taps, zone + side * (X::kLength - 1),
+                [&](int k, int high) { return edge[2 * k + high]; });
       });
     }
   }
@@ -78,11 +113,12 @@ class PlaneUp {
   template <int kWidth>
   PTWT_INLINE void filter_lines(const Taps<Real, X>& taps) const {
     constexpr int kParts = kWidth << kLevel;
-    constexpr int kShare = ceil_div(kLines, kParts);
+    constexpr int kShare = ceil_div(kOwnLines, kParts);
     constexpr int kGroup = lesser(kShare, 8);
     const PlaneSeat seat(tile_, tile_.arguments.line_width[kLevel], kParts);
     const int index = kWidth * seat.index;
-    const int sample = first_sample<X>(tile_.x) + index;
+    const int position = first_sample<X>(tile_.x) + index;
+    const int sample = kLevel == 1 ? x_.wrapped(position, 1) : position;
     if (!seat.is_taken || (kLevel == 0 && !is_own(tile_.x, sample))) return;
     Real weights[kWidth][X::kLength];
     int slots[kWidth];
@@ -120,10 +156,15 @@ class PlaneUp {
 
     const int first_line = kParts == 1 ? 0 : seat.part * kShare;
     if constexpr (kLevel == 1) {
-      filter_group(first_line, [&](int line, const Real(&pair)[2]) {
-        if (kLines % kParts != 0 && line >= kLines) return;
+      const auto keep = [&](int line, const Real(&pair)[2]) {
+        if ((kCrosses || kLines % kParts != 0) && line >= kLines) return;
         write_window<1>(approximation_line(line) + seat.item * width(1) + index, pair);
-      });
+      };
+      int first = first_line;
+#pragma unroll 1
+      do {
+        filter_group(first, keep);
+      } while (y_.exists && (first += kParts * kShare) < kLines);
     } else {
       const PlaneTensor& signal = tile_.arguments.signal;
       Scalar* column = tile_.column<Scalar>(signal, seat.item, sample);
@@ -150,20 +191,44 @@ class PlaneUp {
 
   PTWT_INLINE Source source(int high) const {
     const PlaneTensor& tensor = tile_.arguments.band[kLevel][2 * high + seat_.part];
-    const int k = tile_.x.source_of(kLevel + 1, first_coefficient<X>(tile_.x) + seat_.index);
+    const int position = first_coefficient<X>(tile_.x) + seat_.index;
+    const int k = tile_.x.source_of(kLevel + 1, x_.wrapped(position, kLevel + 1));
     return {tile_.column<const Scalar>(tensor, seat_.item, k),
             static_cast<unsigned>(tensor.view.stride[0])};
   }
 
+  template <int kCount>
+  PTWT_INLINE static void spread(Real* lines, const Real (&windows)[2][kCount / 2 + Y::kHistory],
+                                 const Taps<Real, Y>& taps) {
+    Real samples[kCount];
+    taps.up(windows[0], windows[1], samples);
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) lines[i * Shape::kPitch] = samples[i];
+  }
+
+  PTWT_INLINE void make_far_end(Real* lines, const Taps<Real, Y>& taps) const {
+    constexpr int kCount = Y::kLength / 2 + Y::kHistory;
+    const int first = first_coefficient<Y>(tile_.y) + kSeam / 2 + y_.jump_to(tile_.y.has_margin[kLeft], 2);
+    Real windows[2][kCount];
+#pragma unroll
+    for (int i = 0; i < 2 * kCount; ++i) {
+      const Source own = source(i / kCount);
+      windows[i / kCount][i % kCount] = load(own.column + (first + i % kCount) * own.stride);
+    }
+    spread<Y::kLength>(lines, windows, taps);
+  }
+
   PTWT_INLINE void fold_column(Real* own, const Real* approximations,
                                const Taps<Real, Y>& taps) const {
-    tile_.y.for_each_margin(kLevel, [&](int side, int sample) {
+    y_.for_each_end(kLevel, [&](int side) {
       const Source sources[] = {source(0), source(1)};
-      Real* end = own + (sample - first_sample<Y>(tile_.y)) * Shape::kPitch;
-      fold<Shape::kPitch>(tile_.y, side, taps, end, [&](int k, int high) {
-        return !high && has_approximation()
-                   ? approximations[(k - first_coefficient<Y>(tile_.y)) * Shape::kHalfPitch]
-                   : load(sources[high].column + k * sources[high].stride);
+      const int line = side * (tile_.y.axis.length[kLevel] - 1) - first_sample<Y>(tile_.y) -
+                       (kLevel == 1 ? y_.jump_to(side, 1) : 0);
+      const int margin = y_.margin_onto(side);
+      const int first = first_coefficient<Y>(tile_.y) + y_.jump_to(margin, 1);
+      fold<Shape::kPitch>(tile_.y, margin, taps, own + line * Shape::kPitch, [&](int k, int high) {
+        return !high && has_approximation() ? approximations[(k - first) * Shape::kHalfPitch]
+                                            : load(sources[high].column + k * sources[high].stride);
       });
     });
   }
@@ -184,9 +249,9 @@ class PlaneUp {
 
   // Of a sample among the corrections of its line, or negative.
   PTWT_INLINE int slot_of(int sample) const {
-    if (tile_.x.has_margin[kLeft] && sample < X::kLength) return sample;
+    if (x_.has_end(kLeft, kLevel) && sample < X::kLength) return sample;
     const int in_zone = sample - tile_.x.axis.length[kLevel] + X::kLength;
-    return tile_.x.has_margin[kRight] && is_below(in_zone, X::kLength) ? X::kLength + in_zone : -1;
+    return x_.has_end(kRight, kLevel) && is_below(in_zone, X::kLength) ? X::kLength + in_zone : -1;
   }
 
   // Tiles begin where their first coefficient of level 1 is the first of a pair.
@@ -231,13 +296,15 @@ class PlaneUp {
 
   const PlaneTile& tile_;
   const PlaneSeat seat_;
+  const Splice<kCrosses> y_{tile_.y};
+  const Splice<kCrosses> x_{tile_.x};
   // Not widened before it is used: that would wait for the load.
   Scalar loaded_[2][kWindow];
 };
 
-// kFolds says that some axis folds. Other kernels compile sooner. kWidth is 2 if the
-// pairs of the signal are whole and aligned.
-template <class Shape, bool kFolds, int kWidth>
+// kFolds says that some axis folds, and kCrosses that its margins cross. Other kernels compile
+// sooner. kWidth is 2 if the pairs of the signal are whole and aligned.
+template <class Shape, bool kFolds, bool kCrosses, int kWidth>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -247,14 +314,14 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.y.taps, tile.share);
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.x.taps, tile.share);
 
-  PlaneUp<Shape, kFolds, 1> coarse(tile);
+  PlaneUp<Shape, kFolds, kCrosses, 1> coarse(tile);
   coarse.start_loads();
   if (const int band = thread_count() - 1 - thread_index(); band < 8) {
     const PlaneTensor& tensor = arguments.band[band / 4][band % 4];
     read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
   coarse.filter_columns(y_taps);
-  PlaneUp<Shape, kFolds, 0> fine(tile);
+  PlaneUp<Shape, kFolds, kCrosses, 0> fine(tile);
   fine.start_loads();
   PTWT_BARRIER();  // the lines wait for all columns
   if (kFolds && tile.x.has_margins()) {

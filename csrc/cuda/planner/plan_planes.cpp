@@ -11,12 +11,13 @@ constexpr int kBlocks = 3;
 
 void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& axis, int side) {
   const int end = side * (axis.length - 1);
+  const int source_end = axis.wraps ? axis.length - 1 - end : end;
   for (int i = 0; i < axis.filter_length; ++i) {
     const int position = axis.shift + 2 * (side * axis.band_length - 1) + i;
     if (position < axis.shift || is_below(position, axis.length)) continue;
     const Extension<int> source = axis.extension(position);
     margins[i] = {.position = static_cast<signed char>(position - end),
-                  .sample = static_cast<signed char>(source.weight != 0 ? source.sample - end : 0),
+                  .sample = static_cast<signed char>(source.weight != 0 ? source.sample - source_end : 0),
                   .weight = static_cast<signed char>(source.weight),
                   .anchor = static_cast<signed char>(source.first + source.last)};
   }
@@ -34,25 +35,30 @@ void list_overlap(PlaneAxis& axis, const Axis<int>& coarse) {
   }
 }
 
+// The lines of level 1 that a tile makes going up, without those of the far end.
+int coarse_lines(int filter_length) { return round_up((kPlaneRows + filter_length - 2) / 2, 2); }
+
 // Cuts an axis into tiles of at most `most` steps, and y into tiles of exactly so many.
 std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most, bool is_y) {
   const int filter_length = fine.filter_length;
   const int history = filter_length / 2 - 1;
   const Axis<int> coarse(fine.band_length, filter_length, fine.mode);
   // Wrapped, the signal has to go on in the same pairs, and so has a periodized approximation.
-  const bool can_wrap = fine.is_periodized ? fine.length % 4 == 0 : is_down && fine.length % 2 == 0;
+  const bool is_periodic = fine.mode == Mode::kPeriodic;
+  const bool wraps = fine.is_periodized || (is_periodic && is_down);
   // Its two ends must not meet, and it wraps only once.
-  if (coarse.length < 2 * filter_length || (fine.wraps && !can_wrap)) {
+  if (coarse.length < 2 * filter_length || (wraps && fine.length % (is_periodic ? 2 : 4) != 0)) {
     return std::nullopt;
   }
   PlaneAxis axis{.length = {fine.length, coarse.length, coarse.band_length},
                  .shift = fine.shift,
-                 .wraps = fine.wraps,
-                 .overlap = fine.mode == Mode::kPeriodic ? history : 0};
+                 .wraps = wraps,
+                 .overlap = is_periodic && wraps ? history : 0};
   const auto overhangs = [](const Axis<int>& each) { return each.end_position > each.length; };
   axis.has_margins =
       !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
   if (axis.has_margins && filter_length > kLongestPlaneFilter) return std::nullopt;
+  axis.crosses = axis.has_margins && is_periodic;
   for (int side = kLeft; axis.has_margins && side <= kRight; ++side) {
     list_margins(axis.margin[0][side], fine, side);
     list_margins(axis.margin[1][side], coarse, side);
@@ -63,11 +69,25 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   const int unit = is_down ? 1 : is_y ? 2 : kPlaneAlignment / 2;
   axis.first = is_down ? 0 : fine.pair_of(0) - ((fine.pair_of(0) - history - fine.shift) & 1);
   axis.end = is_down ? coarse.band_length : fine.pair_of(fine.length - 1) + 1;
+  if (axis.crosses && !is_y && axis.end - axis.first > most / unit * unit) {
+    // The tiles at the ends run on until they have the coefficients that reach the far margin.
+    const int period = 2 * coarse.band_length;
+    axis.first -= round_up(period - coarse.length + history + 1, unit);
+    axis.end = period + history;
+    axis.jump[kLeft] = -period;
+    axis.jump[kRight] = period;
+  }
   const int size = axis.end - axis.first;
   const int count = ceil_div(size, most / unit * unit);
   axis.step = is_y ? most : round_up(ceil_div(size, count), unit);
   axis.tiles = make_divisor(ceil_div(size, axis.step));
   axis.last = axis.first + round_up(greater(size - axis.step, 0), unit);
+  if (axis.crosses && is_y) {
+    // The F lines of the far end are all that a margin folds onto.
+    const int seam = coarse_lines(filter_length) - history;
+    axis.jump[kLeft] = -(axis.last + seam);
+    axis.jump[kRight] = (coarse.length - filter_length + 1) / 2 * 2 - (axis.first + seam);
+  }
 
   // The last tile must not reach the first margin, nor what that folds onto.
   const int start = axis.last - axis.first;
@@ -113,7 +133,8 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
   }
   const int corrections = arguments.x.has_margins * arguments.batch.items_per_block * kPlaneRows *
                           (2 * step.axes[1].filter->filter_length + 1);
-  return kPlaneRows * pitch + round_up((kPlaneRows + halo) / 2, 2) * half_pitch + corrections;
+  const int far = arguments.y.crosses || arguments.x.crosses ? halo + 2 : 0;
+  return kPlaneRows * pitch + (coarse_lines(halo + 2) + far) * half_pitch + corrections;
 }
 
 }  // namespace
@@ -128,6 +149,9 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   if (!y || !x) return std::nullopt;
   const bool folds = !is_down && (y->has_margins || x->has_margins);
   if (folds && longest_filter(step) > kLongestPlaneFilter) return std::nullopt;
+  const bool crosses = y->crosses || x->crosses;
+  const int y_length = step.axes[0].filter->filter_length;
+  if (crosses && coarse_lines(y_length) + y_length > kPlaneRows) return std::nullopt;
 
   LaunchBuilder<PlanesArguments> builder(step, part);
   PlanesArguments& arguments = builder.arguments;
@@ -184,7 +208,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
       .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, folds, stored),
+      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, folds, crosses, stored),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,
