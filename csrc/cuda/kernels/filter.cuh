@@ -129,9 +129,14 @@ template <class AnyFilter, class Real, int kCount>
 PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int first, int length) {
   const int before = -first;
   const int held = length - first;
+  // One instruction makes several conditions of these bits.
+  const unsigned inside =
+      kCount < 32 ? opaque_index(((1u << lesser(held, kCount)) - 1) & ~0u << greater(before, 0)) : 0;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    if ((i < AnyFilter::kHistory && i < before) | (i >= held)) lows[i] = highs[i] = 0;
+    const bool is_beyond =
+        kCount < 32 ? !(inside >> i & 1) : (i < AnyFilter::kHistory && i < before) | (i >= held);
+    if (is_beyond) lows[i] = highs[i] = 0;
   }
 }
 

@@ -20,6 +20,7 @@ struct LevelRows {
   struct {
     bool true_end[2] = {true, true};
   } segment;
+  int thread = thread_index();
 
   PTWT_INLINE const Axis<int>& axis(int level) const { return arguments.level[level].axis; }
 

@@ -56,17 +56,26 @@ struct RowCursor {
   }
 };
 
+// The pieces of all rows of a block, and the first that a thread takes.
+struct Pieces {
+  Divisor per_row;
+  int first;
+  int count;
+};
+
 // What the kernels share: a block's place in the problem, and its way to memory.
 // Sample 0 lies at an even address. kHasOddShift says that the windows then begin at odd ones.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
 struct RowBlock {
   using Real = RealOf<Scalar>;
+  using Filter = AnyFilter;
   static constexpr bool kStartsOdd = kHasOddShift;
   static constexpr int kLength = AnyFilter::kLength;
   static_assert(AnyFilter::kPairs % 2 == 1, "an odd stride keeps a warp off each other's banks");
 
   const RowsArguments& arguments;
   const int warp = warp_index();
+  const int thread = kept(thread_index());
   int segment_index;
   Share<kLanes> share;
   Segment segment;
@@ -80,7 +89,7 @@ struct RowBlock {
 
   PTWT_INLINE bool has_true_end() const { return segment.is_first || segment.is_last; }
 
-  PTWT_INLINE Real* row(RowBuffer buffer, int item, int lane) const {
+  PTWT_INLINE static Real* row(RowBuffer buffer, int item, int lane) {
     return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + item * buffer.pitch + lane;
   }
 
@@ -107,9 +116,7 @@ struct RowBlock {
       Copy(share, tensor, buffer, origin, after ? seam : 0, after ? axis(level).length : seam)
           .template along<kIsSignal>();
     }
-    if ((thread_index() & ((32 << tensor.log_warps) - 1)) == 0) {
-      read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
-    }
+    if (kIsSignal && thread == 0) read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
 
   // The block's share of a row, in positions of its buffers.
@@ -131,23 +138,22 @@ struct RowBlock {
         .template along<kIsSignal>();
   }
 
-  // Calls visit(item, piece) for the pieces of all rows, spread over the threads. A thread keeps
-  // its lane, and those beyond the last whole set of lanes have no piece.
-  template <class Visit>
-  PTWT_INLINE void for_each_piece(Divisor pieces, Visit visit) const {
-    const int count = share.items * static_cast<int>(pieces.value);
-    if (!divides_warps(kLanes) && thread_index() >= kThreads / kLanes * kLanes) return;
-#pragma unroll 1
-    for (int i = thread_index() / kLanes; i < count; i += kThreads / kLanes) {
-      int item = opaque_index(i);
-      const int piece = pieces.pop(item);
-      visit(item, opaque_index(piece));
-    }
+  // A thread keeps its lane, and those beyond the last whole set of lanes have no piece.
+  PTWT_INLINE Pieces pieces(const Divisor& per_row) const {
+    const int count = share.items * static_cast<int>(per_row.value);
+    const bool is_spare = !divides_warps(kLanes) && thread >= kThreads / kLanes * kLanes;
+    return {per_row, is_spare ? count : thread / kLanes, count};
   }
 
-  // A warp without a piece need not prepare for one.
-  PTWT_INLINE bool has_piece(const Divisor& pieces) const {
-    return warp * 32 / kLanes < share.items * static_cast<int>(pieces.value);
+  // Calls visit(item, piece) for this thread's pieces.
+  template <class Visit>
+  PTWT_INLINE static void for_each_piece(const Pieces& pieces, Visit visit) {
+#pragma unroll 1
+    for (int i = pieces.first; i < pieces.count; i += kThreads / kLanes) {
+      int item = opaque_index(i);
+      const int piece = pieces.per_row.pop(item);
+      visit(item, opaque_index(piece));
+    }
   }
 
   PTWT_INLINE static int own_lane() { return static_cast<unsigned>(thread_index()) % kLanes; }

@@ -32,8 +32,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
       margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
-    filter_down<kLanes, true>(block, taps, level, BandBuffers::of(arguments.level[level]),
-                              KeepDetails{});
+    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level])).filter(taps);
     PTWT_BARRIER();  // the next level and the runs wait for the whole band
   }
   if (arguments.stores_approximation) {
@@ -48,7 +47,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     return all + (item * static_cast<int>(arguments.runs.value) + run) * kLanes + lane;
   };
 
-  block.for_each_piece(arguments.runs, [&](int item, int run) {
+  block.for_each_piece(block.pieces(arguments.runs), [&](int item, int run) {
     int index = bands - 1;
     while (run < arguments.band[index].first_run) --index;
     const BandRuns& band = arguments.band[index];
@@ -60,7 +59,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
   });
   PTWT_BARRIER();  // a band waits for all its runs
 
-  block.for_each_piece(arguments.bands, [&](int item, int index) {
+  block.for_each_piece(block.pieces(arguments.bands), [&](int item, int index) {
     if (lane >= block.share.lanes) return;
     const BandRuns& band = arguments.band[index];
     const int length = block.share_end(band.level) - block.share_begin(band.level);

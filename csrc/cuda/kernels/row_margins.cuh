@@ -121,7 +121,7 @@ class RowMargins {
   template <class Entry, class EntryOf>
   PTWT_INLINE void fill(EntryOf entry_of) const {
 #pragma unroll 1
-    for (unsigned i = thread_index(); i < block_.arguments.levels * kSlots; i += kThreads) {
+    for (unsigned i = block_.thread; i < block_.arguments.levels * kSlots; i += kThreads) {
       table<Entry>()[i] = entry_of(i / kSlots, i % kSlots);
     }
   }
@@ -131,9 +131,9 @@ class RowMargins {
   PTWT_INLINE void for_each_slot(int level, Visit visit) const {
     constexpr unsigned kWidth = kSlots * kLanes;
     constexpr int kItemStep = greater(kThreads / static_cast<int>(kWidth), 1);
-    const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
     const int items = block_.share.items;
     const auto take = [&](unsigned i) {
+      const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
       const int slot = i % kWidth / kLanes;
       visit(slot, table<Entry>()[level * kSlots + slot], [&](auto change) {
         int item = i / kWidth;
@@ -143,11 +143,13 @@ class RowMargins {
         } while ((item += kItemStep) < items);
       });
     };
+    // The last threads have the fewest chunks.
+    const unsigned thread = kThreads - 1 - block_.thread;
     if constexpr (kWidth <= kThreads) {
-      if (thread_index() < kWidth * lesser(kItemStep, items)) take(thread_index());
+      if (thread < kWidth * lesser(kItemStep, items)) take(thread);
     } else {
 #pragma unroll 1
-      for (unsigned i = thread_index(); i < kWidth; i += kThreads) take(i);
+      for (unsigned i = thread; i < kWidth; i += kThreads) take(i);
     }
   }
 

@@ -75,16 +75,15 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
     const Real* own = thresholds + (level - 1) * items * kLanes;
-    filter_down<kLanes, true>(
-        block, analysis, level, BandBuffers::of(arguments.level[level]),
+    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level])).filter(analysis,
         [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
     PTWT_BARRIER();  // the next level, down or up, waits for the whole band
   }
 
   for (int level = arguments.levels; level >= 1; --level) {
-    filter_up<kLanes, Beyond::kWrapsIfPeriodized>(
-        block, synthesis, level, BandBuffers::of(arguments.level[level]),
-        arguments.shrink[level - 1].chunks, block.axis(level - 1).pair_of(0));
+    LevelUp<kLanes, Beyond::kWrapsIfPeriodized, Block>(
+        block, level, BandBuffers::of(arguments.level[level]),
+        arguments.shrink[level - 1].chunks, block.axis(level - 1).pair_of(0)).filter(synthesis);
     PTWT_BARRIER();  // the next level and the store wait for the whole row
   }
   block.template store_share<true>(arguments.result);

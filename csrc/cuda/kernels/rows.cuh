@@ -35,17 +35,22 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
 
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
+  const auto prepare = [&](int level) {
+    return LevelDown<kLanes, fills_packets(kLanes, sizeof(Real)), Block>(
+        block, level, band_buffers(block, arguments, level));
+  };
+  auto next = prepare(1);
   wait_for_copies();
   PTWT_BARRIER();
 
+#pragma unroll 1
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
-
-    filter_down<kLanes, fills_packets(kLanes, sizeof(Real))>(
-        block, taps, level, band_buffers(block, arguments, level), KeepDetails{});
+    next.filter(taps);
+    if (level < arguments.levels) next = prepare(level + 1);
     PTWT_BARRIER();  // the next level and the stores wait for the whole band
   }
   for_each_own_band(arguments, block.warp,
@@ -64,25 +69,31 @@ rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
 
   for_each_own_band(arguments, block.warp,
                     [&](const RowTensor& band) { block.template start_load<false>(band); });
-  if (block.has_true_end() && block.axis(0).mode != Mode::kZero)
-    margins.fill_images(arguments.fold);
-  wait_for_copies();
-  PTWT_BARRIER();
-
-  for (int level = arguments.levels; level >= 1; --level) {
-    const Axis<int>& axis = block.axis(level - 1);
-    const int first_pair = axis.folds ? 0 : axis.pair_of(0);
-
-    filter_up<kLanes, Beyond::kZerosIfFolded>(block, taps, level,
-                                              band_buffers(block, arguments, level),
-                                              arguments.level[level].chunks, first_pair);
-    PTWT_BARRIER();  // the fold, the next level and the store wait for the whole row
-
-    if (axis.folds && block.has_true_end()) {
-      margins.fold(level - 1, arguments.fold[level - 1]);
-      PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
-    }
+  if (const int band = kThreads - 1 - block.thread; band <= arguments.levels) {
+    read_ahead(arguments.band[band].ahead, arguments.band[band].view.data, arguments.batch);
   }
+  const bool folds = block.has_true_end() && block.axis(0).mode != Mode::kZero;
+  if (folds) margins.fill_images(arguments.fold);
+  const auto prepare = [&](int level) {
+    const Axis<int>& axis = block.axis(level - 1);
+    return LevelUp<kLanes, Beyond::kZerosIfFolded, Block>(
+        block, level, band_buffers(block, arguments, level), arguments.level[level].chunks,
+        axis.folds ? 0 : axis.pair_of(0));
+  };
+  auto next = prepare(arguments.levels);
+  wait_for_copies();
+
+#pragma unroll 1
+  for (int level = arguments.levels; level >= 1; --level) {
+    PTWT_BARRIER();  // the chunks wait for the loads, or for the coarser level and its fold
+    next.filter(taps);
+    if (folds && block.axis(level - 1).folds) {
+      PTWT_BARRIER();  // the fold waits for the margins
+      margins.fold(level - 1, arguments.fold[level - 1]);
+    }
+    if (level > 1) next = prepare(level - 1);
+  }
+  PTWT_BARRIER();  // the store waits for the whole row
   block.template store_share<true>(arguments.signal);
 }
 
