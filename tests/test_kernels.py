@@ -103,6 +103,17 @@ def test_tall_tiles_of_volumes(backends_for, device, filter_lengths):
         check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
+def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengths):
+    backends, rng = backends_for(emulation.SMALL), random.Random(23)
+    with caplog.at_level(logging.DEBUG, "ptwt_fast"):
+        for mode, batch in itertools.product(MODES, [(1, 1), (2, 3)]):
+            shape = (*batch, rng.randint(37, 46), rng.randint(19, 22), rng.randint(19, 60))
+            cascade = random_cascade(rng, [2, 3, 4], [mode] * 3, filter_lengths, rng.randint(1, 2))
+            check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided]))
+    assert ("in two rounds" in caplog.text) == isinstance(backends[-1], CudaBackend)
+
+
 @pytest.mark.parametrize(
     "filter_lengths",
     [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],

@@ -58,17 +58,23 @@ struct Tile {
 #pragma unroll
           for (int i = kX; i >= kZ; --i) {
             const TileAxis& axis = arguments.axis[i];
-            int tile = i == kZ && !Shape::kHasZ ? 0 : axis.tiles.pop(number);
-            if (i == kZ && Shape::kHasZ) {
-              tile += axis.first_tile;
-              if (!is_below(tile, axis.tiles.value)) tile -= axis.tiles.value;
-            }
+            const int tile = i == kZ ? pop_z(arguments, number) : axis.tiles.pop(number);
             const int begin = tile * axis.pairs_per_tile - (i == kY ? axis.shortfall : 0);
             const int before = i == kY ? greater(begin, 0) : begin;
             pairs[i] = {axis.first_pair + before,
                         lesser(begin + axis.pairs_per_tile, axis.pairs) - before};
           }
         }) {
+  }
+
+  // Leaves the number of the block's items. See TileRound.
+  PTWT_INLINE static int pop_z(const TilesArguments& arguments, int& number) {
+    if (!Shape::kHasZ) return 0;
+    const TileRound& round = arguments.round[number >= arguments.round[1].start];
+    number -= round.start;
+    const int tile = round.first_tile + round.tiles.pop(number);
+    const int count = static_cast<int>(arguments.axis[kZ].tiles.value);
+    return tile < count ? tile : tile - count;
   }
 
   PTWT_INLINE int steps() const {

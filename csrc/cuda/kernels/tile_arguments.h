@@ -57,8 +57,7 @@ struct TileAxis {
   int pairs;  // coefficients (down) or pairs of samples (up)
   int pairs_per_tile;
   Divisor tiles;
-  int first_tile;  // along z: that of the first block. The numbers wrap around.
-  int shortfall;   // along y: the pairs that the first tile has fewer than the others
+  int shortfall;  // along y: the pairs that the first tile has fewer than the others
   // Going up: the bands repeat beyond their ends, which takes the place of the fold.
   bool bands_wrap;
   // Going up along x: a tile may fold an edge that is not among its own coefficients.
@@ -66,9 +65,18 @@ struct TileAxis {
   TileMargin margin[2];  // going up
 };
 
+// Blocks take the tiles along z in two *rounds* through the batch, so that the slow ones at the
+// ends all start first, and on different multiprocessors.
+struct TileRound {
+  int start;       // in tiles along z of the whole batch
+  int first_tile;  // the numbers wrap around
+  Divisor tiles;
+};
+
 struct TilesArguments {
   Batch batch;
   TileAxis axis[kMaxFusedAxes];
+  TileRound round[2];
   Divisor columns_per_item;  // down: positions along x; up: coefficients along x
   Divisor results_per_item;  // down: coefficients along x; up: samples along x
   View<int, kMaxFusedAxes> signal;

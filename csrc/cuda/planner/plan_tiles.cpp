@@ -5,6 +5,8 @@
 namespace ptwt {
 namespace {
 
+constexpr int kMostWavesForRounds = 8;
+
 struct TilesConfig {
   int lanes;
   int columns;
@@ -87,8 +89,9 @@ class TilesPlanner {
     const int threads = round_up(arguments.batch.items_per_block * item_threads, 32);
     cut(kY, best_height(blocks, threads));
     if (has_z_ && folds(kY)) shorten_ends_of_y();
-    if (has_slow_ends_of_z()) begin_with_ends_of_z();
+    const int64 item_blocks = blocks / tiles / arguments.batch.lane_blocks.value;
     blocks *= arguments.axis[kY].tiles.value;
+    if (has_z_) plan_rounds(item_blocks, ceil_div(blocks, blocks_at_once(threads)));
 
     builder_.bind(arguments.signal, step_.signal);
     for (std::size_t band = 0; band < step_.bands.size(); ++band) {
@@ -116,8 +119,8 @@ class TilesPlanner {
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
-        .summary =
-            std::to_string(arguments.batch.items_per_block) + " tiles of " + size + " a block",
+        .summary = std::to_string(arguments.batch.items_per_block) + " tiles of " + size +
+                   " a block" + (arguments.round[1].start > 0 ? ", in two rounds" : ""),
     });
   }
 
@@ -191,12 +194,22 @@ class TilesPlanner {
     return has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ));
   }
 
-  // So that the GPU does not wait for them at the end.
-  void begin_with_ends_of_z() {
-    TileAxis& z = builder_.arguments.axis[kZ];
+  // A second round reads some planes again, which pays only if slow tiles are few and the launch
+  // short.
+  void plan_rounds(int64 item_blocks, int64 waves) {
+    TileRound* rounds = builder_.arguments.round;
+    const TileAxis& z = builder_.arguments.axis[kZ];
     const int count = static_cast<int>(z.tiles.value);
-    const int slow = ceil_div(filter_length(kZ), planes()) % count;
-    z.first_tile = step_.is_backwards ? slow : (count - slow) % count;
+    const int per_end = ceil_div(filter_length(kZ), planes());
+    if (!has_slow_ends_of_z() || 4 * per_end >= count || waves > kMostWavesForRounds) {
+      rounds[1] = {.tiles = z.tiles};
+      return;
+    }
+    rounds[step_.is_backwards] = {.first_tile = count - per_end,
+                                  .tiles = make_divisor(2 * per_end)};
+    rounds[!step_.is_backwards] = {.first_tile = per_end,
+                                   .tiles = make_divisor(count - 2 * per_end)};
+    rounds[1].start = static_cast<int>(item_blocks * rounds[0].tiles.value);
   }
 
   int shared_bytes() const {
@@ -228,10 +241,14 @@ class TilesPlanner {
                                  threads);
   }
 
+  int64 blocks_at_once(int threads) const {
+    return int64{limits_.multiprocessors} * resident_blocks(threads);
+  }
+
   // Tall tiles spend less on their start, and short ones keep the GPU full until the end.
   int best_height(int64 blocks_across, int threads) const {
     const int per_step = config_.pairs[kY];
-    const int64 at_once = int64{limits_.multiprocessors} * resident_blocks(threads);
+    const int64 at_once = blocks_at_once(threads);
     const double start = has_z_ ? 1 : 1.5;  // in steps
     int best = 0;
     double best_time = 0;
@@ -242,7 +259,7 @@ class TilesPlanner {
       if (blocks_across * ceil_div(pair_count(kY), least) <= at_once) return least;
       return greater(ceil_div(4 * history(kY), per_step), 2) * per_step - history(kY);
     }
-    const double tail = has_slow_ends_of_z() ? 0.5 : 0;  // in waves
+    const double tail = has_slow_ends_of_z() ? 0.2 : 0;  // in waves
     for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
       const int height = steps * per_step - history(kY);
       const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
