@@ -64,6 +64,8 @@ PYBIND11_MODULE(_native, module) {
       .def_readonly("launches", &Plan::launches)
       .def_readonly("scratch_sizes", &Plan::scratch_sizes);
 
+  py::class_<Function>(module, "Function").def_readonly("starts_early", &Function::starts_early);
+
   py::class_<Device>(module, "Device")
       .def(py::init<const std::string&, int>(), "driver_library"_a, "ordinal"_a, ReleaseGil())
       .def_property_readonly("architecture", &Device::architecture)

@@ -61,14 +61,17 @@ class Plan:
     scratch_sizes: list[int]
     def __init__(self, problem: Problem, limits: DeviceLimits) -> None: ...
 
+class Function:
+    starts_early: bool
+
 class Device:
     architecture: int
     driver_version: int
     limits: DeviceLimits
     def __init__(self, driver_library: str, ordinal: int) -> None: ...
-    def load(self, image: bytes, symbol: str) -> int: ...
+    def load(self, image: bytes, symbol: str) -> Function: ...
     def run(
-        self, plan: Plan, functions: Sequence[int], addresses: Sequence[int], stream: int
+        self, plan: Plan, functions: Sequence[Function], addresses: Sequence[int], stream: int
     ) -> None: ...
 
 def ask_for_huge_pages(address: int, byte_count: int) -> None: ...

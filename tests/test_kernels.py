@@ -111,7 +111,7 @@ def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengt
             shape = (*batch, rng.randint(37, 46), rng.randint(19, 22), rng.randint(19, 60))
             cascade = random_cascade(rng, [2, 3, 4], [mode] * 3, filter_lengths, rng.randint(1, 2))
             check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided]))
-    assert ("in two rounds" in caplog.text) == isinstance(backends[-1], CudaBackend)
+    assert ("in two rounds" in caplog.text) == isinstance(backends[0], CudaBackend)
 
 
 @pytest.mark.parametrize(

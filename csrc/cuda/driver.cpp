@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <new>
+#include <optional>
 #include <stdexcept>
 
 namespace ptwt {
@@ -16,7 +17,28 @@ constexpr int kMultiprocessorCount = 16;
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
 constexpr int kMaxSharedMemoryPerBlockOptin = 97;
+constexpr int kPtxVersion = 5;
 constexpr int kMaxDynamicSharedSizeBytes = 8;
+
+// CUlaunchAttribute and CUlaunchConfig.
+struct LaunchAttribute {
+  int id;
+  alignas(8) int value[16];
+};
+struct LaunchConfig {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+// "Programmatic stream serialization". See wait_for_earlier_kernels() in kernels/intrinsics.cuh.
+constexpr LaunchAttribute kEarlyStart = {.id = 6, .value = {1}};
+// Older drivers cannot capture it in a graph, and code for older GPUs does not wait.
+constexpr int kEarlyStartDriver = 12030;
+constexpr int kEarlyStartArchitecture = 90;
 
 constexpr std::size_t kMaxParameterBytes = 4096;
 constexpr std::size_t kMaxParameters = 1 + 3;
@@ -79,10 +101,13 @@ struct DriverApi {
   Call<void**, const void*> load_module{library, "cuModuleLoadData"};
   Call<void*> unload_module{library, "cuModuleUnload"};
   Call<void**, void*, const char*> function{library, "cuModuleGetFunction"};
+  Call<int*, int, void*> function_attribute{library, "cuFuncGetAttribute"};
   Call<void*, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
   Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
        void**>
       launch{library, "cuLaunchKernel"};
+  // Only with a driver that can start kernels early.
+  std::optional<Call<const LaunchConfig*, void*, void**, void**>> launch_with_attributes;
 };
 
 namespace {
@@ -111,6 +136,9 @@ Device::Device(const std::string& driver_library, int ordinal)
     : api_(std::make_shared<DriverApi>(DriverApi{open_library(driver_library)})) {
   api_->init(0);
   api_->driver_version(&driver_version_);
+  if (driver_version_ >= kEarlyStartDriver) {
+    api_->launch_with_attributes.emplace(api_->library, "cuLaunchKernelEx");
+  }
   int device;
   api_->device(&device, ordinal);
   const auto attribute = [&](int which) {
@@ -125,13 +153,15 @@ Device::Device(const std::string& driver_library, int ordinal)
   api_->retain_primary_context(&context_, device);
 }
 
-std::uintptr_t Device::load(const std::string& image, const std::string& symbol) const {
+Function Device::load(const std::string& image, const std::string& symbol) const {
   const ContextScope scope(*api_, context_);
   void* module = nullptr;
   void* function;
+  int compiled_for;  // PTX may be for an older architecture than the GPU's
   try {
     api_->load_module(&module, image.c_str());
     api_->function(&function, module, symbol.c_str());
+    api_->function_attribute(&compiled_for, kPtxVersion, function);
     // A kernel's need depends on the plan, and more than 48 KB has to be asked for.
     api_->set_function_attribute(function, kMaxDynamicSharedSizeBytes,
                                  limits_.shared_bytes_per_block);
@@ -140,10 +170,11 @@ std::uintptr_t Device::load(const std::string& image, const std::string& symbol)
     if (error.status == kOutOfMemory) throw std::bad_alloc();
     throw;
   }
-  return reinterpret_cast<std::uintptr_t>(function);
+  return {.handle = function,
+          .starts_early = api_->launch_with_attributes && compiled_for >= kEarlyStartArchitecture};
 }
 
-void Device::run(const Plan& plan, const std::vector<std::uintptr_t>& functions,
+void Device::run(const Plan& plan, const std::vector<Function>& functions,
                  const std::vector<std::uintptr_t>& addresses, std::uintptr_t stream) const {
   if (functions.size() != plan.launches.size() ||
       addresses.size() != plan.given_slots + plan.scratch_sizes.size()) {
@@ -173,9 +204,18 @@ void Device::run(const Plan& plan, const std::vector<std::uintptr_t>& functions,
       parameters[j] = bytes + launch.parameter_positions[j];
     }
 
-    api_->launch(reinterpret_cast<void*>(functions[i]), static_cast<unsigned>(launch.blocks), 1, 1,
-                 launch.threads, 1, 1, launch.shared_bytes, reinterpret_cast<void*>(stream),
-                 parameters, nullptr);
+    const LaunchConfig config = {.grid = {static_cast<unsigned>(launch.blocks), 1, 1},
+                                 .block = {static_cast<unsigned>(launch.threads), 1, 1},
+                                 .shared_bytes = static_cast<unsigned>(launch.shared_bytes),
+                                 .stream = reinterpret_cast<void*>(stream),
+                                 .attributes = &kEarlyStart,
+                                 .attribute_count = 1};
+    if (functions[i].starts_early) {
+      (*api_->launch_with_attributes)(&config, functions[i].handle, parameters, nullptr);
+    } else {
+      api_->launch(functions[i].handle, config.grid[0], 1, 1, config.block[0], 1, 1,
+                   config.shared_bytes, config.stream, parameters, nullptr);
+    }
   }
 }
 

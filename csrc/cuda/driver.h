@@ -13,6 +13,12 @@ namespace ptwt {
 
 struct DriverApi;
 
+// A kernel that is loaded on a GPU.
+struct Function {
+  void* handle;
+  bool starts_early;
+};
+
 // One GPU, through its primary context: the one that torch uses. Every call makes that context
 // current and restores the thread's previous one, so it works on a thread that has none, and under
 // another current device. Failures throw std::runtime_error.
@@ -24,16 +30,16 @@ class Device {
   int driver_version() const { return driver_version_; }  // 13000 for CUDA 13.0
   const DeviceLimits& limits() const { return limits_; }
 
-  // Loads a cubin or PTX and returns the handle of a kernel in it, which stays loaded for good.
+  // Loads a cubin or PTX and returns a kernel of it, which stays loaded for good.
   // Throws std::bad_alloc, and keeps nothing, if the device has no memory for it.
-  std::uintptr_t load(const std::string& image, const std::string& symbol) const;
+  Function load(const std::string& image, const std::string& symbol) const;
 
-  // `functions` has the handle for each launch of the plan, `addresses` an address for each slot.
-  void run(const Plan& plan, const std::vector<std::uintptr_t>& functions,
+  // `functions` has one for each launch of the plan, `addresses` an address for each slot.
+  void run(const Plan& plan, const std::vector<Function>& functions,
            const std::vector<std::uintptr_t>& addresses, std::uintptr_t stream) const;
 
  private:
-  std::shared_ptr<const DriverApi> api_;
+  std::shared_ptr<DriverApi> api_;
   void* context_;
   int architecture_;
   int driver_version_;

@@ -7,8 +7,7 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._backends import NATIVE
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.gpu import open_gpu
+from ptwt_fast._backends.cuda import CudaBackend, gpu
 from ptwt_fast._backends.cuda.nvrtc import Nvrtc
 from tests import emulation
 from tests.oracle import assert_close, assert_like_pywavelets
@@ -23,13 +22,14 @@ class TwinCompiler:
     def build(self, header, kernel):
         image, symbol = self.compiler.build(header, kernel)
         assert symbol.encode() in image
-        return emulation.HostCompiler(90).build(header, kernel)
+        architecture = min(int(self.target.partition("_")[2]), 90)
+        return emulation.HostCompiler(architecture).build(header, kernel)
 
 
 def open_stub_gpu(ordinal):
-    gpu = open_gpu(ordinal, emulation.stub_driver())
-    gpu.compiler = TwinCompiler(gpu.compiler)
-    return gpu
+    stub = gpu.open_gpu(ordinal, emulation.stub_driver())
+    stub.compiler = TwinCompiler(stub.compiler)
+    return stub
 
 
 def connect(machine, ordinal=emulation.HOPPER):
@@ -42,6 +42,13 @@ def connect(machine, ordinal=emulation.HOPPER):
         return "cuda"
     NATIVE["cpu"] = CudaBackend(lambda _: open_stub_gpu(ordinal), lambda _: 0)
     return "cpu"
+
+
+def limit_nvrtc(monkeypatch, keep):
+    """Makes NVRTC seem older or newer than it is: it admits only to some architectures."""
+    limited = gpu.torch_nvrtc()
+    limited.architectures = tuple(filter(keep, limited.architectures))
+    monkeypatch.setattr(gpu, "torch_nvrtc", lambda: limited)
 
 
 @contextlib.contextmanager

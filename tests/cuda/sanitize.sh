@@ -18,7 +18,7 @@ if [ $# -eq 0 ]; then
     'two_levels_of_planes[cuda-filter_lengths0]' 'long_filters[cuda-filter_lengths1]' \
     'boxes[cuda-8-torch.float32-0]' 'columns[cuda-10-torch.float32]' \
     'bands_of_rows_at_every_alignment[cuda-torch.bfloat16]' 'lanes[cuda-filter_lengths0-19]' \
-    'correlate[cuda-4-dtype0-0]'; do
+    'planes_whose_margins_cross[cuda-filter_lengths0]' 'correlate[cuda-4-dtype0-0]'; do
     set -- "$@" "tests/test_kernels.py::test_$test"
   done
   set -- "$@" tests/test_stationary_kernels.py tests/packets/test_kernels.py \

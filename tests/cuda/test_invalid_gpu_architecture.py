@@ -15,19 +15,12 @@ from ptwt_fast._ops import routing
 from tests import emulation
 from tests.oracle import assert_like_pywavelets
 
-from .machines import check_kernels, connect
+from .machines import check_kernels, connect, limit_nvrtc
 
 
 @pytest.fixture(autouse=True)
 def _nothing_reported_yet(monkeypatch):
     monkeypatch.setattr(routing, "_reported", {})
-
-
-def limit_nvrtc(monkeypatch, keep):
-    """Makes NVRTC seem older or newer than it is: it admits only to some architectures."""
-    limited = gpu.torch_nvrtc()
-    limited.architectures = tuple(filter(keep, limited.architectures))
-    monkeypatch.setattr(gpu, "torch_nvrtc", lambda: limited)
 
 
 def gpu_architecture():

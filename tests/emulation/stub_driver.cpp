@@ -48,6 +48,19 @@ struct Function {
   int shared_bytes = 48 * 1024;
 };
 
+// A device that runs nothing takes any library for a module.
+int compiled_for(const Function& function) {
+  return function.kernel ? function.kernel->architecture : function.device->architecture;
+}
+
+struct LaunchConfig {
+  unsigned sizes[2][3];
+  unsigned shared_bytes;
+  std::uintptr_t stream;
+  const int* attributes;
+  unsigned attribute_count;
+};
+
 // A stream's handle is 0, or else tells its device: 100 to 199 belong to device 0, and so on.
 constexpr std::uintptr_t kStreamsPerDevice = 100;
 
@@ -191,6 +204,11 @@ int cuModuleGetFunction(Function** function, Function* module, const char*) {
   return kSuccess;
 }
 
+int cuFuncGetAttribute(int* value, int attribute, Function* function) {
+  *value = compiled_for(*function);
+  return attribute == 5 ? kSuccess : kInvalidValue;
+}
+
 int cuFuncSetAttribute(Function* function, int attribute, int value) {
   if (attribute != 8 || value > function->device->shared_bytes) return kInvalidValue;
   function->shared_bytes = value;
@@ -224,6 +242,18 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
     }
   }
   return kSuccess;
+}
+
+// Only with the one attribute that lets a kernel start early.
+int cuLaunchKernelEx(const LaunchConfig* config, Function* function, void** parameters,
+                     void** extra) {
+  if (config->attribute_count != 1 || config->attributes[0] != 6 ||
+      stub_state.driver_version < 12030 || compiled_for(*function) < 90) {
+    return kInvalidValue;
+  }
+  const auto& [grid, block] = config->sizes;
+  return cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        config->shared_bytes, config->stream, parameters, extra);
 }
 
 }  // extern "C"

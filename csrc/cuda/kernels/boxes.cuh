@@ -145,6 +145,7 @@ template <class Scalar, int kThreads, class AnyFilter, bool kIsDown>
 PTWT_KERNEL(kThreads, 1)
 boxes(PTWT_PARAMETER(BoxesArguments) arguments,
       PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const Share<1> share{arguments.batch, [](int&) {}};
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, share);

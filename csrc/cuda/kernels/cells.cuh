@@ -174,6 +174,7 @@ PTWT_KERNEL(kCellsThreads, 1)
 cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::Values) z_values,
       PTWT_PARAMETER(typename Shape::Values) y_values,
       PTWT_PARAMETER(typename Shape::Values) x_values) {
+  wait_for_earlier_kernels();
   using Scalar = typename Shape::Scalar;
   using Group = CellGroup<Shape>;
   // Staggered blocks overlap by a cell, so that each which they store has a next one.

@@ -40,6 +40,7 @@ template <class Scalar, class AnyFilter, int kBlocks>
 PTWT_KERNEL(kColumnsThreads, kBlocks)
 columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
              PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kRows = 2 * AnyFilter::kPairs;
   const Column column(arguments);
@@ -56,8 +57,7 @@ columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
   Scalar loaded[kRows];
   const auto start_loads = [&](int step) {
 #pragma unroll
-    for (int i = 0; i < kRows; ++i)
-      loaded[i] = load_constant(signal + table.offset[step * kRows + i]);
+    for (int i = 0; i < kRows; ++i) loaded[i] = load_whole(signal + table.offset[step * kRows + i]);
   };
   start_loads(0);
 
@@ -173,6 +173,7 @@ template <class Scalar, class AnyFilter, int kBlocks, bool kFolds>
 PTWT_KERNEL(kColumnsThreads, kBlocks)
 columns_up(PTWT_PARAMETER(ColumnsArguments) arguments,
            PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kLength = AnyFilter::kLength;
   constexpr int kPairs = AnyFilter::kPairs;
@@ -203,8 +204,8 @@ columns_up(PTWT_PARAMETER(ColumnsArguments) arguments,
 #pragma unroll
     for (int i = 0; i < 2 * kPairs; ++i) {
       const unsigned offset = (first + i / 2) * unsigned(arguments.band[i % 2].stride[0]);
-      loaded[i] = is_below(first + i / 2, axis.band_length) ? load_constant(bands[i % 2] + offset)
-                                                            : Scalar{};
+      loaded[i] =
+          is_below(first + i / 2, axis.band_length) ? load_whole(bands[i % 2] + offset) : Scalar{};
     }
   };
 

@@ -13,6 +13,7 @@ namespace ptwt {
 template <class Scalar, int kTaps, bool kIsStationary>
 PTWT_KERNEL(kPointsThreads, 1)
 correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const PointsArguments& points = arguments.points;
   const Axis<int64>& axis = points.axis;

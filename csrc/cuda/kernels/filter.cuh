@@ -131,7 +131,8 @@ PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int f
   const int held = length - first;
   // One instruction makes several conditions of these bits.
   const unsigned inside =
-      kCount < 32 ? opaque_index(((1u << lesser(held, kCount)) - 1) & ~0u << greater(before, 0)) : 0;
+      kCount < 32 ? opaque_index(((1u << lesser(held, kCount)) - 1) & ~0u << greater(before, 0))
+                  : 0;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
     const bool is_beyond =

@@ -88,7 +88,7 @@ struct GapRow {
     return arguments.is_up ? first_scale + 1 : arguments.scales;
   }
   PTWT_INLINE int64 span(int64 scale) const {
-    return load_constant(static_cast<const int64*>(arguments.spans.data) + scale);
+    return load_whole(static_cast<const int64*>(arguments.spans.data) + scale);
   }
 
   template <class T>
@@ -102,6 +102,7 @@ struct GapRow {
 template <class Source, class Target>
 PTWT_KERNEL(kGapThreads, 1)
 mark_gaps(PTWT_PARAMETER(GapsArguments) arguments) {
+  wait_for_earlier_kernels();
   using Row = GapRow<Source, Target>;
   char* flags = shared_memory();
   const int64 groups = ceil_div(arguments.rows, arguments.rows_per_job);

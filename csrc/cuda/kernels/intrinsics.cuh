@@ -15,6 +15,14 @@
 
 namespace ptwt {
 
+// The first statement of every kernel. From sm_90 on, a kernel *starts early*: while the one ahead
+// of it in the stream is still ending, which hides the microsecond or two between launches.
+PTWT_INLINE void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 PTWT_INLINE int thread_index() { return threadIdx.x; }
 PTWT_INLINE int thread_count() { return blockDim.x; }
 
@@ -156,11 +164,15 @@ PTWT_INLINE auto word_for() {
   }
 }
 
-// A load through the read-only path, which the compiler may move across stores.
+// A load from global memory in one instruction. It must not take the read-only path (__ldg, or a
+// const __restrict__ pointer): the assembler may move such loads ahead of
+// wait_for_earlier_kernels().
 template <class T>
-PTWT_INLINE T load_constant(const T* address) {
+PTWT_INLINE T load_whole(const T* address) {
   using Word = decltype(word_for<T>());
-  return with_same_bits<T>(__ldg(reinterpret_cast<const Word*>(address)));
+  __builtin_assume(__isGlobal(address));
+  const Word word = *reinterpret_cast<const Word*>(address);
+  return with_same_bits<T>(word);
 }
 
 // A store in one instruction. The compiler takes some assignments of structs apart.

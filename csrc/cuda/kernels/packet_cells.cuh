@@ -132,6 +132,7 @@ PTWT_KERNEL(Shape::kThreads, Shape::kBlocks)
 packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
              PTWT_PARAMETER(typename Shape::Values) y_values,
              PTWT_PARAMETER(typename Shape::Values) x_values) {
+  wait_for_earlier_kernels();
   using Real = typename Shape::Real;
   using Line = CellLine<Shape>;
   constexpr int kSide = Shape::kSide;

@@ -108,6 +108,7 @@ template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 packet_rows_down(PTWT_PARAMETER(PacketRowsArguments) arguments,
                  PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = PacketBlock<Scalar, kThreads, AnyFilter>;
   using Margins = typename Block::Margins;
@@ -148,6 +149,7 @@ template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
                PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = PacketBlock<Scalar, kThreads, AnyFilter>;
   using Margins = typename Block::Margins;

@@ -72,11 +72,11 @@ struct PlaneRange {
       column += first * stride;
 #pragma unroll
       for (int i = 0; i < kCount; ++i, column = opaque(column) + stride)
-        values[i] = load_constant(column);
+        values[i] = load_whole(column);
     } else {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
-        values[i] = load_constant(column + source_of(level, first + i) * stride);
+        values[i] = load_whole(column + source_of(level, first + i) * stride);
       }
     }
   }

@@ -229,6 +229,7 @@ PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
+  wait_for_earlier_kernels();
   const PlaneTile tile{arguments};
   const PlaneDown<Shape> plane(tile);
   const Taps<typename Shape::Real, typename Shape::X> x_taps(x_values, arguments.x.taps,

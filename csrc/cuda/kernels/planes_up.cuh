@@ -21,7 +21,9 @@ struct Splice {
 
   // Of level 1 or 2.
   PTWT_INLINE int jump_to(int side, int level) const {
-    return exists && (side == kRight) == range.has_margin[kLeft] ? range.axis.jump[side] >> (level - 1) : 0;
+    return exists && (side == kRight) == range.has_margin[kLeft]
+               ? range.axis.jump[side] >> (level - 1)
+               : 0;
   }
 
   // Along x, the sample of level 1 or 2 that stands at `position`.
@@ -113,7 +115,9 @@ class PlaneUp {
   template <int kWidth>
   PTWT_INLINE void filter_lines(const Taps<Real, X>& taps) const {
     constexpr int kParts = kWidth << kLevel;
-    constexpr int kShare = ceil_div(kOwnLines, kParts);
+    // A splice adds lines in some tiles, so then the parts take turns, with a pair of lines each.
+    constexpr bool kTakesTurns = kCrosses && kLevel == 1;
+    constexpr int kShare = kTakesTurns ? 2 : ceil_div(kOwnLines, kParts);
     constexpr int kGroup = lesser(kShare, 8);
     const PlaneSeat seat(tile_, tile_.arguments.line_width[kLevel], kParts);
     const int index = kWidth * seat.index;
@@ -157,14 +161,14 @@ class PlaneUp {
     const int first_line = kParts == 1 ? 0 : seat.part * kShare;
     if constexpr (kLevel == 1) {
       const auto keep = [&](int line, const Real(&pair)[2]) {
-        if ((kCrosses || kLines % kParts != 0) && line >= kLines) return;
+        if (!kTakesTurns && kLines % kParts != 0 && line >= kLines) return;
         write_window<1>(approximation_line(line) + seat.item * width(1) + index, pair);
       };
       int first = first_line;
 #pragma unroll 1
       do {
         filter_group(first, keep);
-      } while (y_.exists && (first += kParts * kShare) < kLines);
+      } while (kTakesTurns && (first += kParts * kShare) < (y_.exists ? kLines : kOwnLines));
     } else {
       const PlaneTensor& signal = tile_.arguments.signal;
       Scalar* column = tile_.column<Scalar>(signal, seat.item, sample);
@@ -208,7 +212,8 @@ class PlaneUp {
 
   PTWT_INLINE void make_far_end(Real* lines, const Taps<Real, Y>& taps) const {
     constexpr int kCount = Y::kLength / 2 + Y::kHistory;
-    const int first = first_coefficient<Y>(tile_.y) + kSeam / 2 + y_.jump_to(tile_.y.has_margin[kLeft], 2);
+    const int first =
+        first_coefficient<Y>(tile_.y) + kSeam / 2 + y_.jump_to(tile_.y.has_margin[kLeft], 2);
     Real windows[2][kCount];
 #pragma unroll
     for (int i = 0; i < 2 * kCount; ++i) {
@@ -309,6 +314,7 @@ PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
+  wait_for_earlier_kernels();
   using Real = typename Shape::Real;
   const PlaneTile tile{arguments};
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.y.taps, tile.share);
@@ -322,12 +328,13 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   }
   coarse.filter_columns(y_taps);
   PlaneUp<Shape, kFolds, kCrosses, 0> fine(tile);
-  fine.start_loads();
+  if (!kCrosses) fine.start_loads();
   PTWT_BARRIER();  // the lines wait for all columns
   if (kFolds && tile.x.has_margins()) {
     coarse.correct_lines(x_taps);
     PTWT_BARRIER();  // the samples at the ends wait for their corrections
   }
+  if (kCrosses) fine.start_loads();  // any sooner, they would run out of registers
   coarse.template filter_lines<2>(x_taps);
   PTWT_BARRIER();  // the columns wait for the approximation, and until the lines have been read
 

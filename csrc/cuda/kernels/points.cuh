@@ -54,6 +54,7 @@ template <class Scalar, bool kTapsInMemory>
 PTWT_KERNEL(kPointsThreads, 1)
 points_down(PTWT_PARAMETER(PointsArguments) arguments,
             PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const Axis<int64>& axis = arguments.axis;
   for_each_point(arguments, axis.band_length, [&](const Point& point) {
@@ -77,6 +78,7 @@ template <class Scalar, bool kTapsInMemory>
 PTWT_KERNEL(kPointsThreads, 1)
 points_up(PTWT_PARAMETER(PointsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const Axis<int64>& axis = arguments.axis;
   for_each_point(arguments, axis.length, [&](const Point& point) {
@@ -106,6 +108,7 @@ PTWT_KERNEL(kPointsThreads, 1)
 stationary_points(PTWT_PARAMETER(PointsArguments) arguments,
                   PTWT_PARAMETER(TapValues<RealOf<Scalar>, PointsFilter<kTapsInMemory>>)
                       tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const DilatedAxis<int64>& axis = arguments.dilated;
   for_each_point(arguments, axis.length, [&](const Point& point) {

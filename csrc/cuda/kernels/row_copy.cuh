@@ -33,7 +33,7 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>
   // All reads come first, so that they are in flight together.
   if constexpr (kIsLoad) {
     Stored packets[kBatch] = {};
-    for_each([&](int i, Stored* from, Held*) { packets[i] = load_constant(from); });
+    for_each([&](int i, Stored* from, Held*) { packets[i] = load_whole(from); });
     start_loads_first();
     for_each([&](int i, Stored*, Held* to) { store_whole(to, widen(packets[i])); });
   } else {
@@ -123,7 +123,7 @@ class RowCopy {
       move_batch<kIsLoad, 1, 1>(global_ + loose, 0, shared_ + loose, 0, 0, 1);
     }
     Scalar waiting = {};
-    if (kWaitsForLoads && loose < size) waiting = load_constant(global_ + loose);
+    if (kWaitsForLoads && loose < size) waiting = load_whole(global_ + loose);
 
     constexpr int kWarp = 32 * kRowPacket;
 #pragma unroll 1

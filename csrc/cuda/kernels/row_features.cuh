@@ -15,6 +15,7 @@ template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddS
 PTWT_KERNEL(kThreads, 1)
 rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
               PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   using Part = Summary<Real, kIsFull>;
@@ -32,7 +33,8 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
       margins.extend(level - 1);
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
-    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level])).filter(taps);
+    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
+        .filter(taps);
     PTWT_BARRIER();  // the next level and the runs wait for the whole band
   }
   if (arguments.stores_approximation) {
@@ -79,6 +81,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
 template <class Real, bool kIsFull>
 PTWT_KERNEL(kMergeThreads, 1)
 merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
+  wait_for_earlier_kernels();
   using Part = Summary<Real, kIsFull>;
   Part* slices = reinterpret_cast<Part*>(shared_memory()) + thread_index();
   const int groups = kMergeThreads >> arguments.log_group;

@@ -40,6 +40,7 @@ PTWT_KERNEL(kThreads, 1)
 rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
             PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) analysis_values,
             PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) synthesis_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   static_assert(!AnyFilter::kInMemory, "there is one view of taps, and two sets of them");
@@ -75,15 +76,17 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
       PTWT_BARRIER();  // the chunks at the ends wait for the margins
     }
     const Real* own = thresholds + (level - 1) * items * kLanes;
-    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level])).filter(analysis,
-        [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
+    LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
+        .filter(analysis,
+                [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
     PTWT_BARRIER();  // the next level, down or up, waits for the whole band
   }
 
   for (int level = arguments.levels; level >= 1; --level) {
     LevelUp<kLanes, Beyond::kWrapsIfPeriodized, Block>(
-        block, level, BandBuffers::of(arguments.level[level]),
-        arguments.shrink[level - 1].chunks, block.axis(level - 1).pair_of(0)).filter(synthesis);
+        block, level, BandBuffers::of(arguments.level[level]), arguments.shrink[level - 1].chunks,
+        block.axis(level - 1).pair_of(0))
+        .filter(synthesis);
     PTWT_BARRIER();  // the next level and the store wait for the whole row
   }
   block.template store_share<true>(arguments.result);

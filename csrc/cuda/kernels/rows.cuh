@@ -27,6 +27,7 @@ template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddS
 PTWT_KERNEL(kThreads, 1)
 rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   const Block block(arguments);
@@ -61,6 +62,7 @@ template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddS
 PTWT_KERNEL(kThreads, 1)
 rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
         PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   using Block = RowBlock<Scalar, kLanes, kThreads, AnyFilter, kHasOddShift>;
   const Block block(arguments);

@@ -25,7 +25,7 @@ using RealOf = decltype(widen(Scalar{}));
 
 template <class Scalar>
 PTWT_INLINE RealOf<Scalar> load(const Scalar* address) {
-  return widen(load_constant(address));
+  return widen(load_whole(address));
 }
 
 // Stores round to the nearest value, ties to even.
@@ -87,7 +87,7 @@ PTWT_INLINE Packet<float, kCount> widen(const Packet<BFloat16, kCount>& packet) 
 
 template <class Scalar, int kCount>
 PTWT_INLINE void load_packed(RealOf<Scalar> (&values)[kCount], const Scalar* address) {
-  const auto wide = widen(load_constant(reinterpret_cast<const Packet<Scalar, kCount>*>(address)));
+  const auto wide = widen(load_whole(reinterpret_cast<const Packet<Scalar, kCount>*>(address)));
 #pragma unroll
   for (int i = 0; i < kCount; ++i) values[i] = wide.value[i];
 }

@@ -96,6 +96,7 @@ template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
                 PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const ShortRow<Scalar, kThreads> row{arguments};
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, row.share);
@@ -136,6 +137,7 @@ template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
               PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const ShortRow<Scalar, kThreads> row{arguments};
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, row.share);

@@ -108,7 +108,7 @@ class StationaryRowBlock {
             copy_async<sizeof(Stored)>(to, from);
           } else
 #endif
-            *to = widen(load_constant(from));
+            *to = widen(load_whole(from));
         } else {
           *to = {};
         }
@@ -146,6 +146,7 @@ template <class Scalar, class AnyFilter>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                      PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kCount = AnyFilter::kPairs;
   const StationaryRowBlock<Scalar> block(arguments);
@@ -180,6 +181,7 @@ template <class Scalar, class AnyFilter>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                    PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kCount = AnyFilter::kPairs;
   const StationaryRowBlock<Scalar> block(arguments);

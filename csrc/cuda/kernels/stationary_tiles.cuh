@@ -86,6 +86,7 @@ PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const StationaryColumn<Scalar, FilterY> column(arguments);
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
@@ -125,6 +126,7 @@ PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
+  wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   const StationaryColumn<Scalar, FilterY> column(arguments);
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);

@@ -142,7 +142,7 @@ class ColumnDown {
 #pragma unroll
     for (int i = 0; i < kDepth; ++i) {
       window[i] =
-          load_constant(column_ + (row_offset + (Shape::kHasZ ? tile_.tables.z.offset[i] : 0)));
+          load_whole(column_ + (row_offset + (Shape::kHasZ ? tile_.tables.z.offset[i] : 0)));
     }
   }
 
@@ -255,6 +255,7 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
+  wait_for_earlier_kernels();
   const TileDown<Shape> tile(arguments);
   tile.fill_tables();
   ColumnDown<Shape, kHasAnchors> column(tile);

@@ -195,7 +195,7 @@ class ColumnUp {
       const bool is_inside = !kMayBeOutside || (tile_.y.has_coefficient(y) &&
                                                 (!Shape::kHasZ || tile_.z.has_coefficient(z)));
       windows[i % kSources][i / kSources] =
-          is_inside ? load_constant(sources_[i % kSources].at(z, y)) : Scalar{};
+          is_inside ? load_whole(sources_[i % kSources].at(z, y)) : Scalar{};
     }
   }
 
@@ -280,6 +280,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
+  wait_for_earlier_kernels();
   using Real = typename Shape::Real;
   const TileUp<Shape> tile(arguments);
   const Taps<Real, typename Shape::Z> z_taps(z_values, arguments.axis[kZ].taps, tile.share);

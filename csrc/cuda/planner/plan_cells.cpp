@@ -110,8 +110,8 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   return builder.finish({
       .header = "cuda/kernels/cells.cuh",
       .kernel = instantiate("cells",
-                            instantiate("CellShape", step.scalar, axes, width, packed > 0, staggered, repeats,
-                                        step.axes[0].taps_in_memory()),
+                            instantiate("CellShape", step.scalar, axes, width, packed > 0,
+                                        staggered, repeats, step.axes[0].taps_in_memory()),
                             step.is_down()),
       .blocks = blocks_per_outer * part.outer_count(),
       .threads = kCellsThreads,

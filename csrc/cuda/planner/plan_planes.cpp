@@ -16,10 +16,11 @@ void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& 
     const int position = axis.shift + 2 * (side * axis.band_length - 1) + i;
     if (position < axis.shift || is_below(position, axis.length)) continue;
     const Extension<int> source = axis.extension(position);
-    margins[i] = {.position = static_cast<signed char>(position - end),
-                  .sample = static_cast<signed char>(source.weight != 0 ? source.sample - source_end : 0),
-                  .weight = static_cast<signed char>(source.weight),
-                  .anchor = static_cast<signed char>(source.first + source.last)};
+    margins[i] = {
+        .position = static_cast<signed char>(position - end),
+        .sample = static_cast<signed char>(source.weight != 0 ? source.sample - source_end : 0),
+        .weight = static_cast<signed char>(source.weight),
+        .anchor = static_cast<signed char>(source.first + source.last)};
   }
 }
 
@@ -208,7 +209,8 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
       .header = "cuda/kernels/" + family + ".cuh",
-      .kernel = is_down ? instantiate(family, shape) : instantiate(family, shape, folds, crosses, stored),
+      .kernel =
+          is_down ? instantiate(family, shape) : instantiate(family, shape, folds, crosses, stored),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,

@@ -21,12 +21,12 @@ class Gpu:
     def __init__(self, device: _native.Device, compiler: Builder) -> None:
         self.device = device
         self.compiler = compiler
-        self._functions: dict[str, int] = {}
+        self._functions: dict[str, _native.Function] = {}
         self._lock = threading.Lock()
         self._process = os.getpid()
 
-    def function(self, launch: _native.Launch) -> int:
-        """The driver's handle of the launch's kernel, compiled and loaded on first use."""
+    def function(self, launch: _native.Launch) -> _native.Function:
+        """The launch's kernel, compiled and loaded on first use."""
         # A kernel that is loaded does not wait while another thread compiles.
         if launch.kernel not in self._functions:
             # A child of fork inherits locks, ours and NVRTC's, but not the threads that hold them.
@@ -41,7 +41,7 @@ class Gpu:
                     self._functions[launch.kernel] = self._load(binary)
         return self._functions[launch.kernel]
 
-    def _load(self, binary: Binary) -> int:
+    def _load(self, binary: Binary) -> _native.Function:
         try:
             return self.device.load(*binary)
         except MemoryError:

@@ -1,7 +1,7 @@
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
+from ptwt_fast._backends.cascade import PERIODIC, SYMMETRIC, Cascade
 from ptwt_fast._backends.interface import accumulation_dtype
 
 from . import DTYPES
@@ -23,9 +23,9 @@ PROBLEMS = [
 def call(backend, turn):
     for index, (shape, axes, length, levels) in enumerate(PROBLEMS, turn):
         dtype, in_memory = DTYPES[index % 4], index // 3 % 2
-        count = len(axes)
+        count, mode = len(axes), PERIODIC if turn % 2 else SYMMETRIC
         taps = () if in_memory else (0.5,) * 2 * length
-        cascade = Cascade(axes, (SYMMETRIC,) * count, (length,) * count, (taps,) * count, levels)
+        cascade = Cascade(axes, (mode,) * count, (length,) * count, (taps,) * count, levels)
         taps_shape = (*[1] * (len(shape) - count), 2, length)
         tensors = [torch.empty(taps_shape, dtype=accumulation_dtype(dtype))] * count * in_memory
 

@@ -19,6 +19,7 @@ struct ThreadState {
 struct Kernel {
   void* (*start)(void** parameters);
   bool (*resume)(ThreadState*);  // true if the thread stopped at a barrier
+  int architecture;
 };
 
 }  // namespace emulation

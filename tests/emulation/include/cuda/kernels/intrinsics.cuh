@@ -52,7 +52,7 @@ inline bool resume(ThreadState* state) {
 #define EMULATE(...)                                                                   \
   extern "C" const emulation::Kernel kernel = {                                        \
       [](void** addresses) { return emulation::start(__VA_ARGS__, addresses).frame; }, \
-      emulation::resume}
+      emulation::resume, EMULATED_ARCHITECTURE}
 
 #define PTWT_KERNEL(threads, blocks) emulation::Thread
 #define PTWT_PARAMETER(...) const __VA_ARGS__&
@@ -67,6 +67,8 @@ inline bool resume(ThreadState* state) {
 #define PTWT_END() co_return
 
 namespace ptwt {
+
+inline void wait_for_earlier_kernels() {}
 
 inline int thread_index() { return emulation::current->thread; }
 inline int thread_count() { return emulation::current->threads; }
@@ -138,7 +140,7 @@ To with_same_bits(const From& from) {
 }
 
 template <class T>
-T load_constant(const T* address) {
+T load_whole(const T* address) {
   return *address;
 }
 
