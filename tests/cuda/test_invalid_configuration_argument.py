@@ -109,7 +109,8 @@ def test_a_failed_launch_raises_and_restores_the_current_device():
     backend = CudaBackend(emulation.emulated_gpu, lambda _: emulation.stream_of(other))
 
     def fail():
-        with pytest.raises(RuntimeError, match=r"cuLaunchKernel failed .* invalid resource handle"):
+        message = r"cuLaunchKernelEx failed .* invalid resource handle"
+        with pytest.raises(RuntimeError, match=message):
             check_every_map(backend, mine)
         assert stub_context() == stub_context(other)
 
