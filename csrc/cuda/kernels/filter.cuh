@@ -112,16 +112,22 @@ struct Stream {
   }
 };
 
-// Unless every path writes what a step has loaded, the compiler keeps its registers busy for the
-// whole step.
 template <class T>
-PTWT_INLINE void forget(T& value) {
+PTWT_INLINE void set_to_zero(T& value) {
   value = T{};
 }
 template <class T, int kCount>
-PTWT_INLINE void forget(T (&values)[kCount]) {
+PTWT_INLINE void set_to_zero(T (&values)[kCount]) {
 #pragma unroll
-  for (T& value : values) forget(value);
+  for (T& value : values) set_to_zero(value);
+}
+
+// Stands in for the loads after the last step. Unless every path writes what a step has loaded, the
+// compiler keeps its registers busy for the whole step.
+template <class T>
+PTWT_INLINE void forget(T& loaded) {
+  keep_branch();
+  set_to_zero(loaded);
 }
 
 // Beyond its ends a band is zero. The windows begin at coefficient `first`, from 1 - F/2 on.

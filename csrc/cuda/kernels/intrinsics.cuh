@@ -111,6 +111,10 @@ PTWT_INLINE void wait_for_copies() {}
 // conditions, it pairs them up to save predicates, and waits for one load after another.
 PTWT_INLINE void start_loads_first() { __syncwarp(__activemask()); }
 
+// The branch that this stands in stays a branch. The assembler turns a short one into instructions
+// with a predicate, which every pass then issues, but it does not do so with a wait.
+PTWT_INLINE void keep_branch() { wait_for_copies(); }
+
 // A hint to bring memory into the L2 cache. Both arguments are multiples of 16.
 PTWT_INLINE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] unsigned bytes) {
 #if __CUDA_ARCH__ >= 900

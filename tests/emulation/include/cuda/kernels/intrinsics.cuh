@@ -110,6 +110,7 @@ void copy_async(void* to, const void* from) {
 inline void wait_for_copies() { emulation::current->finish_copies(emulation::current); }
 
 inline void start_loads_first() {}
+inline void keep_branch() {}
 
 // The sanitizers see whether the range is aligned, and lies within a tensor.
 inline void prefetch(const void* from, unsigned bytes) {
