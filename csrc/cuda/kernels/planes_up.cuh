@@ -103,9 +103,9 @@ class PlaneUp {
 #pragma unroll
         for (int j = 0; j < X::kLength; ++j) zone[j] = 0;
         const int margin = x_.margin_onto(side);
-        const Real* edge = line + 2 * (first - x_.jump_to(margin, kLevel + 1));
+        const int edge = first - x_.jump_to(margin, kLevel + 1);
         fold<1>(tile_.x, margin, taps, zone + side * (X::kLength - 1),
-                [&](int k, int high) { return edge[2 * k + high]; });
+                [&](int k, int high) { return line[2 * (edge + k) + high]; });
       });
     }
   }
