@@ -169,8 +169,9 @@ struct CellGroup {
   }
 };
 
+// Loads of single samples need many threads to keep enough bytes in flight.
 template <class Shape, bool kIsDown>
-PTWT_KERNEL(kCellsThreads, 1)
+PTWT_KERNEL(kCellsThreads, kIsDown && !Shape::kPacked ? 6 : 1)
 cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::Values) z_values,
       PTWT_PARAMETER(typename Shape::Values) y_values,
       PTWT_PARAMETER(typename Shape::Values) x_values) {

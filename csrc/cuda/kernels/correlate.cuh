@@ -10,8 +10,15 @@
 
 namespace ptwt {
 
+// A thread waits for each point's loads, so a multiprocessor gets as many blocks as leave it the
+// registers for its sums.
+template <class Scalar, int kTaps>
+constexpr int kCorrelateBlocks = kTaps * sizeof(RealOf<Scalar>) <= 16   ? 4
+                                 : kTaps * sizeof(RealOf<Scalar>) <= 32 ? 3
+                                                                        : 2;
+
 template <class Scalar, int kTaps, bool kIsStationary>
-PTWT_KERNEL(kPointsThreads, 1)
+PTWT_KERNEL(kPointsThreads, (kCorrelateBlocks<Scalar, kTaps>))
 correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
   wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
