@@ -122,6 +122,12 @@ PTWT_INLINE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] un
 #endif
 }
 
+// A hint to bring one element into the L1 cache.
+template <class T>
+PTWT_INLINE void prefetch_element(const T* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 PTWT_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
 
 // Keeps the compiler from taking an address apart again, and redoing its sums at every use.

@@ -243,6 +243,10 @@ class ColumnUp {
       Real edge[kSources];
 #pragma unroll
       for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
+      // No registers are free to load the next step's early.
+      const int next = lesser(y + 1, tile_.y.axis.band_length - 1);
+#pragma unroll
+      for (int i = 0; i < kSources; ++i) prefetch_element(sources_[i].at(k, next));
       add_fold(bands, tile_.z.row(row), edge);
     }
   }

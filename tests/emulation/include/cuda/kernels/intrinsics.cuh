@@ -121,6 +121,11 @@ inline void prefetch(const void* from, unsigned bytes) {
                                         static_cast<const Unit*>(from)[bytes / 16 - 1].bytes[15]};
 }
 
+template <class T>
+void prefetch_element(const T* address) {
+  [[maybe_unused]] const char first = *reinterpret_cast<const volatile char*>(address);
+}
+
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 
 template <class T>
