@@ -103,6 +103,7 @@ class PlaneUp {
 #pragma unroll
         for (int j = 0; j < X::kLength; ++j) zone[j] = 0;
         const int margin = x_.margin_onto(side);
+        // An index: with a pointer in its place, 12 taps spill registers.
         const int edge = first - x_.jump_to(margin, kLevel + 1);
         fold<1>(tile_.x, margin, taps, zone + side * (X::kLength - 1),
                 [&](int k, int high) { return line[2 * (edge + k) + high]; });
