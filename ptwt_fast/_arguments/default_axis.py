@@ -1,0 +1,44 @@
+"""The axis that a function runs along if its caller names none.
+
+For an array that is the last axis. A DataFrame usually holds a signal in each column, so there the
+last axis would mix unrelated signals. Functions that PyWavelets has too keep to its rule instead.
+"""
+
+from typing import Any, Final
+
+import numpy as np
+from torch import Tensor
+
+# What pandas calls the labels of an index, if they are times that NumPy has no dtype for.
+_TIME_LABELS: Final = ("period", "datetime", "date", "time", "timedelta")
+
+
+class _Default(int):
+    """Shows as -1 in a signature, and yet can be told from a -1 that the caller wrote."""
+
+
+DEFAULT_AXIS: Final[int] = _Default(-1)
+
+
+def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
+    """``axis`` as it is, or the axis to take if it is ``DEFAULT_AXIS``.
+
+    ``data`` is the caller's own object, not yet converted. ``name`` is that of the argument.
+    """
+    if not isinstance(axis, _Default):
+        return axis
+    if isinstance(data, (Tensor, np.ndarray)) or not hasattr(type(data), "columns"):
+        return -1
+    # The tables of other libraries than pandas have columns, but no index.
+    if _holds_times(getattr(data, "index", None)) and not _holds_times(data.columns):
+        return 0
+    raise ValueError(
+        f"{name} must be given for a {type(data).__name__}, unless its index alone holds times: "
+        f"pass {name}=0 if each column is a signal, or {name}=1 if each row is one"
+    )
+
+
+def _holds_times(labels: Any) -> bool:
+    if not hasattr(labels, "inferred_type"):
+        return False
+    return labels.dtype.kind in "mM" or labels.inferred_type in _TIME_LABELS
