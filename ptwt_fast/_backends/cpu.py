@@ -1,6 +1,7 @@
 """The maps on CPU tensors and on NumPy arrays."""
 
 import functools
+import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,14 @@ def _is_forked() -> bool:
     return bool(int(fields_after_name[6]) & _PF_FORKNOEXEC)
 
 
-# OpenMP would wait for ever for the threads of a forked child's parent. The extension notices the
-# forks that come after it is loaded, but not one before.
+# A forked child has none of its parent's threads, and OpenMP would wait for them for ever. That
+# holds for our kernels and for torch's operators, which our functions call too. So a child starts
+# with one thread, as a DataLoader's worker does. The kernels keep to one even if the child asks
+# torch for more: the extension notices later forks, and this flag tells it of an earlier one.
 _IMPORTED_AFTER_FORK = _is_forked()
+if _IMPORTED_AFTER_FORK:
+    torch.set_num_threads(1)
+os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def _thread_count() -> int:

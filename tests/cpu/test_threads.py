@@ -67,8 +67,13 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads():
         expected = ptwt_fast.dwt2(data, "db4")[0]
         if os.fork() == 0:
             __import__("signal").alarm(60)
+            # These call torch's operators too.
+            image = data[:512, :512]
+            ptwt_fast.denoise(image, "db2"), ptwt_fast.estimate_sigma(image)
+            ptwt_fast.shrink(image, "db2", 0.5), ptwt_fast.cwt(image, [2, 4], "morl")
             os._exit(int((ptwt_fast.dwt2(data, "db4")[0] != expected).any()))
         assert os.wait()[1] == 0
+        assert torch.get_num_threads() == 3
     """)
 
 
@@ -79,6 +84,7 @@ def test_a_forked_child_may_be_the_first_to_import_the_package():
         if os.fork() == 0:
             __import__("signal").alarm(60)
             low, _ = __import__("ptwt_fast").dwt2(np.ones((1024, 1024)), "db4")
+            __import__("ptwt_fast").denoise(np.random.rand(512, 512), "db2")
             os._exit(int(not np.allclose(low, 2)))
         assert os.wait()[1] == 0
     """
