@@ -20,7 +20,9 @@ def register(kind: type[Map]) -> None:
 
     def kernel(body: Run) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
-            map_, left, right = kind.from_arguments(*arguments)
+            # No argument is optional, but AOTInductor passes None for an empty list.
+            given: list[Any] = [[] if argument is None else argument for argument in arguments]
+            map_, left, right = kind.from_arguments(*given)
             check_backend(map_.backend)
             results = body(map_, left, right)
             return results if returns_list else results[0]
