@@ -25,6 +25,6 @@ def is_capturing(device: torch.device) -> bool:
     """Whether work on ``device`` is being recorded in a CUDA graph, instead of being run."""
     return (
         device.type == "cuda"
-        and torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        and torch.cuda.is_initialized()
         and torch.cuda.is_current_stream_capturing()
     )
