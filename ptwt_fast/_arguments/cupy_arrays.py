@@ -4,17 +4,30 @@ Our kernels run on torch's current stream. It waits for CuPy's current stream on
 that waits for it on the way out, so the caller sees what a function of CuPy would have done. The
 host waits for neither. If the two are one stream, as they are by default, there is nothing to do.
 
+While CuPy captures its stream in a CUDA graph, that stream is torch's current one for the length
+of the call, so that the graph holds all of our work.
+
 DLPack is not used: torch refuses managed memory through it, and would reuse the memory of a result
 that CuPy has dropped while CuPy's stream is still reading it.
 """
 
+import contextlib
+import inspect
 import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import torch
 from torch import Tensor
 
 _DEFAULT_STREAMS = (0, 1)  # CUDA's null stream and cudaStreamLegacy
+
+# The memory of captured calls. A graph uses it at every replay, and CuPy does not tell us when the
+# graph is destroyed, so it is never reused.
+_graph_pools: list[torch.cuda.MemPool] = []
+_threads_in_capture: set[int] = set()
 
 
 def library() -> Any:
@@ -65,13 +78,52 @@ def from_tensors(original: Any, tensors: list[Tensor]) -> list[Any]:
 def _streams(ordinal: int) -> tuple[Any, Any, Any]:
     """CuPy's current stream; the same as torch knows it, or None if it is torch's; and torch's."""
     stream = library().cuda.get_current_stream(ordinal)
-    ours = torch.cuda.current_stream(ordinal)
     handle = 0 if stream.ptr in _DEFAULT_STREAMS else stream.ptr
+    if handle and threading.get_ident() not in _threads_in_capture and stream.is_capturing():
+        _join_capture(handle, ordinal)
+    ours = torch.cuda.current_stream(ordinal)
     if handle == ours.cuda_stream:
         return stream, None, ours
     if handle == 0:
         return stream, torch.cuda.default_stream(ordinal), ours
     return stream, torch.cuda.ExternalStream(handle, ordinal), ours
+
+
+def _join_capture(handle: int, ordinal: int) -> None:
+    """Until the public function ends, torch works on that stream and allocates from a new pool."""
+    with contextlib.ExitStack() as scope:
+        scope.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(handle, ordinal)))
+        pool = torch.cuda.MemPool()
+        _graph_pools.append(pool)
+        scope.enter_context(torch.cuda.use_mem_pool(pool, ordinal))
+        _threads_in_capture.add(threading.get_ident())
+        scope.callback(_threads_in_capture.remove, threading.get_ident())
+        _when_public_function_ends(scope.pop_all().close)
+
+
+def _when_public_function_ends(action: Callable[[], None]) -> None:
+    """Calls ``action`` when the outermost function of this package returns or raises.
+
+    A decorator on every public function could do the same, but all calls would pay for it, and
+    torch.compile would count the compilations of all functions against one limit.
+    """
+    previous_tracer = sys.gettrace()
+
+    def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "return":
+            sys.settrace(previous_tracer)
+            action()
+        return on_event
+
+    outermost = frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").startswith("ptwt_fast."):
+            outermost = frame
+        frame = frame.f_back
+    assert outermost is not None
+    outermost.f_trace = on_event
+    # Python calls a frame's own tracer only while the thread has one too.
+    sys.settrace(lambda frame, event, argument: None)
 
 
 class _Loan:

@@ -82,6 +82,9 @@ def install(monkeypatch):
         def __init__(self, handle, ordinal=0):
             self.ptr = self.cuda_stream = handle
 
+        def is_capturing(self):
+            return False
+
         def wait_stream(self, other):
             cupy.waits.append((self.ptr, other.ptr))
 
