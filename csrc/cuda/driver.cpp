@@ -98,11 +98,15 @@ struct DriverApi {
   Call<void**, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
   Call<void**> current_context{library, "cuCtxGetCurrent"};
   Call<void*> set_current_context{library, "cuCtxSetCurrent"};
-  Call<void**, const void*> load_module{library, "cuModuleLoadData"};
-  Call<void*> unload_module{library, "cuModuleUnload"};
-  Call<void**, void*, const char*> function{library, "cuModuleGetFunction"};
+  Call<int*> current_device{library, "cuCtxGetDevice"};
+  // A CUlibrary, unlike a CUmodule, belongs to no context. Its kernels can be launched in any.
+  Call<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_code{
+      library, "cuLibraryLoadData"};
+  Call<void*> unload_code{library, "cuLibraryUnload"};
+  Call<void**, void*, const char*> kernel{library, "cuLibraryGetKernel"};
+  Call<void**, void*> function_in_context{library, "cuKernelGetFunction"};
   Call<int*, int, void*> function_attribute{library, "cuFuncGetAttribute"};
-  Call<void*, int, int> set_function_attribute{library, "cuFuncSetAttribute"};
+  Call<int, int, void*, int> set_kernel_attribute{library, "cuKernelSetAttribute"};
   Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
        void**>
       launch{library, "cuLaunchKernel"};
@@ -112,12 +116,18 @@ struct DriverApi {
 
 namespace {
 
+// Makes a context of the device current for as long as it lives. The thread's own context stays if
+// it is one, because stream 0 is another stream in each context, and torch's work goes to the
+// current one. That matters under a green context, which has a part of the multiprocessors.
 class ContextScope {
  public:
-  ContextScope(const DriverApi& api, void* context) : api_(api) {
+  ContextScope(const DriverApi& api, int device, void* primary_context) : api_(api) {
     api.current_context(&previous_);
-    switched_ = previous_ != context;
-    if (switched_) api.set_current_context(context);
+    if (previous_ == primary_context) return;
+    int current_device = -1;
+    if (previous_) api.current_device(&current_device);
+    switched_ = current_device != device;
+    if (switched_) api.set_current_context(primary_context);
   }
   ContextScope(const ContextScope&) = delete;
   ~ContextScope() {
@@ -127,7 +137,7 @@ class ContextScope {
  private:
   const DriverApi& api_;
   void* previous_ = nullptr;
-  bool switched_;
+  bool switched_ = false;
 };
 
 }  // namespace
@@ -139,38 +149,40 @@ Device::Device(const std::string& driver_library, int ordinal)
   if (driver_version_ >= kEarlyStartDriver) {
     api_->launch_with_attributes.emplace(api_->library, "cuLaunchKernelEx");
   }
-  int device;
-  api_->device(&device, ordinal);
+  api_->device(&device_, ordinal);
   const auto attribute = [&](int which) {
     int value;
-    api_->device_attribute(&value, which, device);
+    api_->device_attribute(&value, which, device_);
     return value;
   };
   architecture_ = 10 * attribute(kComputeCapabilityMajor) + attribute(kComputeCapabilityMinor);
   limits_ = {.multiprocessors = attribute(kMultiprocessorCount),
              .shared_bytes_per_block = attribute(kMaxSharedMemoryPerBlockOptin),
              .blocks_per_launch = attribute(kMaxGridDimX)};
-  api_->retain_primary_context(&context_, device);
+  api_->retain_primary_context(&primary_context_, device_);
 }
 
 Function Device::load(const std::string& image, const std::string& symbol) const {
-  const ContextScope scope(*api_, context_);
-  void* module = nullptr;
-  void* function;
+  const ContextScope scope(*api_, device_, primary_context_);
+  void* code = nullptr;
+  void* kernel;
   int compiled_for;  // PTX may be for an older architecture than the GPU's
   try {
-    api_->load_module(&module, image.c_str());
-    api_->function(&function, module, symbol.c_str());
+    api_->load_code(&code, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    api_->kernel(&kernel, code, symbol.c_str());
+    // This puts the code on the GPU at once, so that a lack of memory shows here, not in a launch.
+    void* function;
+    api_->function_in_context(&function, kernel);
     api_->function_attribute(&compiled_for, kPtxVersion, function);
     // A kernel's need depends on the plan, and more than 48 KB has to be asked for.
-    api_->set_function_attribute(function, kMaxDynamicSharedSizeBytes,
-                                 limits_.shared_bytes_per_block);
+    api_->set_kernel_attribute(kMaxDynamicSharedSizeBytes, limits_.shared_bytes_per_block, kernel,
+                               device_);
   } catch (const DriverError& error) {
-    if (module) api_->unload_module.ignoring_failure(module);
+    if (code) api_->unload_code.ignoring_failure(code);
     if (error.status == kOutOfMemory) throw std::bad_alloc();
     throw;
   }
-  return {.handle = function,
+  return {.handle = kernel,
           .starts_early = api_->launch_with_attributes && compiled_for >= kEarlyStartArchitecture};
 }
 
@@ -180,7 +192,7 @@ void Device::run(const Plan& plan, const std::vector<Function>& functions,
       addresses.size() != plan.given_slots + plan.scratch_sizes.size()) {
     throw std::invalid_argument("the functions or the addresses do not fit the plan");
   }
-  const ContextScope scope(*api_, context_);
+  const ContextScope scope(*api_, device_, primary_context_);
   for (std::size_t i = 0; i < plan.launches.size(); ++i) {
     const Launch& launch = plan.launches[i];
     if (launch.parameters.size() > kMaxParameterBytes ||

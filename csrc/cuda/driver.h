@@ -19,9 +19,9 @@ struct Function {
   bool starts_early;
 };
 
-// One GPU, through its primary context: the one that torch uses. Every call makes that context
-// current and restores the thread's previous one, so it works on a thread that has none, and under
-// another current device. Failures throw std::runtime_error.
+// One GPU. A call works in the thread's current context if that belongs to this GPU, as torch's
+// kernels do. On a thread without a context, or under another current device, it makes the primary
+// context current and then restores what it found. Failures throw std::runtime_error.
 class Device {
  public:
   Device(const std::string& driver_library, int ordinal);
@@ -40,7 +40,8 @@ class Device {
 
  private:
   std::shared_ptr<DriverApi> api_;
-  void* context_;
+  int device_;  // a CUdevice
+  void* primary_context_;
   int architecture_;
   int driver_version_;
   DeviceLimits limits_;

@@ -87,19 +87,59 @@ def test_no_currently_active_context_is_left_so(machine):
     assert ThreadPoolExecutor(1).submit(contexts).result() == (None, None)
 
 
-def under_a_foreign_context():
-    """A second context on one GPU is as strange to our kernels as that of a second GPU."""
+@pytest.mark.parametrize("machine", ["stub"], indirect=True)
+@pytest.mark.parametrize("owner", [emulation.HOPPER, emulation.SMALL])
+def test_the_current_context_is_used_if_it_belongs_to_the_device(machine, owner):
+    data = torch.randn(3, 100, device=connect(machine, emulation.HOPPER))
+    driver, state = ctypes.CDLL(emulation.stub_driver()), emulation.stub_state()
+    # The kernel that the first round loads outlives its context.
+    for _ in range(2):
+        context = ctypes.c_void_p()
+        assert driver.cuCtxCreate_v2(ctypes.byref(context), 0, owner) == 0
+        try:
+            check_bands(transform(data), data)
+            assert current_context(driver) == context.value
+        finally:
+            driver.cuCtxDestroy_v2(context)
+        assert state.last_device == emulation.HOPPER
+        assert (state.last_context == context.value) == (owner == emulation.HOPPER)
+
+
+def under_a_second_context():
     data = torch.randn(3, 100).to(connect("gpu"))
-    driver, foreign = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
-    assert driver.cuCtxCreate_v2(ctypes.byref(foreign), 0, 0) == 0
+    driver, second = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert driver.cuCtxCreate_v2(ctypes.byref(second), 0, 0) == 0
     # The bands fit into the block that torch holds for the data, so torch calls no driver.
     bands = transform(data)
     after = current_context(driver)
-    assert driver.cuCtxDestroy_v2(foreign) == 0
+    assert driver.cuCtxSynchronize() == 0
+    assert driver.cuCtxDestroy_v2(second) == 0
     check_bands(bands, data)
-    return foreign.value, after
+    check_bands(transform(data), data)
+    return second.value, after
 
 
-def test_another_current_context_is_neither_used_nor_lost(cuda):
-    before, after = in_fresh_process(under_a_foreign_context)
+def test_a_second_context_is_not_lost_and_its_kernels_outlive_it(cuda):
+    before, after = in_fresh_process(under_a_second_context)
     assert after == before
+
+
+def under_a_green_context(is_loaded_before):
+    data = torch.zeros(3, 100, device=connect("gpu"))
+    if is_loaded_before:
+        transform(data)
+    green = torch.cuda.green_contexts.GreenContext.create(num_sms=16, device_id=0)
+    green.set_context()
+    for value in range(1, 6):
+        torch.cuda._sleep(50_000_000)
+        bands = transform(data.fill_(value))
+        check_bands(bands, data)
+    green.pop_context()
+    check_bands(transform(data.normal_()), data)
+
+
+@pytest.mark.parametrize("is_loaded_before", [False, True])
+def test_a_green_context_orders_our_work_with_torchs(cuda, is_loaded_before):
+    if not torch.cuda.green_contexts.SUPPORTED:
+        pytest.skip("this build of torch has no green contexts")
+    in_fresh_process(under_a_green_context, is_loaded_before)

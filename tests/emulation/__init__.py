@@ -72,7 +72,7 @@ class StubState(ctypes.Structure):
     _fields_ = tuple(
         (name, ctypes.c_longlong)
         for name in (
-            *("launches", "last_device", "last_stream"),
+            *("launches", "last_device", "last_stream", "last_context"),
             *("modules", "failing_loads", "driver_version"),
         )
     )

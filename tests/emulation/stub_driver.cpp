@@ -1,13 +1,15 @@
 // A libcuda.so.1 that runs emulated kernels on the CPU. It has the real driver's rules about
-// contexts, modules and launch limits, and several devices that differ as real GPUs do.
+// contexts, libraries and launch limits, and several devices that differ as real GPUs do.
 //
-// A module's image is the path of a shared library that was built with EMULATE().
+// A CUDA library's image is the path of a shared library that was built with EMULATE().
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -42,15 +44,19 @@ Device devices[] = {
     {52, 1, 48 * 1024, 0x7fffffff},  {90, 132, 227 * 1024, 0x7fffffff, false},
 };
 
-struct Function {
+struct Context {
   Device* device;
-  const emulation::Kernel* kernel;
-  int shared_bytes = 48 * 1024;
 };
 
-// A device that runs nothing takes any library for a module.
-int compiled_for(const Function& function) {
-  return function.kernel ? function.kernel->architecture : function.device->architecture;
+// A library has one kernel, so this is a CUlibrary, a CUkernel and a CUfunction.
+struct Function {
+  const emulation::Kernel* kernel;
+  std::map<const Device*, int> shared_bytes;  // where more than 48 KB has been asked for
+};
+
+// A device that runs nothing takes any shared library for a kernel.
+int compiled_for(const Function& function, const Device& device) {
+  return function.kernel ? function.kernel->architecture : device.architecture;
 }
 
 struct LaunchConfig {
@@ -69,12 +75,14 @@ struct State {
   long long launches;
   long long last_device;
   std::uintptr_t last_stream;
+  const Context* last_context;
   long long modules;        // that are loaded now
   long long failing_loads;  // so many of the next loads run out of memory
   long long driver_version = 13000;
 };
 
-thread_local Device* current_context;
+Context primary_contexts[std::size(devices)];
+thread_local Context* current_context;
 std::mutex mutex;  // emulated kernels keep their current thread in a global
 std::deque<Function> functions;
 
@@ -159,40 +167,63 @@ int cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
   return *value < 0 ? kInvalidValue : kSuccess;
 }
 
-int cuDevicePrimaryCtxRetain(Device** context, int ordinal) {
-  *context = &devices[ordinal];
+int cuDevicePrimaryCtxRetain(Context** context, int ordinal) {
+  *context = &primary_contexts[ordinal];
+  (*context)->device = &devices[ordinal];
   return kSuccess;
 }
 
-int cuCtxGetCurrent(Device** context) {
+// A further context of a device, as a green context is. It becomes current.
+int cuCtxCreate_v2(Context** context, unsigned, int ordinal) {
+  *context = current_context = new Context{&devices[ordinal]};
+  return kSuccess;
+}
+
+int cuCtxDestroy_v2(Context* context) {
+  if (current_context == context) current_context = nullptr;
+  delete context;
+  return kSuccess;
+}
+
+int cuCtxGetCurrent(Context** context) {
   *context = current_context;
   return kSuccess;
 }
 
-int cuCtxSetCurrent(Device* context) {
+int cuCtxSetCurrent(Context* context) {
   current_context = context;
   return kSuccess;
 }
 
-int cuModuleLoadData(Function** module, const char* image) {
+int cuCtxGetDevice(int* ordinal) {
   if (!current_context) return kInvalidContext;
+  *ordinal = current_context->device - devices;
+  return kSuccess;
+}
+
+int cuLibraryLoadData(Function** code, const char* image, void*, void*, unsigned, void*, void*,
+                      unsigned) {
   void* library = dlopen(image, RTLD_NOW | RTLD_LOCAL);
   if (!library) return kInvalidImage;
   const std::lock_guard lock(mutex);
-  functions.push_back({current_context, static_cast<emulation::Kernel*>(dlsym(library, "kernel"))});
-  *module = &functions.back();
+  functions.push_back({static_cast<emulation::Kernel*>(dlsym(library, "kernel"))});
+  *code = &functions.back();
   ++stub_state.modules;
   return kSuccess;
 }
 
-int cuModuleUnload(Function* module) {
-  if (module->device != current_context) return kInvalidContext;
+int cuLibraryUnload(Function*) {
   const std::lock_guard lock(mutex);
   --stub_state.modules;
   return kSuccess;
 }
 
-int cuModuleGetFunction(Function** function, Function* module, const char*) {
+int cuLibraryGetKernel(Function** kernel, Function* code, const char*) {
+  *kernel = code;
+  return kSuccess;
+}
+
+int cuKernelGetFunction(Function** function, Function* kernel) {
   if (!current_context) return kInvalidContext;
   // The real driver loads lazily, so this is where the code takes device memory.
   const std::lock_guard lock(mutex);
@@ -200,18 +231,20 @@ int cuModuleGetFunction(Function** function, Function* module, const char*) {
     --stub_state.failing_loads;
     return kOutOfMemory;
   }
-  *function = module;
+  *function = kernel;
   return kSuccess;
 }
 
 int cuFuncGetAttribute(int* value, int attribute, Function* function) {
-  *value = compiled_for(*function);
+  if (!current_context) return kInvalidContext;
+  *value = compiled_for(*function, *current_context->device);
   return attribute == 5 ? kSuccess : kInvalidValue;
 }
 
-int cuFuncSetAttribute(Function* function, int attribute, int value) {
-  if (attribute != 8 || value > function->device->shared_bytes) return kInvalidValue;
-  function->shared_bytes = value;
+int cuKernelSetAttribute(int attribute, int value, Function* kernel, int ordinal) {
+  if (attribute != 8 || value > devices[ordinal].shared_bytes) return kInvalidValue;
+  const std::lock_guard lock(mutex);
+  kernel->shared_bytes[&devices[ordinal]] = value;
   return kSuccess;
 }
 
@@ -219,20 +252,21 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
                    unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                    std::uintptr_t stream, void** parameters, void**) {
   if (!current_context) return kInvalidContext;
-  if (function->device != current_context) return kInvalidHandle;
-  const std::uintptr_t ordinal = function->device - devices;
+  const std::lock_guard lock(mutex);
+  const Device* device = current_context->device;
+  const std::uintptr_t ordinal = device - devices;
   if (stream != 0 && stream / kStreamsPerDevice != ordinal + 1) return kInvalidHandle;
-  if (blocks < 1 || blocks > static_cast<unsigned>(function->device->max_blocks) || threads < 1 ||
+  if (blocks < 1 || blocks > static_cast<unsigned>(device->max_blocks) || threads < 1 ||
       threads > 1024 || grid_y * grid_z * block_y * block_z != 1 ||
-      shared_bytes > static_cast<unsigned>(function->shared_bytes)) {
+      shared_bytes > static_cast<unsigned>(std::max(48 * 1024, function->shared_bytes[device]))) {
     return kInvalidValue;
   }
 
-  const std::lock_guard lock(mutex);
   ++stub_state.launches;
   stub_state.last_device = ordinal;
   stub_state.last_stream = stream;
-  if (!function->device->runs_kernels) return kSuccess;
+  stub_state.last_context = current_context;
+  if (!device->runs_kernels) return kSuccess;
   for (unsigned block = 0; block < blocks; ++block) {
     // A missing barrier goes unnoticed in one order of the threads, but not in both.
     const bool backwards = (block + stub_state.launches) % 2;
@@ -247,8 +281,9 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
 // Only with the one attribute that lets a kernel start early.
 int cuLaunchKernelEx(const LaunchConfig* config, Function* function, void** parameters,
                      void** extra) {
+  if (!current_context) return kInvalidContext;
   if (config->attribute_count != 1 || config->attributes[0] != 6 ||
-      stub_state.driver_version < 12030 || compiled_for(*function) < 90) {
+      stub_state.driver_version < 12030 || compiled_for(*function, *current_context->device) < 90) {
     return kInvalidValue;
   }
   const auto& [grid, block] = config->sizes;
