@@ -5,6 +5,7 @@
 // may be used: the linker could hand this file's copy of it to a CPU that cannot run it.
 #include "cpu/loops.h"
 
+#include <type_traits>
 #include <utility>
 
 #include "cpu/half.h"
@@ -81,7 +82,7 @@ struct Vector {
 };
 
 // Both sums at kCount vectors of places. Eight of them hide the latency of the arithmetic.
-template <class Real, int kBytes, int kCount>
+template <class Real, int kBytes, int kCount, bool kHasTwoTaps>
 struct Sums : Vector<Real, kBytes> {
   using Type = typename Vector<Real, kBytes>::Type;
   static constexpr int kBlockBytes = kBytes * kCount;
@@ -89,9 +90,20 @@ struct Sums : Vector<Real, kBytes> {
   Type first[kCount] = {};
   Type second[kCount] = {};
 
-  void add(int i, const Real* taps, Type term) {
-    first[i] += taps[0] * term;
-    second[i] += taps[1] * term;
+  // Adding the first rounded term to -0, unlike to +0, takes no instruction.
+  Sums() {
+    if (kHasTwoTaps) for_each([&](int i, int) { first[i] = second[i] = -Type{}; });
+  }
+
+  // Haar's detail of two equal samples must be exactly 0, so both terms of a two-tap filter are
+  // rounded. The compiler fuses the product with the addition of 0, and no longer with the sum.
+  static Type term(Real tap, Type value) {
+    return kHasTwoTaps ? Type{} + tap * value : tap * value;
+  }
+
+  void add(int i, const Real* taps, Type value) {
+    first[i] += term(taps[0], value);
+    second[i] += term(taps[1], value);
   }
 
   template <class Visit>
@@ -108,20 +120,21 @@ struct Constant {
 
 // Calls block(sums, start) until `size` places are covered. The last block overlaps the one before,
 // and a call that is shorter than a vector takes a narrower one.
-template <class Real, int kBytes, class Block>
+template <class Real, int kBytes, bool kHasTwoTaps, class Block>
 void for_each_block(int64 size, Block block) {
   constexpr int kWidth = kBytes / sizeof(Real);
   if constexpr (kWidth > 1) {
-    if (size < kWidth) return for_each_block<Real, kBytes / 2>(size, block);
+    if (size < kWidth) return for_each_block<Real, kBytes / 2, kHasTwoTaps>(size, block);
   }
   int64 done = 0;
   if constexpr (kBytes == PTWT_VECTOR_BYTES) {
     for (; size >= 4 * kWidth && size - done > 2 * kWidth; done += 4 * kWidth) {
-      block(Sums<Real, kBytes, 4>{}, size - done < 4 * kWidth ? size - 4 * kWidth : done);
+      block(Sums<Real, kBytes, 4, kHasTwoTaps>{},
+            size - done < 4 * kWidth ? size - 4 * kWidth : done);
     }
   }
   for (; done < size; done += kWidth) {
-    block(Sums<Real, kBytes, 1>{}, size - done < kWidth ? size - kWidth : done);
+    block(Sums<Real, kBytes, 1, kHasTwoTaps>{}, size - done < kWidth ? size - kWidth : done);
   }
 }
 
@@ -129,14 +142,13 @@ void for_each_block(int64 size, Block block) {
 // constant, so that their loops are unrolled and their taps stay in registers.
 template <class Real, class Block>
 void for_each_block(int64 size, int terms, Block block) {
-  const auto with = [&](auto count) {
-    for_each_block<Real, PTWT_VECTOR_BYTES>(
+  const auto with = [&]<class Count>(Count count) {
+    for_each_block<Real, PTWT_VECTOR_BYTES, std::is_same_v<Count, Constant<2>>>(
         size, [&](auto sums, int64 start) { block(sums, start, count); });
   };
+  if (terms == 2) return with(Constant<2>{});
   if (size < PTWT_VECTOR_BYTES / int64{sizeof(Real)}) return with(terms);
   switch (terms) {
-    case 2:
-      return with(Constant<2>{});
     case 4:
       return with(Constant<4>{});
     case 6:
@@ -213,19 +225,22 @@ template <class Real>
 [[gnu::flatten]] void gather(Real* result, const Real* const* inputs, const Real* taps, int terms,
                              int64 size) {
   // The number of terms is even. Two chains of sums hide the latency of the arithmetic.
-  for_each_block<Real, PTWT_VECTOR_BYTES>(size, [=]<class S>(S sums, int64 start) {
+  const auto block = [=]<class S>(S sums, int64 start) {
     prefetch<S::kBlockBytes, true>(result + start);
     prefetch<S::kBlockBytes, false>(inputs[terms - 1] + start);
     for (int j = 0; j < terms; j += 2) {
       S::for_each([&](int i, int place) {
-        sums.first[i] += taps[j] * S::load(inputs[j] + start + place);
-        sums.second[i] += taps[j + 1] * S::load(inputs[j + 1] + start + place);
+        sums.first[i] += S::term(taps[j], S::load(inputs[j] + start + place));
+        sums.second[i] += S::term(taps[j + 1], S::load(inputs[j + 1] + start + place));
       });
     }
     S::for_each([&](int i, int place) {
       S::store(result + start + place, sums.first[i] + sums.second[i]);
     });
-  });
+  };
+  // Two taps on each of two bands make four terms.
+  if (terms == 4) return for_each_block<Real, PTWT_VECTOR_BYTES, true>(size, block);
+  for_each_block<Real, PTWT_VECTOR_BYTES, false>(size, block);
 }
 
 template <auto kConvert, class To, class From>

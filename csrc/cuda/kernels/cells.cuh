@@ -154,15 +154,18 @@ struct CellGroup {
     }
   }
 
-  // Beyond an odd end lies the last sample times `odd_weight`.
+  // Beyond an odd end lies the last sample times `odd_weight`. Filter::term() says why the products
+  // are rounded.
   PTWT_INLINE void filter(bool is_down, int axis, const CellAxis& geometry,
                           const Taps<Real, typename Shape::AnyFilter>& taps) {
     const bool completes = (missing & bit_of(axis)) && geometry.odd_weight != 0;
     const Real weight = Real(geometry.odd_weight);
     if (is_down && completes) along(axis, [&](Real& a, Real& b) { b = weight * a; });
     along(axis, [&](Real& a, Real& b) {
-      const Real first = taps.low(0) * a + (is_down ? taps.low(1) : taps.high(0)) * b;
-      b = (is_down ? taps.high(0) : taps.low(1)) * a + taps.high(1) * b;
+      const Real first = rounded_product(taps.low(0), a) +
+                         rounded_product(is_down ? taps.low(1) : taps.high(0), b);
+      b = rounded_product(is_down ? taps.high(0) : taps.low(1), a) +
+          rounded_product(taps.high(1), b);
       a = first;
     });
     if (!is_down && completes) along(axis, [&](Real& a, Real& b) { a += weight * b; });

@@ -18,6 +18,13 @@ struct Filter {
   static constexpr int kHistory = kLength / 2 - 1;  // the earlier pairs that a pair depends on
   static constexpr int kSignalWindow = 2 * kPairs + kLength - 2;
   static constexpr int kBandWindow = kPairs + kHistory;
+
+  // One term of a filter's sum. Haar's detail of two equal samples must be exactly 0, so both terms
+  // of a two-tap filter are rounded. A fused multiply-add would leave the rounding error of one.
+  template <class Real>
+  PTWT_INLINE static Real term(Real tap, Real value) {
+    return kLength == 2 ? rounded_product(tap, value) : tap * value;
+  }
 };
 
 // Taps as a kernel parameter, in the layout of TapView. The arithmetic reads them in place.
@@ -55,12 +62,12 @@ struct Taps {
   PTWT_INLINE void down(const Real (&window)[kWindow], Emit emit) const {
 #pragma unroll
     for (int k = 0; 2 * k + kLength <= kWindow; ++k) {
-      Real low_sum = low(0) * window[2 * k];
-      Real high_sum = high(0) * window[2 * k];
+      Real low_sum = AnyFilter::term(low(0), window[2 * k]);
+      Real high_sum = AnyFilter::term(high(0), window[2 * k]);
 #pragma unroll
       for (int tap = 1; tap < kLength; ++tap) {
-        low_sum += low(tap) * window[2 * k + tap];
-        high_sum += high(tap) * window[2 * k + tap];
+        low_sum += AnyFilter::term(low(tap), window[2 * k + tap]);
+        high_sum += AnyFilter::term(high(tap), window[2 * k + tap]);
       }
       emit(k, low_sum, high_sum);
     }
@@ -73,9 +80,9 @@ struct Taps {
 #pragma unroll
     for (int i = 0; i < 2 * (kWindow - AnyFilter::kHistory); ++i) {
       const int first_tap = kLength - 2 + i % 2;
-      Real sum = low(first_tap) * lows[i / 2];
+      Real sum = AnyFilter::term(low(first_tap), lows[i / 2]);
       if (kAdds) sum += samples[i];
-      sum += high(first_tap) * highs[i / 2];
+      sum += AnyFilter::term(high(first_tap), highs[i / 2]);
 #pragma unroll
       for (int j = 1; j < kLength / 2; ++j) {
         sum += low(first_tap - 2 * j) * lows[i / 2 + j];
@@ -103,9 +110,9 @@ struct Stream {
     for (int i = 0; i < 2 * (kHistory + 1); ++i) {
       const int delay = i / 2;
       const int to = i % 2;
-      Real sum = weight(delay, to, 0) * first;
+      Real sum = AnyFilter::term(weight(delay, to, 0), first);
       if (delay < kHistory) sum += pending[delay + 1][to];
-      pending[delay][to] = sum + weight(delay, to, 1) * second;
+      pending[delay][to] = sum + AnyFilter::term(weight(delay, to, 1), second);
     }
     first = pending[0][0];
     second = pending[0][1];

@@ -61,6 +61,10 @@ PTWT_INLINE double magnitude_of(double value) { return fabs(value); }
 PTWT_INLINE float square_root(float value) { return sqrtf(value); }
 PTWT_INLINE double square_root(double value) { return sqrt(value); }
 
+// A product that the compiler never fuses with the addition that follows it.
+PTWT_INLINE float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+PTWT_INLINE double rounded_product(double a, double b) { return __dmul_rn(a, b); }
+
 PTWT_INLINE float unit_with_sign_of(float value) { return copysignf(1.0f, value); }
 PTWT_INLINE double unit_with_sign_of(double value) { return copysign(1.0, value); }
 

@@ -78,8 +78,8 @@ struct CellLine {
       const int level = kIsDown ? step : Shape::kLevels - 1 - step;
       if (kIsDown && completes) complete<true>(axis, level);
       for_each_pair(level, [&](Real& a, Real& b, int) {
-        const Real first = taps[0] * a + taps[kIsDown ? 1 : 2] * b;
-        b = taps[kIsDown ? 2 : 1] * a + taps[3] * b;
+        const Real first = rounded_product(taps[0], a) + rounded_product(taps[kIsDown ? 1 : 2], b);
+        b = rounded_product(taps[kIsDown ? 2 : 1], a) + rounded_product(taps[3], b);
         a = first;
       });
       if (!kIsDown && completes) complete<false>(axis, level);

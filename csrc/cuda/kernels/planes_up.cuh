@@ -153,7 +153,7 @@ class PlaneUp {
         read_window<1>(window, lines + line * Shape::kPitch);
 #pragma unroll
         for (int j = 0; j < kWidth * X::kLength; ++j) {
-          sums[line][j % kWidth] += weights[j % kWidth][j / kWidth] * window[j / kWidth];
+          sums[line][j % kWidth] += X::term(weights[j % kWidth][j / kWidth], window[j / kWidth]);
         }
         emit(first + line, sums[line]);
       }

@@ -1,5 +1,8 @@
 // One level along one axis, a thread per result, straight from global memory. These kernels have
 // no limit on filter length, signal length or strides, and take what the others cannot.
+//
+// The filter's length is not known at compile time, so all products are rounded as those of two
+// taps must be: see Filter::term().
 #pragma once
 
 #include "cuda/kernels/filter.cuh"
@@ -65,8 +68,8 @@ points_down(PTWT_PARAMETER(PointsArguments) arguments,
     for (int tap = 0; tap < axis.filter_length; ++tap) {
       const Extension<int64> extension = axis.extension(axis.shift + 2 * point.index + tap);
       const Real value = extended_value<Real>(extension, axis.length, sample_at);
-      low += taps[tap] * value;
-      high += taps[axis.filter_length + tap] * value;
+      low += rounded_product(taps[tap], value);
+      high += rounded_product(taps[axis.filter_length + tap], value);
     }
     store(point.at<Scalar>(arguments.band[0], point.index), low);
     store(point.at<Scalar>(arguments.band[1], point.index), high);
@@ -86,8 +89,9 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
     const auto spread_to = [&](int64 position) {
       Real sum = 0;
       axis.for_each_coefficient(position, [&](int64 k, int tap) {
-        sum += taps[tap] * load(point.at<Scalar>(arguments.band[0], k));
-        sum += taps[axis.filter_length + tap] * load(point.at<Scalar>(arguments.band[1], k));
+        sum += rounded_product(taps[tap], load(point.at<Scalar>(arguments.band[0], k)));
+        sum += rounded_product(taps[axis.filter_length + tap],
+                               load(point.at<Scalar>(arguments.band[1], k)));
       });
       return sum;
     };
@@ -121,7 +125,7 @@ stationary_points(PTWT_PARAMETER(PointsArguments) arguments,
       for (int band = 0; band < 2; ++band) {
         const View<int64, 1>& input = kIsDown ? arguments.signal : arguments.band[band];
         const Real value = sample < 0 ? Real(0) : load(point.at<Scalar>(input, sample));
-        sums[band] += taps[band * axis.filter_length + tap] * value;
+        sums[band] += rounded_product(taps[band * axis.filter_length + tap], value);
       }
     }
     if constexpr (kIsDown) {

@@ -46,8 +46,10 @@ PTWT_INLINE void split_windows(const Taps<Real, AnyFilter>& taps, Real (&lows)[A
 #pragma unroll
     for (int k = 0; k < AnyFilter::kPairs; ++k) {
       if (!is_below(i - k, AnyFilter::kLength)) continue;
-      lows[k] = i == k ? taps.low(0) * value : lows[k] + taps.low(i - k) * value;
-      highs[k] = i == k ? taps.high(0) * value : highs[k] + taps.high(i - k) * value;
+      lows[k] = i == k ? AnyFilter::term(taps.low(0), value)
+                       : lows[k] + AnyFilter::term(taps.low(i - k), value);
+      highs[k] = i == k ? AnyFilter::term(taps.high(0), value)
+                        : highs[k] + AnyFilter::term(taps.high(i - k), value);
     }
   }
 }
@@ -64,8 +66,9 @@ PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[A
     for (int k = 0; k < AnyFilter::kPairs; ++k) {
       if (!is_below(i - k, AnyFilter::kLength)) continue;
       const int tap = AnyFilter::kLength - 1 - (i - k);
-      sums[k] = i == k ? taps.low(tap) * low : sums[k] + taps.low(tap) * low;
-      sums[k] += taps.high(tap) * high;
+      sums[k] = i == k ? AnyFilter::term(taps.low(tap), low)
+                       : sums[k] + AnyFilter::term(taps.low(tap), low);
+      sums[k] += AnyFilter::term(taps.high(tap), high);
     }
   }
 }

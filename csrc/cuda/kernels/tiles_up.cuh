@@ -170,8 +170,8 @@ class ColumnUp {
           if (!weight.is_present) continue;
 #pragma unroll
           for (int plane = 0; plane < Shape::kPlanes; ++plane) {
-            sums[plane] += weight.low * edges.bands[first_kept + i][0][plane];
-            sums[plane] += weight.high * edges.bands[first_kept + i][1][plane];
+            sums[plane] += Y::term(weight.low, edges.bands[first_kept + i][0][plane]);
+            sums[plane] += Y::term(weight.high, edges.bands[first_kept + i][1][plane]);
           }
         }
 #pragma unroll
@@ -261,7 +261,7 @@ class ColumnUp {
       if (!weights[plane].is_present) continue;
 #pragma unroll
       for (int i = 0; i < kSources; ++i) {
-        bands[i % 2][plane] += (i < 2 ? weights[plane].low : weights[plane].high) * edge[i];
+        bands[i % 2][plane] += Z::term(i < 2 ? weights[plane].low : weights[plane].high, edge[i]);
       }
     }
   }

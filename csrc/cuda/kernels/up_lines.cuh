@@ -139,8 +139,8 @@ class LinesUp {
     for (int i = 0; i < kLines; ++i) {
       Real bands[2];
       read_window<Shape::kLanes>(bands, coefficient + i * Shape::kColumns);
-      sums[i] += low * bands[0];
-      sums[i] += high * bands[1];
+      sums[i] += X::term(low, bands[0]);
+      sums[i] += X::term(high, bands[1]);
     }
   }
 

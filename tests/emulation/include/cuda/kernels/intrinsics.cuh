@@ -90,6 +90,11 @@ inline float magnitude_of(float value) { return __builtin_fabsf(value); }
 inline double magnitude_of(double value) { return __builtin_fabs(value); }
 inline float square_root(float value) { return __builtin_sqrtf(value); }
 inline double square_root(double value) { return __builtin_sqrt(value); }
+template <class Real>
+Real rounded_product(Real a, Real b) {
+  const volatile Real product = a * b;
+  return product;
+}
 inline float unit_with_sign_of(float value) { return __builtin_copysignf(1, value); }
 inline double unit_with_sign_of(double value) { return __builtin_copysign(1, value); }
 
