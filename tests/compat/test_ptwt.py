@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import io
 import pickle
 import pkgutil
 import types
@@ -182,15 +183,50 @@ def test_cwt_of_float32_is_float32_and_closer_to_float64_than_ptwts():
     assert (originals.ptwt.cwt(data, scales, "shan1.5-0.5")[0] - wanted).abs().max() > 0.01
 
 
+@pytest.mark.parametrize("wavelet", ["morl", "cmor800-1", "cmor2-0.9549", "shan1.5-1.0"])
+def test_cwt_keeps_ptwts_table_bounds_and_frequencies_by_default(wavelet):
+    data, scales = randn(60), np.array([1, 3.1, 300])
+    found, wanted = [library.cwt(data, scales, wavelet) for library in (ptwt, originals.ptwt)]
+    assert_same(found[0], wanted[0])
+    np.testing.assert_allclose(found[1], wanted[1], rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:`torch.jit.trace")
 @pytest.mark.parametrize(
-    "call",
-    [lambda lib, x: lib.wavedec3(x, "db4"), lambda lib, x: lib.MatrixWavedec("db4")(x)],
-    ids=["wavedec3", "MatrixWavedec"],
+    "wavelet", ["db2", "morl", ptwt.continuous_transform._ShannonWavelet("shan1.5-0.5")]
 )
-def test_no_levels_keep_the_shape_which_ptwts_do_not(call):
+def test_a_traced_cwt_serves_other_shapes(wavelet):
+    class Scalogram(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.wavelet = wavelet
+
+        def forward(self, data):
+            return ptwt.cwt(data, np.arange(1, 4), self.wavelet)[0]
+
+    traced = torch.jit.trace(Scalogram(), randn(2, 20))
+    for data in (randn(2, 20), randn(3, 200)):
+        assert_same(traced(data), Scalogram()(data), [data])
+
+
+def test_results_load_with_weights_only():
+    data, file = torch.randn(4, 4, 4), io.BytesIO()
+    names = ["wavedec", "wavedec2", "wavedec3", "fswavedec2", "fswavedec3", "swt"]
+    results = [getattr(ptwt, name)(data, "haar") for name in names]
+    results += [getattr(ptwt, f"MatrixWavedec{suffix}")("haar")(data) for suffix in ("", "2", "3")]
+    results += [ptwt.WaveletTensorTuple.from_wavelet(pywt.Wavelet("db2"), torch.float32)]
+    trees = [ptwt.WaveletPacket(data, "haar"), ptwt.WaveletPacket2D(data, "haar", separable=True)]
+    torch.save((results, trees), file)
+    file.seek(0)
+    loaded, loaded_trees = torch.load(file, weights_only=True)
+    assert_same(loaded, results)
+    assert_same([loaded_trees[0]["ad"], loaded_trees[1]["hv"]], [trees[0]["ad"], trees[1]["hv"]])
+
+
+def test_a_volume_without_levels_keeps_its_shape_which_ptwts_round_trip_does_not():
     data = torch.randn(3, 4, 5)
-    assert_close(list(call(ptwt, data)), [data])
-    assert call(originals.ptwt, data)[0].shape != data.shape
+    assert_close(list(ptwt.wavedec3(data, "db4")), [data])
+    assert originals.ptwt.waverec3(originals.ptwt.wavedec3(data, "db4"), "db4").shape != data.shape
 
 
 def test_what_ptwt_refuses():
@@ -218,6 +254,8 @@ def test_what_ptwt_refuses():
         (ValueError, "coeffs must be a list", lambda x: ptwt.waverec2(x, "db2")),
         (ValueError, "continuous or orthogonal", lambda x: ptwt.cwt(x, [1], "bior2.2")),
         (ValueError, "scales must be", lambda x: ptwt.cwt(x, [0.1], "db2")),
+        (ValueError, "scales must be", lambda x: ptwt.cwt(x, [1e10], "db2")),
+        (TypeError, "precision must be", lambda x: ptwt.cwt(x, [1], "morl", precision=None)),
     ],
 )
 def test_bad_input(error, message, call):

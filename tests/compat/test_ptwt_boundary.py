@@ -21,23 +21,17 @@ from .originals import assert_same, randn, repacked
 LIBRARIES = (ptwt, originals.ptwt)
 
 
-def swapped(coeffs):
-    """ptwt's separable transform of images has cV where cH belongs."""
-    return (coeffs[0], *[type(each)(each[1], each[0], each[2]) for each in coeffs[1:]])
-
-
 def assert_like_ptwt(suffix, data, wavelet, level, completion="zero", **options):
-    fix = swapped if suffix == "2" and options.get("separable", True) else lambda coeffs: coeffs
     found, wanted = [
         getattr(library, f"MatrixWavedec{suffix}")(
             wavelet, level, odd_coeff_padding_mode=completion, **options
         )(data)
         for library in LIBRARIES
     ]
-    assert_same(found, fix(wanted), [data])
+    assert_same(found, wanted, [data])
     bands = tree_map(lambda band: randn(*band.shape, dtype=data.dtype), found)
     ours, theirs = [getattr(lib, f"MatrixWaverec{suffix}")(wavelet, **options) for lib in LIBRARIES]
-    assert_same(ours(bands), theirs(repacked(fix(bands))), tree_leaves(bands))
+    assert_same(ours(bands), theirs(repacked(bands)), tree_leaves(bands))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -71,11 +65,23 @@ def test_volumes():
     assert_like_ptwt("3", randn(7, 2, 8, 12), "db3", 1, axes=(3, 0, 2))
 
 
-def test_horizontal_is_pywavelets_ch_where_ptwts_is_cv():
+def test_horizontal_is_pywavelets_cv_if_separable_and_else_its_ch():
     data = randn(4, 6)
-    wanted = pywavelets("dwt2", data, "haar")[1]
-    assert_close(tuple(ptwt.MatrixWavedec2("haar", 1)(data)[1]), wanted)
-    assert_close(originals.ptwt.MatrixWavedec2("haar", 1)(data)[1].horizontal, wanted[1])
+    ch, cv, cd = pywavelets("dwt2", data, "haar")[1]
+    assert_close(tuple(ptwt.MatrixWavedec2("haar", 1)(data)[1]), (cv, ch, cd))
+    assert_close(tuple(ptwt.MatrixWavedec2("haar", 1, separable=False)(data)[1]), (ch, cv, cd))
+    copied = pickle.loads(pickle.dumps(ptwt.MatrixWavedec2("haar", 1)))
+    assert_close(tuple(copied(data)[1]), (cv, ch, cd))
+
+
+@pytest.mark.filterwarnings("ignore:only 0 of 1 levels")
+def test_data_too_short_for_a_level():
+    for level, completion in [(None, "zero"), (1, "reflect")]:
+        assert_like_ptwt("", randn(3, 5), "db4", level, completion)
+    found, wanted = [library.MatrixWavedec2("db4")(torch.ones(3, 5, 5)) for library in LIBRARIES]
+    assert_same(found, wanted)
+    single = ptwt.MatrixWavedec("db4", odd_coeff_padding_mode="reflect")(torch.ones(1))
+    assert single[0].tolist() == [1, 1]
 
 
 def test_a_wavelet_is_refused_or_reconstructs():
@@ -144,7 +150,7 @@ def test_sizes_that_no_matrix_could_have():
     image = signal.view(1024, 1024)
     with pytest.warns(UserWarning, match="signs of orthogonalization='gramschmidt'"):
         found = ptwt.MatrixWavedec2("db4", 1, separable=False)(image)
-    wanted = ptwt.MatrixWavedec2("db4", 1, orthogonalization="gramschmidt")(image)
+    wanted = ptwt.MatrixWavedec2("db4", 1, orthogonalization="gramschmidt", separable=False)(image)
     assert all(map(torch.equal, tree_leaves(found), tree_leaves(wanted)))
 
 
@@ -199,6 +205,7 @@ def test_custom_taps_former_keywords_and_pickles():
             "'svd'",
             lambda x: ptwt.MatrixWavedec("db2", orthogonalization="svd"),
         ),
+        (ValueError, "even", lambda x: ptwt.matmul_transform.construct_boundary_a("db2", 7)),
         (TypeError, "'mode'", lambda x: ptwt.MatrixWavedec("db2", mode="zero")),
     ],
 )
@@ -250,6 +257,24 @@ def test_boundary_matrices():
     matrix = torch.tensor([[1.0, 1, 0], [1, 2, 3], [0, 1, 2]], dtype=torch.float64).to_sparse()
     for method in ("qr", "gramschmidt"):
         assert_same_matrix(lambda lib, m=method: lib.matmul_transform.orthogonalize(matrix, 3, m))
+
+
+@pytest.mark.parametrize("method", ["qr", "gramschmidt"])
+def test_boundary_matrices_smaller_than_the_filter(method):
+    cases = [("db5", 8), ("db5", 2), ("db4", 6), ("sym8", 4), ("db2", 2)]
+    cases += [("db5", 16, 8), ("db3", 4, 10), ("db4", 2, 6)] if method == "qr" else [("db2", 2, 6)]
+    for (wavelet, *sizes), letter in itertools.product(cases, "as"):
+        suffix = "2" if len(sizes) == 2 else ""
+        found, wanted = [
+            getattr(
+                library.matmul_transform_2 if suffix else library.matmul_transform,
+                f"construct_boundary_{letter}{suffix}",
+            )(wavelet, *sizes, "cpu", orthogonalization=method).to_dense()
+            for library in LIBRARIES
+        ]
+        # Filters that are cut at both ends are nearly dependent, which amplifies the rounding.
+        torch.testing.assert_close(found, wanted, rtol=0, atol=1e-9)
+        assert_close(found.T @ found, torch.eye(len(found), dtype=torch.float64))
 
 
 def test_sparse_math():

@@ -1,6 +1,7 @@
 """ptwt's packet trees."""
 
 import copy
+import itertools
 import pickle
 
 import pytest
@@ -15,13 +16,17 @@ from .originals import assert_same, randn
 
 @pytest.mark.parametrize("mode", ["reflect", "zero", "boundary"])
 @pytest.mark.parametrize(
-    ("name", "shape", "axes"),
-    [("WaveletPacket", (21, 2), 0), ("WaveletPacket2D", (13, 2, 18), (2, 0))],
+    ("name", "shape", "options"),
+    [
+        ("WaveletPacket", (21, 2), {"axis": 0}),
+        ("WaveletPacket2D", (13, 2, 18), {"axes": (2, 0)}),
+        ("WaveletPacket2D", (13, 2, 18), {"axes": (2, 0), "separable": True}),
+    ],
 )
-def test_nodes_and_reconstruction(name, shape, axes, mode):
+def test_nodes_and_reconstruction(name, shape, options, mode):
     data = randn(*shape)
     ours, theirs = [
-        getattr(lib, name)(data, "db2", mode, None, axes) for lib in (ptwt, originals.ptwt)
+        getattr(lib, name)(data, "db2", mode, **options) for lib in (ptwt, originals.ptwt)
     ]
     assert ours.maxlevel == theirs.maxlevel == 2
     leaves = ours.get_level(2, "natural")
@@ -49,16 +54,22 @@ def test_orders(order):
     assert ptwt.WaveletPacket.get_level(0, order) == [""]
 
 
-def test_h_is_pywavelets_h_where_ptwts_separable_one_is_v():
+def test_h_is_pywavelets_cv_if_separable_and_else_its_ch():
     data = randn(8, 8)
     horizontal, vertical, _ = pywavelets("dwt2", data, "db2", "reflect")[1]
-    assert_close(ptwt.WaveletPacket2D(data, "db2", separable=True)["h"], horizontal)
-    assert_close(originals.ptwt.WaveletPacket2D(data, "db2", separable=True)["h"], vertical)
-    ours, theirs = [
-        lib.WaveletPacket2D(data, "db3", "boundary", 1, separable=True)
-        for lib in (ptwt, originals.ptwt)
-    ]
-    assert_same(ours["h"], theirs["v"])
+    assert_close(ptwt.WaveletPacket2D(data, "db2")["h"], horizontal)
+    assert_close(ptwt.WaveletPacket2D(data, "db2", separable=True)["h"], vertical)
+
+
+def test_a_level_too_large_to_list_is_refused_and_single_nodes_are_not():
+    for kind, level in [(ptwt.WaveletPacket, 25), (ptwt.WaveletPacket2D, 13)]:
+        tree = kind(torch.ones(2, 2), "haar", "zero", maxlevel=40)
+        for deep, order in itertools.product((level, 40), ("freq", "natural")):
+            with pytest.raises(ValueError, match="at most 16,777,216 nodes"):
+                tree.get_level(deep, order)
+        assert tree["a" * 40].shape[-1] == 1
+        with pytest.raises(KeyError, match="needs every leaf"):
+            tree.reconstruct()
 
 
 def test_reading_a_node_keeps_the_edit_to_its_sibling_which_ptwt_loses():

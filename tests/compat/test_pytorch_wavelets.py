@@ -78,6 +78,38 @@ def test_custom_filters_absent_details_and_no_levels():
     assert_same(*[lib.IDWT1D(first)((low, [None, details[1]])) for lib in (ours, theirs)])
 
 
+@pytest.mark.usefixtures("_doubles")
+@pytest.mark.parametrize("mode", MODES[:-1])
+def test_filters_with_an_odd_number_of_taps(mode):
+    three, four, five = [np.random.default_rng(0).normal(size=(2, taps)) for taps in (3, 4, 5)]
+    for suffix, shape, wave in [
+        ("1D", (2, 1, 24), tuple(five)),
+        ("1D", (2, 1, 23), tuple(three)),
+        ("2D", (1, 2, 21, 24), tuple(five)),
+        ("2D", (1, 2, 20, 19), (*three, *four)),
+        ("2D", (1, 2, 20, 19), (*four, *five)),
+    ]:
+        data = randn(*shape)
+        found, wanted = [
+            getattr(lib, f"DWT{suffix}")(2, wave, mode)(data) for lib in (ours, theirs)
+        ]
+        assert_same(found, wanted)
+        low, details = tree_map(lambda band: randn(*band.shape), found)
+        for bands in [(low, details), (low, [details[0], None])]:
+            assert_same(
+                *[getattr(lib, f"IDWT{suffix}")(wave, mode)(bands) for lib in (ours, theirs)]
+            )
+
+
+def test_legalls_five_taps_reconstruct_with_periodization(device):
+    filters = [taps[1:] for taps in pywt.Wavelet("bior2.2").filter_bank]
+    model = nn.Sequential(DWTForward(2, filters[:2], "per"), DWTInverse(filters[2:], "per"))
+    data = torch.randn(1, 2, 16, 20).to(device).requires_grad_()
+    restored = model.to(device)(data)
+    assert_close(restored, data)
+    assert_close(torch.autograd.grad(restored, data, data.detach())[0], data)
+
+
 def model_of(library, wave):
     images = library.DWT(2, wave), library.IDWT(wave)
     return nn.Sequential(*images, nn.Flatten(2), library.DWT1D(2, wave), library.IDWT1D(wave))
@@ -208,7 +240,7 @@ def test_compile_and_export():
 @pytest.mark.parametrize(
     ("error", "message", "call"),
     [
-        (ValueError, "one even length", lambda x: DWTForward(1, ([1, 2, 1], [1, -2, 1]))),
+        (ValueError, "one length", lambda x: DWTForward(1, ([1, 2, 1], [1, -1]))),
         (ValueError, "wave must be", lambda x: DWT1DForward(1, pywt.Wavelet("db2").filter_bank)),
         (ValueError, "unknown", lambda x: DWTForward(1, "db99")),
         (ValueError, "mode must be", lambda x: DWTForward(mode="wrap")(x)),

@@ -85,10 +85,12 @@ def our_wavelet(wavelet: Any, data: Tensor, *, analysis: bool) -> wavelets.Wavel
         taps if isinstance(taps, Tensor) else torch.tensor(taps, dtype=dtype, device="cpu")
         for taps in (filters[:2] if analysis else filters[2:])
     ]
-    # Our transforms would append a zero, and so give other bands than ptwt's.
+    # With such filters, ptwt's bands are one too short to give an even signal back.
     if low.ndim > 0 and low.shape[-1] % 2:
         raise ValueError(
-            f"wavelet must have an even number of taps, got {low.shape[-1]}: append a zero"
+            f"wavelet must have an even number of taps, got {low.shape[-1]}: complete each filter "
+            "with a zero, as in pywt.Wavelet('bior2.2').filter_bank"
         )
-    low, high = [taps.to(data.device, non_blocking=taps.is_cpu) for taps in (low, high)]
+    # Only CUDA has read a temporary on the host by the time that an asynchronous copy returns.
+    low, high = [taps.to(data.device, non_blocking=data.is_cuda) for taps in (low, high)]
     return FilterBank(low, high, low, high)

@@ -64,7 +64,7 @@ def decompose(
     for _ in range(levels):
         low = bands[0]
         for axis in axes:
-            low = _complete(low, axis, completion)
+            low = complete(low, axis, completion)
         bands = _analyse(low, boundary, axes) + bands[1:]
     return [band.to(signal.dtype) for band in bands]
 
@@ -80,6 +80,16 @@ def reconstruct(bands: Sequence[Tensor], boundary: Boundary, axes: Axes) -> Tens
         _check_level([low, *details], boundary, axes)
         low = _synthesise([low, *details], boundary, axes)
     return low.to(bands[0].dtype)
+
+
+def complete(signal: Tensor, axis: int, mode: str) -> Tensor:
+    """Lengthens an odd axis by one sample."""
+    if signal.shape[axis] % 2 == 0:
+        return signal
+    # A single sample is its own reflection.
+    position = _COMPLETION.get(mode, 0) if signal.shape[axis] > 1 else 0
+    sample = signal.narrow(axis, position, 1)
+    return torch.cat([signal, torch.zeros_like(sample) if mode == "zero" else sample], axis)
 
 
 def axis_signs(boundary: Boundary, length: int, dtype: torch.dtype) -> str:
@@ -205,13 +215,6 @@ def _multiply(ends: Tensor, matrices: Tensor) -> Tensor:
     if not ends.is_mps:
         return torch.einsum("...ei,eio->...eo", ends, matrices)
     return (ends.unsqueeze(-1) * matrices).sum(-2)
-
-
-def _complete(signal: Tensor, axis: int, mode: str) -> Tensor:
-    if signal.shape[axis] % 2 == 0:
-        return signal
-    sample = signal.narrow(axis, _COMPLETION.get(mode, 0), 1)
-    return torch.cat([signal, torch.zeros_like(sample) if mode == "zero" else sample], axis)
 
 
 def _check_level(bands: Sequence[Tensor], boundary: Boundary, axes: Axes) -> None:

@@ -48,9 +48,9 @@ def edge_depth(filter_length: int) -> int:
 
 
 def edge_rows(filter_length: int, length: int) -> NDArray[np.intp]:
-    """Their numbers within a band."""
+    """Their numbers within a band. In a signal shorter than the filter, these are all its rows."""
     count = edge_count(filter_length)
-    return np.sort(np.arange(-count, count) % (length // 2))
+    return np.unique(np.arange(-count, count) % (length // 2))
 
 
 def dense(bank: str, length: int, signs: str) -> Matrix:
@@ -100,7 +100,7 @@ def qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
 
 def qr_entries(filter_length: int, sizes: tuple[int, ...]) -> int:
     """The size of the QR decomposition of the edge rows of a level that is not separable."""
-    inner = math.prod([size - 4 * edge_count(filter_length) for size in sizes])
+    inner = math.prod([max(size - 4 * edge_count(filter_length), 0) for size in sizes])
     return math.prod(sizes) * (math.prod(sizes) - inner)
 
 

@@ -28,11 +28,8 @@ def of_levels(
 
 def _of_level(boundary: Boundary, sizes: Sequence[int], like: Tensor) -> Tensor:
     for size in sizes:
-        if integer("each size", size) % 2 or size < boundary.filter_length:
-            raise ValueError(
-                f"each size must be even and at least the {boundary.filter_length} taps of the "
-                f"wavelet, got {size}"
-            )
+        if integer("each size", size) % 2 or size < 2:
+            raise ValueError(f"each size must be even and positive, got {size}")
     bands = [_of_axis(boundary, size, like.dtype) for size in sizes]
     if len(sizes) == 1:
         return torch.cat(bands[0])
@@ -60,10 +57,10 @@ def _of_axis(boundary: Boundary, length: int, dtype: torch.dtype) -> list[Tensor
     short = min(length, 2 * filters.edge_width(filter_length) + 2)
     edges = filters.dense(boundary.bank, short, axis_signs(boundary, length, dtype))
     edges = edges[:, filters.edge_rows(filter_length, short)].reshape(2, -1)
-    edge_rows = filters.edge_rows(filter_length, length).repeat(short)
-    edge_samples = np.tile(np.r_[: short // 2, length - short // 2 : length], 2 * count)
+    edge_rows = filters.edge_rows(filter_length, length)
+    edge_samples = np.tile(np.r_[: short // 2, length - short // 2 : length], len(edge_rows))
 
-    rows = torch.from_numpy(np.r_[inner_rows, edge_rows])
+    rows = torch.from_numpy(np.r_[inner_rows, edge_rows.repeat(short)])
     samples = torch.from_numpy(np.r_[inner_samples, edge_samples])
     values = np.c_[np.array(from_text(boundary.bank))[:, taps], edges]
     return [

@@ -17,15 +17,21 @@ def from_list(coeffs: Any) -> list[Any]:
     return list(coeffs)
 
 
-def to_triples(bands: Sequence[Tensor]) -> WaveletCoeff2d:
-    triples = [containers.to_triple(bands[i : i + 3]) for i in range(1, len(bands), 3)]
+def to_triples(bands: Sequence[Tensor], *, cv_first: bool = False) -> WaveletCoeff2d:
+    """Each level as (cH, cV, cD), or as (cV, cH, cD), which is the order of the flat list."""
+    levels = [bands[i : i + 3] for i in range(1, len(bands), 3)]
+    triples = [level if cv_first else containers.to_triple(level) for level in levels]
     return (bands[0], *[WaveletDetailTuple2d(*triple) for triple in triples])
 
 
-def from_triples(coeffs: Any) -> list[Any]:
+def from_triples(coeffs: Any, *, cv_first: bool = False) -> list[Any]:
     containers.check_levels(coeffs)
-    approximation, *levels = coeffs
-    return [approximation, *[band for level in levels for band in containers.from_triple(level)]]
+    bands = [coeffs[0]]
+    for level in coeffs[1:]:
+        # This checks the level, and exchanges its first two bands.
+        exchanged = containers.from_triple(level)
+        bands += [exchanged[1], exchanged[0], exchanged[2]] if cv_first else exchanged
+    return bands
 
 
 def to_dicts(bands: Sequence[Tensor], axis_count: int, *, sort: bool) -> WaveletCoeffNd:

@@ -16,12 +16,17 @@ from ._arguments import checked_mode, checked_tensor
 
 
 class MatrixTransform:
+    # A pickle of 0.1.0 lacks the instance's value, and so reads this one. A model was trained on
+    # that object's bands, which it keeps: cH before cV, and no completion without a level.
+    _has_ptwts_bands = False
+
     def __init__(self, wavelet: Any, axes: Axes, method: str, separable: bool = True) -> None:
         # The fields of a Boundary, since pickles should name no private class.
         self._boundary: tuple[Any, ...] = tuple(
             _boundary.boundary_of(wavelet, method, separable=separable)
         )
         self.axes = axes
+        self._has_ptwts_bands = True
         # Of the last call, for its sparse operator: each level's sizes, finest first.
         self._sizes: list[list[int]] = []
         self._options: dict[str, Any] = {}
@@ -47,6 +52,11 @@ class MatrixTransform:
     @property
     def _filters(self) -> _boundary.Boundary:
         return _boundary.Boundary(*self._boundary)
+
+    @property
+    def _cv_first(self) -> bool:
+        """ptwt's separable transform of images has cV where its other transforms have cH."""
+        return self.separable and self._has_ptwts_bands
 
     def _remember(self, sizes: list[list[int]], data: Tensor) -> None:
         # A tracer's sizes must not outlive it.
@@ -88,6 +98,8 @@ class BaseMatrixWaveDec(MatrixTransform):
         sizes = self._level_sizes([signal.shape[axis] for axis in axes])
         self._remember(sizes, signal)
         completion = self.odd_coeff_padding_mode
+        if not sizes and len(axes) == 1 and self._has_ptwts_bands:
+            signal = _boundary.complete(signal, axes[0], completion)
         return _boundary.decompose(signal, self._filters, len(sizes), axes, completion)
 
     def _level_sizes(self, sizes: list[int]) -> list[list[int]]:

@@ -3,7 +3,7 @@
 These are discrete wavelets, and wavelets whose samples are tensors with gradients.
 """
 
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pywt
@@ -14,6 +14,9 @@ from torch import Tensor
 from ..._backends.interface import accumulation_dtype, widened
 from ..._transforms.continuous import transformed_axis
 
+# A filter of this many taps and its spectrum take several gigabytes.
+_MAX_TAPS: Final = 2**26
+
 
 def transform(
     signal: Tensor, scales: NDArray[np.float64], wavelet: Any, precision: int
@@ -21,8 +24,11 @@ def transform(
     """The coefficients, and the wavelet's centre frequency."""
     samples, times = _samples(wavelet, precision)
     step, width = times[1] - times[0], times[-1] - times[0]
-    if not (len(scales) and np.isfinite(scales).all() and (scales * width >= 1).all()):
-        raise ValueError(f"scales must be finite and at least 1 / {width:g}, got {scales}")
+    if not (len(scales) and ((scales * width >= 1) & (scales * width <= _MAX_TAPS)).all()):
+        raise ValueError(
+            f"scales must be between 1 / {width:g} and {_MAX_TAPS:,} / {width:g} for this wavelet, "
+            f"got {scales}"
+        )
     length = signal.shape[transformed_axis("data", -1, signal.shape)]
 
     dtype = accumulation_dtype(signal.dtype).to_complex()
@@ -35,7 +41,7 @@ def transform(
         indices = (np.arange(scale * width + 1) / (scale * step)).astype(int)
         kernel = integral[torch.from_numpy(indices[indices < len(integral)])]
         taps = -(scale**0.5) * torch.nn.functional.pad(kernel.flip(0), (1, 1)).diff()
-        size = 1 << (length + len(taps)).bit_length()
+        size = _fft_size(length + len(taps))
         spectrum = torch.fft.fft(taps, size).to(signal.device, dtype)
         full = torch.fft.ifft(torch.fft.fft(lines, size) * spectrum)
         row = full[:-1].narrow(-1, len(kernel) // 2, length).reshape(signal.shape)
@@ -44,6 +50,11 @@ def transform(
     # The peak of the spectrum, in whole cycles per support.
     peak = int(torch.fft.fft(samples.detach())[1:].abs().argmax()) + 1
     return torch.stack(rows), min(peak, len(samples) - peak) / width
+
+
+def _fft_size(least: int) -> int:
+    # torch.jit.trace follows a size as a tensor, and its program must serve other lengths too.
+    return least if torch.jit.is_tracing() else 1 << least.bit_length()
 
 
 def _samples(wavelet: Any, precision: int) -> tuple[Tensor, NDArray[np.float64]]:

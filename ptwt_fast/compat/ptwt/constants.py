@@ -59,12 +59,17 @@ class WaveletTensorTuple(NamedTuple):
 
 
 class WaveletDetailTuple2d(NamedTuple):
-    """PyWavelets' (cH, cV, cD): high-pass along the first axis, along the second, along both."""
+    """PyWavelets' (cH, cV, cD): high-pass along the first axis, along the second, along both.
+
+    A separable ``MatrixWavedec2`` exchanges the first two.
+    """
 
     horizontal: Tensor
     vertical: Tensor
     diagonal: Tensor
 
+
+torch.serialization.add_safe_globals([WaveletTensorTuple, WaveletDetailTuple2d])
 
 WaveletDetailDict: TypeAlias = dict[str, Tensor]
 

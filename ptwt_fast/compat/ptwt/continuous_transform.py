@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ..._arguments.arrays import to_tensor
 from ..._arguments.continuous import checked_period, checked_precision, mother_of
+from ..._arguments.integers import integer
 from ..._backends.continuous.mother import centre_frequency
 from ..._transforms import continuous
 from . import _sampled_cwt
@@ -24,12 +25,14 @@ _DISCRETE = frozenset(pywt.wavelist(kind="discrete"))
 def cwt(
     data: Tensor, scales: Any, wavelet: Any, sampling_period: float = 1.0, precision: int = 12
 ) -> tuple[Tensor, NDArray[np.float64]]:
-    """The coefficients of ``ptwt_fast.cwt``, and their frequencies as a NumPy array.
+    """PyWavelets' coefficients at this ``precision``, and their frequencies as a NumPy array.
 
     ``wavelet`` may also be discrete and orthogonal, or a module whose ``wavefun`` gives tensors.
     """
     signal = to_tensor("data", checked_tensor("data", data))
-    precision, period = checked_precision(precision), checked_period(sampling_period)
+    # ptwt always reads the wavelet from a table, so a precision of None is not one of its.
+    precision = checked_precision(integer("precision", precision))
+    period = checked_period(sampling_period)
     if isinstance(wavelet, str) and wavelet.lower() in _DISCRETE:
         wavelet = pywt.Wavelet(wavelet)
     if isinstance(wavelet, (pywt.Wavelet, nn.Module)):

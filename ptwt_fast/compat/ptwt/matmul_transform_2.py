@@ -17,7 +17,11 @@ __all__ = ["MatrixWavedec2", "MatrixWaverec2", "construct_boundary_a2", "constru
 
 
 class MatrixWavedec2(BaseMatrixWaveDec):
-    """``MatrixWavedec`` along two axes. ``separable`` changes only the signs that "qr" gives."""
+    """``MatrixWavedec`` along two axes.
+
+    As in ptwt, ``separable=True`` puts PyWavelets' cV in ``horizontal`` and its cH in ``vertical``,
+    the other way round from ``wavedec2``. It also changes the signs that "qr" gives.
+    """
 
     def __init__(
         self,
@@ -35,8 +39,8 @@ class MatrixWavedec2(BaseMatrixWaveDec):
         super().__init__(wavelet, level, chosen, method, odd_coeff_padding_mode, separable)
 
     def __call__(self, input_signal: Tensor) -> WaveletCoeff2d:
-        """The bands, in the containers and the order of ``wavedec2``."""
-        return to_triples(self._decompose(input_signal))
+        """The bands, in the containers of ``wavedec2``."""
+        return to_triples(self._decompose(input_signal), cv_first=self._cv_first)
 
     @property
     def sparse_fwt_operator(self) -> Tensor:
@@ -61,7 +65,7 @@ class MatrixWaverec2(MatrixSynthesis):
 
     def __call__(self, coefficients: WaveletCoeff2d) -> Tensor:
         """Odd sizes come back one longer."""
-        return self._reconstruct(from_triples(coefficients))
+        return self._reconstruct(from_triples(coefficients, cv_first=self._cv_first))
 
     @property
     def sparse_ifwt_operator(self) -> Tensor:

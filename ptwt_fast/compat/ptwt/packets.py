@@ -2,10 +2,11 @@
 
 import itertools
 from collections import UserDict
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Final, Self
 
 import pywt
+import torch
 from torch import Tensor
 
 from ..._arguments.arrays import to_tensor, to_tensors
@@ -23,11 +24,14 @@ from .constants import ExtendedBoundaryMode, OrthogonalizeMethod, PacketNodeOrde
 
 __all__ = ["WaveletPacket", "WaveletPacket2D"]
 
+# A list of this many paths takes more than a gigabyte.
+_MAX_PATHS: Final = 2**24
+
 
 class _Tree(UserDict[str, Tensor]):
     # The children of a node in natural order, and in the order of the flat list of bands.
     _LETTERS: ClassVar[str]
-    _BAND_LETTERS: ClassVar[str]
+    _band_letters: str
 
     def __init__(
         self,
@@ -74,11 +78,11 @@ class _Tree(UserDict[str, Tensor]):
         """
         sizes = self._level_sizes()
         for level in reversed(range(self._depth())):
-            for path in _natural_order(self._LETTERS, level):
+            for path in _paths(self._LETTERS, level):
                 for child in [path + letter for letter in self._LETTERS]:
                     if child not in self.data:
                         raise KeyError(f"reconstruct needs every leaf, but {child!r} is missing")
-                node = self._merge([self.data[path + letter] for letter in self._BAND_LETTERS])
+                node = self._merge([self.data[path + letter] for letter in self._band_letters])
                 if level > 0 and sizes:
                     for axis, size in zip(self.axes, sizes[level], strict=True):
                         node = node.narrow(axis, 0, size) if node.shape[axis] == size + 1 else node
@@ -96,7 +100,7 @@ class _Tree(UserDict[str, Tensor]):
             bands = self._split(self[key[:-1]])
             for letter in self._LETTERS:
                 # A sibling that is there may have been edited.
-                self.data.setdefault(key[:-1] + letter, bands[self._BAND_LETTERS.index(letter)])
+                self.data.setdefault(key[:-1] + letter, bands[self._band_letters.index(letter)])
         return self.data[key]
 
     def _depth(self) -> int:
@@ -143,7 +147,7 @@ class WaveletPacket(_Tree):
     ``mode`` is one of ``wavedec``'s, or "boundary" for the transform of ``MatrixWavedec``.
     """
 
-    _LETTERS = _BAND_LETTERS = "ad"
+    _LETTERS = _band_letters = "ad"
 
     def __init__(
         self,
@@ -171,11 +175,12 @@ class WaveletPacket(_Tree):
 class WaveletPacket2D(_Tree):
     """The packets along two axes. A path has the letters a, h, v and d, for cA, cH, cV and cD.
 
-    ``mode`` is one of ``wavedec2``'s, or "boundary" for the transform of ``MatrixWavedec2``. Only
-    that one reads ``separable``.
+    ``mode`` is one of ``wavedec2``'s, or "boundary" for the transform of ``MatrixWavedec2``. As in
+    ptwt, ``separable=True`` makes h the band cV, and v the band cH.
     """
 
-    _LETTERS, _BAND_LETTERS = "ahvd", "avhd"
+    # A tree that 0.1.0 pickled has no band letters of its own, and its nodes follow these.
+    _LETTERS, _band_letters = "ahvd", "avhd"
 
     def __init__(
         self,
@@ -189,6 +194,7 @@ class WaveletPacket2D(_Tree):
         **former: Any,
     ) -> None:
         method = checked_method(orthogonalization, "boundary_orthogonalization", former)
+        self._band_letters = "ahvd" if separable else "avhd"
         super().__init__(data, wavelet, mode, maxlevel, fixed_axes(axes, 2), method, separable)
 
     @staticmethod
@@ -207,11 +213,14 @@ class WaveletPacket2D(_Tree):
     def get_freq_order(level: int) -> list[list[str]]:
         """The paths of a level as a grid, by rising frequency along the two axes."""
         letters = {("a", "a"): "a", ("d", "a"): "h", ("a", "d"): "v", ("d", "d"): "d"}
-        paths = _frequency_order(level)
+        paths = _frequency_order(_listed_level(level, len(letters)))
         return [
             ["".join([letters[pair] for pair in zip(row, column, strict=True)]) for column in paths]
             for row in paths
         ]
+
+
+torch.serialization.add_safe_globals([WaveletPacket, WaveletPacket2D])
 
 
 def _is_by_frequency(order: str) -> bool:
@@ -220,8 +229,24 @@ def _is_by_frequency(order: str) -> bool:
     return order == "freq"
 
 
-def _natural_order(letters: Sequence[str], level: int) -> list[str]:
-    return ["".join(path) for path in itertools.product(letters, repeat=checked_level(level) or 0)]
+def _listed_level(level: int, children: int) -> int:
+    """Checks that the paths of a level, in a tree whose nodes have ``children``, fit a list."""
+    levels = checked_level(level) or 0
+    if children**levels > _MAX_PATHS:
+        raise ValueError(
+            f"level must have at most {_MAX_PATHS:,} nodes to list, but {levels} has "
+            f"{children}^{levels}: take a lower level, or read single nodes by their paths"
+        )
+    return levels
+
+
+def _paths(letters: str, level: int) -> Iterator[str]:
+    """One at a time, so that a walk through a deep level can end at its first missing node."""
+    return ("".join(path) for path in itertools.product(letters, repeat=level))
+
+
+def _natural_order(letters: str, level: int) -> list[str]:
+    return list(_paths(letters, _listed_level(level, len(letters))))
 
 
 def _frequency_order(level: int) -> list[str]:

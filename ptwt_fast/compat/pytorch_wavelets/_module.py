@@ -18,6 +18,7 @@ from ..._ops import Down, Up, chosen_backend, fill_absent, run
 from ..._ops.torch_private import is_plain
 from ..._transforms.containers import describe, with_gaps
 from .._tables import from_text, table, to_text
+from . import _odd_taps
 
 
 class FilterModule(nn.Module):
@@ -39,15 +40,27 @@ class FilterModule(nn.Module):
 
     def _decompose(self, x: Tensor, levels: int) -> list[Tensor]:
         signal = to_tensor("x", _checked_tensor("x", x))
+        levels = checked_level(integer("J", levels)) or 0
+        if levels and (lengths := self._lengths_to_cut()):
+            return _odd_taps.decompose(lambda low: self._down(low, 1), signal, levels, lengths)
+        return self._down(signal, levels)
+
+    def _reconstruct(self, bands: Sequence[Tensor | None]) -> Tensor:
+        bands = [b if b is None else _checked_tensor("each band of coeffs", b) for b in bands]
+        if len(bands) > 1 and (lengths := self._lengths_to_cut()):
+            return _odd_taps.reconstruct(self._up, bands, len(self._axes()), lengths)
+        return self._up(bands)
+
+    def _down(self, signal: Tensor, levels: int) -> list[Tensor]:
         banks, taps = self._taps(signal)
-        arguments = (self._axes(), signal.shape, checked_level(integer("J", levels)))
+        arguments = (self._axes(), signal.shape, levels)
         cascade = description.analysis(banks, self._mode(), *arguments).cascade
         if cascade.levels == 0:
             return [signal.clone()]
         return run(Down(cascade, signal.shape, chosen_backend()), [signal], taps)
 
-    def _reconstruct(self, bands: Sequence[Tensor | None]) -> Tensor:
-        present = [_checked_tensor("each band of coeffs", b) for b in bands if b is not None]
+    def _up(self, bands: Sequence[Tensor | None]) -> Tensor:
+        present = [band for band in bands if band is not None]
         if not present:
             raise ValueError("coeffs must hold at least one band that is not None")
         present = to_tensors("coeffs", present)
@@ -69,6 +82,13 @@ class FilterModule(nn.Module):
 
     def _mode(self) -> str:
         return "periodization" if self.mode == "per" else self.mode
+
+    def _lengths_to_cut(self) -> dict[int, int]:
+        """The number of taps of each axis on which an odd number makes other sizes than ours."""
+        if self._mode() == "periodization":
+            return {}
+        lengths = [getattr(self, name).numel() for name in self._BUFFERS[::2]]
+        return {-1 - index: length for index, length in enumerate(lengths) if length % 2}
 
     def _taps(self, data: Tensor) -> tuple[list[FilterBank], list[Tensor]]:
         """For each axis a bank, of which only the length counts, and the tap tensor.
@@ -93,9 +113,14 @@ class FilterModule(nn.Module):
             taps = restored if is_plain(taps) else taps + (restored - taps).detach()
 
         batch = [1] * (data.ndim - len(filters) // 2)
-        pairs = taps.split_with_sizes([2 * length for length in lengths[::2]])
+        at_end = self._IS_ANALYSIS and self._mode() == "periodization"
+        pairs = [
+            _odd_taps.completed(pair.view(*batch, 2, -1), at_end=at_end)
+            for pair in taps.split_with_sizes([2 * length for length in lengths[::2]])
+        ]
+        # A bank counts as its length rounded up to an even one.
         banks = [FilterBank(low, low, low, low) for low in filters[::2]]
-        return banks[::-1], [pair.view(*batch, 2, -1) for pair in pairs[::-1]]
+        return banks[::-1], pairs[::-1]
 
 
 def split_coeffs(coeffs: Any) -> tuple[Any, list[Any]]:
@@ -136,10 +161,10 @@ def _filters(wave: Any, count: int, analysis: bool) -> list[list[float]]:
 
 
 def _check_lengths(name: str, lengths: list[int]) -> None:
-    if lengths[::2] != lengths[1::2] or any(length % 2 or not length for length in lengths):
+    if lengths[::2] != lengths[1::2] or min(lengths) < 2:
         raise ValueError(
-            f"the two filters of a pair in {name} must have one even length, got {lengths}: "
-            "complete them with zeros"
+            f"the two filters of a pair in {name} must have one length of at least 2, got "
+            f"{lengths}: complete them with zeros"
         )
 
 
