@@ -255,6 +255,8 @@ def test_what_ptwt_refuses():
         (ValueError, "continuous or orthogonal", lambda x: ptwt.cwt(x, [1], "bior2.2")),
         (ValueError, "scales must be", lambda x: ptwt.cwt(x, [0.1], "db2")),
         (ValueError, "scales must be", lambda x: ptwt.cwt(x, [1e10], "db2")),
+        (ValueError, "entries", lambda x: ptwt.cwt(x, range(1, 10**9), "db2")),
+        (ValueError, "of memory", lambda x: ptwt.cwt(x.expand(10**12, 8, 8), [1, 2], "db2")),
         (TypeError, "precision must be", lambda x: ptwt.cwt(x, [1], "morl", precision=None)),
     ],
 )

@@ -12,6 +12,7 @@ from ..._arguments import wavelets
 from ..._arguments.integers import Axes, integer
 from ..._arguments.wavelets import FilterBank
 from ..._backends.interface import accumulation_dtype
+from ..._backends.transfer import to_device
 from ..._transforms.containers import describe
 from .constants import BoundaryMode, OrthogonalizeMethod
 
@@ -91,6 +92,5 @@ def our_wavelet(wavelet: Any, data: Tensor, *, analysis: bool) -> wavelets.Wavel
             f"wavelet must have an even number of taps, got {low.shape[-1]}: complete each filter "
             "with a zero, as in pywt.Wavelet('bior2.2').filter_bank"
         )
-    # Only CUDA has read a temporary on the host by the time that an asynchronous copy returns.
-    low, high = [taps.to(data.device, non_blocking=data.is_cuda) for taps in (low, high)]
+    low, high = [to_device(taps, data.device) for taps in (low, high)]
     return FilterBank(low, high, low, high)

@@ -11,11 +11,28 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ..._arguments import memory
+from ..._arguments.integers import has_entries
 from ..._backends.interface import accumulation_dtype, widened
 from ..._transforms.continuous import transformed_axis
 
 # A filter of this many taps and its spectrum take several gigabytes.
 _MAX_TAPS: Final = 2**26
+# Each scale is a step of a Python loop, so this many already take minutes.
+_MAX_SCALES: Final = 2**20
+
+
+def check_size(signal: Tensor, scales: Any) -> None:
+    """Counts the scales without reading them, since a range may be too long to become an array."""
+    count = len(scales) if has_entries(scales) else 1
+    if count > _MAX_SCALES:
+        raise ValueError(f"scales must have at most {_MAX_SCALES:,} entries, got {count:,}")
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or signal.is_meta:
+        return
+    byte_count = count * signal.nbytes
+    if not memory.fits(byte_count, on_cpu=signal.is_cpu):
+        request = f"scales ask for {count} x {signal.numel()} coefficients"
+        raise memory.too_large(request, byte_count, on_cpu=signal.is_cpu)
 
 
 def transform(

@@ -36,6 +36,7 @@ def cwt(
     if isinstance(wavelet, str) and wavelet.lower() in _DISCRETE:
         wavelet = pywt.Wavelet(wavelet)
     if isinstance(wavelet, (pywt.Wavelet, nn.Module)):
+        _sampled_cwt.check_size(signal, scales)
         coefs, centre = _sampled_cwt.transform(signal, _on_the_host(scales), wavelet, precision)
     else:
         coefs, _ = continuous.cwt(signal, scales, wavelet, precision=precision)
