@@ -10,17 +10,12 @@ from pywt import (
     DiscreteContinuousWavelet,
     Modes,
     Wavelet,
-    central_frequency,
-    centrfrq,
     families,
-    frequency2scale,
     integrate_wavelet,
     intwave,
     orthfilt,
     orthogonal_filter_bank,
     qmf,
-    scal2frq,
-    scale2frequency,
     wavelist,
 )
 
@@ -34,6 +29,13 @@ from ._transforms.continuous import cone_of_influence, cwt
 from ._transforms.continuous_inverse import icwt
 from ._transforms.denoising import denoise, estimate_sigma
 from ._transforms.features import feature_names, features
+from ._transforms.frequencies import (
+    central_frequency,
+    centrfrq,
+    frequency2scale,
+    scal2frq,
+    scale2frequency,
+)
 from ._transforms.fully_separable import FswavedecnResult, fswavedecn, fswaverecn
 from ._transforms.layout import array_to_coeffs, coeffs_to_array, ravel_coeffs, unravel_coeffs
 from ._transforms.maximal_overlap import imodwt, modwt

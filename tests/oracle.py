@@ -66,6 +66,11 @@ def pywavelets(name, *arguments, **keywords):
         return getattr(pywt, name)(*arguments, **keywords)
 
 
+def tabulated_cwt(*arguments, **keywords):
+    """Our ``cwt`` with PyWavelets' default precision, and so with its values."""
+    return ptwt_fast.cwt(*arguments, **keywords, precision=12)
+
+
 def assert_like_pywavelets(name, *arguments, **keywords):
     """Calls both libraries with tensors of one dtype and device, and returns our result."""
     inputs = [leaf for leaf in tree_leaves(arguments) if torch.is_tensor(leaf)]

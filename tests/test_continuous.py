@@ -12,13 +12,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
 from ptwt_fast._backends import constants
-from ptwt_fast._backends.continuous import bank, fixed, plan
+from ptwt_fast._backends.continuous import fixed, plan, taps
 
-from .oracle import assert_close, inner_product, pywavelets, random_like, widened
+from .oracle import assert_close, inner_product, pywavelets, random_like, tabulated_cwt, widened
 
 WAVELETS = [
     *(name for name in pywt.wavelist(kind="continuous") if name not in ("cmor", "shan", "fbsp")),
-    *("cmor1.5-1.03", "shan1.5-1.0", "fbsp2-1.5-1.0", "fbsp3-1-0.7"),
+    *("cmor1.5-1.03125", "shan1.5-1.0", "fbsp2-1.5-1.0", "fbsp3-1-0.75"),
 ]
 SCALES = [0.3, 1, 2.5, 40, 7, 3.1]
 ROUTES = ["planned", "small_chunks", "small_matrices", "scale_tensor", "reference"]
@@ -69,7 +69,7 @@ def test_values_and_adjoints_for_any_length_and_hop(device, route):
         wavelet, dtype = next(kinds)
         signal = torch.randn(3, length, dtype=dtype).to(device).requires_grad_()
         with on_route(route) as wrap:
-            coefs, _ = ptwt_fast.cwt(signal, wrap(SCALES), wavelet, hop=hop)
+            coefs, _ = tabulated_cwt(signal, wrap(SCALES), wavelet, hop=hop)
             probe = random_like(coefs)
             (gradient,) = torch.autograd.grad(coefs, signal, probe)
         assert_close(coefs, pywavelets("cwt", signal, SCALES, wavelet)[0][..., ::hop])
@@ -87,7 +87,7 @@ def test_gaps_spread_exactly_as_far_as_in_pywavelets(device, route):
         signal[0, 100], signal[1, [0, 60, 61]], signal[2, -1] = np.nan, np.inf, -np.inf
         signal = signal.to(device)
         with on_route(route) as wrap:
-            coefs, _ = ptwt_fast.cwt(signal, wrap(scales), wavelet, hop=hop, output=output)
+            coefs, _ = tabulated_cwt(signal, wrap(scales), wavelet, hop=hop, output=output)
         wanted = pywavelets("cwt", signal, scales, wavelet)[0][..., ::hop]
         wanted, finite = abs(wanted) if output == "abs" else wanted, np.isfinite(wanted)
         np.testing.assert_array_equal(coefs.isfinite().cpu(), finite)
@@ -100,7 +100,7 @@ def test_gaps_in_long_rows_reach_what_they_do_in_a_direct_sum(device, hop):
     signal = torch.randn(4, 13000, dtype=torch.float64)
     signal[0, gaps], signal[1, 6500], signal[2, [3000, 9000]] = np.nan, np.inf, np.nan
     signal = signal.to(device).requires_grad_()
-    coefs, _ = ptwt_fast.cwt(signal, scales, "mexh", hop=hop)
+    coefs, _ = tabulated_cwt(signal, scales, "mexh", hop=hop)
     wanted = pywavelets("cwt", signal, scales, "mexh")[0][..., ::hop]
     np.testing.assert_array_equal(coefs.isfinite().cpu(), np.isfinite(wanted))
 
@@ -125,7 +125,7 @@ def test_on_the_cpu_fill_values_spread_no_further_than_in_pywavelets(dtype):
     signal[3, 5], signal[4, 500:] = 1e15, 0
     is_fill = ~(signal.abs() < 1e9)
     for wavelet, hop, output in ("morl", 1, "coef"), ("cgau2", 3, "abs"):
-        coefs, _ = ptwt_fast.cwt(signal, SCALES, wavelet, hop=hop, output=output)
+        coefs, _ = tabulated_cwt(signal, SCALES, wavelet, hop=hop, output=output)
         wanted, apart = (
             pywavelets("cwt", each, SCALES, wavelet)[0][..., ::hop]
             for each in (signal, signal.masked_fill(is_fill, np.nan))
@@ -142,11 +142,11 @@ def test_scales_on_a_device_upload_the_table_only_once(device):
     with (
         mock.patch("ptwt_fast._ops.cwt._is_one_row", return_value=False),
         mock.patch("ptwt_fast._arguments.continuous.is_plain", return_value=False),
-        mock.patch.object(bank, "_tables", wraps=bank._tables) as upload,
+        mock.patch.object(taps, "_tables", wraps=taps._tables) as upload,
     ):
         for _ in range(2):
-            coefs, _ = ptwt_fast.cwt(signal, scales.to(device), "cgau1")
-            ptwt_fast.icwt(coefs, scales.to(device), "cgau1", iterations=2)
+            coefs, _ = tabulated_cwt(signal, scales.to(device), "cgau1")
+            ptwt_fast.icwt(coefs, scales.to(device), "cgau1", precision=12, iterations=2)
     assert upload.call_count == 1
     assert_close(coefs, pywavelets("cwt", signal, [1, 3], "cgau1")[0])
 
@@ -159,7 +159,7 @@ def test_gaps_in_a_gradient_stay_local(device, route):
 
     def gradient(route):
         with on_route(route) as wrap:
-            coefs, _ = ptwt_fast.cwt(signal, wrap([1, 2.06, 3.5]), "cgau1", hop=2)
+            coefs, _ = tabulated_cwt(signal, wrap([1, 2.06, 3.5]), "cgau1", hop=2)
             return torch.autograd.grad(coefs, signal, probe)[0]
 
     assert_close(gradient(route), gradient("reference"))
@@ -170,18 +170,18 @@ def test_gaps_in_a_gradient_stay_local(device, route):
 def test_exact_is_the_closed_form(device, route):
     for name in WAVELETS:
         wavelet = pywt.ContinuousWavelet(name)
-        reach = round(4 * wavelet.upper_bound)
+        reach = round(16 * wavelet.upper_bound)
         impulse = torch.zeros(2 * reach + 1, dtype=torch.float64)
         impulse[reach] = 1
         with on_route(route) as wrap:
-            coefs, _ = ptwt_fast.cwt(impulse.to(device), wrap([4]), name, method="exact")
-        assert_close(coefs[0], wavelet.wavefun(length=2 * reach + 1)[0][::-1].conj() / 2)
+            coefs, _ = ptwt_fast.cwt(impulse.to(device), wrap([16]), name, method="exact")
+        assert_close(coefs[0], wavelet.wavefun(length=2 * reach + 1)[0][::-1].conj() / 4)
 
 
 @pytest.mark.parametrize("wavelet", ["morl", "gaus3", "cgau2", "cmor1.5-1.0", "fbsp2-1.5-1.0"])
 def test_gradients_of_the_scales(device, wavelet):
     signal = torch.randn(2, 30, dtype=torch.float64).to(device).requires_grad_()
-    scales = torch.tensor([1.37, 4.21], dtype=torch.float64).to(device).requires_grad_()
+    scales = torch.tensor([1.37, 6.21], dtype=torch.float64).to(device).requires_grad_()
 
     def function(signal, scales):
         return ptwt_fast.cwt(signal, scales, wavelet, method="exact", hop=2)
@@ -193,7 +193,7 @@ def test_gradients_of_the_scales(device, wavelet):
 
 def test_vmap_over_the_scales(device):
     signal, scales = torch.randn(2, 30).to(device), 1 + 5 * torch.rand(3, 4).to(device)
-    found = torch.func.vmap(lambda own: ptwt_fast.cwt(signal, own, "cgau1")[0])(scales)
+    found = torch.func.vmap(lambda own: tabulated_cwt(signal, own, "cgau1")[0])(scales)
     assert_close(found, np.stack([pywavelets("cwt", signal, s, "cgau1")[0] for s in scales]))
 
 
@@ -211,7 +211,7 @@ def test_dtypes_axes_and_outputs(device, requires_grad):
             "abs": abs(wanted),
             "power": abs(wanted) ** 2,
         }.items():
-            coefs, _ = ptwt_fast.cwt(signal, [1, 3], wavelet, axis=axis, output=output)
+            coefs, _ = tabulated_cwt(signal, [1, 3], wavelet, axis=axis, output=output)
             assert coefs.dtype == (wide if output == "coef" else dtype.to_real())
             assert_close(coefs, values)
 
@@ -219,12 +219,12 @@ def test_dtypes_axes_and_outputs(device, requires_grad):
 def test_arrays_and_every_kind_of_scales():
     kinds = [3, 2.5, np.float32(2), np.array(4), range(1, 4), (1, 2.5), [np.int64(2)]]
     for scales in [*kinds, np.arange(1, 9)[::-2], torch.arange(1, 4), torch.tensor(2.0)]:
-        found = ptwt_fast.cwt([1, 4, 2, 8, 5, 7], scales, "MORL")
+        found = tabulated_cwt([1, 4, 2, 8, 5, 7], scales, "MORL")
         assert [array.dtype for array in found] == [np.float64] * 2
         assert_close(found, pywt.cwt([1, 4, 2, 8, 5, 7], np.asarray(scales, float), "morl"))
-    assert ptwt_fast.cwt(np.ones(4, np.float16), 1, "cgau1")[0].dtype == np.complex64
-    assert ptwt_fast.cwt(np.ones((0, 400)), [1, 2], "morl")[0].shape == (2, 0, 400)
-    assert ptwt_fast.cwt(np.ones(8), 1e9, "morl")[0].shape == (1, 8)
+    assert tabulated_cwt(np.ones(4, np.float16), 1, "cgau1")[0].dtype == np.complex64
+    assert tabulated_cwt(np.ones((0, 400)), [1, 2], "morl")[0].shape == (2, 0, 400)
+    assert tabulated_cwt(np.ones(8), 1e9, "morl")[0].shape == (1, 8)
 
 
 def test_edited_subclassed_and_bare_wavelets():
@@ -237,13 +237,17 @@ def test_edited_subclassed_and_bare_wavelets():
     for lower in -20, -3.3:
         edited.lower_bound, edited.fbsp_order, edited.center_frequency = lower, 3, 0.8
         for wavelet in edited, Chirp("cgau1"):
-            assert_close(ptwt_fast.cwt(signal, SCALES, wavelet), pywt.cwt(signal, SCALES, wavelet))
+            assert_close(tabulated_cwt(signal, SCALES, wavelet), pywt.cwt(signal, SCALES, wavelet))
     with pytest.raises(ValueError, match="needs a closed form"):
         ptwt_fast.cwt(signal, 2, Chirp("cgau1"), method="exact")
     for name in "cmor", "shan", "fbsp":
         with pytest.warns(FutureWarning, match="without parameters") as caught:
-            assert_close(ptwt_fast.cwt(signal, 2, name), pywavelets("cwt", signal, 2, name))
+            found = ptwt_fast.cwt(signal, 2, name, precision=12)
+        with pytest.warns(FutureWarning) as theirs:
+            pywt.ContinuousWavelet(name)
+        assert_close(found, pywavelets("cwt", signal, 2, name))
         assert caught[0].filename == __file__
+        assert str(caught[0].message) == str(theirs[0].message)
 
 
 def test_global_matmul_settings_cost_no_precision(device):
@@ -252,7 +256,7 @@ def test_global_matmul_settings_cost_no_precision(device):
     try:
         # Few CPUs act on the setting, so the values alone would prove nothing.
         with mock.patch("torch.bmm", side_effect=AssertionError):
-            coefs, _ = ptwt_fast.cwt(signal, SCALES, "morl")
+            coefs, _ = tabulated_cwt(signal, SCALES, "morl")
     finally:
         torch.set_float32_matmul_precision("highest")
     assert_close(coefs, pywavelets("cwt", signal, SCALES, "morl")[0])
@@ -266,7 +270,7 @@ def test_a_dispatch_mode_loses_no_conjugate(device, route):
 
     def results(signal, wavelet):
         with on_route(route) as wrap:
-            coefs, _ = ptwt_fast.cwt(signal, wrap([1, 3]), wavelet)
+            coefs, _ = tabulated_cwt(signal, wrap([1, 3]), wavelet)
             return coefs, torch.autograd.grad(coefs, signal, coefs)
 
     for wavelet, dtype in ("gaus1", torch.float64), ("cgau1", torch.complex128):
@@ -280,7 +284,7 @@ def test_a_dispatch_mode_loses_no_conjugate(device, route):
 def test_the_cache_holds_plain_tensors_within_its_limit(device):
     class Scalogram(torch.nn.Module):
         def forward(self, signal):
-            return ptwt_fast.cwt(signal, np.arange(1.0, 4.0), "cgau3")
+            return tabulated_cwt(signal, np.arange(1.0, 4.0), "cgau3")
 
     constants._entries.clear()
     signal, model = torch.randn(2, 300).to(device), Scalogram()
@@ -294,7 +298,7 @@ def test_the_cache_holds_plain_tensors_within_its_limit(device):
 
     with mock.patch.object(constants, "KEPT_BYTES", 10_000):
         for scale in range(1, 20):
-            ptwt_fast.cwt(signal, scale, "morl")
+            tabulated_cwt(signal, scale, "morl")
     assert 0 < sum(tensor.nbytes for tensor, _ in constants._entries.values()) <= 10_000
 
 

@@ -22,7 +22,11 @@ def _assert_same_signature(ours, theirs):
         for each in inspect.signature(ours).parameters.values()
         if each.name in wanted or each.kind != each.KEYWORD_ONLY or each.default is each.empty
     ]
-    assert found == [(each.name, each.kind, each.default) for each in wanted.values()], ours
+    # Only a precision that is given asks for PyWavelets' table of a wavelet.
+    defaults = {
+        name: None if name == "precision" else each.default for name, each in wanted.items()
+    }
+    assert found == [(name, each.kind, defaults[name]) for name, each in wanted.items()], ours
 
 
 @pytest.mark.parametrize("name", OURS)
@@ -42,6 +46,7 @@ def test_every_name_is_there():
 
 def test_every_function_that_takes_data_is_tried_with_each_kind_of_array():
     sizes = {name for name in OURS if name.endswith(("_level", "_len", "_shapes", "_size"))}
+    sizes |= {name for name in OURS if "frequency" in name or name.endswith("frq")}
     results = {"BaseNode", "Node", "Node2D", "NodeND", "FswavedecnResult"}
     assert set(OURS) - sizes - results <= set(CALLS)
 

@@ -70,8 +70,7 @@ class _BankMap:
     def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
         if self.bank.method != "exact":
             raise ValueError(
-                f"scales can be differentiated only with method='exact', got {self.bank.method!r}, "
-                "whose filters are step functions of the scale"
+                f"scales can be differentiated only with method='exact', got {self.bank.method!r}"
             )
         return [self._of_scale_tensor(left[0], right[0])]
 
@@ -123,7 +122,7 @@ class _BankMap:
         mother = Mother(family, tuple(parameters), *bounds)
         if not (
             method in METHODS
-            and 1 <= precision <= MAX_PRECISION
+            and 0 <= precision <= MAX_PRECISION
             and hop >= 1
             and is_well_formed(mother, precision)
             and len(tensors) + bool(scales) == 1

@@ -44,7 +44,7 @@ def cwt(
     method: Literal["conv", "fft", "exact"] = "conv",
     axis: int = -1,
     *,
-    precision: int = 12,
+    precision: int | None = None,
     hop: int = 1,
     output: Literal["coef", "abs", "power"] = "coef",
 ) -> tuple[Array, Array]:
@@ -52,14 +52,16 @@ def cwt(
 
     ``coefs`` has the shape ``(len(scales), *data.shape)`` and the data's precision. It is complex
     if the data or the wavelet is. The signal is zero beyond its ends. ``frequencies`` has one
-    float64 for each scale, in cycles per unit of ``sampling_period``.
+    float64 for each scale, in cycles per unit of ``sampling_period``, or in hertz if that is
+    a timedelta.
 
-    ``method`` names the values, not the algorithm. ``"conv"`` and ``"fft"`` give PyWavelets', from
-    a table of ``2**precision`` samples of the wavelet. ``"exact"`` samples its closed form, is
-    centred at every scale, and has gradients for a tensor of ``scales``. A NaN or an infinity
-    spoils only the coefficients whose filters cover it, except with ``"fft"``, which saves that
-    work and may lose the whole row. Mark missing samples with NaN, not with a fill value such as
-    1e20: on a GPU, the rounding errors of that one reach up to the whole row.
+    ``method`` names the values, not the algorithm. With ``"conv"`` and ``"fft"``, each tap is the
+    wavelet's integral over one sample, and the filters lag by half a sample. ``"exact"`` samples
+    the wavelet's closed form, less what would alias; it is centred, and has gradients for a tensor
+    of ``scales``. A ``precision`` gives PyWavelets' values and frequencies instead, from a table of
+    ``2**precision`` samples of the wavelet; its default is 12.
+
+    A NaN or an infinity spoils only the coefficients whose filters cover it.
 
     ``hop`` keeps every hop-th coefficient along ``axis``, from the first. ``output="abs"`` gives
     the magnitudes and ``"power"`` their squares.
@@ -96,7 +98,7 @@ def cone_of_influence(
     wavelet: ContinuousWavelet,
     sampling_period: float = 1.0,
     *,
-    precision: int = 12,
+    precision: int | None = None,
     hop: int = 1,
 ) -> NDArray[np.float64]:
     """For each coefficient of a signal of ``length``, the lowest frequency clear of the ends.
@@ -109,10 +111,10 @@ def cone_of_influence(
     count = integer("length", length)
     if count < 1:
         raise ValueError(f"length must be positive, got {count}")
-    precision = checked_precision(precision)
-    mother = mother_of(wavelet, precision)
+    table = checked_precision(precision)
+    mother = mother_of(wavelet, table)
 
-    energies = np.abs(samples(mother, precision)) ** 2
+    energies = np.abs(samples(mother, table)) ** 2
     times = np.linspace(mother.lower, mother.upper, len(energies))
     # PyWavelets' filters are centred on the middle of the support.
     radii = np.abs(times - times.mean())
@@ -121,7 +123,7 @@ def cone_of_influence(
 
     at = np.arange(0, count, checked_hop(hop))
     distances = (np.minimum(at, count - 1 - at) + 0.5) * checked_period(sampling_period)
-    cone: NDArray[np.float64] = centre_frequency(precision, *mother) * radius / distances
+    cone: NDArray[np.float64] = centre_frequency(table, *mother) * radius / distances
     return cone
 
 

@@ -35,14 +35,18 @@ def icwt(
     method: Literal["conv", "fft", "exact"] = "conv",
     axis: int = -1,
     *,
-    precision: int = 12,
+    precision: int | None = None,
     iterations: int = 16,
     real: bool | None = None,
 ) -> Array:
     """The signal whose ``cwt`` comes closest to ``coefs``, within the band that the scales cover.
 
-    The arguments are those that made ``coefs``, with ``hop=1`` and ``output="coef"``; ``axis``
-    counts the axes of the signal. What no scale sees is not recovered: the mean, and frequencies
+    ``scales``, ``wavelet``, ``method``, ``axis`` and ``precision`` must be those of the ``cwt``
+    that made ``coefs``, since together they define its filters. They have the same names and
+    defaults there, so one dict of keywords serves both calls. That call must have had ``hop=1``
+    and ``output="coef"``.
+
+    What no scale sees is not recovered: the mean, and frequencies
     beyond those of the smallest and the largest scale. The result is linear in ``coefs``, so
     zeroing some of them filters the signal.
 

@@ -102,8 +102,7 @@ def test_only_helpers_without_data_are_left_to_pywavelets():
     assert set(pywt.__all__) - set(OURS) == {
         *("Wavelet", "ContinuousWavelet", "DiscreteContinuousWavelet", "Modes", "data"),
         *("families", "wavelist", "qmf", "orthogonal_filter_bank", "orthfilt"),
-        *("integrate_wavelet", "intwave", "central_frequency", "centrfrq"),
-        *("scale2frequency", "scal2frq", "frequency2scale"),
+        *("integrate_wavelet", "intwave"),
     }
 
 

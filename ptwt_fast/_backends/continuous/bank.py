@@ -1,4 +1,4 @@
-"""The filter of each scale.
+"""A wavelet with its scales, and how far the filter of each scale extends.
 
 Coefficient n of a scale is the sum of ``tap[lag] * signal[n * hop + lag]``, with zeros outside the
 signal. A filter of *span* L has taps at the lags from -ceil(L / 2) to floor(L / 2). The larger of
@@ -7,24 +7,33 @@ the two is its *reach*.
 
 import math
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
 
-from ..constants import cached
-from .mother import Mother, closed_form, integral, is_complex, spacing
+from .mother import NO_TABLE, Mother, is_complex, spacing, top_frequency
 
 METHODS: Final = ("conv", "fft", "exact")
 MAX_PRECISION: Final = 24
 # Below this, lags are exact in float64.
 MAX_SCALE: Final = 1e12
+MAX_SCALE_COUNT: Final = 1 << 20
+# The most cycles of its top frequency that a wavelet may have between its bounds.
+MAX_CYCLES: Final = 1 << 14
+
+# The low-pass filter that keeps "exact" from aliasing extends this many samples to each side, and
+# changes no frequency below PASS_BAND, in cycles per sample.
+LOW_PASS_REACH: Final = 100
+PASS_BAND: Final = 0.44
+
+_Scale: TypeAlias = float | Tensor
 
 
 class Bank(NamedTuple):
     mother: Mother
     method: str
-    precision: int
+    precision: int  # of PyWavelets' table, or NO_TABLE
     hop: int
     scales: tuple[float, ...]  # empty if a tensor holds them
 
@@ -64,16 +73,28 @@ def conjugate(taps: Tensor) -> Tensor:
     return torch.complex(taps.real, -taps.imag) if taps.is_complex() else taps
 
 
+def is_band_limited(bank: Bank, scale: _Scale) -> bool | Tensor:
+    """Whether ``exact`` filters the wavelet before sampling it at this scale, lest it alias."""
+    return bank.precision == NO_TABLE and scale * PASS_BAND < top_frequency(bank.mother)
+
+
 def span(bank: Bank, scale: float) -> int:
     """Refuses a scale that has no filter."""
     if not 0 < scale <= MAX_SCALE:
         raise ValueError(f"scales must be positive and at most {MAX_SCALE:g}, got {scale}")
     _, _, lower, upper = bank.mother
     if bank.method == "exact":
-        return 2 * math.floor(scale * max(-lower, upper, 0))
+        margin = LOW_PASS_REACH if is_band_limited(bank, scale) else 0
+        return 2 * (math.floor(scale * max(-lower, upper, 0)) + margin)
     last = math.ceil(scale * (upper - lower) + 1) - 1
-    count = last + (last / (scale * spacing(bank.mother, bank.precision)) < 1 << bank.precision)
-    if count < 2:
+    if bank.precision == NO_TABLE:
+        count = 2 * ((last + 1) // 2) - 1
+        is_too_small = scale * (upper - lower) < 1
+    else:
+        step = scale * spacing(bank.mother, bank.precision)
+        count = last + (last / step < 1 << bank.precision)
+        is_too_small = count < 2
+    if is_too_small:
         raise ValueError(
             f"scales must be at least 1 / {upper - lower:g}, the wavelet's width: "
             f"the scale {scale} is too small"
@@ -90,60 +111,20 @@ def spans(bank: Bank, scales: Tensor) -> Tensor:
     """``span`` for a tensor, in its dtype. A scale that has no filter gets -1."""
     _, _, lower, upper = bank.mother
     scales = scales.detach()
+    is_valid = (scales > 0) & (scales <= MAX_SCALE)
     if bank.method == "exact":
-        counts, least = 2 * _times(scales, max(-lower, upper, 0)).floor(), 0
-    else:
-        last = (_times(scales, upper - lower) + 1).ceil() - 1
-        is_inside = (
-            last / _times(scales, spacing(bank.mother, bank.precision)) < 1 << bank.precision
-        )
-        counts, least = last + is_inside.to(last.dtype), 2
-    return counts.masked_fill(~((scales > 0) & (scales <= MAX_SCALE) & (counts >= least)), -1)
+        margin = LOW_PASS_REACH * is_band_limited(bank, scales)
+        counts = 2 * (times(scales, max(-lower, upper, 0)).floor() + margin)
+        return counts.masked_fill(~is_valid, -1)
+    widths = times(scales, upper - lower)
+    last = (widths + 1).ceil() - 1
+    if bank.precision == NO_TABLE:
+        return (2 * (last / 2).ceil() - 1).masked_fill(~(is_valid & (widths >= 1)), -1)
+    is_inside = last / times(scales, spacing(bank.mother, bank.precision)) < 1 << bank.precision
+    counts = last + is_inside.to(last.dtype)
+    return counts.masked_fill(~(is_valid & (counts >= 2)), -1)
 
 
-def taps(bank: Bank, scales: Tensor, reach: int, may_cache: bool = False) -> Tensor:
-    """(*scales.shape, 2 * reach + 1), from lag -reach on. A scale that has no filter gets NaN.
-
-    ``may_cache`` says that the scales are plain, so that the wavelet's table can stay on their
-    device. A CUDA graph cannot hold an upload from memory that is freed afterwards.
-    """
-    scales = scales[..., None]
-    lags = torch.arange(-reach, reach + 1, dtype=scales.dtype, device=scales.device)
-    counts = spans(bank, scales)
-    if bank.method == "exact":
-        outside = (lags < scales * bank.mother.lower) | (lags > scales * bank.mother.upper)
-        parts = closed_form(bank.mother, (lags / scales).masked_fill(outside, 0))
-        parts = tuple([part.masked_fill(outside, 0) * scales.rsqrt() for part in parts])
-    else:
-        parts = _differences(bank, scales, counts, lags, may_cache)
-    parts = tuple([part.masked_fill(counts < 0, math.nan) for part in parts])
-    return torch.complex(*parts) if len(parts) == 2 else parts[0]
-
-
-def _times(scales: Tensor, factor: float) -> Tensor:
+def times(scales: Tensor, factor: float) -> Tensor:
     # The ONNX exporter rounds a Python float to float32, which would move a floor.
     return scales * torch.tensor(factor, dtype=scales.dtype, device="cpu")
-
-
-def _differences(
-    bank: Bank, scales: Tensor, counts: Tensor, lags: Tensor, may_cache: bool
-) -> tuple[Tensor, ...]:
-    """PyWavelets' taps: differences of the wavelet's integral, read without interpolation."""
-    positions = torch.cat([lags[:1] - 1, lags]) + (counts / 2).ceil()
-    outside = (positions < 0) | (positions >= counts)
-    indices = positions / _times(scales, spacing(bank.mother, bank.precision))
-    indices = indices.masked_fill(outside, 0).long()
-    arguments = bank.mother, bank.precision, scales.dtype
-    if may_cache:
-        tables = cached(scales.device, _tables, *arguments)
-    else:
-        tables = _tables(*arguments).to(scales.device, non_blocking=True)
-    parts = []
-    for table in tables.unbind():
-        read = table[indices].masked_fill(outside, 0)
-        parts.append((read[..., 1:] - read[..., :-1]) * scales.sqrt())
-    return tuple(parts)
-
-
-def _tables(mother: Mother, precision: int, dtype: torch.dtype) -> Tensor:
-    return torch.tensor(integral(precision, *mother), dtype=dtype, device="cpu")

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from ..constants import cached
-from .bank import Bank, on_the_host, taps
+from .bank import Bank, on_the_host
 from .plan import Blocks
+from .taps import taps
 
 # A spectrum that serves this many scales in one product is read from memory only once.
 _SCALES_PER_CHUNK = 8

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from ..constants import cached
-from .bank import Bank, on_the_host, taps
+from .bank import Bank, on_the_host
 from .fourier import Window
+from .taps import taps
 
 
 def keeps_precision(data: Tensor) -> bool:

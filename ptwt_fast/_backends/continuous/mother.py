@@ -26,6 +26,11 @@ FAMILIES: Final = {
 REAL_SAMPLES: Final = "real_samples"
 COMPLEX_SAMPLES: Final = "complex_samples"
 
+# The precision that stands for ``precision=None``: the filters do not come from PyWavelets' table.
+NO_TABLE: Final = 0
+# Where samples of the wavelet are needed all the same, there are 2 to this power of them.
+_USUAL_PRECISION: Final = 12
+
 
 class Mother(NamedTuple):
     family: str
@@ -43,8 +48,40 @@ def is_well_formed(mother: Mother, precision: int) -> bool:
     if family in FAMILIES:
         count = len(FAMILIES[family])
     else:
-        count = {REAL_SAMPLES: 1, COMPLEX_SAMPLES: 2}.get(family, -1) << precision
+        count = {REAL_SAMPLES: 1, COMPLEX_SAMPLES: 2}.get(family, -1) << bits(precision)
     return len(parameters) == count and -math.inf < lower < upper < math.inf
+
+
+def bits(precision: int) -> int:
+    """The wavelet has 2 to this power of samples."""
+    return _USUAL_PRECISION if precision == NO_TABLE else precision
+
+
+def top_frequency(mother: Mother) -> float:
+    """In cycles per unit of time. Above it, the spectrum is below 1e-12 of its peak."""
+    family, parameters, lower, upper = mother
+    if family == "cmor":
+        return parameters[1] + 5.3 / (math.pi * math.sqrt(parameters[0]))
+    if family in ("shan", "fbsp"):
+        return parameters[-1] + parameters[-2] / 2
+    if family in ("gaus", "cgau"):
+        peak = (2 * parameters[0]) ** 0.5 + (family == "cgau")
+        return float(peak + 10.6) / (2 * math.pi)
+    if family in FAMILIES:
+        return (12.5 if family == "morl" else 8.2) / (2 * math.pi)
+    return (1 << _USUAL_PRECISION) / (2 * (upper - lower))
+
+
+def natural_bound(family: str, parameters: tuple[float, ...]) -> float:
+    """How far from 0 the wavelet lasts. It is 0 for the families whose width is always the same."""
+    if family == "cmor":
+        # Eight standard deviations of the envelope, as morl has.
+        return float(8 * (parameters[0] / 2) ** 0.5)
+    if family in ("shan", "fbsp"):
+        # Ten lobes of a sinc. Its powers fall faster, and from the tenth on they are nearly bells.
+        order = parameters[0] if family == "fbsp" else 1
+        return float(10 * max(order / 10, 1) ** 0.5 / parameters[-2])
+    return 0.0
 
 
 def spacing(mother: Mother, precision: int) -> float:
@@ -63,7 +100,7 @@ def samples(mother: Mother, precision: int) -> NDArray[Any]:
         for name, value in zip(FAMILIES[family], parameters, strict=True):
             setattr(wavelet, name, int(value) if name == "fbsp_order" else value)
     wavelet.lower_bound, wavelet.upper_bound = lower, upper
-    return np.asarray(wavelet.wavefun(precision)[0])
+    return np.asarray(wavelet.wavefun(bits(precision))[0])
 
 
 @functools.lru_cache(maxsize=8)
@@ -80,17 +117,28 @@ def integral(precision: int, *mother: Any) -> tuple[list[float], ...]:
     )
 
 
-@functools.lru_cache(maxsize=64)
-def _centre_frequency(mother: Mother, precision: int) -> float:
-    spectrum = np.abs(np.fft.fft(samples(mother, precision)))
+def peak_frequency(values: NDArray[Any], width: float) -> float:
+    """The peak of the spectrum of samples that cover ``width``, in whole cycles over that width."""
+    spectrum = np.abs(np.fft.fft(values))
     peak = int(spectrum[1:].argmax()) + 1
     cycles = peak if 2 * (peak + 1) <= len(spectrum) else len(spectrum) - peak
-    return 1 / ((mother.upper - mother.lower) / cycles)
+    return 1 / (width / cycles)
+
+
+@functools.lru_cache(maxsize=64)
+def _centre_frequency(mother: Mother, precision: int) -> float:
+    return peak_frequency(samples(mother, precision), mother.upper - mother.lower)
 
 
 @constant
 def centre_frequency(precision: int, *mother: Any) -> float:
-    """As PyWavelets defines it: the peak of the samples' spectrum, in whole cycles a support."""
+    """The frequency at scale 1: the one in the wavelet's name, if it has one and no table is read.
+
+    Otherwise it is PyWavelets': the peak of the samples' spectrum, in whole cycles a support.
+    """
+    family, parameters = mother[:2]
+    if precision == NO_TABLE and "center_frequency" in FAMILIES.get(family, ()):
+        return float(parameters[-1])
     return _centre_frequency(Mother(*mother), precision)
 
 
@@ -109,11 +157,16 @@ def closed_form(mother: Mother, t: Tensor) -> tuple[Tensor, ...]:
         envelope = torch.exp(-t * t / bandwidth) / (math.pi * bandwidth) ** 0.5
     else:
         order = int(parameters[0]) if family == "fbsp" else 1
-        # The quotient's derivatives at 0 would be NaN, even where they are not used.
-        angle = math.pi * bandwidth / order * t.masked_fill(t == 0, 1)
-        envelope = bandwidth**0.5 * (angle.sin() / angle).masked_fill(t == 0, 1) ** order
+        envelope = bandwidth**0.5 * sinc(bandwidth / order * t) ** order
     phase = -2 * math.pi * centre * t
     return envelope * phase.cos(), envelope * phase.sin()
+
+
+def sinc(x: Tensor) -> Tensor:
+    """sin(pi x) / (pi x). Near 0 it is a series, as the quotient's derivatives lose digits."""
+    is_small = x.abs() < 1e-3
+    angle, square = math.pi * x.masked_fill(is_small, 1), (math.pi * x) ** 2
+    return torch.where(is_small, 1 - square / 6 * (1 - square / 20), angle.sin() / angle)
 
 
 def _gaussian_derivative(order: int, t: Tensor, *, modulated: bool) -> tuple[Tensor, ...]:

@@ -5,7 +5,8 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from .bank import Bank, coefficient_dtype, conjugate, on_the_host, span, taps, upsampled
+from .bank import Bank, coefficient_dtype, conjugate, on_the_host, span, upsampled
+from .taps import taps
 
 _TAPS_AT_ONCE: Final = 64
 
@@ -32,7 +33,7 @@ def _filter(bank: Bank, scale: float, data: Tensor) -> tuple[Tensor, int]:
     """The taps, and how many of them have negative lags."""
     count = span(bank, scale)
     behind = (count + 1) // 2
-    own = taps(bank, on_the_host((scale,)), behind)[0, : count + 1]
+    own = taps(bank._replace(scales=(scale,)), on_the_host((scale,)), behind)[0, : count + 1]
     return own.to(coefficient_dtype(bank, data.dtype)).to(data.device), behind
 
 

@@ -13,7 +13,8 @@ from torch import Tensor
 
 from ..interface import flipped
 from . import gaps
-from .bank import Bank, coefficient_dtype, conjugate, spans, taps, upsampled
+from .bank import Bank, coefficient_dtype, conjugate, spans, upsampled
+from .taps import taps
 
 _CHUNK: Final = 1 << 24
 

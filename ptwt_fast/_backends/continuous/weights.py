@@ -5,7 +5,8 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from .bank import Bank, spans, taps
+from .bank import Bank, spans
+from .taps import taps
 
 _ROUNDS: Final = 8
 # A trigonometric polynomial of degree n is at most 1 / cos(pi / 4) times its largest value at 4 n

@@ -15,7 +15,7 @@ _FFT_REFERENCE = "for a tensor of scales the reference is an FFT, and"
 
 
 def _analysis(signal):
-    return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", axis=2, precision=8)[0]]
+    return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", axis=2)[0]]
 
 
 def _adjoint(coefficients):
