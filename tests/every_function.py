@@ -73,13 +73,13 @@ _forward("threshold", 2.5)
 _forward("threshold_firm", 2.5, 7.5)
 _forward("pad", (3, 2), "symmetric")
 _forward("cwt", [1.5, 3], "cmor1.5-1.0")
-_forward("wpdec", "db2", level=2)
+_forward("wpdec", "db2", level=2, axes=-1)
 _forward("shrink", "db2", 1.5)
 _forward("denoise", "db2")
 _forward("estimate_sigma", "db2")
 _forward("features", "db2")
-_forward("modwt", "db2", level=2)
-_inverse("imodwt", "modwt", "db2")
+_forward("modwt", "db2", level=2, axes=-1)
+_inverse("imodwt", "modwt", "db2", axes=-1)
 
 CALLS |= {
     "idwt": lambda wrap: pw.idwt(wrap(DATA), wrap(DATA + 1), "db2"),
@@ -95,5 +95,5 @@ CALLS |= {
     "wprec": lambda wrap: pw.wprec(wrap(DATA), "db2"),
     "icwt": lambda wrap: pw.icwt(wrap(DATA), np.geomspace(1, 8, len(DATA)), "mexh"),
     "WaveletOperator": _operator,
-    "StreamingMODWT": lambda wrap: pw.StreamingMODWT("db2", 2)(wrap(DATA)),
+    "StreamingMODWT": lambda wrap: pw.StreamingMODWT("db2", 2, -1)(wrap(DATA)),
 }

@@ -91,7 +91,7 @@ def test_warnings():
     with pytest.warns(UserWarning, match="the wavelet is not orthogonal") as caught:
         ptwt_fast.swt(np.ones(8), "bior2.2", norm=True)
     assert caught[0].filename == __file__
-    with pytest.warns(UserWarning, match="odd length 11"):
+    with pytest.warns(UserWarning, match="No levels .* also 11"):
         assert ptwt_fast.swt_max_level(11) == 0
     with pytest.warns(UserWarning, match="Level value of 4"):
         ptwt_fast.modwt(np.ones(9), "db2", 4)

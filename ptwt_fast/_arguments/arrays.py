@@ -1,6 +1,8 @@
 """Arrays in and out: tensors keep to torch's dtype rules, everything else to PyWavelets'."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,8 +62,8 @@ def namespace(array: Array) -> Any:
     return cupy_arrays.library() if is_cupy(array) else np
 
 
-def shape_of(data: Array) -> tuple[int, ...]:
-    return tuple(data.shape if hasattr(data, "shape") else np.shape(data))
+def shape_of(data: Array, name: str = "data") -> tuple[int, ...]:
+    return tuple((data if hasattr(data, "shape") else _read_by_numpy(name, data)).shape)
 
 
 def is_complex(array: Array) -> bool:
@@ -169,13 +171,53 @@ def _check_tensor(name: str, tensor: Tensor) -> None:
 
 
 def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
-    array = np.asarray(data)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        if "inhomogeneous" not in str(error):
+            raise
+        raise _ragged(name) from None
     if array is not data:
         if _is_masked(data, array.ndim):
             raise ValueError(f"{name} must not have masked values: fill them first")
         if array.dtype.kind == "O" and _is_table_of_numbers(data):
             array = data.to_numpy(np.float64, na_value=np.nan)
+    if array.dtype.kind == "O":
+        array = _from_objects(name, data, array)
     return _numbers(name, data, array)  # type: ignore[no-any-return]
+
+
+def _from_objects(name: str, data: Array, array: NDArray[Any]) -> NDArray[Any]:
+    """Numbers that are held as objects, as in the values of a table with mixed columns."""
+    # Whoever has pandas' missing value has imported pandas.
+    missing = getattr(sys.modules.get("pandas"), "NA", np.nan)
+    values = [np.nan if value is missing else value for value in array.flat]
+    kinds = dict.fromkeys(map(type, values))
+    for kind in kinds:
+        # NumPy counts its time spans as integers.
+        if issubclass(kind, (Number, np.bool_)) and not issubclass(kind, np.timedelta64):
+            continue
+        if array.ndim > 0 and issubclass(kind, (list, tuple, np.ndarray, Tensor)):
+            raise _ragged(name)
+        if array.ndim > 0:
+            found = (
+                f"{type(data).__name__} with values of type {kind.__name__}: convert those, and "
+                "write NaN for a missing value"
+            )
+        elif isinstance(data, Iterable):
+            found = f"{kind.__name__}, which is no sequence: pass a list of its values"
+        else:
+            found = kind.__name__
+        raise TypeError(f"{name} must hold numbers, got {found}")
+    has_complex = any(issubclass(kind, (complex, np.complexfloating)) for kind in kinds)
+    return np.array(values, np.complex128 if has_complex else np.float64).reshape(array.shape)
+
+
+def _ragged(name: str) -> ValueError:
+    return ValueError(
+        f"{name} must be one rectangular array, got separate rows or rows of unequal lengths: "
+        "pad them to one length and stack them, or transform each by itself"
+    )
 
 
 def _is_masked(data: Array, ndim: int) -> bool:

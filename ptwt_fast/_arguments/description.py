@@ -11,8 +11,8 @@ from .._backends.cascade import MAX_LEVELS, Cascade, band_shapes, is_periodized
 from .._ops import check_lengths
 from .integers import Axes, max_level, resolve_axes
 from .modes import CODES, Modes, mode_code, synthesis_mode
-from .per_axis import per_axis
-from .wavelets import Wavelets, taps_of
+from .per_axis import is_per_axis, per_axis
+from .wavelets import Wavelets, check_aligned, taps_of
 
 Shape = tuple[int, ...]
 Description = TypeVar("Description")
@@ -97,7 +97,10 @@ def synthesis(
     if levels > MAX_LEVELS:
         raise ValueError(f"{name} must have at most {MAX_LEVELS} levels, got {levels}")
 
-    taps = [taps_of(entry) for entry in per_axis("wavelet", wavelet, len(axes))]
+    wavelets = per_axis("wavelet", wavelet, len(axes))
+    taps = [taps_of(entry) for entry in wavelets]
+    for entry in wavelets if is_per_axis(wavelet) else [wavelet]:
+        check_aligned(entry)
     modes = tuple([synthesis_mode(mode_code(entry)) for entry in per_axis("mode", mode, len(axes))])
     filter_lengths = tuple([entry.filter_length for entry in taps])
     cascade = Cascade(axes, modes, filter_lengths, tuple([e.synthesis for e in taps]), levels)

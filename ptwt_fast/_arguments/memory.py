@@ -2,8 +2,13 @@
 
 import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Final
+
+import torch
+
+from .arrays import Array, is_numpy
 
 # Every machine holds this much, so nearly all calls end at one comparison.
 _SURELY_FITS: Final = 1 << 28
@@ -14,6 +19,20 @@ _UNITS: Final = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
 def fits(byte_count: int, *, on_cpu: bool) -> bool:
     return byte_count <= _SURELY_FITS or byte_count <= _capacity(on_cpu)
+
+
+def check_result(count: int, like: Array, request: Callable[[], str]) -> None:
+    """Refuses ``count`` values in the dtype and on the device of ``like``, if they cannot exist."""
+    # Compiled code should not be tied to the sizes that fit.
+    if torch.compiler.is_compiling() or not isinstance(count, int):
+        return
+    byte_count = count * like.dtype.itemsize
+    is_tensor = isinstance(like, torch.Tensor)
+    if byte_count <= _SURELY_FITS or (is_tensor and like.is_meta):
+        return
+    on_cpu = like.is_cpu if is_tensor else is_numpy(like)
+    if not fits(byte_count, on_cpu=on_cpu):
+        raise too_large(request(), byte_count, on_cpu=on_cpu)
 
 
 def too_large(request: str, byte_count: int, *, on_cpu: bool) -> ValueError:

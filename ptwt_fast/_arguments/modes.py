@@ -36,7 +36,12 @@ def mode_code(mode: Any) -> int:
         if mode in CODES:
             return CODES[mode]
         if mode in _ALIASES:
-            warn(f"mode {mode!r} is deprecated: write {_ALIASES[mode]!r}", DeprecationWarning)
+            # PyWavelets' words, by which callers filter the warning.
+            warn(
+                f"{mode} has been renamed to {_ALIASES[mode]} and will be unavailable in a future "
+                "version of pywt.",
+                DeprecationWarning,
+            )
             return CODES[_ALIASES[mode]]
         raise ValueError(f"mode must be one of {', '.join(CODES)}; got {mode!r}")
     if not isinstance(mode, (int, Integral)):

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from numpy.exceptions import AxisError
 
-from .._backends.cascade import Cascade
+from .._backends.cascade import Cascade, is_periodized
 from .._backends.packets import MAX_PATH_BITS, ORDERS, Packets, level_shapes, stacked_shape
 from . import description, memory
 from .choices import choice
@@ -53,6 +53,7 @@ def synthesis(
     axes: Axes | None,
     stacked: Shape,
     sizes: Shape | None,
+    level: int | None,
     order: str,
     band_axis: int | None,
 ) -> tuple[Packets, Shape]:
@@ -71,14 +72,42 @@ def synthesis(
     band_axis = _resolve_band_axis(band_axis, axes, len(stacked))
     band_shape = (*stacked[:band_axis], *stacked[band_axis + 1 :])
     levels = _levels(stacked, band_axis, len(axes))
+    if level is not None and level != levels:
+        raise ValueError(
+            f"bands must have {2 ** (len(axes) * level)} bands along band_axis for level {level}, "
+            f"got {stacked[band_axis]} along axis {band_axis} of the shape {tuple(stacked)}. If "
+            "the bands were flattened together with channels, unflatten that axis first."
+        )
 
     # A lone approximation fixes the longest signal, in the same way as all bands do.
     shapes = (band_shape, *[None] * (levels * (2 ** len(axes) - 1)))
     cascade, longest, _, _ = description.synthesis(
         wavelet, mode, axes, shapes, None, False, "bands"
     )
+    if sizes is None and depends_on_lengths(cascade):
+        least, most = _size_range(longest, cascade)
+        raise ValueError(
+            f"shape is needed in periodization mode beyond level 1: signals of the sizes {least} "
+            f"to {most} have such bands, and each gives other samples near both ends. Pass the "
+            f"signal's sizes along axes, which is shape={most} if they are multiples of 2^level."
+        )
     shape = longest if sizes is None else _with_sizes(longest, sizes, band_shape, cascade)
     return Packets(cascade, band_axis, order), shape
+
+
+def depends_on_lengths(cascade: Cascade) -> bool:
+    """Whether a shorter signal is anything but the beginning of the longest with such bands.
+
+    In periodization mode each level wraps at its own length. Two taps never reach around the end.
+    """
+    pairs = zip(cascade.modes, cascade.filter_lengths, strict=True)
+    return cascade.levels > 1 and any([is_periodized(mode) and taps > 2 for mode, taps in pairs])
+
+
+def _size_range(longest: Shape, cascade: Cascade) -> tuple[Shape, Shape]:
+    """The least and the greatest sizes along the axes that give the bands of ``longest``."""
+    most = tuple([longest[axis] for axis in cascade.axes])
+    return tuple([max(size + 1 - 2**cascade.levels, 1) for size in most]), most
 
 
 def _resolve_band_axis(band_axis: int | None, axes: Axes, rank: int) -> int:
@@ -109,8 +138,7 @@ def _with_sizes(longest: Shape, sizes: Shape, band_shape: Shape, cascade: Cascad
     for axis, size in zip(axes, sizes, strict=True):
         shape[axis] = size
     if any(size < 1 for size in sizes) or level_shapes(shape, cascade)[-1] != band_shape:
-        most = tuple([longest[axis] for axis in axes])
-        least = tuple([max(size + 1 - 2**cascade.levels, 1) for size in most])
+        least, most = _size_range(longest, cascade)
         raise ValueError(
             f"shape must be that of a signal with these bands, from {least} to {most}; got {sizes}"
         )

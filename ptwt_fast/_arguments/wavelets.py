@@ -1,24 +1,50 @@
 """Wavelets as the taps of a cascade: values for names and Wavelets, tensors for FilterBanks."""
 
+import difflib
+import functools
+import re
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 
+import numpy as np
 import pywt
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from .._backends.cascade import MAX_TAPS
 from .._backends.interface import accumulation_dtype, flipped
 from .._ops import sharding
+from .._ops.torch_private import may_skip_dispatcher
+from . import alignment
+
+# What the literature calls some wavelets, without punctuation, and their names here.
+_OTHER_NAMES: Final = {
+    "cdf97": "bior4.4",
+    "97": "bior4.4",
+    "cdf53": "bior2.2",
+    "53": "bior2.2",
+    "legall": "bior2.2",
+    "legall53": "bior2.2",
+    "d4": "db2",
+    "la8": "sym4",
+    "meyer": "dmey",
+    "meyr": "dmey",
+}
+# Of the energy at any frequency. It admits dmey, and no biorthogonal wavelet but Haar's.
+_ENERGY_TOLERANCE: Final = 0.02
 
 
 class FilterBank(NamedTuple):
     """A wavelet given as four real tensors, which may require gradients.
 
     The filters are in the order and orientation of ``Wavelet.filter_bank``. The last axis of each
-    holds its taps, equally many in all four; an odd number is completed with a zero. Leading axes
-    broadcast against the untransformed axes of the data, so that ``(C, F)`` filters give each
-    channel of a ``(B, C, H, W)`` image its own wavelet. The tensors lie on the data's device.
+    holds its taps, equally many in all four. Leading axes broadcast against the untransformed axes
+    of the data, so that ``(C, F)`` filters give each channel of a ``(B, C, H, W)`` image its own
+    wavelet. The tensors lie on the data's device.
+
+    An odd number of taps is completed with a zero at the end. A bank that requires no gradients
+    gets it in front instead, where that makes it reconstruct.
     """
 
     dec_lo: Tensor
@@ -28,6 +54,7 @@ class FilterBank(NamedTuple):
 
 
 FilterBank.__module__ = "ptwt_fast"  # for pickles
+torch.serialization.add_safe_globals([FilterBank, pywt.Wavelet])
 
 Wavelet: TypeAlias = str | pywt.Wavelet | FilterBank
 Wavelets: TypeAlias = Wavelet | Sequence[Wavelet]
@@ -41,6 +68,16 @@ class Taps(NamedTuple):
     synthesis: tuple[float, ...]
 
 
+class _Snapshot(NamedTuple):
+    """The present values of a FilterBank, in a form that can be the key of a cache."""
+
+    filters: tuple[tuple[tuple[int, ...], bytes], ...]  # each one's shape, and its taps in float64
+    chooses_its_zeros: bool
+
+
+_Readable: TypeAlias = str | pywt.Wavelet | _Snapshot
+
+
 def taps_of(wavelet: Any) -> Taps:
     if isinstance(wavelet, str):
         name = wavelet.lower()
@@ -49,7 +86,7 @@ def taps_of(wavelet: Any) -> Taps:
             return Taps(len(analysis) // 2, analysis, synthesis)
         raise ValueError(
             f"wavelet must be a name in wavelist(kind='discrete'), got {wavelet!r}, which is "
-            f"{'continuous' if name.startswith(_CONTINUOUS_FAMILIES) else 'unknown'}"
+            f"{_advice(name)}"
         )
     if isinstance(wavelet, FilterBank):
         return Taps(_checked_length(_bank_length(wavelet)), (), ())
@@ -65,9 +102,91 @@ def taps_of(wavelet: Any) -> Taps:
 
 def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis: bool) -> Tensor:
     """One pair of filters of a checked bank, in the form that a cascade of ``data`` reads."""
+    pair = slice(0, 2) if analysis else slice(2, 4)
+    if _chooses_its_zeros(bank):
+        filters = _stacked(bank, FilterBank._fields, data, axes)
+        stacked = alignment.completed(filters)[..., pair, :].contiguous()
+    else:
+        stacked = _stacked(bank, FilterBank._fields[pair], data, axes)
+        if stacked.shape[-1] % 2:
+            stacked = torch.nn.functional.pad(stacked, (0, 1))
+    return flipped(stacked) if analysis else stacked
+
+
+def check_aligned(wavelet: Wavelet, *, decimated: bool = True) -> None:
+    """Refuses a checked wavelet for a synthesis if the host can see that it is misaligned."""
+    if isinstance(wavelet, str) or torch.compiler.is_dynamo_compiling():
+        return
+    # A caller that has only one pair of filters gives it twice.
+    if isinstance(wavelet, FilterBank) and wavelet.dec_lo is wavelet.rec_lo:
+        return
+    if (readable := _readable(wavelet)) is not None:
+        _check_aligned(readable, decimated)
+
+
+def keeps_energy(wavelet: Wavelet) -> bool:
+    """Whether the stationary bands share out a signal's energy, as an orthogonal wavelet's do.
+
+    The taps decide, since a Wavelet's flag is false for a custom one, and lost in a pickle. Banks
+    that are being trained, or that the host cannot read, are given the benefit of the doubt.
+    """
+    if isinstance(wavelet, FilterBank) and any(taps.requires_grad for taps in wavelet):
+        return True
+    readable = _readable(wavelet)
+    return readable is None or _keeps_energy(readable)
+
+
+# A judgement takes as long as a small transform, so the last ones are kept.
+@functools.lru_cache(maxsize=64)
+def _check_aligned(wavelet: _Readable, decimated: bool) -> None:
+    alignment.check_aligned(_filters(wavelet), decimated=decimated)
+
+
+@functools.lru_cache(maxsize=64)
+def _keeps_energy(wavelet: _Readable) -> bool:
+    pairs = _filters(wavelet)[:, :2]
+    gains = (abs(np.fft.rfft(pairs, 2 * pairs.shape[-1])) ** 2).mean(-2)
+    return bool((abs(gains - 1) < _ENERGY_TOLERANCE).all())
+
+
+def _readable(wavelet: Wavelet) -> _Readable | None:
+    """None for a bank that is on a GPU, for which the host would wait, or is being traced."""
+    if not isinstance(wavelet, FilterBank):
+        return wavelet
+    if torch.compiler.is_compiling() or not all(taps.is_cpu for taps in wavelet):
+        return None
+    if not may_skip_dispatcher(wavelet):
+        return None
+    values = [taps.detach().double().numpy() for taps in wavelet]
+    return _Snapshot(tuple([(v.shape, v.tobytes()) for v in values]), _chooses_its_zeros(wavelet))
+
+
+def _filters(wavelet: _Readable) -> NDArray[Any]:
+    """The completed filters of each bank that the wavelet holds: ``(count, 4, F)``."""
+    if not isinstance(wavelet, _Snapshot):
+        named = pywt.Wavelet(wavelet) if isinstance(wavelet, str) else wavelet
+        return np.array([named.filter_bank])
+    filters = [np.frombuffer(values).reshape(shape) for shape, values in wavelet.filters]
+    length = filters[0].shape[-1]
+    try:
+        banks = np.stack(np.broadcast_arrays(*filters), -2).reshape(-1, 4, length)
+    except ValueError:
+        return np.empty((0, 4, length))  # tap_tensor says which shape is wrong, if it reads it.
+    if wavelet.chooses_its_zeros:
+        return alignment.completed(torch.from_numpy(banks)).numpy()
+    return np.pad(banks, ((0, 0), (0, 0), (0, 1))) if length % 2 else banks
+
+
+def _chooses_its_zeros(bank: FilterBank) -> bool:
+    # The zeros of a bank that is being trained must not jump from one step to the next.
+    return bank.dec_lo.shape[-1] % 2 == 1 and not any([taps.requires_grad for taps in bank])
+
+
+def _stacked(bank: FilterBank, names: Sequence[str], data: Tensor, axes: Sequence[int]) -> Tensor:
+    """The named filters, with a leading axis for each untransformed axis of ``data``."""
     batch = [size for axis, size in enumerate(data.shape) if axis not in axes]
-    pair = []
-    for name in ("dec_lo", "dec_hi") if analysis else ("rec_lo", "rec_hi"):
+    filters = []
+    for name in names:
         taps: Tensor = getattr(bank, name)
         if sharding.is_distributed([data]):
             taps = sharding.gathered(taps)
@@ -83,12 +202,19 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
                 f"the leading axes of wavelet.{name} must broadcast to the untransformed axes of "
                 f"the data, {tuple(batch)}, got shape {tuple(taps.shape)}"
             )
-        pair.append(taps.to(accumulation_dtype(data.dtype)).reshape(*leading, taps.shape[-1]))
+        filters.append(taps.to(accumulation_dtype(data.dtype)).reshape(*leading, taps.shape[-1]))
+    return torch.stack(torch.broadcast_tensors(*filters), dim=-2)
 
-    stacked = torch.stack(torch.broadcast_tensors(*pair), dim=-2)
-    if stacked.shape[-1] % 2:
-        stacked = torch.nn.functional.pad(stacked, (0, 1))
-    return flipped(stacked) if analysis else stacked
+
+def _advice(name: str) -> str:
+    """What is wrong with a name that no discrete wavelet has, and what to write instead."""
+    if name.startswith(_CONTINUOUS_FAMILIES):
+        return "continuous: only cwt takes it"
+    if known := _OTHER_NAMES.get(re.sub(r"[\W_]", "", name)):
+        return f"unknown: that wavelet is called {known!r} here"
+    if similar := difflib.get_close_matches(name, _NAMED):
+        return f"unknown: the nearest names are {', '.join(similar)}"
+    return "unknown: for filters of your own, pass Wavelet(name, filter_bank)"
 
 
 def _by_value(wavelet: pywt.Wavelet) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -39,9 +39,40 @@ def to_triples(bands: Sequence[Array]) -> list[Any]:
 
 
 def from_triple(triple: Any) -> list[Array | None]:
+    if getattr(triple, "ndim", 0) > 2:
+        raise wrong_details("triples (cH, cV, cD), so split stacked ones into a tuple", triple)
     if not isinstance(triple, (tuple, list)) or len(triple) != 3:
         raise wrong_details("triples (cH, cV, cD)", triple)
     return [triple[1], triple[0], triple[2]]
+
+
+def unstacked_details(details: Any, low: Array | None) -> Any:
+    """A triple for details that are stacked along a first axis, as ``threshold`` returns them.
+
+    ``low`` is the approximation beside them. Anything but a stacked array is passed on.
+    """
+    if getattr(details, "ndim", 0) <= 2:
+        return details
+    shape = tuple(details.shape)
+    # pytorch_wavelets stacks them behind the channels: (batch, channels, 3, height, width).
+    may_lie_third = (
+        isinstance(details, Tensor)
+        and len(shape) == 5
+        and shape[2] == 3
+        and (low is None or shape_of(low) == (*shape[:2], *shape[3:]))
+    )
+    if shape[0] != 3:
+        raise ValueError(
+            "stacked details must have the three bands (cH, cV, cD) along their first axis, got "
+            f"the shape {shape}. For those of pytorch_wavelets, pass details.unbind(2)."
+        )
+    if may_lie_third:
+        raise ValueError(
+            f"stacked details of shape {shape} are ambiguous. If (cH, cV, cD) lie along the first "
+            "axis, pass details.unbind(0). If they lie along the third, as in pytorch_wavelets, "
+            "pass details.unbind(2)."
+        )
+    return tuple(details)
 
 
 def to_dicts(bands: Sequence[Any], axis_count: int) -> list[Any]:
@@ -99,7 +130,7 @@ def ndim_of_bands(coeffs: Sequence[Any]) -> int:
     for entry in coeffs:
         for band in entry.values() if isinstance(entry, Mapping) else [entry]:
             if band is not None:
-                return len(shape_of(band))
+                return len(shape_of(band, "coeffs"))
     raise ValueError("coeffs must hold at least one band that is not None")
 
 

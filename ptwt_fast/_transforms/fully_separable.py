@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import pywt
+import torch
 from numpy.exceptions import AxisError
 from torch import Tensor
 
@@ -127,7 +128,11 @@ class FswavedecnResult:
         _, band = arrays.as_arrays("the coefficients and a new band", [self._coeffs, x])
         _check_shape(f"the band {levels}", band, self._coeffs[place])
         if band.dtype != self._coeffs.dtype:
-            warn(f"dtype mismatch: {band.dtype} is converted to {self._coeffs.dtype}", UserWarning)
+            # PyWavelets' words and spacing, by which callers filter the warning.
+            warn(
+                f"dtype mismatch:  converting the provided array todtype {self._coeffs.dtype}",
+                UserWarning,
+            )
         self._coeffs[place] = band
 
     def _place(self, levels: Any) -> tuple[slice, ...]:
@@ -144,6 +149,10 @@ class FswavedecnResult:
         for axis, places, index in zip(self._axes, self._coeff_slices, indices, strict=True):
             place[axis] = places[int(index)]
         return tuple(place)
+
+
+# A pickle of the result holds its slices.
+torch.serialization.add_safe_globals([FswavedecnResult, slice])
 
 
 def fswavedecn(

@@ -6,19 +6,20 @@ from typing import Any
 import torch
 
 from .._arguments.arrays import Array, shape_of
+from .._arguments.default_axis import DEFAULT_AXIS, axis_for
 from .._arguments.integers import axes_tuple, resolve_axes
 from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelets, taps_of
 from .cascades import cascade_of
 from .containers import from_arrays, from_dicts, ndim_of_bands, to_dicts, unstacked
-from .undecimated import decompose, reconstruct
+from .undecimated import decompose, reconstruct, warn_unless_orthogonal
 
 
 def modwt(
     data: Array,
     wavelet: Wavelets,
     level: int | None = None,
-    axes: int | Sequence[int] | None = -1,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     causal: bool = False,
 ) -> list[Any]:
@@ -26,24 +27,32 @@ def modwt(
 
     Along several axes, the details of each level are a dict, as in ``wavedecn``. The signal is
     taken as periodic, and the values are those of ``swtn`` with ``trim_approx`` and ``norm``
-    wherever that takes the length. ``level`` defaults to ``dwtn_max_level``.
+    wherever that takes the length. ``level`` defaults to ``dwtn_max_level``. As there, a
+    wavelet that is not orthogonal gives a warning: its bands do not share out the energy.
 
     With ``causal``, which takes one axis, no coefficient depends on a later sample. The signal is
     then taken as zero before its start, and level j lags by (2^j - 1) * F / 2 samples for F taps.
+
+    ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. The bands
+    are then DataFrames too, from which ``imodwt`` takes the same axis. Other DataFrames require it.
     """
+    chosen = axis_for(data, axes, "axes")
     # A causal transform gives the same values, however much of the signal is there yet.
     cascade = cascade_of(
-        wavelet, "zero", axes_tuple(axes), shape_of(data), level, warn_if_deep=not causal
+        wavelet, "zero", axes_tuple(chosen), shape_of(data), level, warn_if_deep=not causal
     )
     _check_causal(causal, cascade.axes)
     bands = decompose(data, wavelet, cascade.levels, cascade.axes, norm=True, causal=bool(causal))
+    warn_unless_orthogonal(wavelet, len(cascade.axes))
+    if axes is DEFAULT_AXIS and chosen == 0:
+        return as_tables(data, bands)
     return bands if len(cascade.axes) == 1 else to_dicts(bands, len(cascade.axes))
 
 
 def imodwt(
     coeffs: Sequence[Any],
     wavelet: Wavelets,
-    axes: int | Sequence[int] | None = -1,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     causal: bool = False,
 ) -> Array:
@@ -53,7 +62,9 @@ def imodwt(
     F taps. So with ``causal`` the result lacks that many samples at its end.
     """
     coeffs = unstacked(coeffs)
-    chosen = axes_tuple(axes)
+    # Some bands may have lost their index in an edit, so any that is still a table decides.
+    table = next((band for band in coeffs if hasattr(type(band), "columns")), None)
+    chosen = axes_tuple(axis_for(table, axes, "axes"))
     if chosen is None:
         chosen = tuple(range(ndim_of_bands(coeffs)))
     _check_causal(causal, chosen)
@@ -71,6 +82,11 @@ def imodwt(
         )
     whole = signal[(*[slice(None)] * axis, slice(signal.shape[axis] - lacking))]
     return whole.clone() if isinstance(whole, torch.Tensor) else whole.copy()
+
+
+def as_tables(table: Any, bands: list[Array]) -> list[Any]:
+    """The bands with the labels of the DataFrame that they came from."""
+    return [type(table)(band, index=table.index, columns=table.columns) for band in bands]
 
 
 def reach(wavelet: Wavelets, levels: int) -> int:

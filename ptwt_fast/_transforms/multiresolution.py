@@ -16,7 +16,15 @@ from .._arguments.per_axis import per_axis
 from .._arguments.wavelets import Wavelet, Wavelets
 from .._backends.cascade import PERIODIZATION
 from . import separable, undecimated
-from .containers import check_levels, describe, from_triple, to_dicts, to_triples, unstacked
+from .containers import (
+    check_levels,
+    describe,
+    from_triple,
+    to_dicts,
+    to_triples,
+    unstacked,
+    unstacked_details,
+)
 
 
 def mra(
@@ -58,7 +66,7 @@ def mra2(
 def imra2(mra_coeffs: Sequence[Any]) -> Array:
     """The inverse of ``mra2``: the sum of the components. None stands for zeros."""
     check_levels(mra_coeffs)
-    triples = [tuple(each) if getattr(each, "ndim", 0) > 2 else each for each in mra_coeffs[1:]]
+    triples = [unstacked_details(each, mra_coeffs[0]) for each in mra_coeffs[1:]]
     return _total([mra_coeffs[0], *[part for triple in triples for part in from_triple(triple)]])
 
 
@@ -72,7 +80,9 @@ def mran(
 ) -> list[Any]:
     """``mra`` along ``axes``, by ``"swtn"`` or ``"dwtn"``, in the container of ``wavedecn``."""
     is_stationary = _is_stationary(transform, "n")
-    return to_dicts(*_components(data, wavelet, level, axes_tuple(axes), is_stationary, mode))
+    return to_dicts(
+        *_components(data, wavelet, level, axes_tuple(axes), is_stationary, mode, any_axes=True)
+    )
 
 
 def imran(mra_coeffs: Sequence[Any]) -> Array:
@@ -99,6 +109,8 @@ def _components(
     axes: Axes | None,
     is_stationary: bool,
     mode: Modes,
+    *,
+    any_axes: bool = False,
 ) -> tuple[list[Array], int]:
     """One component for each entry of the flat list of bands, and the number of axes."""
     data = arrays.as_array("data", data)
@@ -110,7 +122,7 @@ def _components(
             raise ValueError(f"mode must be 'periodization' with the swt, got {mode!r}")
         level = _stationary_level(sizes, level)
         bands = undecimated.decompose(data, wavelet, level, chosen, norm=True)
-        undecimated.warn_unless_orthogonal(wavelet, len(chosen))
+        undecimated.warn_unless_orthogonal(wavelet, len(chosen), of_swtn=any_axes)
         invert = functools.partial(undecimated.reconstruct, wavelet=wavelet, axes=chosen, norm=True)
     else:
         bands, _ = separable.decompose(data, wavelet, mode, level, chosen)

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from .._arguments import arrays, memory
@@ -72,15 +71,9 @@ def upcoef(
 
 
 def _check_size(band: Array, axis: int, margin: int, levels: int) -> None:
-    is_tensor = isinstance(band, Tensor)
-    if torch.compiler.is_compiling() or (is_tensor and band.is_meta):
-        return
     length = (band.shape[axis] + margin) * 2**levels - margin
-    byte_count = math.prod(band.shape) // band.shape[axis] * length * band.dtype.itemsize
-    on_cpu = band.is_cpu if is_tensor else arrays.is_numpy(band)
-    if not memory.fits(byte_count, on_cpu=on_cpu):
-        request = f"level {levels} asks for {length} samples"
-        raise memory.too_large(request, byte_count, on_cpu=on_cpu)
+    count = math.prod(band.shape) // band.shape[axis] * length
+    memory.check_result(count, band, lambda: f"level {levels} asks for {length} samples")
 
 
 def _index(part: Any) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, description
@@ -12,7 +13,7 @@ from .._arguments.arrays import Array
 from .._arguments.integers import axes_tuple, checked_level, sizes
 from .._arguments.modes import Modes, synthesis_mode
 from .._arguments.per_axis import is_per_axis, per_axis
-from .._arguments.wavelets import Wavelets, taps_of
+from .._arguments.wavelets import Wavelets, check_aligned, taps_of
 from .._backends.cascade import Cascade, band_shapes
 from .._ops import Down, Up, chosen_backend, run
 from .containers import band_keys, to_triple
@@ -177,6 +178,9 @@ class WaveletOperator:
 
     def _cascade(self, batch_rank: int, *, analysis: bool) -> Cascade:
         cascade = self._analysis if analysis else self._synthesis
+        if not analysis:
+            for entry in per_axis("wavelet", self._wavelet, len(cascade.axes)):
+                check_aligned(entry)
         return Cascade(tuple([axis + batch_rank for axis in cascade.axes]), *cascade[1:])
 
     def _bands(self, flat: Array, *, read_only: bool = False) -> list[Array]:
@@ -191,6 +195,9 @@ class WaveletOperator:
                 start += size
         pairs = zip(rows, self._band_shapes, strict=True)
         return [row.reshape((*batch, *shape)) for row, shape in pairs]
+
+
+torch.serialization.add_safe_globals([WaveletOperator])
 
 
 def _batch_shape(name: str, array: Array, item_shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -10,10 +10,12 @@ from torch import Tensor
 
 from .._arguments import arrays, memory, packets
 from .._arguments.arrays import Array
-from .._arguments.description import Shape, describe
+from .._arguments.description import Shape, analysis, describe
 from .._arguments.integers import Axes, checked_level, resolve_axes
-from .._arguments.modes import Modes
-from .._arguments.wavelets import Wavelets
+from .._arguments.modes import Modes, mode_code
+from .._arguments.per_axis import per_axis
+from .._arguments.wavelets import Wavelets, taps_of
+from .._backends.cascade import band_shapes, is_periodized
 from . import separable
 from .packets import wpdec, wprec
 
@@ -41,6 +43,20 @@ def check_size(data: Array, transform: Transform, levels: int) -> None:
     if not memory.fits(_NODE_BYTES << bits, on_cpu=True):
         request = f"level {levels} asks for 2^{bits} nodes"
         raise memory.too_large(request, _NODE_BYTES << bits, on_cpu=True)
+
+
+def band_shape(shape: Shape, transform: Transform) -> Shape:
+    """The shape of the subnodes of a node of ``shape``."""
+    return band_shapes(shape, describe(analysis, *transform, shape, 1).cascade)[0]
+
+
+def wraps_at_own_length(transform: Transform) -> bool:
+    """Whether one sample too many at a node's end would spoil the samples of its parent."""
+    wavelet, mode, axes = transform
+    pairs = zip(
+        per_axis("wavelet", wavelet, len(axes)), per_axis("mode", mode, len(axes)), strict=True
+    )
+    return any(is_periodized(mode_code(m)) and taps_of(w).filter_length > 2 for w, m in pairs)
 
 
 def split(parents: Sequence[tuple[Array, Transform]]) -> list[Sequence[Array]]:

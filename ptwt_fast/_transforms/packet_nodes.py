@@ -10,7 +10,6 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 from torch import Tensor
 
 from .._arguments import arrays
@@ -46,7 +45,7 @@ class BaseNode:
         self.path: str = parent.path + node_name if parent else ""
         self.data = data
         self._maxlevel: int | None = parent.maxlevel if parent else None
-        self._data_shape = None if data is None else tuple(np.shape(data))
+        self._data_shape = None if data is None else arrays.shape_of(data)
         self._subnodes: dict[str, Attributes | None] = dict.fromkeys(self._parts())
 
     @property
@@ -79,11 +78,10 @@ class BaseNode:
 
     def decompose(self) -> tuple[Any, ...]:
         """Compute all subnodes from ``data``, in place of those there are, and return them."""
-        if not self._may_descend():
-            raise ValueError(f"node {self.path!r} is at the tree's maxlevel, {self.maxlevel}")
+        self._check_may_descend()
         if self.is_empty:
             return tuple(self._child(part) or self._adopt(part, None) for part in self._subnodes)
-        _decompose([self])
+        _decompose([self], replace=True)
         return tuple(self._children())
 
     def reconstruct(self, update: bool = False) -> Array:
@@ -97,7 +95,7 @@ class BaseNode:
         values: dict[BaseNode | None, Array] = {}
         for level in reversed(levels):
             parents = [node for node in level if node.has_any_subnode]
-            merged = packet_batches.merge([node._family(values) for node in parents])
+            merged = packet_batches.merge([node._family(values, self) for node in parents])
             values = {node: node.data for node in level}
             values.update(zip(parents, merged, strict=True))
         if update:
@@ -105,11 +103,15 @@ class BaseNode:
         return values[self]
 
     def get_subnode(self, part: str, decompose: bool = True) -> Any:
-        """The subnode of that name. If it is missing: ``decompose()`` first, or else None."""
+        """The subnode of that name. A missing one is computed with ``decompose``, or else None.
+
+        Its siblings are computed with it, but those that have data keep it.
+        """
         if not isinstance(part, str) or part not in self._subnodes:
             raise ValueError(f"a subnode's name must be one of {[*self._subnodes]}, got {part!r}")
         if decompose and self._subnodes[part] is None and not self.is_empty:
-            self.decompose()
+            self._check_may_descend()
+            _decompose([self])
         return self._child(part)
 
     def get_leaf_nodes(self, decompose: bool = False) -> list[Any]:
@@ -246,7 +248,7 @@ class BaseNode:
         if self._maxlevel is not None or self.is_empty:
             return self._maxlevel
         # As in PyWavelets, even a batch axis may be the shortest.
-        shape = np.shape(self.data)
+        shape = arrays.shape_of(self.data)
         return self.level + dwtn_max_level([min(shape)] * len(self._transform().axes), self.wavelet)
 
     def _maxlevel_from_below(self) -> int | None:
@@ -260,15 +262,41 @@ class BaseNode:
         maxlevel = self.maxlevel
         return maxlevel is not None and self.level < maxlevel
 
+    def _check_may_descend(self) -> None:
+        if not self._may_descend():
+            raise ValueError(f"node {self.path!r} is at the tree's maxlevel, {self.maxlevel}")
+
     def _transform(self) -> packet_batches.Transform:
         axes = (self.axes,) if isinstance(self.axes, int) else self.axes
         return packet_batches.Transform(self.wavelet, self.mode, tuple(axes))
 
-    def _family(self, values: Mapping["BaseNode | None", Array]) -> packet_batches.Family:
+    def _family(
+        self, values: Mapping["BaseNode | None", Array], top: "BaseNode"
+    ) -> packet_batches.Family:
+        """The subnodes' ``values``, in a reconstruction that ends at ``top``."""
         bands = [values.get(self._child(part)) for part in self._parts_in_natural_order()]
         if all(band is None for band in bands):
             raise ValueError(f"node {self.path!r} cannot be reconstructed: no subnode has data")
-        return packet_batches.Family(bands, self._transform(), self._data_shape)
+        transform, shape = self._transform(), self._data_shape
+        if shape is None and self is not top and packet_batches.wraps_at_own_length(transform):
+            shape = self._implied_shape()
+            if shape is None:
+                raise ValueError(
+                    f"the size of node {self.path!r} is unknown: an even one and the odd one below "
+                    "have the same subnodes, and in periodization mode give other samples near the "
+                    "signal's ends. Make the tree with zeros of the signal's shape as its data."
+                )
+        return packet_batches.Family(bands, transform, shape)
+
+    def _implied_shape(self) -> tuple[int, ...] | None:
+        """The shape that the node, a sibling or an ancestor tells, if any of them does."""
+        if self._data_shape is not None or self.parent is None:
+            return self._data_shape
+        for sibling in self.parent._children():
+            if not sibling.is_empty:
+                return arrays.shape_of(sibling.data)
+        above = self.parent._implied_shape()
+        return None if above is None else packet_batches.band_shape(above, self._transform())
 
     def _visit(self, decompose: bool) -> Iterable[Any]:
         for part in self._subnodes if self._may_descend() else ():
@@ -292,10 +320,8 @@ class BaseNode:
                     packet_batches.check_size(node.data, node._transform(), depth)
                 _decompose(parents)
             split = set(parents)
-            # A walk has already visited the subnodes before the first that is missing.
             for node in parents:
-                gap = below[node].index(None)
-                below[node][gap:] = node._children()[gap:]
+                below[node] = node._children()
             nodes = [
                 child
                 for node in nodes
@@ -305,11 +331,16 @@ class BaseNode:
         return nodes
 
 
-def _decompose(parents: Sequence[BaseNode]) -> None:
+def _decompose(parents: Sequence[BaseNode], *, replace: bool = False) -> None:
+    """Unless ``replace`` is set, subnodes keep their data and descendants, which may be edits."""
     bands = packet_batches.split([(node.data, node._transform()) for node in parents])
     for node, own in zip(parents, bands, strict=True):
         for part, data in zip(node._parts_in_natural_order(), own, strict=True):
-            node._adopt(part, data)
+            child = None if replace else node._child(part)
+            if child is None:
+                node._adopt(part, data)
+            elif child.is_empty:
+                child.data, child._data_shape = data, arrays.shape_of(data)
 
 
 def _for_pickle(attributes: Attributes) -> Attributes:

@@ -5,10 +5,10 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pywt
+import torch
 
-from .._arguments.arrays import Array
+from .._arguments.arrays import Array, shape_of
 from .._arguments.integers import Axes, axes_tuple, fixed_axes, integer, resolve_axes
 from .._arguments.modes import Mode, Modes
 from .._arguments.packets import checked_order
@@ -195,12 +195,12 @@ class WaveletPacketND(_Root, NodeND):
     ) -> None:
         chosen = axes_tuple(axes)
         if data is not None:
-            resolved = resolve_axes(chosen, np.shape(data))
+            resolved = resolve_axes(chosen, shape_of(data))
             chosen = chosen or resolved
         if not chosen:
             raise ValueError(f"axes must name at least one axis if data is None, got {axes!r}")
         super().__init__(
-            None, data, "", len(chosen if data is None else np.shape(data)), len(chosen)
+            None, data, "", len(chosen if data is None else shape_of(data)), len(chosen)
         )
         self._plant(wavelet, mode, maxlevel, chosen)
 
@@ -211,6 +211,8 @@ class WaveletPacketND(_Root, NodeND):
         """
         return self._level(level, decompose)
 
+
+torch.serialization.add_safe_globals([WaveletPacket, WaveletPacket2D, WaveletPacketND])
 
 # Checked arguments are recalled by the identity of the wavelet, so trees share the object.
 _named = functools.cache(pywt.Wavelet)

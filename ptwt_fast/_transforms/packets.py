@@ -7,11 +7,11 @@ from torch import Tensor
 
 from .._arguments import arrays, packets
 from .._arguments.arrays import Array
+from .._arguments.default_axis import DEFAULT_AXIS, axis_for
 from .._arguments.description import describe
 from .._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
 from .._arguments.modes import Modes
 from .._arguments.wavelets import Wavelets
-from .._backends.cascade import Cascade, is_periodized
 from .._backends.planned_packets import transform_array
 from .._ops import chosen_backend
 from .._ops.packets import PacketsDown, PacketsUp, run_packets
@@ -23,7 +23,7 @@ def wpdec(
     wavelet: Wavelets,
     mode: Modes = "symmetric",
     level: int | None = 1,
-    axes: int | Sequence[int] | None = -1,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     order: str = "natural",
     band_axis: int | None = None,
@@ -38,6 +38,9 @@ def wpdec(
     In ``"natural"`` order the bands follow their paths, made of the keys of ``dwtn``. In ``"freq"``
     order they rise in frequency, and the band axis unflattens to 2^level bands for each of
     ``axes``. The wavelet and the mode may be given per axis.
+
+    ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. Other
+    DataFrames require it.
     """
     on_arrays = numpy_kernels_for(data, wavelet)
     signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
@@ -45,7 +48,7 @@ def wpdec(
         packets.analysis,
         wavelet,
         mode,
-        axes_tuple(axes),
+        axes_tuple(axis_for(data, axes, "axes")),
         signal.shape,
         checked_level(level),
         packets.checked_order(order),
@@ -75,13 +78,14 @@ def wprec(
     order: str = "natural",
     band_axis: int | None = None,
     shape: int | Sequence[int] | None = None,
+    level: int | None = None,
 ) -> Array:
-    """The inverse of ``wpdec``, with the same arguments. The number of bands gives the level.
+    """The inverse of ``wpdec``, with the same arguments.
 
-    ``axes`` are those of the signal, and ``shape`` has its sizes along them. Without it, the result
-    is the longest signal that has such bands, up to 2^level - 1 samples longer than the original,
-    with which it begins. In periodization mode that holds only if no level but the first halved an
-    odd size: otherwise cropping gives wrong samples near the ends, so pass ``shape``.
+    The number of bands gives the level, and must agree with ``level`` if that is given. ``axes``
+    are those of the signal, and ``shape`` has its sizes along them. Without it, the result is the
+    longest signal that has such bands, up to 2^level - 1 samples longer than the original, with
+    which it begins. Periodization beyond level 1 requires ``shape``, unless the wavelet has 2 taps.
     """
     on_arrays = numpy_kernels_for(bands, wavelet)
     stacked: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("bands", bands)
@@ -92,6 +96,7 @@ def wprec(
         axes_tuple(axes),
         stacked.shape,
         shape_sizes(shape if shape is None or has_entries(shape) else (shape,)),
+        checked_level(level),
         packets.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
     )
@@ -102,7 +107,7 @@ def wprec(
         )[0]
     if on_arrays:
         return transform_array(on_arrays, stacked, signal_shape, plan, is_down=False)
-    if shape is not None and torch.jit.is_tracing() and not _depends_on_lengths(cascade):
+    if shape is not None and torch.jit.is_tracing() and not packets.depends_on_lengths(cascade):
         # The trace holds the operator's lengths as constants, but follows those of a crop.
         signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
         for axis in cascade.axes:
@@ -115,8 +120,3 @@ def wprec(
     return arrays.like(
         bands, run_packets(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps)
     )[0]
-
-
-def _depends_on_lengths(cascade: Cascade) -> bool:
-    """Whether a shorter signal is anything but the beginning of the longest."""
-    return cascade.levels > 1 and any(is_periodized(mode) for mode in cascade.modes)

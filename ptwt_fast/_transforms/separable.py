@@ -1,12 +1,13 @@
 """The decimated transform along any axes, on the flat list of bands. The rest is repackaging."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .._arguments import arrays, description
+from .._arguments import arrays, description, memory
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
 from .._arguments.modes import Modes
@@ -76,6 +77,15 @@ def reconstruct(
         return arrays.untransformed(present[0], tensors[0])
 
     if len(tensors) < len(slots):
+        # Each absent level doubles the signal without taking any memory itself.
+        memory.check_result(
+            math.prod(signal_shape),
+            tensors[0],
+            lambda: (
+                f"{name} must not end in so many levels of None, each of which doubles the signal. "
+                f"Its {cascade.levels} levels ask for the shape {signal_shape}"
+            ),
+        )
         tensors = (arrays.fill_absent_arrays if on_arrays else fill_absent)(slots, band_shapes)
     if trim:
         tensors[0] = tensors[0][tuple([slice(size) for size in band_shapes[0]])]
@@ -94,9 +104,10 @@ def reconstruct(
 
 
 def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
+    # It begins with PyWavelets' words, by which callers filter the warning.
     warn(
-        f"Level value of {level} is too high for data of shape {tuple(shape)}: "
-        "the boundary affects every coefficient of the last level.",
+        f"Level value of {level} is too high: all coefficients will experience boundary effects. "
+        f"The data has the shape {tuple(shape)}.",
         UserWarning,
     )
 

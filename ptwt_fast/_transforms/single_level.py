@@ -7,7 +7,15 @@ from .._arguments.arrays import Array
 from .._arguments.integers import axes_tuple, fixed_axes, integer, length_sizes, shape_sizes
 from .._arguments.modes import Mode, Modes
 from .._arguments.wavelets import Wavelet, Wavelets
-from .containers import Triple, band_keys, describe, from_dict, from_triple, to_triple
+from .containers import (
+    Triple,
+    band_keys,
+    describe,
+    from_dict,
+    from_triple,
+    to_triple,
+    unstacked_details,
+)
 from .separable import decompose, reconstruct
 
 
@@ -67,10 +75,7 @@ def idwt2(
     if not isinstance(coeffs, (tuple, list)) or len(coeffs) != 2:
         raise ValueError(f"coeffs must be a pair (cA, (cH, cV, cD)), got {describe(coeffs)}")
     low, details = coeffs
-    # pywt.threshold returns a triple as one stacked array, and PyWavelets' idwt2 takes that.
-    if getattr(details, "ndim", 0) > 2:
-        details = tuple(details)
-    bands = [low, *from_triple(details)]
+    bands = [low, *from_triple(unstacked_details(details, low))]
     return reconstruct(bands, wavelet, mode, fixed_axes(axes, 2), shape_sizes(shape))
 
 

@@ -29,6 +29,7 @@ from .containers import (
     to_triple,
     to_triples,
     unstacked,
+    unstacked_details,
 )
 from .undecimated import (
     decompose,
@@ -45,7 +46,13 @@ def swt_max_level(input_len: int) -> int:
         raise ValueError(f"input_len must be at least 1, got {length}")
     level = factors_of_two([length])
     if level == 0:
-        warn(f"swt has no level for the odd length {length}. modwt takes any length.", UserWarning)
+        # It begins with PyWavelets' words, by which callers filter the warning.
+        warn(
+            "No levels of stationary wavelet decomposition are possible. The signal to be "
+            "transformed must have a size that is a multiple of 2**n for an n-level decomposition. "
+            f"modwt takes any length, also {length}.",
+            UserWarning,
+        )
     return level
 
 
@@ -74,16 +81,21 @@ def swt(
     if level == 0:
         raise ValueError("level must be at least 1, got 0")
     levels = _levels(data, wavelet, level, start_level, axes, trim_approx, norm)
+    if norm:
+        warn_unless_orthogonal(wavelet, 1)
     return levels if trim_approx else [(low, high) for low, high in levels]
 
 
 def iswt(coeffs: Sequence[Any], wavelet: Wavelet, norm: bool = False, axis: int = -1) -> Array:
     """The inverse of ``swt``, with or without ``trim_approx``. It reads only the first cA.
 
-    Bands that are None stand for zeros.
+    Bands that are None stand for zeros. The trimmed list may be stacked into one array, unless its
+    second axis has the size 2, and so could hold the pairs of the untrimmed list.
     """
+    axis = integer("axis", axis)
+    _refuse_stacked_pairs(coeffs, axis)
     bands = from_arrays(_trimmed(unstacked(coeffs)))
-    return reconstruct(bands, wavelet, (integer("axis", axis),), norm=bool(norm))
+    return reconstruct(bands, wavelet, (axis,), norm=bool(norm))
 
 
 def swt2(
@@ -101,6 +113,8 @@ def swt2(
     """
     chosen = resolve_axes(fixed_axes(axes, 2), shape_of(data))
     levels = _levels(data, wavelet, level, start_level, chosen, trim_approx, norm)
+    if norm:
+        warn_unless_orthogonal(wavelet, 2)
     return (
         to_triples(levels) if trim_approx else [(each[0], to_triple(each[1:])) for each in levels]
     )
@@ -110,8 +124,9 @@ def iswt2(
     coeffs: Sequence[Any], wavelet: Wavelets, norm: bool = False, axes: Sequence[int] = (-2, -1)
 ) -> Array:
     """The inverse of ``swt2``. See ``iswt``."""
-    low, *levels = _trimmed(unstacked(coeffs))
-    bands = [low, *[band for triple in levels for band in from_triple(triple)]]
+    check_levels(coeffs)
+    low, *levels = _trimmed(coeffs)
+    bands = [low, *[band for each in levels for band in from_triple(unstacked_details(each, low))]]
     return reconstruct(bands, wavelet, fixed_axes(axes, 2), norm=bool(norm))
 
 
@@ -130,6 +145,8 @@ def swtn(
     """
     chosen = resolve_axes(axes_tuple(axes), shape_of(data))
     levels = _levels(data, wavelet, level, start_level, chosen, trim_approx, norm)
+    if norm:
+        warn_unless_orthogonal(wavelet, len(chosen), of_swtn=True)
     if trim_approx:
         return to_dicts(levels, len(chosen))
     return [dict(zip(band_keys(len(chosen)), bands, strict=True)) for bands in levels]
@@ -174,8 +191,6 @@ def _levels(
         for each in range(start, start + levels):
             result.insert(0, decompose(data, wavelet, 1, axes, start_level=each, norm=bool(norm)))
             data = result[0][0]
-    if norm:
-        warn_unless_orthogonal(wavelet, len(axes))
     return result
 
 
@@ -189,6 +204,16 @@ def _check_lengths(shape: tuple[int, ...], axes: Axes, levels: int, start_level:
                 f"data must have a multiple of 2^(start_level + level) = {multiple} samples along "
                 f"axis {axis}, got {shape[axis]}. modwt takes any length."
             )
+
+
+def _refuse_stacked_pairs(coeffs: Any, axis: int) -> None:
+    signal_ndim = getattr(coeffs, "ndim", 0) - 2
+    if -signal_ndim <= axis < signal_ndim and coeffs.shape[1] == 2:
+        raise ValueError(
+            f"coeffs of shape {tuple(coeffs.shape)} is ambiguous. If it holds a pair (cA, cD) for "
+            "each level, pass [tuple(pair) for pair in coeffs]. If it holds the bands of a batch "
+            "of 2, from trim_approx=True, pass list(coeffs)."
+        )
 
 
 def _trimmed(levels: Sequence[Any]) -> Sequence[Any]:

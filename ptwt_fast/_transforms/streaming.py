@@ -1,14 +1,16 @@
 """The causal maximal-overlap transform of a signal that arrives in chunks."""
 
+import torch
 from torch import Tensor
 
 from .._arguments import arrays
 from .._arguments.arrays import Array
+from .._arguments.default_axis import DEFAULT_AXIS, axis_for
 from .._arguments.integers import integer, resolve_axes
 from .._arguments.wavelets import Wavelet
 from .._backends.cascade import MAX_STATIONARY_LEVELS
-from .maximal_overlap import reach
-from .undecimated import decompose
+from .maximal_overlap import as_tables, reach
+from .undecimated import decompose, warn_unless_orthogonal
 
 
 class StreamingMODWT:
@@ -17,22 +19,25 @@ class StreamingMODWT:
     Call it with consecutive chunks of any length. Each call returns ``[cA_n, cD_n, ..., cD_1]`` for
     the chunk's samples. The state is the last (2^level - 1) * (F - 1) samples, for F taps.
     Gradients reach the earlier chunks that those came from, until ``detach`` is called.
+    Chunks that are DataFrames follow the rule of ``modwt``.
     """
 
     __module__ = "ptwt_fast"
 
-    def __init__(self, wavelet: Wavelet, level: int, axis: int = -1) -> None:
+    def __init__(self, wavelet: Wavelet, level: int, axis: int = DEFAULT_AXIS) -> None:
         if not 1 <= integer("level", level) <= MAX_STATIONARY_LEVELS:
             raise ValueError(f"level must be between 1 and {MAX_STATIONARY_LEVELS}, got {level}")
         # Pickles hold these five names.
         self._wavelet, self._level = wavelet, integer("level", level)
-        self._axis = integer("axis", axis)
+        self._axis = None if axis is DEFAULT_AXIS else integer("axis", axis)
         self._reach = reach(wavelet, self._level)
         self._history: list[Tensor] = []
+        warn_unless_orthogonal(wavelet, 1)
 
     def __call__(self, chunk: Array) -> list[Array]:
         samples = arrays.to_tensor("chunk", chunk)
-        (axis,) = resolve_axes((self._axis,), samples.shape)
+        chosen = axis_for(chunk, DEFAULT_AXIS) if self._axis is None else self._axis
+        (axis,) = resolve_axes((chosen,), samples.shape)
         # One zero stands for all that precedes the signal, and lets the first chunk be empty.
         history = self._history or [samples.new_zeros(_resized(samples, axis, 1))]
         _check_fits(history[0], samples, axis)
@@ -43,7 +48,8 @@ class StreamingMODWT:
         self._history = self._latest(
             [*history, samples] if signal.requires_grad else [signal], axis
         )
-        return arrays.like(chunk, [_tail(band, axis, samples.shape[axis]) for band in bands])
+        result = arrays.like(chunk, [_tail(band, axis, samples.shape[axis]) for band in bands])
+        return as_tables(chunk, result) if self._axis is None and chosen == 0 else result
 
     def reset(self) -> None:
         """Begins a new signal, which may have another batch shape, dtype or device."""
@@ -65,6 +71,9 @@ class StreamingMODWT:
             kept.insert(0, piece)
             length += piece.shape[axis]
         return kept
+
+
+torch.serialization.add_safe_globals([StreamingMODWT])
 
 
 def _tail(tensor: Tensor, axis: int, length: int) -> Tensor:

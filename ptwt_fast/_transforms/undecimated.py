@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import pywt
 import torch
 from torch import Tensor
 
@@ -11,7 +10,7 @@ from .._arguments.arrays import Array
 from .._arguments.integers import Axes
 from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
-from .._arguments.wavelets import Wavelets, taps_of
+from .._arguments.wavelets import Wavelets, check_aligned, keeps_energy, taps_of
 from .._backends.cascade import MAX_STATIONARY_LEVELS, Cascade
 from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
 from .containers import with_gaps
@@ -95,15 +94,18 @@ def factors_of_two(lengths: Sequence[int]) -> int:
     return count
 
 
-def warn_unless_orthogonal(wavelet: Wavelets, axis_count: int) -> None:
+def warn_unless_orthogonal(wavelet: Wavelets, axis_count: int, *, of_swtn: bool = False) -> None:
+    """``of_swtn`` asks for the plural, which PyWavelets' ``swtn`` has even along one axis."""
     if torch.compiler.is_compiling():
         return
-    entries = per_axis("wavelet", wavelet, axis_count)
-    known = [pywt.Wavelet(each) if isinstance(each, str) else each for each in entries]
-    if not all(getattr(each, "orthogonal", True) for each in known):
+    if not all(map(keeps_energy, per_axis("wavelet", wavelet, axis_count))):
         # PyWavelets' words, by which callers filter the warning.
-        subject = "the wavelet is" if axis_count == 1 else "the wavelets used are"
-        warn(f"norm=True, but {subject} not orthogonal: energy is not preserved.", UserWarning)
+        subject = "the wavelet is" if axis_count == 1 and not of_swtn else "the wavelets used are"
+        warn(
+            f"norm=True, but {subject} not orthogonal: \n"
+            "\tThe conditions for energy preservation are not satisfied.",
+            UserWarning,
+        )
 
 
 def _mode(causal: bool) -> str:
@@ -127,6 +129,9 @@ def _cascade(
         )
     cascade = description.analysis(wavelet, mode, axes, shape, levels).cascade
     entries = per_axis("wavelet", wavelet, len(cascade.axes))
+    if not is_analysis:
+        for entry in entries:
+            check_aligned(entry, decimated=False)
     filters = cascade.taps if is_analysis else [taps_of(entry).synthesis for entry in entries]
     taps = tuple([tuple([gain * tap for tap in each]) for each in filters])
     return cascade._replace(taps=taps, start_level=start_level)

@@ -71,7 +71,7 @@ def _held(wavelet: Any) -> LayerWavelet:
             "as a LearnableWavelet itself"
         )
     taps = taps_of(wavelet)
-    # A built-in Wavelet forgets that it is orthogonal when it is copied or pickled.
+    # A built-in Wavelet forgets its family and properties when it is copied or pickled.
     name = getattr(wavelet, "name", None)
     return name if name in pywt.wavelist(kind="discrete") and taps_of(name) == taps else wavelet
 

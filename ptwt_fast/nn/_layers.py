@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._arguments.arrays import Array
-from .._arguments.integers import checked_level, integer, shape_sizes
+from .._arguments.integers import checked_level, has_entries, integer, shape_sizes
 from .._arguments.modes import Modes
 from .._arguments.packets import checked_order
 from .._transforms.multilevel import wavedec, wavedec2, wavedecn, waverec, waverec2, waverecn
@@ -93,7 +93,11 @@ class WPT(WaveletModule):
 
 
 class IWPT(WaveletModule):
-    """The inverse of ``WPT``: ``wprec``."""
+    """The inverse of ``WPT``: ``wprec``.
+
+    With a ``level``, another number of bands is refused. ``shape`` has the signal's sizes along
+    ``axes`` for calls that give none, such as those of a ``Sequential``.
+    """
 
     __module__ = "ptwt_fast.nn"
 
@@ -105,16 +109,32 @@ class IWPT(WaveletModule):
         *,
         order: str = "natural",
         band_axis: int | None = None,
+        shape: int | Sequence[int] | None = None,
+        level: int | None = None,
     ) -> None:
         super().__init__(wavelet, axes)
         self.mode = self._checked_mode(mode)
         self.order = checked_order(order)
         self.band_axis = None if band_axis is None else integer("band_axis", band_axis)
+        self.shape = shape_sizes(shape if shape is None or has_entries(shape) else (shape,))
+        self.level = checked_level(level)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Pickles of version 0.1.0 have neither.
+        self.shape, self.level = state.get("shape"), state.get("level")
 
     def forward(self, bands: Array, shape: Sequence[int] | None = None) -> Array:
         """``shape`` has the signal's sizes along ``axes``. See ``wprec`` for when it is needed."""
         arguments = (self._wavelets(), self.mode, self.axes)
-        return wprec(bands, *arguments, order=self.order, band_axis=self.band_axis, shape=shape)
+        return wprec(
+            bands,
+            *arguments,
+            order=self.order,
+            band_axis=self.band_axis,
+            shape=self.shape if shape is None else shape,
+            level=self.level,
+        )
 
 
 class SWT(WaveletModule):

@@ -77,9 +77,10 @@ def test_pickles_name_every_class_and_only_by_its_public_path():
     file.seek(0)
     names = torch.serialization.get_unsafe_globals_in_checkpoint(file)
     assert {name for name in names if name.startswith("ptwt_fast")} == {
-        "ptwt_fast.WaveletOperator",
-        *[f"ptwt_fast.nn.{name}" for name in nn.__all__],
+        f"ptwt_fast.nn.{name}" for name in nn.__all__
     }
+    # The operator is not among those, since torch.load takes it with weights_only.
+    assert b"ptwt_fast\nWaveletOperator" in file.getvalue()
     assert any(STORED.glob("*.pt"))
 
 

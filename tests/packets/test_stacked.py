@@ -162,17 +162,49 @@ def test_bad_input(name, shape, options, error, message):
         getattr(ptwt_fast, name)(torch.ones(shape), "db2", **options)
 
 
-def test_periodization_needs_the_shape_exactly_where_a_tree_without_data_does():
-    for length in 10, 11, 12:
+@pytest.mark.parametrize("length", [9, 10, 11, 12, 17])
+@pytest.mark.parametrize("level", [2, 3])
+def test_deep_periodization_requires_the_shape(length, level):
+    signal, arguments = np.random.default_rng(length).normal(size=length), ("db2", "periodization")
+    bands = ptwt_fast.wpdec(signal, *arguments, level)
+    for inverse in (
+        lambda **options: ptwt_fast.wprec(bands, *arguments, **options),
+        lambda **options: ptwt_fast.nn.IWPT(*arguments, **options)(bands),
+        lambda **options: ptwt_fast.nn.IWPT(*arguments)(bands, **options),
+    ):
+        with pytest.raises(ValueError, match="shape is needed"):
+            inverse()
+        assert_close(inverse(shape=np.int64(length)), signal)
+
+    def filled(data):
+        tree = ptwt_fast.WaveletPacket(data, *arguments, level)
+        for node in ptwt_fast.WaveletPacket(signal, *arguments, level).get_level(level):
+            tree[node.path] = node.data
+        return tree
+
+    with pytest.raises(ValueError, match="zeros of the signal's shape"):
+        filled(None).reconstruct()
+    assert_close(filled(np.zeros(length)).reconstruct(), signal)
+
+
+@pytest.mark.parametrize(("wavelet", "level"), [("haar", 3), ("db4", 1)])
+def test_periodization_needs_no_shape_where_the_bands_decide_the_start(wavelet, level):
+    for length in range(9, 17):
         signal = np.random.default_rng(length).normal(size=length)
-        bands = ptwt_fast.wpdec(signal, "db2", "periodization", 2)
-        tree = pywt.WaveletPacket(None, "db2", "periodization", 2)
-        for path, band in zip(["aa", "ad", "da", "dd"], bands, strict=True):
-            tree[path] = band
-        longest = ptwt_fast.wprec(bands, "db2", "periodization")
-        assert_close(longest, tree.reconstruct())
-        assert np.allclose(longest[:length], signal) == (length > 10)
-        assert_close(ptwt_fast.wprec(bands, "db2", "periodization", shape=np.int64(length)), signal)
+        bands = ptwt_fast.wpdec(signal, wavelet, "periodization", level)
+        assert_close(ptwt_fast.wprec(bands, wavelet, "periodization")[:length], signal)
+
+
+def test_the_level_catches_bands_that_were_flattened_with_channels():
+    images, axes = torch.randn(2, 64, 16, 16), (-2, -1)
+    bands = ptwt_fast.wpdec(images, "haar", axes=axes)
+    for inverse in (
+        lambda bands: ptwt_fast.wprec(bands, "haar", axes=axes, level=1),
+        ptwt_fast.nn.IWPT("haar", axes=axes, level=1),
+    ):
+        assert_close(inverse(bands), images)
+        with pytest.raises(ValueError, match=r"4 bands .* for level 1, got 256 .* unflatten"):
+            inverse(bands.flatten(1, 2))
 
 
 def test_schemas_stay_as_saved_programs_know_them():

@@ -29,6 +29,35 @@ def contents(nodes):
     return [contents(n) if isinstance(n, list) else {n.path: n.data} for n in nodes]
 
 
+@pytest.fixture
+def _reading_keeps_siblings(monkeypatch):
+    """PyWavelets overwrites the siblings of a missing node that is read. This puts them back."""
+    original = pywt.BaseNode.get_subnode
+
+    def get_subnode(node, part, decompose=True):
+        before = {name: node._get_node(name) for name in node.PARTS}
+        original(node, part, decompose)
+        for name, sibling in before.items():
+            if sibling is not None:
+                node._set_node(name, sibling)
+        return node._get_node(part)
+
+    monkeypatch.setattr(pywt.BaseNode, "get_subnode", get_subnode)
+
+
+@pytest.mark.parametrize("read", [lambda tree: tree["d"], lambda tree: tree.get_level(1)])
+def test_reading_a_missing_node_keeps_the_edits_beside_it(read):
+    signal = np.arange(8.0) ** 2
+    for path, edit in ("a", np.zeros(4)), ("aa", np.zeros(2)):
+        tree = ptwt_fast.WaveletPacket(signal, "haar")
+        tree[path] = edit
+        read(tree)
+        assert not tree[path].data.any()
+        assert_close(tree["d"].data, pywt.dwt(signal, "haar")[1])
+    assert_close(tree.decompose()[0]["a"].data, pywt.wavedec(signal, "haar", level=2)[0])
+
+
+@pytest.mark.usefixtures("_reading_keeps_siblings")
 @pytest.mark.parametrize("as_kind", [torch.tensor, np.array])
 @pytest.mark.parametrize(("name", "shape", "axes", "parts"), TREES)
 def test_any_history_of_edits_gives_pywavelets_tree(name, shape, axes, parts, as_kind):
