@@ -1,5 +1,7 @@
 """pad."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import pywt
@@ -45,6 +47,29 @@ def test_nan_reaches_only_what_is_made_from_it(device, mode):
     data = torch.tensor([1.0, 2.0, 4.0, 3.0, float("nan")], device=device)
     padded = assert_like_pywavelets("pad", data, 3, mode)
     assert_close(ptwt_fast.pad(data.cpu().numpy(), 3, mode), padded)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("length", [2, 7, 6000])
+def test_wide_borders_follow_the_same_rule(device, mode, length, monkeypatch):
+    data = torch.randint(-9, 9, (2, length), device=device).double().requires_grad_()
+    widths = [(1, 2), (5003, 4100)]
+    wide = ptwt_fast.pad(data, widths, mode)
+    assert_close(ptwt_fast.pad(data.numpy(force=True), widths, mode), wide.detach())
+    monkeypatch.setattr("ptwt_fast._transforms.padding._WIDEST_GATHER", 10**9)
+    gathered, probe = ptwt_fast.pad(data, widths, mode), torch.randint_like(wide, 9)
+    assert torch.equal(wide, gathered)
+    assert torch.equal(*[torch.autograd.grad(each, data, probe)[0] for each in (wide, gathered)])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_wide_border_takes_little_memory_beside_the_result(mode):
+    tracemalloc.start()
+    try:
+        padded = ptwt_fast.pad(np.ones(100), 10**5, mode)
+        assert padded.nbytes <= tracemalloc.get_traced_memory()[1] < 1.5 * padded.nbytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_large_integers_and_masks_are_exact():

@@ -1,6 +1,6 @@
 """The extension that the boundary modes stand for, as an array."""
 
-import functools
+import math
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -8,13 +8,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._arguments import arrays, cupy_arrays
+from .._arguments import arrays, cupy_arrays, memory
 from .._arguments.arrays import Array
 from .._arguments.integers import has_entries, size
 from .._arguments.modes import Mode, mode_code
 from .._backends import boundary, cascade
+from .._ops.torch_private import may_skip_dispatcher
 
 _COMPUTING_MODES: Final = (cascade.SMOOTH, cascade.ANTISYMMETRIC, cascade.ANTIREFLECT)
+# Up to this width, gathering a tensor's border takes fewer operations than copying slices does.
+# Beyond it, the gather's indices would cost many times the time and memory of the result.
+_WIDEST_GATHER: Final = 4096
 # Dtypes without arithmetic in torch, and those with the same bits, which wrap around alike.
 _STAND_INS: Final = {
     torch.bool: torch.uint8,
@@ -54,6 +58,8 @@ def pad(x: Array, pad_widths: Any, mode: Mode) -> Array:
         # One sample has no mirror image apart from itself.
         is_lone = code in (cascade.REFLECT, cascade.ANTIREFLECT) and length == 1
         sides.append(_Sides(before, after + completion, cascade.CONSTANT if is_lone else code))
+    shape = [side.before + n + side.after for side, n in zip(sides, data.shape, strict=True)]
+    memory.check_result(math.prod(shape), data, lambda: f"pad_widths asks for the shape {shape}")
     if arrays.is_numpy(data):
         return _pad_array(data, sides)
 
@@ -71,51 +77,95 @@ def pad(x: Array, pad_widths: Any, mode: Mode) -> Array:
 
 def _pad_tensor(tensor: Tensor, sides: list[_Sides]) -> Tensor:
     padded = tensor
-    for axis, (before, after, mode) in enumerate(sides):
-        if before + after > 0:
+    for axis, side in enumerate(sides):
+        before, after, mode = side
+        if _is_wide(padded, side):
+            shape = list(padded.shape)
+            shape[axis] += before + after
+            padded, signal = padded.new_zeros(shape), padded
+            padded.narrow(axis, before, signal.shape[axis]).copy_(signal)
+            _fill(padded.swapaxes(axis, -1), side)
+        elif before + after > 0:
             border = boundary.border(padded, before, after, mode, axis)
             left, right = border.split_with_sizes([before, after], axis)
             padded = arrays.concatenate([left, padded, right], axis)
     return padded.clone() if padded is tensor else padded
 
 
+def _is_wide(tensor: Tensor, side: _Sides) -> bool:
+    # The number of copies depends on the sizes, which traced code should not be tied to.
+    is_eager = not torch.compiler.is_compiling() and may_skip_dispatcher([tensor])
+    return is_eager and side.before + side.after > _WIDEST_GATHER
+
+
 def _pad_array(array: NDArray[Any], sides: list[_Sides]) -> NDArray[Any]:
-    """The same rule, written into one new array: tensors would cost many times as much here."""
+    if array.dtype == np.float16 and any(side.mode in _COMPUTING_MODES for side in sides):
+        return _pad_array(array.astype(np.float32), sides).astype(np.float16)
     pairs = list(zip(sides, array.shape, strict=True))
     padded = np.zeros([side.before + length + side.after for side, length in pairs], array.dtype)
-    inner = [slice(side.before, side.before + length) for side, length in pairs]
+    inner: list[Any] = [slice(side.before, side.before + length) for side, length in pairs]
     padded[tuple(inner)] = array
-    parts: list[Any] = [padded.real, padded.imag] if array.dtype.kind == "c" else [padded]
-    for axis, (side, length) in enumerate(pairs):
-        if side.before + side.after == 0 or side.mode == cascade.ZERO:
-            continue
-        for part in parts:
-            # The earlier axes are complete, and the later ones still have no border.
-            lines = part[(..., *inner[axis + 1 :])].swapaxes(axis, -1)
-            border = _array_border(lines[..., inner[axis]], side)
-            lines[..., : side.before] = border[..., : side.before]
-            lines[..., side.before + length :] = border[..., side.before :]
+    for axis, side in enumerate(sides):
+        # The earlier axes are complete, and the later ones still have no border.
+        _fill(padded[(..., *inner[axis + 1 :])].swapaxes(axis, -1), side)
     return padded
 
 
-def _array_border(lines: NDArray[Any], side: _Sides) -> NDArray[Any]:
-    terms = _array_terms(lines.shape[-1], *side)
-    if side.mode not in _COMPUTING_MODES:
-        return lines[..., terms[0][1]]
-    dtype = np.dtype(np.float32) if lines.dtype == np.float16 else lines.dtype
-    border = np.zeros((*lines.shape[:-1], side.before + side.after), dtype)
-    for weight, index, base in terms:
-        samples = lines[..., index].astype(dtype, copy=False)
-        if base is not None:
-            samples = samples - lines[..., base]
-        border += np.where(weight != 0, samples, 0) * weight.astype(dtype)
-    return border
+def _fill(lines: Array, side: _Sides) -> None:
+    """Writes the border of lines that hold zeros around the signal, along their last axis.
+
+    The values are those of ``boundary.terms``, but come from copies of slices, without an index for
+    each sample: beyond its first mirror image, every mode repeats itself, perhaps with a rise.
+    """
+    before, after, mode = side
+    if before + after == 0 or mode == cascade.ZERO:
+        return
+    start, end = before, lines.shape[-1] - after
+    first, last = lines[..., start : start + 1], lines[..., end - 1 : end]
+    period = end - start
+    rises: tuple[Array, Array] = (None, None)
+    if mode == cascade.PERIODIZATION and period % 2:
+        lines[..., end : end + 1] = last
+        end, period = end + 1, period + 1
+    elif mode == cascade.SMOOTH and period > 1:
+        second, last_but_one = lines[..., start + 1 : start + 2], lines[..., end - 2 : end - 1]
+        period, rises = 1, (first - second, last - last_but_one)
+    elif mode in (cascade.CONSTANT, cascade.SMOOTH):
+        period = 1
+    elif mode not in (cascade.PERIODIC, cascade.PERIODIZATION):
+        # The two reflecting modes do not repeat the sample at the edge.
+        skip = int(mode in (cascade.REFLECT, cascade.ANTIREFLECT))
+        image = period - skip
+        left, right = min(before, image), min(after, image)
+        head = lines[..., start + skip : start + skip + left]
+        lines[..., start - left : start] = _mirrored(head, first, mode)
+        tail = lines[..., end - skip - right : end - skip]
+        lines[..., end : end + right] = _mirrored(tail, last, mode)
+        start, end, period = start - left, end + right, 2 * image
+        if mode == cascade.ANTIREFLECT:
+            rises = ((first - last) + (first - last), (last - first) + (last - first))
+    _repeat(lines, start, -period, rises[0])
+    _repeat(lines, end, period, rises[1])
 
 
-@functools.lru_cache(maxsize=64)
-def _array_terms(length: int, before: int, after: int, mode: int) -> list[list[Any]]:
-    terms = boundary.terms(length, before, after, mode, torch.device("cpu"))
-    return [[None if each is None else each.numpy() for each in term] for term in terms]
+def _mirrored(samples: Array, edge: Array, mode: int) -> Array:
+    image = samples.flip(-1) if isinstance(samples, Tensor) else samples[..., ::-1]
+    if mode == cascade.ANTIREFLECT:
+        return edge - (image - edge)
+    return -image if mode == cascade.ANTISYMMETRIC else image
+
+
+def _repeat(lines: Array, place: int, shift: int, rise: Array | None) -> None:
+    """Fills the lines from ``place`` to their end, or for a negative ``shift`` to their start.
+
+    Each sample is the one ``shift`` places earlier, plus ``rise``. Both double with every copy.
+    """
+    while (reached := min(max(place + shift, 0), lines.shape[-1])) != place:
+        low, high = sorted([place, reached])
+        source = lines[..., low - shift : high - shift]
+        lines[..., low:high] = source if rise is None else source + rise
+        place, shift = reached, 2 * shift
+        rise = None if rise is None else rise + rise
 
 
 def _widths(pad_widths: Any, ndim: int) -> list[tuple[int, int]]:
