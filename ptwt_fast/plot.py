@@ -119,9 +119,9 @@ def packets(
 ) -> Axes:
     """The magnitudes of ``wpdec``'s result for one signal, over time and frequency.
 
-    ``order`` is the one given to ``wpdec``; the picture is always in order of frequency. With the
-    signal's ``length``, what the extension has added at both ends is cut off. Without it, time
-    starts with that addition, so events seem late. The other arguments are those of ``scalogram``.
+    ``order`` is the one given to ``wpdec``; the picture is always in order of frequency.
+    ``length`` is the signal's, and is required: the bands do not tell how much the extension has
+    added at their ends, which is cut off. The other arguments are those of ``scalogram``.
     """
     first = bands[0] if isinstance(bands, list) and bands else bands
     if isinstance(first, (BaseNode, UserDict)):
@@ -133,7 +133,12 @@ def packets(
     if checked_order(order) == "natural":
         values = values[np.arange(count) ^ (np.arange(count) >> 1)]
 
-    samples = _length(length, values.size, values.size)
+    if length is None and count > 1:
+        raise ValueError(
+            "length is needed: the bands do not tell how much the extension has added before the "
+            "first sample, and events would seem that much later. Pass the signal's length."
+        )
+    samples = _length(values.size if length is None else length, values.size)
     values = _trimmed(values, count, samples)
     times = _centred(values.shape[1] + 1, count, samples) * period
     edges = np.linspace(0, 0.5 / period, count + 1)
@@ -154,16 +159,17 @@ def bands(
     """The bands of ``wavedec``, ``swt``, ``modwt`` or ``mra``, one above the other over time.
 
     Each band fills its row, and its range is written on the right. Complex bands show their
-    magnitude. ``length`` is the signal's. It is guessed if it is not given, and a list of just two
-    bands is then taken to be decimated. Other keywords go to ``plot``.
+    magnitude. ``length`` is the signal's. The sizes of three or more bands tell it to within a
+    sample, but a list of just two requires it. Other keywords go to ``plot``.
     """
     _check_list(coeffs, "wavedec, swt or modwt")
     has_pairs = isinstance(coeffs[0], tuple)
     arrays = [coeffs[0][0], *(detail for _, detail in coeffs)] if has_pairs else coeffs
     rows = [_one("each band", array, 1, "(time,)") for array in arrays]
     finest, (period, unit) = len(rows[-1]), _clock(sampling_period, unit)
-    looks_whole = all(len(row) == finest for row in rows) and (has_pairs or len(rows) != 2)
-    samples = _length(length, finest if looks_whole else 2 * finest, 2 * finest)
+    if length is None:
+        length = finest if has_pairs else _signal_length([len(row) for row in rows])
+    samples = _length(length, 2 * finest)
     is_decimated = any(len(row) != samples for row in rows)
 
     ax = _axes(ax, (7, 1.2 + 0.6 * len(rows)))
@@ -282,8 +288,23 @@ def _clock(sampling_period: float | None, unit: str) -> tuple[float, str]:
     return (1.0, "samples") if sampling_period is None else (checked_period(sampling_period), unit)
 
 
-def _length(length: Any, guess: int, most: int) -> int:
-    samples = guess if length is None else integer("length", length)
+def _signal_length(sizes: list[int]) -> int:
+    """The longest signal that has a list of bands of these sizes."""
+    finest = sizes[-1]
+    if len(sizes) == 2:
+        raise ValueError(
+            f"length is needed for two bands: those of wavedec come from up to {2 * finest} "
+            f"samples, and those of swt, modwt or mra from {finest}. Pass the signal's length."
+        )
+    if all(size == finest for size in sizes):
+        return finest
+    # A level makes (N + overlap + 1) // 2 of N, and the overlap is even. So two levels tell it.
+    overlap = max(2 * sizes[-2] - finest, 0) // 2 * 2
+    return 2 * finest - overlap
+
+
+def _length(length: Any, most: int) -> int:
+    samples = integer("length", length)
     if not 1 <= samples <= most:
         raise ValueError(f"length must be between 1 and {most} for these bands, got {samples}")
     return samples

@@ -76,6 +76,16 @@ def test_bands(device, transform):
         assert abs(line.get_ydata() + index).max() < 0.5
 
 
+@pytest.mark.parametrize("mode", ["symmetric", "periodization"])
+@pytest.mark.parametrize("length", [200, 202])
+def test_the_sizes_of_the_bands_tell_the_length(mode, length):
+    coeffs = ptwt_fast.wavedec(BURST[:length], "sym10", mode, level=2)
+    found, wanted = plot.bands(coeffs), plot.bands(coeffs, length=length)
+    assert found.get_xlim() == wanted.get_xlim()
+    for line, other in zip(found.lines, wanted.lines, strict=True):
+        np.testing.assert_array_equal(line.get_xydata(), other.get_xydata())
+
+
 def test_what_length_cuts_off_sets_no_scale():
     # Eight coefficients, four samples apart, of which the middle four cover 16 samples.
     row = np.array([-900, 500, 1, 2, 3, 4, 700, 800])
@@ -116,7 +126,7 @@ def test_a_forgotten_period_gives_a_warning():
 
 
 def test_the_range_of_a_band_tells_its_ends_apart():
-    ax = plot.bands([np.array([1000.25, 1000.5]), np.array([-1234.5, 0.12345])])
+    ax = plot.bands([np.array([1000.25, 1000.5]), np.array([-1234.5, 0.12345])], length=4)
     labels = [label.get_text() for label in ax.child_axes[0].get_yticklabels()]
     assert labels == ["1000.2 to 1000.5", "-1230 to 0.123"]
 
@@ -137,6 +147,8 @@ def test_bad_input_draws_nothing():
         "3 positive numbers": lambda: plot.scalogram(np.ones((3, 9)), [1, 2]),
         r"2\^level rows": lambda: plot.packets(np.ones((3, 9))),
         "between 1 and 36 .* got 37": lambda: plot.packets(np.ones((4, 9)), length=37),
+        "length is needed: the bands": lambda: plot.packets(np.ones((4, 9))),
+        "length is needed for two": lambda: plot.bands([np.ones(9), np.ones(9)]),
         "order must be": lambda: plot.packets(np.ones((4, 9)), order="gray"),
         "list from wavedec, swt": lambda: plot.bands(np.ones((4, 9))),
         r"\(time,\)": lambda: plot.bands(ptwt_fast.wavedec2(np.ones((8, 8)), "haar", level=1)),
