@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments.choices import choice
+from ._arguments.default_level import SHORT_AXIS
 from ._arguments.modes import Mode
 from ._arguments.wavelets import Wavelet
 from ._transforms.features import DEFAULT_STATS, TRANSFORMS, feature_names, features
@@ -21,6 +22,9 @@ except ImportError as error:
     ) from error
 
 __all__ = ["WaveletFeatures"]
+
+# The key under which a pickle says what its parameters mean. Those of version 0.1.0 lack it.
+_FORMAT: Final = "_ptwt_fast_format"
 
 
 class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,7 +58,16 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Checks the parameters against the shape of ``X``. ``y`` is ignored."""
         signals = self._signals(X, reset=True)
-        *leading, bands, _ = self._features(signals[:0], self.level).shape[1:]
+        level = self.level
+        if level is None and signals.shape[-1] <= SHORT_AXIS:
+            if signals.ndim == 3:
+                raise ValueError(
+                    f"the last axis of X, of shape {signals.shape}, is very short for time. If it "
+                    "holds channels, pass X.swapaxes(1, 2); if it does hold time, pass a level"
+                )
+            # The rows of a table are its samples, so there is no other axis that could be meant.
+            level = 1
+        *leading, bands, _ = self._features(signals[:0], level).shape[1:]
         self.level_ = bands.bit_length() - 1 if self.decomposition == "packet" else bands - 1
         self.sample_shape_ = signals.shape[1:]
         self.n_windows_ = None if self.window is None else leading[-1]
@@ -69,7 +82,10 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"the samples of X must have the shape {self.sample_shape_}, as in fit, "
                 f"got {signals.shape[1:]}"
             )
-        return self._features(signals, self.level_).reshape(len(signals), -1)
+        # The one level that short signals get by default is no cause for a warning about depth.
+        is_default = self.level is None and self.level_ == 1 and signals.shape[-1] > SHORT_AXIS
+        table = self._features(signals, None if is_default else self.level_)
+        return table.reshape(len(signals), -1)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Labels such as ``"cD2_std"``, or with channels and windows ``"ch0_w3_cD2_std"``."""
@@ -88,6 +104,17 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             parts.append([f"w{i}" for i in range(self.n_windows_)])
         parts.append(feature_names(self.level_, stats=self.stats, transform=self.decomposition))
         return np.array(["_".join(each) for each in itertools.product(*parts)], dtype=object)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), _FORMAT: 1}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        # In version 0.1.0 the MODWT wrapped around in any mode, and the later steps of a stored
+        # pipeline were fitted to those values.
+        if state.pop(_FORMAT, None) is None and state.get("decomposition") == "modwt":
+            state["mode"] = "periodic"
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

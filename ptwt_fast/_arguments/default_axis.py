@@ -20,12 +20,16 @@ class _Default(int):
 DEFAULT_AXIS: Final[int] = _Default(-1)
 
 
+def is_default(axis: Any) -> bool:
+    return isinstance(axis, _Default)
+
+
 def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
     """``axis`` as it is, or the axis to take if it is ``DEFAULT_AXIS``.
 
     ``data`` is the caller's own object, not yet converted. ``name`` is that of the argument.
     """
-    if not isinstance(axis, _Default):
+    if not is_default(axis):
         return axis
     if isinstance(data, (Tensor, np.ndarray)) or not hasattr(type(data), "columns"):
         return -1

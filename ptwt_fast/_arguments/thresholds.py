@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .._backends.interface import accumulation_dtype
+from .._backends.transfer import to_device
 from . import arrays
 from .integers import Axes
 
@@ -49,7 +50,7 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
         tensor = tensor.unsqueeze(0)
     for axis in sorted(axes) if omits_axes else ():
         tensor = tensor.unsqueeze(axis)
-    return tensor.to(data.device, accumulation_dtype(data.dtype), non_blocking=tensor.is_cpu)
+    return to_device(tensor, data.device, accumulation_dtype(data.dtype))
 
 
 def per_band(

@@ -13,6 +13,10 @@ from .jobs import is_unwatched
 from .map import Tensors
 
 _GRADIENT_HEADROOM: Final = 2.0**18
+# The most that rounding leaves in a detail band of a constant, in epsilons of the approximation.
+_ROUNDING: Final = 2
+# A filter that leaks more than this does so by design, and its details are no rounding errors.
+_MAX_LEAK: Final = 1e-10
 
 
 def table_of(bands: Tensors, names: tuple[str, ...]) -> Tensor:
@@ -66,6 +70,21 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
             kurtosis = (squares * squares).mean(-1) / (second * second) - 3
             found["kurtosis"] = kurtosis.masked_fill(is_flat, 0)
     return torch.stack([found[name] for name in names], -1)
+
+
+def clear_rounding(table: Tensor, columns: Sequence[int], energies: Tensor, leak: float) -> None:
+    """Sets ``columns`` to 0 in the detail bands of rows whose details are all rounding errors.
+
+    Statistics that ignore the scale would describe those errors, and give a dead channel the
+    highest entropy of all. ``leak`` is the share of a constant that the high-pass filter passes.
+    """
+    tolerance = _ROUNDING * (torch.finfo(table.dtype).eps + min(leak, _MAX_LEAK))
+    energies = energies.detach()
+    # An approximation whose energy has overflowed says nothing about the details.
+    limit = energies[..., :1].nan_to_num(0, 0) * tolerance**2
+    is_constant = energies[..., 1:].amax(-1, keepdim=True) < limit
+    for column in columns:
+        table[..., 1:, column].masked_fill_(is_constant, 0)
 
 
 def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:

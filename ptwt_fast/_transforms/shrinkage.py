@@ -10,6 +10,9 @@ from torch import Tensor
 from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._arguments.choices import choice
+from .._arguments.default_axis import DEFAULT_AXIS, axis_for
+from .._arguments.default_level import check_not_short, default_level
+from .._arguments.gains import check_stable
 from .._arguments.integers import axes_tuple
 from .._arguments.modes import Modes
 from .._arguments.per_axis import per_axis
@@ -34,14 +37,14 @@ def shrink(
     threshold: Any,
     mode: Modes = "symmetric",
     level: int | None = None,
-    axes: int | Sequence[int] | None = -1,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     kind: str = "soft",
 ) -> Array:
     """Transforms ``data``, thresholds the details, and reconstructs it in its own shape.
 
     ``kind`` is ``"soft"``, ``"hard"`` or ``"garrote"``, as in ``threshold``. Complex data shrinks
-    by magnitude. ``level`` defaults to ``dwtn_max_level``. ``threshold`` is one of:
+    by magnitude. ``level`` defaults to ``dwtn_max_level``, and at least 1. ``threshold`` is one of:
 
     * a number;
     * an array with a value per sample, which broadcasts to the untransformed axes of ``data``, or
@@ -50,13 +53,31 @@ def shrink(
       dict with the keys of ``wavedecn`` or as a triple (cH, cV, cD).
 
     Thresholds are not negative. Those that are tensors get gradients, unless ``kind`` is hard.
+    A wavelet that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused for more
+    than one level.
     """
     signal = arrays.to_tensor("data", data)
     kind = choice("kind", kind, KINDS)
-    cascade = cascade_of(wavelet, mode, axes_tuple(axes), signal.shape, level)
+    cascade = shrinkage_cascade(wavelet, mode, axis_for(data, axes, "axes"), signal.shape, level)
+    if cascade.levels > 1:
+        check_stable(wavelet, len(cascade.axes))
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
     return arrays.like(data, [shrunk(signal, wavelet, cascade, kind, thresholds)])[0]
+
+
+def shrinkage_cascade(
+    wavelet: Wavelets, mode: Modes, axes: Any, shape: tuple[int, ...], level: Any, spared: int = 0
+) -> Cascade:
+    """The analysis of a call. By default it leaves out the ``spared`` deepest levels."""
+    if level is not None:
+        return cascade_of(wavelet, mode, axes_tuple(axes), shape, level)
+    cascade = cascade_of(wavelet, mode, axes_tuple(axes), shape, None)
+    check_not_short(shape, cascade.axes, "axes", "pass a level")
+    levels = default_level([shape[axis] for axis in cascade.axes], cascade.filter_lengths, spared)
+    if levels == cascade.levels:
+        return cascade
+    return cascade_of(wavelet, cascade.modes, cascade.axes, shape, levels, warn_if_deep=False)
 
 
 def shrunk(
@@ -98,7 +119,7 @@ class _Shrinkage(NamedTuple):
             value = tensors.pop(0) if number is None else number
             if self.is_bayesian:
                 value = _bayesian_threshold(bands[index], value, axes)
-            bands[index] = RULES[self.kind](bands[index], value)
+            bands[index] = _thresholded(bands[index], value, self.kind)
             if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
                 # These rules lose a threshold of NaN: hard always, the others on details of 0.
                 bands[index] = bands[index].masked_fill(value.isnan(), torch.nan)
@@ -131,8 +152,22 @@ def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
     return tuple([slice(None) if size == 1 else cut for cut, size in pairs])
 
 
+def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
+    # A gap would put NaN into the gradient of a threshold, which is a sum over the band, and into
+    # that of a rule that multiplies the details by a factor.
+    is_learned = isinstance(threshold, Tensor) and threshold.requires_grad
+    if not (is_learned or (band.requires_grad and (kind == "garrote" or band.is_complex()))):
+        return RULES[kind](band, threshold)
+    is_finite = band.isfinite()
+    return RULES[kind](band.where(is_finite, 0), threshold).where(is_finite, band)
+
+
 def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
+    # Gaps do not count.
+    is_finite = band.detach().abs() < torch.inf
+    count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
+    band = band.where(is_finite, 0)
     # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
     # does not depend on the data's own unit.
     peak = band.detach().abs().amax(tuple(axes), keepdim=True)
@@ -140,5 +175,5 @@ def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> 
     unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
     level = (sigma / unit).clamp(max=1)
     noise = level * level
-    excess = squared_magnitude(band / unit).mean(tuple(axes), keepdim=True) - noise
+    excess = squared_magnitude(band / unit).sum(tuple(axes), keepdim=True) / count - noise
     return sigma * level / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()

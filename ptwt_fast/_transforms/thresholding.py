@@ -11,6 +11,7 @@ from .._arguments.arrays import Array
 from .._arguments.cupy_arrays import is_cupy
 from .._backends import thresholds
 from .._backends.interface import accumulation_dtype, widened
+from .._backends.transfer import to_device
 
 _MODES: Final = (*thresholds.RULES, "greater", "less")
 
@@ -108,7 +109,7 @@ def _operand(name: str, value: Any, data: Array, *, may_be_complex: bool = False
         raise ValueError(f"{name} must be on the data's device, {data.device}, got {value.device}")
     is_like_data = may_be_complex and data.is_complex()
     operand = operand.to(data.dtype if is_like_data else accumulation_dtype(data.dtype))
-    return operand.to(data.device, non_blocking=operand.is_cpu and not data.is_cpu)
+    return to_device(operand, data.device)
 
 
 def _check_limits(low: Any, high: Any) -> None:

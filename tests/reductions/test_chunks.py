@@ -19,7 +19,7 @@ CALLS = {
     "packet": lambda x, t: features(x * t[0], "haar", level=2, axis=0, transform="packet"),
     "modwt": lambda x, t: features(x * t[0], "haar", axis=0, transform="modwt", window=4, hop=9),
     "shrink": lambda x, t: shrink(x, "db2", [t, t[0, 0]], level=2, axes=0),
-    "shrink2": lambda x, t: shrink(x, "haar", t[0], axes=(0, 1)),
+    "shrink2": lambda x, t: shrink(x, "haar", t[0], level=1, axes=(0, 1)),
     "denoise": lambda x, t: denoise(x, "db2", axes=0, sigma=t[:, :1]),
 }
 

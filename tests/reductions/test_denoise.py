@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import pywt
 import scipy.stats
 import torch
 from skimage import restoration
@@ -67,7 +68,9 @@ def test_other_differences_leave_it_out_too(wavelet):
     image[:, :60] = 0.7
     details = pywavelets("dwtn", image, wavelet)["dd"]
     expected = np.median(abs(details[abs(details) > 1e-12])) / scipy.stats.norm.ppf(0.75)
-    assert estimate_sigma(image, wavelet, axes=None).item() == pytest.approx(expected, rel=0.02)
+    for name in wavelet if isinstance(wavelet, tuple) else [wavelet] * 2:
+        expected /= np.linalg.norm(pywt.Wavelet(name).dec_hi)
+    assert estimate_sigma(image, wavelet, axes=None).item() == pytest.approx(expected, rel=1e-12)
 
 
 def test_sigma_of_real_complex_and_half_noise():
@@ -77,7 +80,7 @@ def test_sigma_of_real_complex_and_half_noise():
         assert found.item() == pytest.approx(3, rel=0.03)
     assert estimate_sigma(torch.zeros(0, 8)).shape == (0,)
     assert estimate_sigma(np.array([[1, 5, np.nan, 2] * 4, [0] * 16])).tolist()[1] == 0
-    assert np.isnan(estimate_sigma(np.array([np.nan, *range(40)])))
+    assert np.isnan(estimate_sigma(np.array([np.nan, 1] * 20)))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -67,11 +67,45 @@ def test_the_table_of_packets_can_be_edited_in_place():
 
 def test_modwt_bands():
     signal = np.random.default_rng(0).normal(size=(2, 61))
-    found = features(signal, "db2", level=3, stats=ALL, transform="modwt")
+    found = features(signal, "db2", "periodic", 3, stats=ALL, transform="modwt")
     assert_statistics(found, statistics_of(ptwt_fast.modwt(signal, "db2", 3)), 1e-12)
     np.testing.assert_allclose(found[..., 0].sum(-1), (signal**2).sum(-1))
-    with pytest.warns(UserWarning, match="mode 'zero' has no effect"):
-        features(signal, "db2", "zero", transform="modwt")
+    with pytest.warns(UserWarning, match="not orthogonal"):
+        features(signal, "bior3.1", transform="modwt")
+
+
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "periodization"])
+def test_modwt_extends_by_the_mode(device, mode):
+    signal = torch.randn(2, 23, dtype=torch.float64, device=device)
+    extended = np.stack([pywt.pad(row, (200, 217), mode) for row in signal.cpu().numpy()])
+    for wavelet, level in ("haar", 1), ("db2", 2), ("db3", 5):
+        bands = [band[:, 200:223] for band in ptwt_fast.modwt(extended, wavelet, level)]
+        found = features(signal, wavelet, mode, level, stats=ALL[:-1], transform="modwt")
+        assert_statistics(found, statistics_of(bands, ALL[:-1]), 1e-10, ALL[:-1])
+
+
+def test_modwt_of_a_ramp_has_no_jump_at_its_ends():
+    table = features(np.arange(100.0), "haar", level=1, stats="energy", transform="modwt")
+    assert table[1, 0] == pytest.approx(99 / 4)
+    assert features(np.arange(9.0), "db2", level=40, transform="modwt").shape == (41, 3)
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_dead_channel_has_no_entropy(device, route, transform, dtype):
+    stats = ("entropy", "skew", "kurtosis", "zero_crossings")
+    signal = torch.tensor([[3.3], [-7e5], [0.1], [101325]], dtype=dtype).repeat(1, 150)
+    signal[3] += 0.2 * torch.randn(150)
+    for wavelet in "haar", "db4", "sym4", "coif3":
+        found = features(signal.to(device), wavelet, level=3, stats=stats, transform=transform)
+        assert not found[:3, 1:].any(), wavelet
+        assert (found[3, :, 0] > 1).all(), wavelet
+
+
+def test_a_huge_hop_gives_the_first_window():
+    signal = torch.randn(32, 9).T
+    expected = features(signal[:, :8], "haar", window=8)
+    assert_close(features(signal, "haar", window=8, hop=2**62), expected)
 
 
 def test_names():
@@ -89,7 +123,8 @@ def test_windows_along_any_axis(device, window, hop):
     signal = torch.randn(2, 50, 3, dtype=torch.float64, device=device)
     rows = sliding_window_view(signal.cpu().numpy().swapaxes(1, 2), window, -1)
     stats = ("energy", "mean", "max_abs")
-    expected = statistics_of(pywt.wavedec(rows[:, :, :: hop or window], "db2"), stats)
+    level = max(pywt.dwt_max_level(window, "db2"), 1)
+    expected = statistics_of(pywt.wavedec(rows[:, :, :: hop or window], "db2", level=level), stats)
     found = features(signal, "db2", axis=1, stats=stats, window=window, hop=hop)
     assert_statistics(found, expected, 1e-12, stats)
     assert found.is_contiguous()
@@ -232,6 +267,8 @@ def test_every_statistic_has_its_derivatives():
         ({"window": 0}, ValueError, "between 1 and"),
         ({"window": 8.0}, TypeError, "window must be an integer"),
         ({"window": 8, "hop": 0}, ValueError, "hop must be at least 1, got 0"),
+        ({"window": 8, "hop": 10**19}, ValueError, r"hop must be .* below 2\^63.* a hop of 32"),
+        ({"level": 40, "transform": "modwt", "mode": "zero"}, ValueError, "level 40 extends"),
         ({"hop": 4}, ValueError, "hop must be None if window is"),
         ({"axis": 2}, np.exceptions.AxisError, "axis 2 is out of range"),
         ({"level": -1}, ValueError, "level must be between"),

@@ -50,7 +50,7 @@ def test_thresholds_per_band_along_any_axes():
     for threshold in values, [triple, values]:
         assert_close(shrink(image, options[0], threshold, *options[1:]), expected)
     expected = shrunk(image, "haar", lambda *_: 0.4, "symmetric", None, None)
-    assert_close(shrink(image, "haar", 0.4, axes=None), expected)
+    assert_close(shrink(image, "haar", 0.4, level=1, axes=None), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.complex64])

@@ -1,10 +1,12 @@
 """The scikit-learn transformer."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,7 +17,7 @@ from ptwt_fast import features
 from ptwt_fast.sklearn import WaveletFeatures
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning", "ignore:Level value")
 def test_scikit_learns_own_checks():
     estimator_checks.check_estimator(WaveletFeatures("haar"))
     for check in (
@@ -50,3 +52,28 @@ def test_columns_of_channels_and_windows():
         transformer.transform(signals[..., :30])
     with pytest.raises(ValueError, match="decomposition must be one of dwt, packet, modwt"):
         WaveletFeatures(decomposition="cwt").fit(signals)
+
+
+@pytest.mark.filterwarnings("error")
+def test_transformers_stored_by_the_first_release_keep_their_values():
+    # Version 0.1.0 pickled signals, and fitted transformers, each with what it made of them.
+    stored = Path(__file__).with_name("stored") / "transformers-0.1.0.pickle"
+    signals, pairs = pickle.loads(stored.read_bytes())
+    assert [each.mode for each, _ in pairs] == ["periodic", "periodic", "zero", "symmetric"]
+    for transformer, expected in pairs:
+        for each in transformer, pickle.loads(pickle.dumps(transformer)):
+            np.testing.assert_allclose(each.transform(signals), expected, rtol=1e-12)
+    transformer, expected = pairs[0]
+    np.testing.assert_allclose(clone(transformer).fit_transform(signals), expected, rtol=1e-12)
+
+
+def test_a_new_transformer_keeps_its_mode_in_a_pickle():
+    transformer = WaveletFeatures("db2", decomposition="modwt").fit(np.ones((2, 32)))
+    assert vars(pickle.loads(pickle.dumps(transformer))) == vars(transformer)
+
+
+@pytest.mark.filterwarnings("error")
+def test_short_signals_get_a_level_and_channels_last_are_refused():
+    assert WaveletFeatures("sym8").fit_transform(np.ones((2, 20))).shape == (2, 6)
+    with pytest.raises(ValueError, match=r"pass X.swapaxes\(1, 2\)"):
+        WaveletFeatures().fit(np.ones((2, 64, 3)))

@@ -1,0 +1,142 @@
+"""What the filters of a wavelet do to noise, and to changes of its coefficients.
+
+The *gain* of a band is the norm of the one filter that leads from the signal to that band. White
+noise with a standard deviation of 1 has the gain as its standard deviation there. All gains of an
+orthogonal wavelet are 1.
+
+Numbers describe a named wavelet or a ``Wavelet``. A ``FilterBank`` gives tensors, with an axis for
+each untransformed axis of the data.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._backends.constants import constant
+from .per_axis import per_axis
+from .wavelets import FilterBank, Wavelet, Wavelets, tap_tensor, taps_of
+
+# The low-pass and the high-pass gain of each level along one axis, finest level first.
+Gains = Sequence[tuple[Any, Any]]
+
+# The *amplification* of a band is its gain in analysis times its gain in synthesis: how much larger
+# a change of its coefficients comes out than in an orthogonal basis. In a stable basis it settles
+# as the levels get deeper. At level 10 it is 42 for bior3.1 and rbio3.1, where it grows by half
+# with each level, and at most 2.6 for every other named wavelet.
+_JUDGED_LEVEL: Final = 10
+_MAX_AMPLIFICATION: Final = 4.0
+
+
+def noise_gains(wavelet: Wavelet, levels: int, data: Tensor, axes: Sequence[int]) -> Gains:
+    """The gains of one axis' analysis, in a transform of ``data`` along ``axes``."""
+    if isinstance(wavelet, FilterBank):
+        return _gains_of_tensor(tap_tensor(wavelet, data, axes, analysis=True), levels)
+    return _noise_gains(wavelet, levels)
+
+
+def leak(wavelet: Wavelet, data: Tensor, axes: Sequence[int]) -> Any:
+    """The detail of a constant signal over its approximation.
+
+    It would be 0 if taps were exact, but the symlets' tables give 1e-12, and dmey's 1e-3.
+    """
+    if isinstance(wavelet, FilterBank):
+        sums = tap_tensor(wavelet, data, axes, analysis=True).detach().sum(-1)
+        return (sums[..., 1] / sums[..., 0]).abs().nan_to_num(0, 0)
+    return fixed_leak(wavelet)
+
+
+@constant
+def fixed_leak(wavelet: Wavelet) -> float:
+    """``leak`` of a name or a ``Wavelet``."""
+    taps = taps_of(wavelet).analysis
+    low, high = sum(taps[: len(taps) // 2]), sum(taps[len(taps) // 2 :])
+    return abs(high / low) if low else 0.0
+
+
+def check_stable(wavelet: Wavelets, axis_count: int) -> None:
+    """Refuses a basis in which thresholds add more error than they remove.
+
+    The taps of a ``FilterBank`` are not read, which would wait for their device.
+    """
+    for entry in per_axis("wavelet", wavelet, axis_count):
+        if isinstance(entry, FilterBank):
+            continue
+        factor = _amplification(entry)
+        if factor > _MAX_AMPLIFICATION:
+            raise ValueError(
+                f"wavelet {entry if isinstance(entry, str) else entry.name!r} amplifies what "
+                f"thresholds change, {factor:.0f} times at level {_JUDGED_LEVEL} where at most "
+                f"{_MAX_AMPLIFICATION:.0f} is allowed: take an orthogonal wavelet such as 'sym4', "
+                "or a nearly orthogonal one such as 'bior4.4'"
+            )
+
+
+def is_unstable(bank: FilterBank, data: Tensor, axes: Sequence[int]) -> Tensor:
+    """The test of ``check_stable`` for each filter of a bank, on its device."""
+    pairs = [tap_tensor(bank, data, axes, analysis=each).detach() for each in (True, False)]
+    down, up = [_gains_of_tensor(pair, _JUDGED_LEVEL)[-1][1] for pair in pairs]
+    unstable: Tensor = down * up > _MAX_AMPLIFICATION
+    return unstable
+
+
+@constant
+def _noise_gains(wavelet: Wavelet, levels: int) -> Gains:
+    _, analysis, synthesis = taps_of(wavelet)
+    if _is_orthogonal(analysis, synthesis):
+        return ((1.0, 1.0),) * levels
+    return _gains_of_numbers(analysis, levels)
+
+
+@constant
+def _amplification(wavelet: Wavelet) -> float:
+    _, analysis, synthesis = taps_of(wavelet)
+    if _is_orthogonal(analysis, synthesis):
+        return 1.0
+    down, up = [_gains_of_numbers(taps, _JUDGED_LEVEL)[-1][1] for taps in (analysis, synthesis)]
+    return float(down * up)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_orthogonal(analysis: tuple[float, ...], synthesis: tuple[float, ...]) -> bool:
+    """Synthesis is then the transpose of analysis. The margin lets dmey's table pass."""
+    return analysis == synthesis and abs(sum(tap * tap for tap in analysis) - 2) < 0.01
+
+
+@functools.lru_cache(maxsize=256)
+def _gains_of_numbers(taps: tuple[float, ...], levels: int) -> Gains:
+    pair = np.reshape(taps, (2, -1))
+    gains = _gains(pair, levels, functools.partial(np.correlate, mode="full"))
+    return tuple([(float(low), float(high)) for low, high in gains])
+
+
+def _gains_of_tensor(pair: Tensor, levels: int) -> Gains:
+    return _gains(pair, levels, _correlate)
+
+
+def _gains(pair: Any, levels: int, correlate: Callable[[Any, Any], Any]) -> Gains:
+    """Follows the autocorrelation of white noise through the levels. ``pair`` is (..., 2, F).
+
+    Filtering correlates it with the filter's own autocorrelation, and decimating keeps its even
+    lags. So it always has the 2 F - 1 lags from 1 - F on, and lag 0 is the variance.
+    """
+    low, high = [correlate(pair[..., band, :], pair[..., band, :]) for band in (0, 1)]
+    middle = pair.shape[-1] - 1
+    gains = [(low[..., middle] ** 0.5, high[..., middle] ** 0.5)]
+    # White noise has lag 0 alone, which is written so that it serves arrays and tensors alike.
+    noise = low * 0
+    noise[..., middle] = 1
+    for _ in range(levels - 1):
+        noise = correlate(noise, low)[..., ::2]
+        gains.append(((noise * low).sum(-1) ** 0.5, (noise * high).sum(-1) ** 0.5))
+    return gains
+
+
+def _correlate(first: Tensor, second: Tensor) -> Tensor:
+    """NumPy's full correlation, along the last axis of a batch."""
+    length = second.shape[-1]
+    windows = torch.nn.functional.pad(first, (length - 1, length - 1)).unfold(-1, length, 1)
+    return (windows * second.unsqueeze(-2)).sum(-1)
