@@ -9,6 +9,7 @@ each untransformed axis of the data.
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
@@ -35,7 +36,8 @@ def noise_gains(wavelet: Wavelet, levels: int, data: Tensor, axes: Sequence[int]
     """The gains of one axis' analysis, in a transform of ``data`` along ``axes``."""
     if isinstance(wavelet, FilterBank):
         return _gains_of_tensor(tap_tensor(wavelet, data, axes, analysis=True), levels)
-    return _noise_gains(wavelet, levels)
+    # torch.compile may hold the level as a symbol, and a constant needs its value.
+    return _noise_gains(wavelet, operator.index(levels))
 
 
 def leak(wavelet: Wavelet, data: Tensor, axes: Sequence[int]) -> Any:

@@ -36,16 +36,15 @@ def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
 
     sizes = [band.detach().abs() for band in bands]
     is_finite = sizes[-1] < torch.inf
-    is_flat = _is_flat(sizes, [leak(each, signal, axes) for each in wavelets]) & is_finite
-    is_noise = is_finite & ~is_flat
-    noise_count = _count(is_noise, count)
+    is_noise = is_finite & ~_is_flat(sizes, [leak(each, signal, axes) for each in wavelets])
+    finite_count, noise_count = _count(is_finite, count), _count(is_noise, count)
 
     # Details that do not count are set to 0, so that they come first in the sorted order.
     median = _median_of_largest(bands[-1].where(is_noise, 0).abs().flatten(-count), noise_count)
     # In flat data without noise, all details that count come from its edges.
-    is_mostly_flat = _count(is_flat, count) > noise_count
+    is_mostly_flat = finite_count > 2 * noise_count
     median = median.masked_fill(is_mostly_flat & ~_has_patch(is_noise, cascade.filter_lengths), 0)
-    median = median.masked_fill(_count(is_finite, count) == 0, torch.nan)
+    median = median.masked_fill(finite_count == 0, torch.nan)
 
     unit = _COMPLEX_MEDIAN if signal.is_complex() else _REAL_MEDIAN
     for each in wavelets:
@@ -88,7 +87,7 @@ def _has_patch(is_noise: Tensor, filter_lengths: Sequence[int]) -> Tensor:
             step = min(width, wanted - width)
             is_noise = is_noise & is_noise.roll(step, axis)
             width += step
-    return _count(is_noise, count) > 0
+    return is_noise.flatten(-count).any(-1)
 
 
 def _count(marks: Tensor, axis_count: int) -> Tensor:

@@ -23,7 +23,7 @@ from .._backends.cuda import CudaBackend
 from .._backends.interface import accumulation_dtype, result_format, widened
 from .._backends.reductions import KINDS, fused_shrink
 from .._backends.thresholds import RULES
-from .._ops.jobs import Chunk, run_job, split_batch
+from .._ops.jobs import Chunk, is_unwatched, run_job, split_batch
 from .._ops.map import Tensors
 from .._ops.statistics import squared_magnitude
 from .cascades import cascade_of
@@ -162,12 +162,19 @@ def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
     return RULES[kind](band.where(is_finite, 0), threshold).where(is_finite, band)
 
 
+def _may_have_gaps(band: Tensor) -> bool:
+    """On the CPU it costs much less to look for gaps than to mask them."""
+    return not (band.is_cpu and is_unwatched((band,)) and bool(band.sum().isfinite()))
+
+
 def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
     # Gaps do not count.
-    is_finite = band.detach().abs() < torch.inf
-    count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
-    band = band.where(is_finite, 0)
+    count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
+    if _may_have_gaps(band):
+        is_finite = band.detach().abs() < torch.inf
+        count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
+        band = band.where(is_finite, 0)
     # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
     # does not depend on the data's own unit.
     peak = band.detach().abs().amax(tuple(axes), keepdim=True)
