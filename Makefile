@@ -18,7 +18,7 @@ NATIVE_SOURCES := pyproject.toml $(shell find csrc)
 # An sdist, and a wheel built from it.
 BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
-CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.cuh' -o -name '*.cpp')
+CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.hpp' -o -name '*.cuh' -o -name '*.cpp')
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
 # C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit,

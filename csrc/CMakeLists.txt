@@ -10,10 +10,22 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cpp cpu/*.cpp cuda/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "cpu/loops.cpp$")
-pybind11_add_module(_native NO_EXTRAS bindings.cpp ${sources})
+pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
+
+# A family is a folder with a bind.cpp, which defines ptwt::bind_<folder>(py::module_&).
+file(GLOB binders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */bind.cpp)
+foreach(binder ${binders})
+  get_filename_component(family ${binder} DIRECTORY)
+  string(APPEND calls "void bind_${family}(py::module_&); bind_${family}(module);\n")
+endforeach()
+file(CONFIGURE OUTPUT bind_families.inc CONTENT "${calls}")
+target_include_directories(_native PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# pybind11's headers take long to compile, so all files that use them are compiled as one.
+set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(bindings.cpp ${binders} PROPERTIES UNITY_GROUP bindings)
 
 # The CPU's inner loops, once for each instruction set. The rest runs on any CPU.
 function(add_loops table vector_bytes)
@@ -40,5 +52,4 @@ install(TARGETS _native DESTINATION ptwt_fast)
 
 # NVRTC compiles the kernels on the user's machine. Their sources lie beside the module, because
 # the two share the layout of the kernels' parameters.
-install(DIRECTORY common DESTINATION ptwt_fast/_include FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY cuda/kernels DESTINATION ptwt_fast/_include/cuda)
+install(DIRECTORY ./ DESTINATION ptwt_fast/_include FILES_MATCHING PATTERN "*.h" PATTERN "*.cuh")

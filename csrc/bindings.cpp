@@ -1,27 +1,17 @@
 // The Python module ptwt_fast._native. It takes addresses, strides and handles, never tensors, so
 // that one build serves every version of torch.
+#include "bindings.hpp"
+
 #include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
 
-#include "cpu/packets.h"
-#include "cpu/plan.h"
-#include "cpu/statistics.h"
-#include "cuda/driver.h"
-#include "cuda/gaps.h"
-#include "cuda/kernels/arguments.h"
-#include "cuda/planner/packets.h"
-#include "cuda/reductions.h"
+#include "cpu/program.hpp"
+#include "cuda/device/arguments.h"
+#include "cuda/host/driver.hpp"
 
-namespace py = pybind11;
-using namespace pybind11::literals;
+namespace ptwt {
+namespace {
 
-PYBIND11_MODULE(_native, module) {
-  using namespace ptwt;
-  using ReleaseGil = py::call_guard<py::gil_scoped_release>;
-
-  module.attr("MAX_TAPS_BY_VALUE") = kMaxTapsByValue;
-
+void bind_problems(py::module_& module) {
   py::enum_<ScalarType>(module, "ScalarType")
       .value("float16", ScalarType::kHalf)
       .value("bfloat16", ScalarType::kBFloat16)
@@ -46,6 +36,10 @@ PYBIND11_MODULE(_native, module) {
                     std::vector<int>, bool, std::optional<int>>(),
            "direction"_a, "scalar"_a, "shape"_a, "filters"_a, "levels"_a, "strides"_a,
            "axis_order"_a, "aligned"_a, "start_level"_a = py::none());
+}
+
+void bind_cuda(py::module_& module) {
+  module.attr("MAX_TAPS_BY_VALUE") = kMaxTapsByValue;
 
   py::class_<DeviceLimits>(module, "DeviceLimits")
       .def(py::init<int, int, int64>(), "multiprocessors"_a, "shared_bytes_per_block"_a,
@@ -60,7 +54,6 @@ PYBIND11_MODULE(_native, module) {
       .def_readonly("summary", &Launch::summary);
 
   py::class_<Plan>(module, "Plan")
-      .def(py::init(&make_plan), "problem"_a, "limits"_a)
       .def_readonly("launches", &Plan::launches)
       .def_readonly("scratch_sizes", &Plan::scratch_sizes);
 
@@ -73,12 +66,13 @@ PYBIND11_MODULE(_native, module) {
       .def_property_readonly("limits", &Device::limits)
       .def("load", &Device::load, "image"_a, "symbol"_a, ReleaseGil())
       .def("run", &Device::run, "plan"_a, "functions"_a, "addresses"_a, "stream"_a, ReleaseGil());
+}
 
+void bind_cpu(py::module_& module) {
   module.def("ask_for_huge_pages", &cpu::ask_for_huge_pages, "address"_a, "byte_count"_a);
   module.def("instruction_sets", &cpu::instruction_sets);
 
   py::class_<cpu::Program>(module, "CpuPlan")
-      .def(py::init(&cpu::make_program), "problem"_a, "instruction_set"_a)
       .def_readonly("scratch_sizes", &cpu::Program::scratch_sizes)
       .def("run", &cpu::Program::run, "addresses"_a, "threads"_a, ReleaseGil())
       // Python takes longer to tell the address of an array than a small transform takes.
@@ -94,19 +88,16 @@ PYBIND11_MODULE(_native, module) {
             program.run(addresses, threads);
           },
           "arrays"_a, "threads"_a);
-
-  py::class_<PacketProblem>(module, "PacketProblem")
-      .def(py::init<Problem, int64, bool>(), "cascade"_a, "band_stride"_a, "by_frequency"_a);
-  module.def("cpu_packet_plan", &cpu::make_packet_program, "problem"_a, "instruction_set"_a);
-  module.def("packet_plan", &make_packet_plan, "problem"_a, "limits"_a);
-
-  py::class_<GapOperand>(module, "GapOperand")
-      .def(py::init<ScalarType, Sizes, Sizes>(), "scalar"_a, "shape"_a, "strides"_a);
-  module.def("plan_gaps", &plan_gaps, "source"_a, "target"_a, "is_up"_a, "hop"_a, "limits"_a);
-
-  module.def("plan_features", &plan_features, "problem"_a, "statistics"_a, "limits"_a);
-  module.def("plan_shrink", &plan_shrink, "problem"_a, "synthesis_taps"_a, "kind"_a, "thresholds"_a,
-             "limits"_a);
-  module.def("tabulate", &cpu::tabulate, "scalar"_a, "rows"_a, "lengths"_a, "statistics"_a,
-             "addresses"_a, "threads"_a, ReleaseGil());
 }
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  bind_problems(module);
+  bind_cuda(module);
+  bind_cpu(module);
+  // CMake writes this file. It calls bind_<family>(module) for each <family>/bind.cpp.
+#include "bind_families.inc"
+}
+
+}  // namespace ptwt

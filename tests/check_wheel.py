@@ -50,7 +50,7 @@ def test_the_wheel_has_the_modules_the_types_and_the_kernel_sources_and_no_more(
     names = [name for name in zipfile.ZipFile(wheel).namelist() if not name.endswith("/")]
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
     (extension,) = [name for name in names if ".so" in name]
-    sources = files_under("csrc", "csrc/common/*.h") | files_under("csrc", "csrc/cuda/kernels/*")
+    sources = files_under("csrc", "csrc/**/*.h") | files_under("csrc", "csrc/**/*.cuh")
     assert {name for name in names if ".dist-info/" not in name} == {
         *files_under(".", "ptwt_fast/**/*.py"),
         *[f"ptwt_fast/_include/{name}" for name in sources],

@@ -110,7 +110,7 @@ def test_the_taps_of_a_long_filter_do_not_crowd_the_registers():
         pytest.skip("needs nvidia-cuda-nvrtc, from the test extra")
     nvrtc = find_nvrtc(13)
     _, log = nvrtc.compile(
-        '#include "cuda/kernels/stationary_rows.cuh"\n',
+        '#include "cascade/cuda/stationary/stationary_rows.cuh"\n',
         "ptwt::stationary_rows_up<float, ptwt::Filter<62, 5, false>>",
         kernel_sources(),
         (*Compiler(nvrtc, 90).options, "--ptxas-options=-v"),

@@ -1,4 +1,4 @@
-#include "common/layout.h"
+#include "common/layout.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,7 @@
 // The parameter struct of gaps.cuh.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/device/arguments.h"
 
 namespace ptwt {
 

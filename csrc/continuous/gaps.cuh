@@ -2,8 +2,8 @@
 // ptwt_fast/_backends/continuous/gaps.py. Most tiles have no gap, and are only read.
 #pragma once
 
-#include "cuda/kernels/gap_arguments.h"
-#include "cuda/kernels/scalar.cuh"
+#include "continuous/arguments.h"
+#include "cuda/device/scalar.cuh"
 
 namespace ptwt {
 

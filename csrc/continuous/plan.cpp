@@ -1,9 +1,9 @@
-// Plans the kernel of kernels/gaps.cuh.
+// Plans the kernel of gaps.cuh.
 #include <stdexcept>
 
-#include "cuda/gaps.h"
-#include "cuda/kernels/gap_arguments.h"
-#include "cuda/planner/launch_builder.h"
+#include "continuous/arguments.h"
+#include "continuous/plan.hpp"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 
@@ -48,7 +48,7 @@ Plan plan_gaps(const GapOperand& source, const GapOperand& target, bool is_up, i
   arguments.is_up = is_up;
 
   const Launch launch = builder.finish({
-      .header = "cuda/kernels/gaps.cuh",
+      .header = "continuous/gaps.cuh",
       .kernel = instantiate("mark_gaps", source.scalar, target.scalar),
       .blocks = lesser(arguments.jobs, limits.blocks_per_launch),
       .threads = kGapThreads,

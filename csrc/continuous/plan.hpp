@@ -1,7 +1,7 @@
 // The plan of the kernel that marks what the gaps of a continuous transform's input reach.
 #pragma once
 
-#include "cuda/plan.h"
+#include "cuda/host/plan.hpp"
 
 namespace ptwt {
 

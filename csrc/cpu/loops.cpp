@@ -3,12 +3,12 @@
 //
 // Nothing here may have external linkage but that table, and no inline function of another header
 // may be used: the linker could hand this file's copy of it to a CPU that cannot run it.
-#include "cpu/loops.h"
+#include "cpu/loops.hpp"
 
 #include <type_traits>
 #include <utility>
 
-#include "cpu/half.h"
+#include "cpu/half.hpp"
 
 namespace ptwt::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/program.h"
+#include "cpu/program.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/problem.h"
-#include "cpu/loops.h"
+#include "common/problem.hpp"
+#include "cpu/loops.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/threads.h"
+#include "cpu/threads.hpp"
 
 #include <pthread.h>
 

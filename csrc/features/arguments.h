@@ -1,12 +1,10 @@
-// The parameter structs of row_features.cuh and row_shrink.cuh, which add to those of rows.cuh.
+// The parameter structs of row_features.cuh, which add to those of the rows family.
 #pragma once
 
-#include "common/statistics.h"
-#include "cuda/kernels/row_arguments.h"
+#include "cascade/cuda/rows/arguments.h"
+#include "features/statistics.h"
 
 namespace ptwt {
-
-// ---- features
 
 // The place of each statistic in a row of the table, or -1.
 struct Columns {
@@ -72,24 +70,6 @@ struct MergeArguments {
   int band_stride;
   int log_group;  // of the number of threads that share a band
   int slice;      // the segments of each of them
-};
-
-// ---- shrink
-
-// ptwt_fast/_backends/reductions.py has the same list.
-enum Kind { kSoft, kHard, kGarrote, kKindCount };
-
-struct ShrinkLevel {
-  View<int, 1> thresholds;  // one for each row, unless the address is null
-  double threshold;         // then that of all rows
-  Divisor chunks;           // per row, in the synthesis of the finer level
-};
-
-struct ShrinkArguments : RowsArguments {
-  RowTensor result;
-  Divisor items_per_block;
-  int thresholds_offset;  // in bytes of shared memory: one for each level, item and lane
-  ShrinkLevel shrink[kMaxFusedLevels];  // from level 1 on
 };
 
 }  // namespace ptwt

@@ -1,6 +1,6 @@
 // Each sum is a pass of its own over a row in the cache, and only those that are wanted are made.
 // The vectors have 16 bytes, which every instruction set offers.
-#include "cpu/statistics.h"
+#include "features/cpu.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,8 +13,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "common/statistics.h"
-#include "cpu/threads.h"
+#include "cpu/threads.hpp"
+#include "features/statistics.h"
 
 namespace ptwt::cpu {
 namespace {

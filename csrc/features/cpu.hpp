@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/problem.h"
+#include "common/problem.hpp"
 
 namespace ptwt::cpu {
 

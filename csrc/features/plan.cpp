@@ -1,11 +1,12 @@
-// Plans the kernels of kernels/row_features.cuh.
+// Plans the kernels of row_features.cuh.
 //
 // Each step takes as many levels as fit, and leaves its approximation to the next, in scratch of
 // the type in which it accumulates.
 #include <cmath>
 
-#include "cuda/planner/reduction_step.h"
-#include "cuda/reductions.h"
+#include "cascade/cuda/rows/reduction_step.hpp"
+#include "features/arguments.h"
+#include "features/plan.hpp"
 
 namespace ptwt {
 namespace {
@@ -165,7 +166,7 @@ class FeaturesPlanner {
     builder.bind_taps(arguments.taps, step_.axes[0], step_.axes[0].filter->filter_length);
 
     return builder.finish({
-        .header = "cuda/kernels/row_features.cuh",
+        .header = "features/row_features.cuh",
         .kernel = planner.kernel("rows_features", to_.is_full),
         .blocks = blocks,
         .threads = config.threads,
@@ -205,7 +206,7 @@ class FeaturesPlanner {
     builder.bind_outer(arguments.table, kTableSlot, {}, bytes);
 
     plan_.launches.push_back(builder.finish({
-        .header = "cuda/kernels/row_features.cuh",
+        .header = "features/row_features.cuh",
         .kernel = instantiate("merge_segments", real_type(step_.scalar), to_.is_full),
         .blocks =
             lesser(ceil_div(rows * to_.bands, kMergeThreads / group), limits_.blocks_per_launch),

@@ -5,9 +5,9 @@
 // merge_segments.
 #pragma once
 
-#include "cuda/kernels/row_levels.cuh"
-#include "cuda/kernels/row_margins.cuh"
-#include "cuda/kernels/summary.cuh"
+#include "cascade/cuda/rows/levels.cuh"
+#include "cascade/cuda/rows/margins.cuh"
+#include "features/summary.cuh"
 
 namespace ptwt {
 

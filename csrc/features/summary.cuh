@@ -3,8 +3,8 @@
 // docs/features.md defines the statistics. Sums run in a fixed order, and NaN spreads to all.
 #pragma once
 
-#include "cuda/kernels/reduction_arguments.h"
-#include "cuda/kernels/scalar.cuh"
+#include "cuda/device/scalar.cuh"
+#include "features/arguments.h"
 
 namespace ptwt {
 

@@ -1,10 +1,10 @@
-#include "cpu/packets.h"
+#include "packets/cpu.hpp"
 
 #include <algorithm>
 
-#include "cpu/plan.h"
-#include "cpu/threads.h"
-#include "cpu/workspace.h"
+#include "cascade/cpu/plan.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/workspace.hpp"
 
 namespace ptwt::cpu {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "common/packets.h"
-#include "cpu/program.h"
+#include "cpu/program.hpp"
+#include "packets/problem.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,5 +1,5 @@
 // Breaks packets into passes. They are planned in the order of the down map, and reversed for up.
-#include "cuda/planner/packets.h"
+#include "packets/planner.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 // the decimated transform, a level at a time.
 #pragma once
 
-#include "common/packets.h"
-#include "cuda/planner/step.h"
+#include "cascade/cuda/planner.hpp"
+#include "packets/problem.hpp"
 
 namespace ptwt {
 

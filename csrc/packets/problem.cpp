@@ -1,4 +1,4 @@
-#include "common/packets.h"
+#include "packets/problem.hpp"
 
 #include <algorithm>
 #include <stdexcept>

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "common/layout.h"
+#include "common/layout.hpp"
 
 namespace ptwt {
 

@@ -1,6 +1,7 @@
-// Plans the kernel of kernels/row_shrink.cuh.
-#include "cuda/planner/reduction_step.h"
-#include "cuda/reductions.h"
+// Plans the kernel of row_shrink.cuh.
+#include "shrink/plan.hpp"
+#include "cascade/cuda/rows/reduction_step.hpp"
+#include "shrink/arguments.h"
 
 namespace ptwt {
 namespace {
@@ -61,7 +62,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
   }
 
   return builder.finish({
-      .header = "cuda/kernels/row_shrink.cuh",
+      .header = "shrink/row_shrink.cuh",
       .kernel = planner.kernel("rows_shrink", shrinkage.kind),
       .blocks = blocks,
       .threads = config.threads,

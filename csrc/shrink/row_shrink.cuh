@@ -1,9 +1,9 @@
 // Analysis, a threshold and synthesis in one launch. The bands never leave shared memory.
 #pragma once
 
-#include "cuda/kernels/reduction_arguments.h"
-#include "cuda/kernels/row_levels.cuh"
-#include "cuda/kernels/row_margins.cuh"
+#include "cascade/cuda/rows/levels.cuh"
+#include "cascade/cuda/rows/margins.cuh"
+#include "shrink/arguments.h"
 
 namespace ptwt {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <type_traits>
 
-#include "cpu/half.h"
-#include "cpu/plan.h"
+#include "cascade/cpu/plan.hpp"
+#include "cpu/half.hpp"
 
 namespace ptwt::cpu {
 

@@ -5,8 +5,8 @@
 // once it is split into its even and its odd positions.
 #pragma once
 
-#include "cpu/field.h"
-#include "cpu/workspace.h"
+#include "cascade/cpu/field.hpp"
+#include "cpu/workspace.hpp"
 
 namespace ptwt::cpu {
 

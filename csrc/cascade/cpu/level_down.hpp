@@ -1,7 +1,7 @@
-// The down map of one level, and its correlation with the bands. See level.h.
+// The down map of one level, and its correlation with the bands. See level.hpp.
 #pragma once
 
-#include "cpu/level.h"
+#include "cascade/cpu/level.hpp"
 
 namespace ptwt::cpu {
 

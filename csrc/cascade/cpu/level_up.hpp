@@ -1,7 +1,7 @@
-// The up map of one level. See level.h.
+// The up map of one level. See level.hpp.
 #pragma once
 
-#include "cpu/level.h"
+#include "cascade/cpu/level.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,8 +1,8 @@
-#include "cpu/plan.h"
+#include "cascade/cpu/plan.hpp"
 
 #include <algorithm>
 
-#include "common/layout.h"
+#include "common/layout.hpp"
 
 namespace ptwt::cpu {
 namespace {

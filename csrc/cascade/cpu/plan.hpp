@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "common/dilation.h"
-#include "common/problem.h"
-#include "cpu/program.h"
+#include "common/problem.hpp"
+#include "cpu/program.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,6 +1,6 @@
-#include "cpu/stationary_task.h"
-#include "cpu/task.h"
-#include "cpu/threads.h"
+#include "cascade/cpu/stationary_task.hpp"
+#include "cascade/cpu/task.hpp"
+#include "cpu/threads.hpp"
 
 namespace ptwt::cpu {
 namespace {

@@ -4,7 +4,7 @@
 // whatever the step and the number of lanes.
 #pragma once
 
-#include "cpu/level.h"
+#include "cascade/cpu/level.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,11 +1,11 @@
-// Takes one segment of one unit through the stationary levels of a stage. See plan.h.
+// Takes one segment of one unit through the stationary levels of a stage. See plan.hpp.
 //
 // A line passes through all levels in buffers. With more axes a stage is one level, which filters
 // the outermost axis a slab at a time, and hands the slabs to the other axes while they are hot.
 #pragma once
 
-#include "cpu/stationary_line.h"
-#include "cpu/unit.h"
+#include "cascade/cpu/stationary_line.hpp"
+#include "cascade/cpu/unit.hpp"
 
 namespace ptwt::cpu {
 

@@ -1,11 +1,11 @@
-// Takes one segment of one unit through the levels of a stage. See plan.h.
+// Takes one segment of one unit through the levels of a stage. See plan.hpp.
 #pragma once
 
 #include <utility>
 
-#include "cpu/level_down.h"
-#include "cpu/level_up.h"
-#include "cpu/unit.h"
+#include "cascade/cpu/level_down.hpp"
+#include "cascade/cpu/level_up.hpp"
+#include "cascade/cpu/unit.hpp"
 
 namespace ptwt::cpu {
 

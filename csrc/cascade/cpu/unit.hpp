@@ -1,9 +1,9 @@
-// Where the unit of a task lies, and its taps. See plan.h.
+// Where the unit of a task lies, and its taps. See plan.hpp.
 #pragma once
 
 #include <utility>
 
-#include "cpu/field.h"
+#include "cascade/cpu/field.hpp"
 
 namespace ptwt::cpu {
 

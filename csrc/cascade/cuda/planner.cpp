@@ -7,8 +7,8 @@
 #include <map>
 #include <stdexcept>
 
-#include "cuda/kernels/box_arguments.h"
-#include "cuda/planner/step.h"
+#include "cascade/cuda/boxes/arguments.h"
+#include "cascade/cuda/planner.hpp"
 
 namespace ptwt {
 namespace {

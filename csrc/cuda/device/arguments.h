@@ -76,49 +76,4 @@ struct ReadAhead {
   int distance;   // in blocks
 };
 
-// ---- cells: one level of two-tap filters along one to three axes
-
-constexpr int kCellsThreads = 256;
-
-struct CellAxis {
-  TapView taps;
-  int length;
-  int odd_weight;
-  Divisor groups;
-};
-
-struct CellsArguments {
-  CellAxis axis[kMaxFusedAxes];
-  int groups;  // of one outer index
-  Divisor lanes;
-  Divisor blocks_per_outer;
-  Divisor outer_minor;
-  View<int, kMaxFusedAxes> signal;
-  View<int, kMaxFusedAxes> band[1 << kMaxFusedAxes];  // numbered as for tiles; all have one layout
-};
-
-// ---- points: one level along one axis, without any limit on lengths and strides
-
-constexpr int kPointsThreads = 256;
-
-struct PointsArguments {
-  Axis<int64> axis;
-  int64 results;  // in all
-  int64 outer_minor;
-  int64 items;
-  int64 lanes;
-  TapView taps;
-  View<int64, 1> signal;
-  View<int64, 1> band[2];
-  DilatedAxis<int64> dilated;  // of a stationary level, whose `axis` gives only the lengths
-};
-
-struct CorrelateArguments {
-  PointsArguments points;  // its taps are the first partial result
-  int64 jobs;
-  int64 slices;        // of the points of one outer index
-  int64 slice_size;    // in points
-  int64 slice_stride;  // between partial results
-};
-
 }  // namespace ptwt

@@ -1,8 +1,8 @@
 // Which part of the untransformed axes a block works on.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
-#include "cuda/kernels/intrinsics.cuh"
+#include "cuda/device/arguments.h"
+#include "cuda/device/intrinsics.cuh"
 
 namespace ptwt {
 

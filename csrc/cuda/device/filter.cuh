@@ -1,8 +1,8 @@
 // Taps, and the arithmetic of both maps on windows held in registers.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
-#include "cuda/kernels/scalar.cuh"
+#include "cuda/device/arguments.h"
+#include "cuda/device/scalar.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,7 @@
 // The boundary rule as a table, for the kernels that slide along an axis. See positions.cuh.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/device/arguments.h"
 
 namespace ptwt {
 

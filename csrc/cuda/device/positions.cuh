@@ -5,8 +5,8 @@
 // modes and blocks that have them.
 #pragma once
 
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/position_table.h"
+#include "cuda/device/filter.cuh"
+#include "cuda/device/position_table.h"
 
 namespace ptwt {
 

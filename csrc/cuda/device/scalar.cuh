@@ -1,7 +1,7 @@
 // The types in which data is stored (Scalar) and accumulated (Real).
 #pragma once
 
-#include "cuda/kernels/intrinsics.cuh"
+#include "cuda/device/intrinsics.cuh"
 
 namespace ptwt {
 

@@ -1,4 +1,4 @@
-#include "cuda/driver.h"
+#include "cuda/host/driver.hpp"
 
 #include <dlfcn.h>
 
@@ -34,7 +34,8 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
-// "Programmatic stream serialization". See wait_for_earlier_kernels() in kernels/intrinsics.cuh.
+// "Programmatic stream serialization". See wait_for_earlier_kernels() in
+// cuda/device/intrinsics.cuh.
 constexpr LaunchAttribute kEarlyStart = {.id = 6, .value = {1}};
 // Older drivers cannot capture it in a graph, and code for older GPUs does not wait.
 constexpr int kEarlyStartDriver = 12030;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/plan.h"
+#include "cuda/host/plan.hpp"
 
 namespace ptwt {
 

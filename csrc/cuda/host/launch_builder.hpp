@@ -5,8 +5,8 @@
 #include <cstring>
 #include <string>
 
-#include "cuda/kernels/position_table.h"
-#include "cuda/planner/step.h"
+#include "cuda/device/position_table.h"
+#include "cuda/host/step.hpp"
 
 namespace ptwt {
 

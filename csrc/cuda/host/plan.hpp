@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/problem.h"
+#include "common/problem.hpp"
 
 namespace ptwt {
 
@@ -40,8 +40,5 @@ struct Plan {
   int given_slots;      // signal, bands and tap tensors
   Sizes scratch_sizes;  // in elements
 };
-
-// Throws std::invalid_argument if the problem contradicts itself.
-Plan make_plan(const Problem& problem, const DeviceLimits& limits);
 
 }  // namespace ptwt

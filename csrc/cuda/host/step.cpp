@@ -1,4 +1,4 @@
-#include "cuda/planner/step.h"
+#include "cuda/host/step.hpp"
 
 #include <algorithm>
 #include <array>

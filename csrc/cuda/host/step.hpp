@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "common/layout.h"
-#include "cuda/kernels/arguments.h"
-#include "cuda/plan.h"
+#include "common/layout.hpp"
+#include "cuda/device/arguments.h"
+#include "cuda/host/plan.hpp"
 
 namespace ptwt {
 
@@ -112,21 +112,5 @@ bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& 
   axis = {.axis = whole.axis, .begin = whole.begin + axis.size, .size = whole.size - axis.size};
   return add_launches(launches, part, limits, plan_part);
 }
-
-// One launch each, or nothing if the kernel family cannot do the step. A launch with more blocks
-// than the device allows asks for a smaller part.
-std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits& limits);
-std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits);
-std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
-                                      const DeviceLimits& limits);
-std::optional<Launch> plan_columns(const Step& step, const Part& part, const DeviceLimits& limits);
-std::optional<Launch> plan_boxes(const Step& step, const Part& part, const DeviceLimits& limits);
-std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits);
-std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits);
-std::optional<Launch> plan_stationary(const Step& step, const Part& part,
-                                      const DeviceLimits& limits);
-Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limits);
-
-Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimits& limits);
 
 }  // namespace ptwt

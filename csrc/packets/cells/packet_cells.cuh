@@ -6,9 +6,9 @@
 // of the bands, where they have neighbouring cells. Shared memory turns the one into the other.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/packet_arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/filter.cuh"
+#include "packets/cells/arguments.h"
 
 namespace ptwt {
 

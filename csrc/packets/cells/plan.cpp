@@ -1,7 +1,7 @@
-// Plans the kernel of kernels/packet_cells.cuh.
-#include "cuda/kernels/packet_arguments.h"
-#include "cuda/planner/launch_builder.h"
-#include "cuda/planner/packets.h"
+// Plans the kernel of packet_cells.cuh.
+#include "cuda/host/launch_builder.hpp"
+#include "packets/cells/arguments.h"
+#include "packets/planner.hpp"
 
 namespace ptwt {
 namespace {
@@ -77,7 +77,7 @@ std::optional<Launch> plan_packet_cells(const Pass& pass, const Step& step, cons
   builder.bind(arguments.bands, step.bands[0]);
 
   return builder.finish({
-      .header = "cuda/kernels/packet_cells.cuh",
+      .header = "packets/cells/packet_cells.cuh",
       .kernel = instantiate(
           "packet_cells",
           instantiate("PacketCellShape", step.scalar, step.levels, kThreads, repeats, in_memory),

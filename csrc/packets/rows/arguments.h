@@ -1,11 +1,9 @@
-// The parameter structs of the packet kernels. See arguments.h.
+// The parameter structs of packet_rows.cuh.
 #pragma once
 
-#include "cuda/kernels/row_arguments.h"
+#include "cascade/cuda/rows/arguments.h"
 
 namespace ptwt {
-
-// ---- packet rows: several levels along one axis
 
 // One of the three nested loops of a copy between global and shared memory.
 struct CopyLoop {
@@ -43,30 +41,6 @@ struct PacketRowsArguments {
   int first_parity;   // 1 if the signal's high-pass child comes first
   PacketLevel level[kMaxFusedLevels + 1];
   RowFold fold[kMaxFusedLevels];  // going up, onto each level but the last
-};
-
-// ---- packet cells: several levels of two-tap filters along two axes
-
-constexpr int kMaxCellLevels = 5;
-
-struct PacketCellAxis {
-  TapView taps;
-  int length;
-  Divisor cells;
-  bool completes;                  // some odd level has a weight
-  int odd_weight[kMaxCellLevels];  // beyond an odd end lies the last sample times this
-  // By path, with the first level as bit 0.
-  int64 band_offset[1 << kMaxCellLevels];
-};
-
-// The items of the batch are cells, numbered by (item, y, x, lane).
-struct PacketCellsArguments {
-  Batch batch;
-  PacketCellAxis axis[2];
-  Divisor lanes;
-  int log_lanes;  // of the cells that neighbouring threads take in the signal
-  View<int, 2> signal;
-  View<int, 2> bands;
 };
 
 }  // namespace ptwt

@@ -2,8 +2,8 @@
 // memory, where each level turns every row into two, and two buffers take turns.
 #pragma once
 
-#include "cuda/kernels/packet_arguments.h"
-#include "cuda/kernels/row_margins.cuh"
+#include "cascade/cuda/rows/margins.cuh"
+#include "packets/rows/arguments.h"
 
 namespace ptwt {
 

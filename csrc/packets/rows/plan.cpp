@@ -1,10 +1,10 @@
-// Plans the kernels of kernels/packet_rows.cuh.
+// Plans the kernels of packet_rows.cuh.
 #include <algorithm>
 #include <utility>
 
-#include "cuda/kernels/packet_arguments.h"
-#include "cuda/planner/packets.h"
-#include "cuda/planner/row_planner.h"
+#include "cascade/cuda/rows/plan.hpp"
+#include "packets/planner.hpp"
+#include "packets/rows/arguments.h"
 
 namespace ptwt {
 namespace {
@@ -211,7 +211,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
 
   return builder.finish({
-      .header = "cuda/kernels/packet_rows.cuh",
+      .header = "packets/rows/packet_rows.cuh",
       .kernel = instantiate(step.is_down() ? "packet_rows_down" : "packet_rows_up", step.scalar,
                             threads, filter_type(step.axes[0], pairs)),
       .blocks = blocks,

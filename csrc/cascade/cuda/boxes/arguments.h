@@ -1,7 +1,7 @@
-// The parameter structs of boxes.cuh. See arguments.h.
+// The parameter structs of boxes.cuh. See cuda/device/arguments.h.
 #pragma once
 
-#include "cuda/kernels/row_arguments.h"
+#include "cascade/cuda/rows/arguments.h"
 
 namespace ptwt {
 

@@ -3,9 +3,9 @@
 // time with a thread for each line. All threads then do the same at the same time.
 #pragma once
 
-#include "cuda/kernels/box_arguments.h"
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/row_copy.cuh"
+#include "cascade/cuda/boxes/arguments.h"
+#include "cascade/cuda/rows/copy.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

@@ -1,4 +1,4 @@
-// Plans the kernel of kernels/boxes.cuh.
+// Plans the kernel of boxes.cuh.
 //
 // A buffer holds bands one after another, each as the rows of all items of the block. A pass
 // doubles the bands, and puts the high ones after the low ones; so with x first they end up in the
@@ -8,8 +8,9 @@
 #include <numeric>
 #include <span>
 
-#include "cuda/kernels/box_arguments.h"
-#include "cuda/planner/launch_builder.h"
+#include "cascade/cuda/boxes/arguments.h"
+#include "cascade/cuda/planner.hpp"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -96,7 +97,7 @@ class BoxesPlanner {
     builder_.bind_taps(arguments_.taps, step_.axes[0], step_.axes[0].filter->filter_length);
 
     return builder_.finish({
-        .header = "cuda/kernels/boxes.cuh",
+        .header = "cascade/cuda/boxes/boxes.cuh",
         .kernel = instantiate("boxes", step_.scalar, kThreads, filter_type(step_.axes[0], 1),
                               step_.is_down()),
         .blocks = blocks,

@@ -2,8 +2,9 @@
 // coefficient of each band and overlaps no other, so a thread needs nothing but its registers.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/filter.cuh"
+#include "cascade/cuda/cells/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,9 @@
-// Plans the kernel of kernels/cells.cuh.
+// Plans the kernel of cells.cuh.
 #include <algorithm>
 
-#include "cuda/planner/launch_builder.h"
+#include "cascade/cuda/cells/arguments.h"
+#include "cascade/cuda/planner.hpp"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -108,7 +110,7 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   }
 
   return builder.finish({
-      .header = "cuda/kernels/cells.cuh",
+      .header = "cascade/cuda/cells/cells.cuh",
       .kernel = instantiate("cells",
                             instantiate("CellShape", step.scalar, axes, width, packed > 0,
                                         staggered, repeats, step.axes[0].taps_in_memory()),

@@ -1,7 +1,7 @@
-// The parameter structs of columns.cuh. See arguments.h.
+// The parameter structs of columns.cuh. See cuda/device/arguments.h.
 #pragma once
 
-#include "cuda/kernels/position_table.h"
+#include "cuda/device/position_table.h"
 
 namespace ptwt {
 

@@ -3,10 +3,10 @@
 // columns. It takes kPairs pairs a *step*, while the loads of the next step are under way.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/column_arguments.h"
-#include "cuda/kernels/positions.cuh"
-#include "cuda/kernels/row_arguments.h"
+#include "cascade/cuda/columns/arguments.h"
+#include "cascade/cuda/rows/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/positions.cuh"
 
 namespace ptwt {
 
@@ -91,7 +91,7 @@ columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
 }
 
 // The first F and the last F samples of a column are all that a margin folds onto. They wait in
-// *slots* in shared memory, as those of row_margins.cuh do, until all their images have come.
+// *slots* in shared memory, as those of rows/margins.cuh do, until all their images have come.
 template <class Real, int kLength>
 class ColumnEnds {
   // Of the table: one for each position up to sample F, and from the last F samples on.

@@ -1,6 +1,7 @@
-// Plans the kernels of kernels/columns.cuh.
-#include "cuda/kernels/column_arguments.h"
-#include "cuda/planner/launch_builder.h"
+// Plans the kernels of columns.cuh.
+#include "cascade/cuda/columns/arguments.h"
+#include "cascade/cuda/planner.hpp"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -77,7 +78,7 @@ std::optional<Launch> plan_columns(const Step& step, const Part& part, const Dev
 
   const std::string filter = filter_type(step.axes[0], per_step);
   return builder.finish({
-      .header = "cuda/kernels/columns.cuh",
+      .header = "cascade/cuda/columns/columns.cuh",
       .kernel = step.is_down()
                     ? instantiate("columns_down", step.scalar, filter, resident)
                     : instantiate("columns_up", step.scalar, filter, resident, axis.folds),

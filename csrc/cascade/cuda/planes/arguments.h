@@ -1,7 +1,7 @@
 // The parameter structs of the kernels for two levels along two axes. See plane.cuh.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/device/arguments.h"
 
 namespace ptwt {
 

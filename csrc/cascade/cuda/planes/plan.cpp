@@ -1,6 +1,7 @@
-// Plans the kernels of kernels/planes_down.cuh and kernels/planes_up.cuh.
-#include "cuda/kernels/plane_arguments.h"
-#include "cuda/planner/launch_builder.h"
+// Plans the kernels of planes_down.cuh and planes_up.cuh.
+#include "cascade/cuda/planes/arguments.h"
+#include "cascade/cuda/planner.hpp"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -208,7 +209,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   const std::string shape = instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
   return builder.finish({
-      .header = "cuda/kernels/" + family + ".cuh",
+      .header = "cascade/cuda/planes/" + family + ".cuh",
       .kernel =
           is_down ? instantiate(family, shape) : instantiate(family, shape, folds, crosses, stored),
       .blocks = blocks,

@@ -1,14 +1,14 @@
 // What the two kernels for two levels along two axes share.
 //
-// As in tile.cuh, a thread filters a *column* along y in its registers, and the *lines* that this
-// leaves in shared memory are filtered along x. But a tile is one step high: blocks that soon end
-// sweep through memory in order, which it serves faster than many streams. The approximation of
+// As in tiles/tile.cuh, a thread filters a *column* along y in its registers, and the *lines* that
+// this leaves in shared memory are filtered along x. But a tile is one step high: blocks that soon
+// end sweep through memory in order, which it serves faster than many streams. The approximation of
 // level 1 never leaves the block, and neighbouring tiles each make the halo that they need of it.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/plane_arguments.h"
+#include "cascade/cuda/planes/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

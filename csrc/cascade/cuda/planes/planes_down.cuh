@@ -6,7 +6,7 @@
 // goes through two levels along x.
 #pragma once
 
-#include "cuda/kernels/plane.cuh"
+#include "cascade/cuda/planes/plane.cuh"
 
 namespace ptwt {
 

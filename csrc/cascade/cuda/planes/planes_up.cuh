@@ -5,7 +5,7 @@
 // its own column. Along x it sums them up as *corrections* of the F samples at each end of a line.
 #pragma once
 
-#include "cuda/kernels/plane.cuh"
+#include "cascade/cuda/planes/plane.cuh"
 
 namespace ptwt {
 

@@ -6,7 +6,7 @@
 // sum is fixed by the plan, so the result is the same from run to run.
 #pragma once
 
-#include "cuda/kernels/points.cuh"
+#include "cascade/cuda/points/points.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,9 @@
-// Plans the kernels of kernels/points.cuh and kernels/correlate.cuh.
+// Plans the kernels of points.cuh and correlate.cuh.
 #include <utility>
 
-#include "cuda/planner/launch_builder.h"
+#include "cascade/cuda/planner.hpp"
+#include "cascade/cuda/points/arguments.h"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -78,7 +80,7 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
     const int bytes = real_bytes(step.scalar);
     builder.bind_outer(builder.arguments.points.taps, plan.given_slots, strides, bytes);
     plan.launches.push_back(builder.finish({
-        .header = "cuda/kernels/correlate.cuh",
+        .header = "cascade/cuda/points/correlate.cuh",
         .kernel = instantiate("correlate", step.scalar, taps, step.start_level.has_value()),
         .blocks = enough_blocks(builder.arguments.jobs, limits),
         .threads = kPointsThreads,
@@ -98,7 +100,7 @@ Launch plan_points(const Step& step, const Part& part, const DeviceLimits& limit
                       (step.is_down() ? arguments.axis.band_length : arguments.axis.length);
   const bool in_memory = step.axes[0].taps_in_memory();
   return builder.finish({
-      .header = "cuda/kernels/points.cuh",
+      .header = "cascade/cuda/points/points.cuh",
       .kernel =
           step.start_level
               ? instantiate("stationary_points", step.scalar, in_memory, step.is_down())

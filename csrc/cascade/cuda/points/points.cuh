@@ -5,7 +5,8 @@
 // taps must be: see Filter::term().
 #pragma once
 
-#include "cuda/kernels/filter.cuh"
+#include "cascade/cuda/points/arguments.h"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,8 @@
-// The parameter structs of the kernels that keep rows in shared memory. See arguments.h.
+// The parameter structs of the kernels that keep rows in shared memory. See
+// cuda/device/arguments.h.
 #pragma once
 
-#include "cuda/kernels/arguments.h"
+#include "cuda/device/arguments.h"
 
 namespace ptwt {
 
@@ -12,7 +13,7 @@ struct RowBuffer {
   int pitch;
 };
 
-// How threads are spread over a copy between global and shared memory. See row_copy.cuh.
+// How threads are spread over a copy between global and shared memory. See copy.cuh.
 // kFlat says that the rows have no gaps between them in either memory, and so move as one run.
 enum class RowWay : char { kContiguous, kStrided, kAcross, kFlat };
 
@@ -57,7 +58,7 @@ struct alignas(8) RowMargin {
   PTWT_INLINE int last() const { return 1 - weight - first; }
 };
 
-// The fold of one margin onto consecutive slots (see row_margins.cuh). Slot `first_slot + i` gets
+// The fold of one margin onto consecutive slots (see margins.cuh). Slot `first_slot + i` gets
 // `images` positions, from the margin's position number `first_image + i * direction`. The weight
 // of image j is `weight + j * weight_step`.
 struct alignas(8) FoldRun {
@@ -101,7 +102,7 @@ struct RowLevel {
   Divisor chunks;  // per row, in the pass between this level and the finer one
 };
 
-// How a row that does not fit a block is shared out. See row_block.cuh. All counts are samples of
+// How a row that does not fit a block is shared out. See block.cuh. All counts are samples of
 // the signal, and multiples of 2^levels.
 struct RowSegments {
   Divisor count;

@@ -7,8 +7,8 @@
 // and the last segment are the row with its middle cut out, so that they hold both true ends.
 #pragma once
 
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/row_copy.cuh"
+#include "cascade/cuda/rows/copy.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

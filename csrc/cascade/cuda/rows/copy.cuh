@@ -1,9 +1,9 @@
 // Copies of rows between global and shared memory.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/row_arguments.h"
-#include "cuda/kernels/scalar.cuh"
+#include "cascade/cuda/rows/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/scalar.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,7 @@
 // One level of each map, between the buffers of a block's rows. Barriers are the caller's.
 #pragma once
 
-#include "cuda/kernels/row_block.cuh"
+#include "cascade/cuda/rows/block.cuh"
 
 namespace ptwt {
 

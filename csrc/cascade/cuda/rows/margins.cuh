@@ -6,7 +6,7 @@
 // loads are under way.
 #pragma once
 
-#include "cuda/kernels/row_block.cuh"
+#include "cascade/cuda/rows/block.cuh"
 
 namespace ptwt {
 

@@ -1,9 +1,10 @@
-// Plans the kernels of kernels/rows.cuh, and what their variations share with them.
+// Plans the kernels of rows.cuh, and what their variations share with them.
 #include <numeric>
 #include <span>
 #include <utility>
 
-#include "cuda/planner/row_planner.h"
+#include "cascade/cuda/planner.hpp"
+#include "cascade/cuda/rows/plan.hpp"
 
 namespace ptwt {
 namespace {
@@ -139,7 +140,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
 
   return builder.finish({
-      .header = "cuda/kernels/rows.cuh",
+      .header = "cascade/cuda/rows/rows.cuh",
       .kernel = planner.kernel(step.is_down() ? "rows_down" : "rows_up"),
       .blocks = blocks,
       .threads = config.threads,

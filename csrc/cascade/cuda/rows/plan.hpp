@@ -1,8 +1,8 @@
 // What the planners of the rows family share: segments, shared memory and copies.
 #pragma once
 
-#include "cuda/kernels/row_arguments.h"
-#include "cuda/planner/launch_builder.h"
+#include "cascade/cuda/rows/arguments.h"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 
@@ -21,7 +21,7 @@ std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limi
 // As few segments as `longest` allows, and then as short as they can be.
 std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes_back);
 
-// For kernels/row_margins.cuh.
+// For margins.cuh.
 RowFold plan_fold(const Axis<int>& axis);
 int row_table_bytes(const Step& step);
 

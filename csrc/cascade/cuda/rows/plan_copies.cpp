@@ -1,7 +1,7 @@
-// Plans the copies of kernels/row_copy.cuh.
+// Plans the copies of copy.cuh.
 #include <numeric>
 
-#include "cuda/planner/row_planner.h"
+#include "cascade/cuda/rows/plan.hpp"
 
 namespace ptwt {
 

@@ -1,8 +1,8 @@
-// Plans the folds of kernels/row_margins.cuh. The runs are read off the boundary rule, so they
+// Plans the folds of margins.cuh. The runs are read off the boundary rule, so they
 // cannot disagree with it.
 #include <cstdlib>
 
-#include "cuda/planner/row_planner.h"
+#include "cascade/cuda/rows/plan.hpp"
 
 namespace ptwt {
 namespace {

@@ -1,5 +1,5 @@
-// Cuts long rows into the segments of kernels/row_block.cuh.
-#include "cuda/planner/row_planner.h"
+// Cuts long rows into the segments of block.cuh.
+#include "cascade/cuda/rows/plan.hpp"
 
 namespace ptwt {
 namespace {

@@ -1,6 +1,7 @@
-// Plans the kernels of kernels/short_rows.cuh.
-#include "cuda/kernels/row_arguments.h"
-#include "cuda/planner/launch_builder.h"
+// Plans the kernels of short_rows.cuh.
+#include "cascade/cuda/planner.hpp"
+#include "cascade/cuda/rows/arguments.h"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -98,7 +99,7 @@ std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
   builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
 
   return builder.finish({
-      .header = "cuda/kernels/short_rows.cuh",
+      .header = "cascade/cuda/rows/short_rows.cuh",
       .kernel = instantiate(step.is_down() ? "short_rows_down" : "short_rows_up", step.scalar,
                             kThreads, filter_type(step.axes[0], 1)),
       .blocks = blocks,

@@ -1,10 +1,9 @@
-// What plan_features.cpp and plan_shrink.cpp share.
+// What the planners of features and shrink share.
 #pragma once
 
 #include <stdexcept>
 
-#include "cuda/kernels/reduction_arguments.h"
-#include "cuda/planner/row_planner.h"
+#include "cascade/cuda/rows/plan.hpp"
 
 namespace ptwt {
 

@@ -1,8 +1,8 @@
 // Several levels along one axis in one launch. A block keeps its rows in shared memory.
 #pragma once
 
-#include "cuda/kernels/row_levels.cuh"
-#include "cuda/kernels/row_margins.cuh"
+#include "cascade/cuda/rows/levels.cuh"
+#include "cascade/cuda/rows/margins.cuh"
 
 namespace ptwt {
 

@@ -3,7 +3,7 @@
 // place. All threads then do the same at the same time, and none waits for another.
 #pragma once
 
-#include "cuda/kernels/row_margins.cuh"
+#include "cascade/cuda/rows/margins.cuh"
 
 namespace ptwt {
 

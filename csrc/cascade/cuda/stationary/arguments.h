@@ -1,7 +1,8 @@
-// The parameter structs of the stationary kernels. See arguments.h for views and batches.
+// The parameter structs of the stationary kernels. See cuda/device/arguments.h for views and
+// batches.
 #pragma once
 
-#include "cuda/kernels/row_arguments.h"
+#include "cascade/cuda/rows/arguments.h"
 
 namespace ptwt {
 

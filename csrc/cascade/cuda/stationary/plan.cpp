@@ -1,9 +1,10 @@
-// Plans the kernels of kernels/stationary_rows.cuh and kernels/stationary_tiles.cuh.
+// Plans the kernels of stationary_rows.cuh and stationary_tiles.cuh.
 #include <algorithm>
 #include <limits>
 
-#include "cuda/kernels/stationary_arguments.h"
-#include "cuda/planner/launch_builder.h"
+#include "cascade/cuda/planner.hpp"
+#include "cascade/cuda/stationary/arguments.h"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -189,7 +190,7 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   const int shared_bytes = buffers * items * arguments.pitch * bytes;
   if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
   return builder.finish({
-      .header = "cuda/kernels/stationary_rows.cuh",
+      .header = "cascade/cuda/stationary/stationary_rows.cuh",
       .kernel = instantiate(step.is_down() ? "stationary_rows_down" : "stationary_rows_up",
                             step.scalar, filter_type(step.axes[0], results_per_chunk(step))),
       .blocks = blocks,
@@ -235,7 +236,7 @@ std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
   builder.bind_taps(arguments.y_taps, step.axes[0], y.filter_length);
   builder.bind_taps(arguments.x_taps, step.axes[1], x.filter_length);
   return builder.finish({
-      .header = "cuda/kernels/stationary_tiles.cuh",
+      .header = "cascade/cuda/stationary/stationary_tiles.cuh",
       .kernel =
           instantiate(step.is_down() ? "stationary_tiles_down" : "stationary_tiles_up", step.scalar,
                       filter_type(step.axes[0], rows), filter_type(step.axes[1], 1)),

@@ -1,7 +1,7 @@
 // Several stationary levels along one axis in one launch. A block keeps its rows in shared memory.
 #pragma once
 
-#include "cuda/kernels/strands.cuh"
+#include "cascade/cuda/stationary/strands.cuh"
 
 namespace ptwt {
 

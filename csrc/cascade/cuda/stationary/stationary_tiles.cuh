@@ -4,7 +4,7 @@
 // thread filters its column from global memory, and then its place in each row from shared memory.
 #pragma once
 
-#include "cuda/kernels/strands.cuh"
+#include "cascade/cuda/stationary/strands.cuh"
 
 namespace ptwt {
 

@@ -1,9 +1,9 @@
 // What the fused stationary kernels share: a block's place among the strands, and the arithmetic.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/stationary_arguments.h"
+#include "cascade/cuda/stationary/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,7 @@
-// The parameter structs of the kernels that tile.cuh describes. See arguments.h.
+// The parameter structs of the kernels that tile.cuh describes. See cuda/device/arguments.h.
 #pragma once
 
-#include "cuda/kernels/position_table.h"
+#include "cuda/device/position_table.h"
 
 namespace ptwt {
 

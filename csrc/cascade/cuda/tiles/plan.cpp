@@ -1,6 +1,7 @@
-// Plans the kernels of kernels/tiles_down.cuh and kernels/tiles_up.cuh.
-#include "cuda/kernels/tile_arguments.h"
-#include "cuda/planner/launch_builder.h"
+// Plans the kernels of tiles_down.cuh and tiles_up.cuh.
+#include "cascade/cuda/planner.hpp"
+#include "cascade/cuda/tiles/arguments.h"
+#include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
@@ -112,7 +113,7 @@ class TilesPlanner {
         instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     return builder_.finish({
-        .header = "cuda/kernels/" + family + ".cuh",
+        .header = "cascade/cuda/tiles/" + family + ".cuh",
         .kernel = step_.is_down() ? instantiate(family, shape, has_anchors(step_))
                                   : instantiate(family, shape, step_.bands_have_same_strides(),
                                                 has_folds(step_)),

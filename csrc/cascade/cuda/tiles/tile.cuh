@@ -7,9 +7,9 @@
 // loads of the next step are under way.
 #pragma once
 
-#include "cuda/kernels/batch.cuh"
-#include "cuda/kernels/filter.cuh"
-#include "cuda/kernels/tile_arguments.h"
+#include "cascade/cuda/tiles/arguments.h"
+#include "cuda/device/batch.cuh"
+#include "cuda/device/filter.cuh"
 
 namespace ptwt {
 

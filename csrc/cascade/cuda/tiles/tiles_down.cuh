@@ -4,8 +4,8 @@
 // (band along y) * Y::kPairs + k holds the step's coefficient k along y.
 #pragma once
 
-#include "cuda/kernels/positions.cuh"
-#include "cuda/kernels/tile.cuh"
+#include "cascade/cuda/tiles/tile.cuh"
+#include "cuda/device/positions.cuh"
 
 namespace ptwt {
 

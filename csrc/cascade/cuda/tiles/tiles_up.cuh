@@ -1,7 +1,7 @@
 // The up map of one level along two or three axes. See tile.cuh and up_tile.cuh.
 #pragma once
 
-#include "cuda/kernels/up_lines.cuh"
+#include "cascade/cuda/tiles/up_lines.cuh"
 
 namespace ptwt {
 

@@ -1,7 +1,7 @@
 // The second half of a step of tiles_up.cuh: the lines are filtered along x, and stored.
 #pragma once
 
-#include "cuda/kernels/up_tile.cuh"
+#include "cascade/cuda/tiles/up_tile.cuh"
 
 namespace ptwt {
 

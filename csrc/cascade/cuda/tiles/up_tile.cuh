@@ -8,7 +8,7 @@
 // bands of x alternate. If x loads its edges, they are each item's last F coefficients.
 #pragma once
 
-#include "cuda/kernels/tile.cuh"
+#include "cascade/cuda/tiles/tile.cuh"
 
 namespace ptwt {
 

@@ -1,4 +1,4 @@
-// Stands in for csrc/cuda/kernels/intrinsics.cuh, so that the kernels' own source runs on the CPU.
+// Stands in for csrc/cuda/device/intrinsics.cuh, so that the kernels' own source runs on the CPU.
 //
 // A thread is a coroutine that is suspended at each barrier. stub_driver.cpp runs a block's threads
 // one after another, from barrier to barrier.
