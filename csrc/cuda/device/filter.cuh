@@ -129,8 +129,8 @@ PTWT_INLINE void set_to_zero(T (&values)[kCount]) {
   for (T& value : values) set_to_zero(value);
 }
 
-// Stands in for the loads after the last step. Unless every path writes what a step has loaded, the
-// compiler keeps its registers busy for the whole step.
+// Stands in for the loads after the last slide. Unless every path writes what a slide has loaded,
+// the compiler keeps its registers busy for the whole slide.
 template <class T>
 PTWT_INLINE void forget(T& loaded) {
   keep_branch();
@@ -174,7 +174,7 @@ PTWT_INLINE void read_window(Real (&window)[kCount], const Real* from) {
   for_each_access<kLanes, kStartsOdd, kCount>(
       [&](int i) { window[i] = from[i * kLanes]; },
       [&](int i) {
-        const Packet<Real, 2> pair = *reinterpret_cast<const Packet<Real, 2>*>(from + i);
+        const Vector<Real, 2> pair = *reinterpret_cast<const Vector<Real, 2>*>(from + i);
         window[i] = pair.value[0];
         window[i + 1] = pair.value[1];
       });
@@ -185,7 +185,7 @@ PTWT_INLINE void write_window(Real* to, const Real (&window)[kCount]) {
   for_each_access<kLanes, kStartsOdd, kCount>(
       [&](int i) { to[i * kLanes] = window[i]; },
       [&](int i) {
-        store_whole(reinterpret_cast<Packet<Real, 2>*>(to + i), {window[i], window[i + 1]});
+        store_whole(reinterpret_cast<Vector<Real, 2>*>(to + i), {window[i], window[i + 1]});
       });
 }
 

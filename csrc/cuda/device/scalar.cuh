@@ -51,31 +51,31 @@ PTWT_INLINE void store_if(bool condition, Scalar* base, unsigned offset, RealOf<
 
 // Neighbours that one instruction moves.
 template <class T, int kCount>
-struct alignas(kCount * sizeof(T)) Packet {
+struct alignas(kCount * sizeof(T)) Vector {
   T value[kCount];
 };
 
 template <int kCount, class T>
 PTWT_INLINE bool is_aligned(const T* address) {
-  return reinterpret_cast<uint64>(address) % sizeof(Packet<T, kCount>) == 0;
+  return reinterpret_cast<uint64>(address) % sizeof(Vector<T, kCount>) == 0;
 }
 
 template <class Scalar, int kCount>
-PTWT_INLINE Packet<RealOf<Scalar>, kCount> widen(const Packet<Scalar, kCount>& packet) {
-  Packet<RealOf<Scalar>, kCount> wide;
+PTWT_INLINE Vector<RealOf<Scalar>, kCount> widen(const Vector<Scalar, kCount>& vector) {
+  Vector<RealOf<Scalar>, kCount> wide;
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) wide.value[i] = widen(packet.value[i]);
+  for (int i = 0; i < kCount; ++i) wide.value[i] = widen(vector.value[i]);
   return wide;
 }
 
 // A word holds two values, and each is one instruction away.
 template <int kCount>
-PTWT_INLINE Packet<float, kCount> widen(const Packet<BFloat16, kCount>& packet) {
+PTWT_INLINE Vector<float, kCount> widen(const Vector<BFloat16, kCount>& vector) {
   if constexpr (kCount == 1) {
-    return {widen(packet.value[0])};
+    return {widen(vector.value[0])};
   } else {
-    const auto words = with_same_bits<Packet<unsigned, kCount / 2>>(packet);
-    Packet<float, kCount> wide;
+    const auto words = with_same_bits<Vector<unsigned, kCount / 2>>(vector);
+    Vector<float, kCount> wide;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
       const unsigned word = words.value[i / 2];
@@ -86,18 +86,18 @@ PTWT_INLINE Packet<float, kCount> widen(const Packet<BFloat16, kCount>& packet) 
 }
 
 template <class Scalar, int kCount>
-PTWT_INLINE void load_packed(RealOf<Scalar> (&values)[kCount], const Scalar* address) {
-  const auto wide = widen(load_whole(reinterpret_cast<const Packet<Scalar, kCount>*>(address)));
+PTWT_INLINE void load_vector(RealOf<Scalar> (&values)[kCount], const Scalar* address) {
+  const auto wide = widen(load_whole(reinterpret_cast<const Vector<Scalar, kCount>*>(address)));
 #pragma unroll
   for (int i = 0; i < kCount; ++i) values[i] = wide.value[i];
 }
 
 template <class Scalar, int kCount>
-PTWT_INLINE void store_packed(Scalar* address, const RealOf<Scalar> (&values)[kCount]) {
-  Packet<Scalar, kCount> packet;
+PTWT_INLINE void store_vector(Scalar* address, const RealOf<Scalar> (&values)[kCount]) {
+  Vector<Scalar, kCount> vector;
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) store(&packet.value[i], values[i]);
-  *reinterpret_cast<Packet<Scalar, kCount>*>(address) = packet;
+  for (int i = 0; i < kCount; ++i) store(&vector.value[i], values[i]);
+  *reinterpret_cast<Vector<Scalar, kCount>*>(address) = vector;
 }
 
 }  // namespace ptwt

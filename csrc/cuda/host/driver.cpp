@@ -57,9 +57,9 @@ struct DriverError : std::runtime_error {
 
 // A driver function that throws if it fails.
 template <class... Parameters>
-class Call {
+class DriverFunction {
  public:
-  Call(void* library, const char* name)
+  DriverFunction(void* library, const char* name)
       : library_(library),
         name_(name),
         function_(reinterpret_cast<int (*)(Parameters...)>(find_symbol(library, name))) {}
@@ -92,27 +92,27 @@ void* open_library(const std::string& name) {
 
 struct DriverApi {
   void* library;
-  Call<unsigned> init{library, "cuInit"};
-  Call<int*> driver_version{library, "cuDriverGetVersion"};
-  Call<int*, int> device{library, "cuDeviceGet"};
-  Call<int*, int, int> device_attribute{library, "cuDeviceGetAttribute"};
-  Call<void**, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
-  Call<void**> current_context{library, "cuCtxGetCurrent"};
-  Call<void*> set_current_context{library, "cuCtxSetCurrent"};
-  Call<int*> current_device{library, "cuCtxGetDevice"};
+  DriverFunction<unsigned> init{library, "cuInit"};
+  DriverFunction<int*> driver_version{library, "cuDriverGetVersion"};
+  DriverFunction<int*, int> device{library, "cuDeviceGet"};
+  DriverFunction<int*, int, int> device_attribute{library, "cuDeviceGetAttribute"};
+  DriverFunction<void**, int> retain_primary_context{library, "cuDevicePrimaryCtxRetain"};
+  DriverFunction<void**> current_context{library, "cuCtxGetCurrent"};
+  DriverFunction<void*> set_current_context{library, "cuCtxSetCurrent"};
+  DriverFunction<int*> current_device{library, "cuCtxGetDevice"};
   // A CUlibrary, unlike a CUmodule, belongs to no context. Its kernels can be launched in any.
-  Call<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_code{
+  DriverFunction<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_code{
       library, "cuLibraryLoadData"};
-  Call<void*> unload_code{library, "cuLibraryUnload"};
-  Call<void**, void*, const char*> kernel{library, "cuLibraryGetKernel"};
-  Call<void**, void*> function_in_context{library, "cuKernelGetFunction"};
-  Call<int*, int, void*> function_attribute{library, "cuFuncGetAttribute"};
-  Call<int, int, void*, int> set_kernel_attribute{library, "cuKernelSetAttribute"};
-  Call<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**,
-       void**>
+  DriverFunction<void*> unload_code{library, "cuLibraryUnload"};
+  DriverFunction<void**, void*, const char*> kernel{library, "cuLibraryGetKernel"};
+  DriverFunction<void**, void*> function_in_context{library, "cuKernelGetFunction"};
+  DriverFunction<int*, int, void*> function_attribute{library, "cuFuncGetAttribute"};
+  DriverFunction<int, int, void*, int> set_kernel_attribute{library, "cuKernelSetAttribute"};
+  DriverFunction<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
+                 void**, void**>
       launch{library, "cuLaunchKernel"};
   // Only with a driver that can start kernels early.
-  std::optional<Call<const LaunchConfig*, void*, void**, void**>> launch_with_attributes;
+  std::optional<DriverFunction<const LaunchConfig*, void*, void**, void**>> launch_with_attributes;
 };
 
 namespace {

@@ -84,11 +84,11 @@ class LaunchBuilder {
     append(sizeof(Arguments));
   }
 
-  // The kernel moves up to `packet` elements of the operand at once.
+  // The kernel moves up to `vector` elements of the operand at once.
   template <class Stride, int kAxes>
-  void bind(View<Stride, kAxes>& view, const Operand& operand, int packet = 1) {
+  void bind(View<Stride, kAxes>& view, const Operand& operand, int vector = 1) {
     bind_outer(view, operand.slot, operand.strides, scalar_bytes(step_.scalar));
-    patches_.back().alignment *= packet;
+    patches_.back().alignment *= vector;
     view.item_stride = part_.items.stride(operand.strides);
     view.lane_stride = part_.lanes.stride(operand.strides);
     Stride* stride = view.stride + (kAxes - step_.axes.size());

@@ -44,18 +44,18 @@ bool Step::fits_32_bit_offsets(const Part& part) const {
          });
 }
 
-bool Part::is_aligned(const Step& step, const Operand& operand, int packet) const {
-  return step.aligned && offset(operand.strides) % packet == 0 &&
+bool Part::is_aligned(const Step& step, const Operand& operand, int vector) const {
+  return step.aligned && offset(operand.strides) % vector == 0 &&
          std::ranges::all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
-           return each.size == 1 || each.stride(operand.strides) % packet == 0;
+           return each.size == 1 || each.stride(operand.strides) % vector == 0;
          });
 }
 
-bool Part::has_packets(const Step& step, const Operand& operand, int packet) const {
-  return is_aligned(step, operand, packet) &&
+bool Part::has_vectors(const Step& step, const Operand& operand, int vector) const {
+  return is_aligned(step, operand, vector) &&
          std::ranges::all_of(step.axes, [&](const FilteredAxis& each) {
            const int64 stride = operand.strides[each.axis()];
-           return &each == &step.axes.back() ? stride == 1 : stride % packet == 0;
+           return &each == &step.axes.back() ? stride == 1 : stride % vector == 0;
          });
 }
 

@@ -73,10 +73,10 @@ struct Part {
   std::vector<BatchAxis> rest;  // more than the kernels can address: one index per launch
 
   int64 offset(const Sizes& strides) const;
-  // Whether each item of the operand begins at a multiple of `packet` elements.
-  bool is_aligned(const Step& step, const Operand& operand, int packet) const;
+  // Whether each item of the operand begins at a multiple of `vector` elements.
+  bool is_aligned(const Step& step, const Operand& operand, int vector) const;
   // Whether, beyond that, each line along the innermost axis is contiguous and aligned.
-  bool has_packets(const Step& step, const Operand& operand, int packet) const;
+  bool has_vectors(const Step& step, const Operand& operand, int vector) const;
   int64 outer_count() const { return outer[0].size * outer[1].size; }
 };
 

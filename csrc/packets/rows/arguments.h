@@ -19,7 +19,7 @@ struct StackCopy {
   CopyLoop middle;
   CopyLoop run;
   int log_group;
-  bool is_packed;        // a run is contiguous, and its strides and count are those of packets
+  bool is_vectorised;    // a run is contiguous, and its strides and count are those of vectors
   bool runs_over_items;  // else the outer loop does
 };
 

@@ -48,7 +48,8 @@ class PacketBlock {
   // What a load brings is in place after wait_for_copies() and a barrier.
   template <bool kIsLoad>
   PTWT_INLINE void copy(const StackCopy& stack, int level) const {
-    if (stack.is_packed) return copy_runs<kIsLoad, kRowPacketBytes / sizeof(Real)>(stack, level);
+    if (stack.is_vectorised)
+      return copy_runs<kIsLoad, kRowVectorBytes / sizeof(Real)>(stack, level);
     copy_runs<kIsLoad, 1>(stack, level);
   }
 
@@ -72,7 +73,7 @@ class PacketBlock {
   }
 
  private:
-  template <bool kIsLoad, int kPacket>
+  template <bool kIsLoad, int kVector>
   PTWT_INLINE void copy_runs(const StackCopy& stack, int level) const {
     constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : 4;
     const int group = 1 << stack.log_group;
@@ -81,7 +82,7 @@ class PacketBlock {
     const int length = stack.runs_over_items ? share.items : stack.run.count.value;
     const int runs = outer_count * static_cast<int>(stack.middle.count.value);
     const unsigned global_stride = stack.run.global_stride;
-    const int shared_stride = kPacket > 1 ? kPacket : stack.run.shared_stride;
+    const int shared_stride = kVector > 1 ? kVector : stack.run.shared_stride;
     Scalar* global = share.template origin<Scalar>(stack.view, 0, 0, 0);
     Real* shared = Rows::row(arguments.level[level].approximation_buffer, 0);
 
@@ -96,7 +97,7 @@ class PacketBlock {
           outer * stack.outer.shared_stride + middle * stack.middle.shared_stride;
 #pragma unroll 1
       for (int i = member; i < length; i += kBatch * group) {
-        move_batch<kIsLoad, kBatch, kPacket>(
+        move_batch<kIsLoad, kBatch, kVector>(
             global + (global_start + i * global_stride), group * global_stride,
             shared + shared_start + i * shared_stride, group * shared_stride, group, length - i);
       }

@@ -18,8 +18,8 @@ constexpr int kMostThreads = 512;
 constexpr int kLongFilterBytes = 160;
 // Rows that are interleaved in memory are taken so many bytes at a time, or not fused at all.
 constexpr int kLaneBytes = 16;
-// A group of threads is as small as lets each move this many packets of a run, but fills a line.
-constexpr int kPacketsPerThread = 4;
+// A group of threads is as small as lets each move this many vectors of a run, but fills a line.
+constexpr int kVectorsPerThread = 4;
 constexpr int kLineBytes = 128;
 constexpr int kLongestRow = 32000;  // RowMargin counts in 16 bits
 
@@ -68,14 +68,14 @@ std::vector<Extent> measure_levels(PacketRowsArguments& arguments, const Step& s
 }
 
 // Places the rows of all levels, and returns the elements that they take.
-int place_rows(PacketRowsArguments& arguments, const std::vector<Extent>& extents, int packet,
+int place_rows(PacketRowsArguments& arguments, const std::vector<Extent>& extents, int vector,
                int items) {
   int sizes[2] = {0, 0};
   for (int level = 0; level <= arguments.levels; ++level) {
     const Extent& extent = extents[level];
     const bool is_last = level == arguments.levels;
-    // Pairs of positions move together, and the copies move packets.
-    const int multiple = level == 0 || is_last ? packet : 2;
+    // Pairs of positions move together, and the copies move vectors.
+    const int multiple = level == 0 || is_last ? vector : 2;
     const int parity = is_last ? 0 : arguments.level[level].axis.shift & 1;
     const int before = greater(-lesser(extent.written_begin, extent.read_begin) - parity, 0);
     const int width = extent.written_end - extent.written_begin;
@@ -84,7 +84,7 @@ int place_rows(PacketRowsArguments& arguments, const std::vector<Extent>& extent
                            .pitch = is_last ? width : (ceil_div(width, multiple) | 1) * multiple};
     const int size = buffer.offset + ((items << level) - 1) * buffer.pitch +
                      greater(extent.written_end, extent.read_end);
-    sizes[level % 2] = greater(sizes[level % 2], round_up(size, packet));
+    sizes[level % 2] = greater(sizes[level % 2], round_up(size, vector));
     arguments.level[level].approximation_buffer = buffer;
   }
   for (int level = 1; level <= arguments.levels; level += 2) {
@@ -125,18 +125,18 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
   const bool runs_over_items = outer.global_stride > 0 && lies_inside_run(outer);
   if (runs_over_items) std::swap(outer, run);
 
-  const int packet = kRowPacketBytes / real_bytes(step.scalar);
-  const auto keeps_packets = [&](const Loop& loop) {
-    return loop.count == 1 || (loop.global_stride | loop.shared_stride) % packet == 0;
+  const int vector = kRowVectorBytes / real_bytes(step.scalar);
+  const auto keeps_vectors = [&](const Loop& loop) {
+    return loop.count == 1 || (loop.global_stride | loop.shared_stride) % vector == 0;
   };
-  const bool is_packed = !runs_over_items && run.global_stride == 1 && run.shared_stride == 1 &&
-                         (run.count | buffer.offset) % packet == 0 && keeps_packets(middle) &&
-                         keeps_packets(outer) && part.is_aligned(step, operand, packet);
-  if (is_packed) run = {run.count / packet, packet, packet};
+  const bool is_vectorised = !runs_over_items && run.global_stride == 1 && run.shared_stride == 1 &&
+                             (run.count | buffer.offset) % vector == 0 && keeps_vectors(middle) &&
+                             keeps_vectors(outer) && part.is_aligned(step, operand, vector);
+  if (is_vectorised) run = {run.count / vector, vector, vector};
 
-  const int64 line = kLineBytes / (scalar_bytes(step.scalar) * (is_packed ? packet : 1));
+  const int64 line = kLineBytes / (scalar_bytes(step.scalar) * (is_vectorised ? vector : 1));
   const int64 to_fill = ceil_div(int64{threads}, outer.count * middle.count);
-  const int64 group = lesser(std::max({run.count / kPacketsPerThread, line, to_fill}), run.count);
+  const int64 group = lesser(std::max({run.count / kVectorsPerThread, line, to_fill}), run.count);
   const auto spell = [](const Loop& loop) {
     return CopyLoop{.count = make_divisor(loop.count),
                     .global_stride = static_cast<unsigned>(loop.global_stride),
@@ -147,7 +147,7 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
       .middle = spell(middle),
       .run = spell(run),
       .log_group = static_cast<int>(std::bit_width<uint64>(lesser<int64>(group, threads))) - 1,
-      .is_packed = is_packed,
+      .is_vectorised = is_vectorised,
       .runs_over_items = runs_over_items};
 }
 
@@ -158,7 +158,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   const Axis<int> axis = step.geometry(0);
   if (axis.filter_length > kMaxTapsByValue || axis.length > kLongestRow) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
-  const int packet = kRowPacketBytes / bytes;
+  const int vector = kRowVectorBytes / bytes;
   const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
 
   // The kernel has no lanes. They become its items, and the copies transpose them.
@@ -177,7 +177,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   const std::vector<Extent> extents = measure_levels(arguments, step, pairs);
   const int table_bytes = row_table_bytes(step);
   const auto bytes_for = [&](int items) {
-    return place_rows(arguments, extents, packet, items) * bytes + table_bytes;
+    return place_rows(arguments, extents, vector, items) * bytes + table_bytes;
   };
   if (bytes_for(fewest_items) > limits.shared_bytes_per_block) return std::nullopt;
 
@@ -201,7 +201,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
                                    level == 0 ? 0 : pass.band_stride, threads);
     if (!planned) return false;
     copy = *planned;
-    builder.bind(copy.view, operand, copy.is_packed ? packet : 1);
+    builder.bind(copy.view, operand, copy.is_vectorised ? vector : 1);
     return true;
   };
   if (!bind(arguments.signal, step.signal, 0) ||
@@ -218,8 +218,8 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
       .threads = threads,
       .shared_bytes = shared_bytes,
       .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
-                 " rows a block, packets for " + (arguments.signal.is_packed ? "the" : "no") +
-                 " signal and " + (arguments.bands.is_packed ? "the" : "no") + " bands",
+                 " rows a block, vectors for " + (arguments.signal.is_vectorised ? "the" : "no") +
+                 " signal and " + (arguments.bands.is_vectorised ? "the" : "no") + " bands",
   });
 }
 

@@ -8,10 +8,10 @@
 
 namespace ptwt {
 
-// A thread takes kRepeats *groups*, each of kWidth neighbouring cells along x. If kPacked, x is
+// A thread takes kRepeats *groups*, each of kWidth neighbouring cells along x. If kVectorised, x is
 // contiguous and even, and the lines of a group are aligned, so that each moves in one instruction.
 // kStaggered is for half types going up, if x is contiguous and odd: see store_staggered().
-template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsPacked, bool kIsStaggered,
+template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsVectorised, bool kIsStaggered,
           int kRepeatCount, bool kTapsInMemory>
 struct CellShape {
   using Scalar = ScalarType;
@@ -20,11 +20,11 @@ struct CellShape {
   using Values = TapValues<Real, AnyFilter>;
   static constexpr int kAxes = kAxisCount;
   static constexpr int kWidth = kGroupWidth;
-  static constexpr bool kPacked = kIsPacked;
+  static constexpr bool kVectorised = kIsVectorised;
   static constexpr bool kStaggered = kIsStaggered;
   static constexpr int kRepeats = kRepeatCount;
   static constexpr int kCorners = 1 << kAxes;
-  static_assert(kPacked || kWidth == 1);
+  static_assert(kVectorised || kWidth == 1);
 };
 
 struct CellBlock : OuterIndex {
@@ -58,7 +58,7 @@ struct CellGroup {
     const auto& signal = arguments.signal;
     const auto& band = arguments.band[0];
     signal_offset = band_offset = missing = 0;
-    if (!Shape::kPacked && arguments.lanes.value > 1) {
+    if (!Shape::kVectorised && arguments.lanes.value > 1) {
       const unsigned lane = arguments.lanes.pop(number);
       signal_offset = lane * static_cast<unsigned>(signal.lane_stride);
       band_offset = lane * static_cast<unsigned>(band.lane_stride);
@@ -69,7 +69,7 @@ struct CellGroup {
       if (axis == kX) begins_row = k == 0;
       signal_offset += static_cast<unsigned>(2 * k) * signal.stride[axis];
       band_offset += static_cast<unsigned>(k) * band.stride[axis];
-      if (!(Shape::kPacked && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
+      if (!(Shape::kVectorised && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
         missing |= bit_of(axis);
       }
     }
@@ -89,10 +89,10 @@ struct CellGroup {
 
   PTWT_INLINE void load_signal(const Scalar* signal, const CellsArguments& arguments) {
 #pragma unroll
-    for (int c = 0; c < kCorners; c += Shape::kPacked ? 2 : 1) {
+    for (int c = 0; c < kCorners; c += Shape::kVectorised ? 2 : 1) {
       Real line[2 * kWidth] = {};
-      if constexpr (Shape::kPacked) {
-        if (!(c & missing)) load_packed(line, corner(signal, arguments, c));
+      if constexpr (Shape::kVectorised) {
+        if (!(c & missing)) load_vector(line, corner(signal, arguments, c));
 #pragma unroll
         for (int i = 0; i < 2 * kWidth; ++i) value[c + i % 2][i / 2] = line[i];
       } else {
@@ -109,8 +109,8 @@ struct CellGroup {
 #pragma unroll
       for (int i = 0; i < 2 * kWidth; ++i) line[i] = value[c + i % 2][i / 2];
       Scalar* first = corner(signal, arguments, c);
-      if (Shape::kPacked) {
-        store_packed(first, line);
+      if (Shape::kVectorised) {
+        store_vector(first, line);
       } else {
         store(first, line[0]);
         if (!(missing & 1)) store(corner(signal, arguments, c + 1), line[1]);
@@ -119,7 +119,7 @@ struct CellGroup {
   }
 
   // The first sample of each line.
-  using Firsts = Packet<Real, kCorners / 2>;
+  using Firsts = Vector<Real, kCorners / 2>;
   PTWT_INLINE Firsts firsts() const {
     Firsts own;
 #pragma unroll
@@ -139,7 +139,7 @@ struct CellGroup {
       const bool is_shifted = !is_aligned<2>(first);
       const Real word[] = {is_shifted ? value[c + 1][0] : value[c][0],
                            is_shifted ? next.value[c / 2] : value[c + 1][0]};
-      if (!ends_row) store_packed(first + is_shifted, word);
+      if (!ends_row) store_vector(first + is_shifted, word);
       if (is_shifted ? begins_row : ends_row) store(first, value[c][0]);
     }
   }
@@ -175,7 +175,7 @@ struct CellGroup {
 
 // Loads of single samples need many threads to keep enough bytes in flight.
 template <class Shape, bool kIsDown>
-PTWT_KERNEL(kCellsThreads, kIsDown && !Shape::kPacked ? 6 : 1)
+PTWT_KERNEL(kCellsThreads, kIsDown && !Shape::kVectorised ? 6 : 1)
 cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::Values) z_values,
       PTWT_PARAMETER(typename Shape::Values) y_values,
       PTWT_PARAMETER(typename Shape::Values) x_values) {
@@ -203,7 +203,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       groups[i].load_signal(signal, arguments);
     } else {
 #pragma unroll
-      for (int c = 0; c < Shape::kCorners; ++c) load_packed(groups[i].value[c], band(groups[i], c));
+      for (int c = 0; c < Shape::kCorners; ++c) load_vector(groups[i].value[c], band(groups[i], c));
     }
   }
   if (Shape::kRepeats > 1) start_loads_first();
@@ -223,7 +223,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
     } else if constexpr (kIsDown) {
 #pragma unroll
       for (int c = 0; c < Shape::kCorners; ++c)
-        store_packed(band(groups[i], c), groups[i].value[c]);
+        store_vector(band(groups[i], c), groups[i].value[c]);
     } else {
       groups[i].store_signal(signal, arguments);
     }

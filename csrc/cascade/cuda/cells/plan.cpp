@@ -29,13 +29,13 @@ bool suits_cells(const Step& step) {
   return step.bands_have_same_strides();
 }
 
-// The most cells along x that move as packets, or 0 if the signal's pairs do not.
-int packed_width(const Step& step, const Part& part) {
+// The most cells along x that move as vectors, or 0 if the signal's pairs do not.
+int vector_width(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   if (part.lanes.size > 1) return 0;
   for (int width = 8 / scalar_bytes(step.scalar); width >= 1; width /= 2) {
-    if (step.shape[x] % (2 * width) == 0 && part.has_packets(step, step.signal, 2 * width) &&
-        (width == 1 || part.has_packets(step, step.bands[0], width))) {
+    if (step.shape[x] % (2 * width) == 0 && part.has_vectors(step, step.signal, 2 * width) &&
+        (width == 1 || part.has_vectors(step, step.bands[0], width))) {
       return width;
     }
   }
@@ -70,8 +70,8 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
     if (!counts_cells_of(step, part)) return std::nullopt;
   }
   const int axes = static_cast<int>(step.axes.size());
-  const int packed = packed_width(step, part);
-  const int width = greater(packed, 1);
+  const int vectorised = vector_width(step, part);
+  const int width = greater(vectorised, 1);
 
   LaunchBuilder<CellsArguments> builder(step, part);
   CellsArguments& arguments = builder.arguments;
@@ -96,7 +96,7 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   // 16 bytes a thread are enough in flight to keep the memory busy. Single halves take so many
   // instructions that more of them have to share a thread's start.
   const bool staggered = is_staggered(step, part);
-  const int bytes = packed || scalar_bytes(step.scalar) > 2 ? 16 : staggered ? 48 : 24;
+  const int bytes = vectorised || scalar_bytes(step.scalar) > 2 ? 16 : staggered ? 48 : 24;
   const int values = width << axes;
   const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4 + staggered);
   const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads - staggered);
@@ -104,7 +104,7 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   arguments.lanes = make_divisor(part.lanes.size);
   arguments.blocks_per_outer = make_divisor(blocks_per_outer);
   arguments.outer_minor = make_divisor(part.outer[1].size);
-  builder.bind(arguments.signal, step.signal, packed ? 2 * width : 1);
+  builder.bind(arguments.signal, step.signal, vectorised ? 2 * width : 1);
   for (std::size_t band = 0; band < step.bands.size(); ++band) {
     builder.bind(arguments.band[band], step.bands[band], width);
   }
@@ -112,7 +112,7 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   return builder.finish({
       .header = "cascade/cuda/cells/cells.cuh",
       .kernel = instantiate("cells",
-                            instantiate("CellShape", step.scalar, axes, width, packed > 0,
+                            instantiate("CellShape", step.scalar, axes, width, vectorised > 0,
                                         staggered, repeats, step.axes[0].taps_in_memory()),
                             step.is_down()),
       .blocks = blocks_per_outer * part.outer_count(),

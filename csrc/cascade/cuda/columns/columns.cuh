@@ -1,6 +1,6 @@
 // One level along one axis with many lanes inside it. A thread filters a *piece* of one column (one
 // item, one lane) in its registers, straight from global memory, where a warp reads neighbouring
-// columns. It takes kPairs pairs a *step*, while the loads of the next step are under way.
+// columns. It takes kPairs pairs a *slide*, while the loads of the next slide are under way.
 #pragma once
 
 #include "cascade/cuda/columns/arguments.h"
@@ -45,19 +45,20 @@ columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
   constexpr int kRows = 2 * AnyFilter::kPairs;
   const Column column(arguments);
   const PositionRange positions(arguments.axis, column.pairs);
-  const int steps = ceil_div(column.pairs.count + AnyFilter::kHistory, AnyFilter::kPairs);
+  const int slides = ceil_div(column.pairs.count + AnyFilter::kHistory, AnyFilter::kPairs);
   const unsigned stride = arguments.signal.stride[0];
   auto& table = *reinterpret_cast<PositionTable<kMaxColumnPositions>*>(shared_memory());
-  positions.fill(table, steps * kRows, stride);
+  positions.fill(table, slides * kRows, stride);
   PTWT_BARRIER();  // the loads wait for the table
   if (!column.exists) PTWT_END();
 
   const Scalar* signal = column.in<const Scalar>(arguments.signal);
   // Not widened before it is used: that would wait for the load.
   Scalar loaded[kRows];
-  const auto start_loads = [&](int step) {
+  const auto start_loads = [&](int slide) {
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) loaded[i] = load_whole(signal + table.offset[step * kRows + i]);
+    for (int i = 0; i < kRows; ++i)
+      loaded[i] = load_whole(signal + table.offset[slide * kRows + i]);
   };
   start_loads(0);
 
@@ -66,18 +67,18 @@ columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
   Scalar* highs = column.in<Scalar>(arguments.band[1]);
   Stream<Real, AnyFilter, true> stream;
 #pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
+  for (int slide = 0; slide < slides; ++slide) {
     Real rows[kRows][1];
 #pragma unroll
     for (int i = 0; i < kRows; ++i) rows[i][0] = widen(loaded[i]);
-    step + 1 < steps ? start_loads(step + 1) : forget(loaded);
-    if (positions.has_weights(step * kRows, kRows)) {
-      positions.weigh<true>(rows, table, step * kRows, [&](Real(&value)[1], unsigned sample) {
+    slide + 1 < slides ? start_loads(slide + 1) : forget(loaded);
+    if (positions.has_weights(slide * kRows, kRows)) {
+      positions.weigh<true>(rows, table, slide * kRows, [&](Real(&value)[1], unsigned sample) {
         value[0] = load(signal + sample * stride);
       });
     }
 
-    const int first = step * AnyFilter::kPairs - AnyFilter::kHistory;
+    const int first = slide * AnyFilter::kPairs - AnyFilter::kHistory;
 #pragma unroll
     for (int i = 0; i < AnyFilter::kPairs; ++i) {
       stream.push(rows[2 * i][0], rows[2 * i + 1][0], taps);

@@ -30,13 +30,13 @@ bool suits_columns(const Step& step, const Part& part) {
 }
 
 // Long pieces spend less on their halo, and short ones keep the GPU full until the end.
-int piece_length(int pairs, int history, int per_step, int64 blocks_across, int64 at_once) {
+int piece_length(int pairs, int history, int per_slide, int64 blocks_across, int64 at_once) {
   const auto pieces_for = [&](int64 blocks) { return ceil_div(blocks, blocks_across); };
-  const int64 cheap = pairs / greater(2 * history, 2 * per_step);
+  const int64 cheap = pairs / greater(2 * history, 2 * per_slide);
   const int64 pieces = greater(lesser(pieces_for(40 * at_once), cheap), pieces_for(at_once / 2));
-  const int longest = kMaxColumnPositions / 2 / per_step * per_step - history;
+  const int longest = kMaxColumnPositions / 2 / per_slide * per_slide - history;
   const int even = ceil_div(pairs, greater<int64>(pieces, ceil_div(pairs, longest)));
-  return round_up(even + history, per_step) - history;
+  return round_up(even + history, per_slide) - history;
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ std::optional<Launch> plan_columns(const Step& step, const Part& part, const Dev
           : axis.folds * axis.filter_length * (4 * sizeof(ColumnEnd) + 2 * kColumnsThreads * bytes);
   if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
-  const int per_step = 32 / bytes;
+  const int per_slide = 32 / bytes;
   const int registers = (!step.is_down() && axis.folds ? 80 : 64) + registers_of_filter(step);
   const int resident = resident_blocks(registers, kColumnsThreads);
 
@@ -69,14 +69,14 @@ std::optional<Launch> plan_columns(const Step& step, const Part& part, const Dev
   arguments.pairs = pairs_of(axis, step.is_down());
   const int64 blocks_across = part.outer_count() * arguments.column_blocks.value;
   arguments.pairs_per_piece =
-      piece_length(arguments.pairs.count, axis.filter_length / 2 - 1, per_step, blocks_across,
+      piece_length(arguments.pairs.count, axis.filter_length / 2 - 1, per_slide, blocks_across,
                    int64{resident} * limits.multiprocessors);
   arguments.pieces = make_divisor(ceil_div(arguments.pairs.count, arguments.pairs_per_piece));
   builder.bind(arguments.signal, step.signal);
   for (int band = 0; band < 2; ++band) builder.bind(arguments.band[band], step.bands[band]);
   builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
 
-  const std::string filter = filter_type(step.axes[0], per_step);
+  const std::string filter = filter_type(step.axes[0], per_slide);
   return builder.finish({
       .header = "cascade/cuda/columns/columns.cuh",
       .kernel = step.is_down()

@@ -21,9 +21,9 @@ struct alignas(4) PlaneMargin {
   signed char anchor;
 };
 
-// Tiles count coefficients of level 2 (down) or pairs of the signal (up). They begin a step apart,
-// but the last is moved back until it ends with the axis. So only the first and the last tile meet
-// a margin, and they hold all that it is made from.
+// Tiles count coefficients of level 2 (down) or pairs of the signal (up). They begin a stride
+// apart, but the last is moved back until it ends with the axis. So only the first and the last
+// tile meet a margin, and they hold all that it is made from.
 struct PlaneAxis {
   TapView taps;
   int length[3];  // of each level
@@ -41,7 +41,7 @@ struct PlaneAxis {
   // their place. They are even, and half as much at level 2.
   int jump[2];
   int first;
-  int step;
+  int stride;
   int last;
   int end;
   Divisor tiles;

@@ -81,9 +81,9 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   }
   const int size = axis.end - axis.first;
   const int count = ceil_div(size, most / unit * unit);
-  axis.step = is_y ? most : round_up(ceil_div(size, count), unit);
-  axis.tiles = make_divisor(ceil_div(size, axis.step));
-  axis.last = axis.first + round_up(greater(size - axis.step, 0), unit);
+  axis.stride = is_y ? most : round_up(ceil_div(size, count), unit);
+  axis.tiles = make_divisor(ceil_div(size, axis.stride));
+  axis.last = axis.first + round_up(greater(size - axis.stride, 0), unit);
   if (axis.crosses && is_y) {
     // The F lines of the far end are all that a margin folds onto.
     const int seam = coarse_lines(filter_length) - history;
@@ -120,7 +120,7 @@ bool suits_planes(const Step& step, const Part& part) {
 int samples_per_store(const Step& step, const Part& part) {
   const Axis<int> x = step.geometry(1);
   const bool has_pairs =
-      x.length % 2 == 0 && x.shift % 2 == 0 && part.has_packets(step, step.signal, 2);
+      x.length % 2 == 0 && x.shift % 2 == 0 && part.has_vectors(step, step.signal, 2);
   return !step.is_down() && has_pairs ? 2 : 1;
 }
 
@@ -159,8 +159,8 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   PlanesArguments& arguments = builder.arguments;
   arguments.y = *y;
   arguments.x = *x;
-  const int middle = is_down ? 2 * (x->step + history) : round_up(x->step + history, 2);
-  int widths[] = {is_down ? 2 * (middle + history) : 2 * x->step, middle,
+  const int middle = is_down ? 2 * (x->stride + history) : round_up(x->stride + history, 2);
+  int widths[] = {is_down ? 2 * (middle + history) : 2 * x->stride, middle,
                   ceil_div(middle, 2) + history};
   const int item_threads = std::max({widths[0], 2 * widths[1], kPlaneAlignment});
   const int64 blocks = builder.bind_batch(1, kColumns / item_threads,
@@ -175,7 +175,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   if (is_down) {
     widths[2] = threads / items / kPlaneAlignment * kPlaneAlignment;
     for (int level = 0; level < 2; ++level) {
-      const int own = lesser(x->step << (1 - level), x->length[level + 1]) +
+      const int own = lesser(x->stride << (1 - level), x->length[level + 1]) +
                       (level == 0) * lesser(kPlaneAlignment - 1, -x->shift);
       const int64 stride = step.bands[level == 0 ? 4 : 0].strides[step.axes[0].axis()];
       arguments.padded_width[level] = make_divisor(own + ((stride - own) & (kPlaneAlignment - 1)));
@@ -216,7 +216,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
       .threads = threads,
       .shared_bytes = shared_bytes,
       .summary = "2 levels, " + std::to_string(items) + " tiles of " + std::to_string(kPlaneRows) +
-                 "x" + std::to_string((is_down ? 4 : 2) * x->step) + " a block",
+                 "x" + std::to_string((is_down ? 4 : 2) * x->stride) + " a block",
   });
 }
 

@@ -1,7 +1,7 @@
 // What the two kernels for two levels along two axes share.
 //
 // As in tiles/tile.cuh, a thread filters a *column* along y in its registers, and the *lines* that
-// this leaves in shared memory are filtered along x. But a tile is one step high: blocks that soon
+// this leaves in shared memory are filtered along x. But a tile is one slide high: blocks that soon
 // end sweep through memory in order, which it serves faster than many streams. The approximation of
 // level 1 never leaves the block, and neighbouring tiles each make the halo that they need of it.
 #pragma once
@@ -38,8 +38,8 @@ struct PlaneRange {
   PTWT_INLINE void pop(int& number) {
     const int index = axis.tiles.pop(number);
     const bool is_last = index + 1 == static_cast<int>(axis.tiles.value);
-    start = lesser(axis.first + index * axis.step, axis.last);
-    stop = is_last ? axis.end : lesser(start + axis.step, axis.last);
+    start = lesser(axis.first + index * axis.stride, axis.last);
+    stop = is_last ? axis.end : lesser(start + axis.stride, axis.last);
     has_margin[kLeft] = axis.has_margins && index == 0;
     has_margin[kRight] = axis.has_margins && is_last;
   }

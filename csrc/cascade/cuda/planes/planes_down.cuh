@@ -124,7 +124,7 @@ class PlaneDown {
     const PlaneTensor* tensors = tile_.arguments.band[kLevel];
     const View<int, 2>& view = tensors[1].view;
     const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
-    const int step = width(2);
+    const int period = width(2);
     const int phase = seat.index % kPlaneAlignment;
     const int lead = lesser(kPlaneAlignment - 1 - phase, halo);
     const int begin = greater(first_column - lead, 0);
@@ -145,9 +145,9 @@ class PlaneDown {
     const int count = lesser(rows, kPlaneAlignment) * static_cast<int>(padded.value);
     // A result's number counts from `lead` columns before the tile.
     int number = seat.index + lead - first % kPlaneAlignment;
-    number += number < 0 ? step : number >= step ? -step : 0;
+    number += number < 0 ? period : number >= period ? -period : 0;
 #pragma unroll 1
-    for (; number < count; number += step) {
+    for (; number < count; number += period) {
       int row = number;
       const int column = first_column - lead + padded.pop(row);
       if (!is_below(column - begin, greater(end - begin, 0))) continue;

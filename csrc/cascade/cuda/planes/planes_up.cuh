@@ -179,7 +179,7 @@ class PlaneUp {
         const auto with = [&](bool are_all_own) {
           filter_group(first, [&](int line, const Real(&samples)[kWidth]) {
             Scalar* to = column + static_cast<unsigned>(row + line) * signal.view.stride[0];
-            if (are_all_own || is_own(tile_.y, row + line)) store_packed(to, samples);
+            if (are_all_own || is_own(tile_.y, row + line)) store_vector(to, samples);
           });
         };
         is_own(tile_.y, row + first) && is_own(tile_.y, row + first + kGroup - 1) ? with(true)

@@ -17,26 +17,26 @@ struct RowBuffer {
 // kFlat says that the rows have no gaps between them in either memory, and so move as one run.
 enum class RowWay : char { kContiguous, kStrided, kAcross, kFlat };
 
-// A packet of a row, in shared memory.
-constexpr int kRowPacketBytes = 16;
+// A vector of a row, in shared memory.
+constexpr int kRowVectorBytes = 16;
 
 // A block with any other number of lanes has all that there are, and its rows are contiguous.
 PTWT_INLINE constexpr bool divides_warps(int lanes) { return 32 % lanes == 0; }
 
-// Whether packets run along the lanes, or else along contiguous rows.
-PTWT_INLINE constexpr bool fills_packets(int lanes, int real_bytes) {
-  return divides_warps(lanes) && lanes * real_bytes >= kRowPacketBytes;
+// Whether vectors run along the lanes, or else along contiguous rows.
+PTWT_INLINE constexpr bool fills_vectors(int lanes, int real_bytes) {
+  return divides_warps(lanes) && lanes * real_bytes >= kRowVectorBytes;
 }
 
 struct RowTensor {
   View<int, 1> view;
   RowBuffer buffer;
   ReadAhead ahead;
-  Divisor columns;  // kAcross: the packets of a row
+  Divisor columns;  // kAcross: the vectors of a row
   int level;
-  unsigned phase_mask;  // kFlat: the elements of a packet, less 1
+  unsigned phase_mask;  // kFlat: the elements of a vector, less 1
   RowWay way;
-  bool is_packed;
+  bool is_vectorised;
   char log_warps;  // that share the copy
   char log_warps_per_row;
 };
@@ -60,14 +60,14 @@ struct alignas(8) RowMargin {
 
 // The fold of one margin onto consecutive slots (see margins.cuh). Slot `first_slot + i` gets
 // `images` positions, from the margin's position number `first_image + i * direction`. The weight
-// of image j is `weight + j * weight_step`.
+// of image j is `weight + j * weight_slope`.
 struct alignas(8) FoldRun {
   unsigned char first_slot;
   unsigned char slots;
   unsigned char first_image;
   unsigned char images;
   signed char direction;
-  signed char weight_step;
+  signed char weight_slope;
   short weight;
 };
 
@@ -84,7 +84,7 @@ struct alignas(16) RowImages {
   float weight[2];  // by side
   short position[2];
   unsigned char count[2];
-  signed char weight_step[2];
+  signed char weight_slope[2];
 };
 
 // The samples that a margin can fold onto are the first F and the last F.
@@ -106,12 +106,12 @@ struct RowLevel {
 // the signal, and multiples of 2^levels.
 struct RowSegments {
   Divisor count;
-  int cut;   // the row's length less a segment's
-  int head;  // where the first segment's share ends
-  int tail;  // where the last segment's share begins
-  int step;  // the share of the others
-  int halo;  // how far a segment begins before its share
-  int far;   // how much of the far end the first and last segments hold, if the mode wraps
+  int cut;     // the row's length less a segment's
+  int head;    // where the first segment's share ends
+  int tail;    // where the last segment's share begins
+  int stride;  // the share of the others
+  int halo;    // how far a segment begins before its share
+  int far;     // how much of the far end the first and last segments hold, if the mode wraps
 };
 
 struct RowsArguments {

@@ -28,7 +28,7 @@ struct Segment {
   PTWT_INLINE Segment(const RowsArguments& arguments, int index) {
     const RowSegments& segments = arguments.segments;
     const auto boundary = [&](int i) {
-      return lesser(segments.head + (i - 1) * segments.step, segments.tail);
+      return lesser(segments.head + (i - 1) * segments.stride, segments.tail);
     };
     is_first = index == 0;
     is_last = index + 1 == static_cast<int>(segments.count.value);
@@ -37,8 +37,8 @@ struct Segment {
     origin = is_first ? 0 : lesser(share_begin - segments.halo, segments.cut);
 
     const bool spliced = segments.far > 0 && (is_first || is_last);
-    const int whole_steps = arguments.level[0].axis.length >> arguments.levels << arguments.levels;
-    seam = !spliced ? 0 : is_first ? whole_steps - segments.far : segments.far;
+    const int whole_length = arguments.level[0].axis.length >> arguments.levels << arguments.levels;
+    seam = !spliced ? 0 : is_first ? whole_length - segments.far : segments.far;
     origin_before = 0;
     origin_after = spliced ? segments.cut : origin;
     true_end[kLeft] = is_first || spliced;
@@ -95,7 +95,7 @@ struct RowBlock {
 
   // A flat band lies in shared memory in the phase that it has in global memory.
   PTWT_INLINE RowBuffer buffer_of(const RowTensor& band) const {
-    if (fills_packets(kLanes, sizeof(Real))) return band.buffer;
+    if (fills_vectors(kLanes, sizeof(Real))) return band.buffer;
     const unsigned first = share.first_item * static_cast<unsigned>(band.view.item_stride) +
                            (segment.origin >> band.level) * kLanes;
     return {band.buffer.offset + static_cast<int>(first & band.phase_mask), band.buffer.pitch};

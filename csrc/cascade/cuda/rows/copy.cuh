@@ -7,20 +7,20 @@
 
 namespace ptwt {
 
-// Moves up to kBatch packets of kPacket elements. Packet i, if i * spacing < left, is i steps from
-// `global` and from `shared`.
-template <bool kIsLoad, int kBatch, int kPacket, class Scalar>
-PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>* shared,
-                            int shared_step, int spacing, int left) {
-  using Stored = Packet<Scalar, kPacket>;
-  using Held = Packet<RealOf<Scalar>, kPacket>;
+// Moves up to kBatch vectors of kVector elements. Vector i, if i * spacing < left, is i strides
+// from `global` and from `shared`.
+template <bool kIsLoad, int kBatch, int kVector, class Scalar>
+PTWT_INLINE void move_batch(Scalar* global, unsigned global_stride, RealOf<Scalar>* shared,
+                            int shared_stride, int spacing, int left) {
+  using Stored = Vector<Scalar, kVector>;
+  using Held = Vector<RealOf<Scalar>, kVector>;
   global = opaque(global);
   shared = opaque_shared(shared);
   const auto for_each = [&](auto visit) {
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      Stored* stored = reinterpret_cast<Stored*>(global + i * global_step);
-      Held* held = reinterpret_cast<Held*>(shared + i * shared_step);
+      Stored* stored = reinterpret_cast<Stored*>(global + i * global_stride);
+      Held* held = reinterpret_cast<Held*>(shared + i * shared_stride);
       if (i == 0 || i * spacing < left) visit(i, stored, held);
     }
   };
@@ -32,14 +32,14 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_step, RealOf<Scalar>
 #endif
   // All reads come first, so that they are in flight together.
   if constexpr (kIsLoad) {
-    Stored packets[kBatch] = {};
-    for_each([&](int i, Stored* from, Held*) { packets[i] = load_whole(from); });
+    Stored vectors[kBatch] = {};
+    for_each([&](int i, Stored* from, Held*) { vectors[i] = load_whole(from); });
     start_loads_first();
-    for_each([&](int i, Stored*, Held* to) { store_whole(to, widen(packets[i])); });
+    for_each([&](int i, Stored*, Held* to) { store_whole(to, widen(vectors[i])); });
   } else {
-    Held packets[kBatch];
-    for_each([&](int i, Stored*, Held* from) { packets[i] = *from; });
-    for_each([&](int i, Stored* to, Held*) { store_packed(to->value, packets[i].value); });
+    Held vectors[kBatch];
+    for_each([&](int i, Stored*, Held* from) { vectors[i] = *from; });
+    for_each([&](int i, Stored* to, Held*) { store_vector(to->value, vectors[i].value); });
   }
 }
 
@@ -55,10 +55,10 @@ class RowCopy {
   static constexpr int kBatch = 8;
   // Bands are a little longer than a power of two, and so is this.
   static constexpr int kFlatBatch = 5;
-  // Packets run along the lanes if there are enough. If not, they run along the signal's rows if
+  // Vectors run along the lanes if there are enough. If not, they run along the signal's rows if
   // those are aligned, and through all the rows of a band: see flat().
-  static constexpr int kRowPacket = kRowPacketBytes / sizeof(Real);
-  static constexpr bool kIsWide = fills_packets(kLanes, sizeof(Real));
+  static constexpr int kRowVector = kRowVectorBytes / sizeof(Real);
+  static constexpr bool kIsWide = fills_vectors(kLanes, sizeof(Real));
 
  public:
   // Position p of `buffer` is element p + `origin` of the view, for p from `begin` up to `end`.
@@ -74,9 +74,9 @@ class RowCopy {
   template <bool kIsSignal>
   PTWT_INLINE void along() const {
     if constexpr (kIsWide || kIsSignal) {
-      if (tensor_.is_packed) return along_rows<!kIsWide, kRowPacket>();
+      if (tensor_.is_vectorised) return along_rows<!kIsWide, kRowVector>();
     } else {
-      if (tensor_.way == RowWay::kFlat && phase() == offset_ % unsigned{kRowPacket}) return flat();
+      if (tensor_.way == RowWay::kFlat && phase() == offset_ % unsigned{kRowVector}) return flat();
     }
     const bool is_contiguous = !divides_warps(kLanes) || tensor_.way != RowWay::kStrided;
     if (!kIsWide && is_contiguous) return along_rows<true, 1>();
@@ -86,7 +86,7 @@ class RowCopy {
   template <bool kIsSignal>
   PTWT_INLINE void across() const {
     if constexpr (kIsWide || kIsSignal) {
-      if (tensor_.is_packed) return across_rows<kRowPacket>();
+      if (tensor_.is_vectorised) return across_rows<kRowVector>();
     }
     across_rows<1>();
   }
@@ -107,16 +107,16 @@ class RowCopy {
   PTWT_INLINE unsigned member() const { return thread_index() & (members() - 1); }
 
   PTWT_INLINE unsigned phase() const {
-    return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowPacket;
+    return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowVector;
   }
 
-  // The rows have no gaps between them, and lie in the same *phase* (their place within a packet)
-  // in both memories. So they move as one run of packets, and the few elements around that.
+  // The rows have no gaps between them, and lie in the same *phase* (their place within a vector)
+  // in both memories. So they move as one run of vectors, and the few elements around that.
   PTWT_INLINE void flat() const {
     const int size = (share_.items - 1) * pitch_ + width_;
-    const int head = -phase() % kRowPacket;
-    const int end = head + (greater(size - head, 0) & -kRowPacket);
-    // The last thread has the fewest packets.
+    const int head = -phase() % kRowVector;
+    const int end = head + (greater(size - head, 0) & -kRowVector);
+    // The last thread has the fewest vectors.
     const int rank = members() - 1 - member();
     const int loose = rank < head ? rank : end + rank - head;
     if (!kWaitsForLoads && loose < size) {
@@ -125,26 +125,26 @@ class RowCopy {
     Scalar waiting = {};
     if (kWaitsForLoads && loose < size) waiting = load_whole(global_ + loose);
 
-    constexpr int kWarp = 32 * kRowPacket;
+    constexpr int kWarp = 32 * kRowVector;
 #pragma unroll 1
-    for (int i = head + member() / 32 * kWarp * kFlatBatch + member() % 32 * kRowPacket; i < end;
-         i += members() * kRowPacket * kFlatBatch) {
-      move_batch<kIsLoad, kFlatBatch, kRowPacket>(global_ + i, kWarp, shared_ + i, kWarp, kWarp,
+    for (int i = head + member() / 32 * kWarp * kFlatBatch + member() % 32 * kRowVector; i < end;
+         i += members() * kRowVector * kFlatBatch) {
+      move_batch<kIsLoad, kFlatBatch, kRowVector>(global_ + i, kWarp, shared_ + i, kWarp, kWarp,
                                                   end - i);
     }
     if (kWaitsForLoads && loose < size) shared_[loose] = widen(waiting);
   }
 
-  // A group of warps takes a row, and each warp kBatch consecutive packets a thread at a time.
-  template <bool kIsContiguous, int kPacket>
+  // A group of warps takes a row, and each warp kBatch consecutive vectors a thread at a time.
+  template <bool kIsContiguous, int kVector>
   PTWT_INLINE void along_rows() const {
-    constexpr int kWarp = 32 * kPacket;
+    constexpr int kWarp = 32 * kVector;
     // Loads that are waited for go in larger batches, if their addresses take no registers.
-    constexpr int kCount = kWaitsForLoads && kIsContiguous && kPacket == 1 ? 2 * kBatch : kBatch;
+    constexpr int kCount = kWaitsForLoads && kIsContiguous && kVector == 1 ? 2 * kBatch : kBatch;
     const int shift = tensor_.log_warps_per_row;
     const int warps = 1 << tensor_.log_warps;
     const int warp = thread_index() / 32 & (warps - 1);
-    const int first = (warp & ((1 << shift) - 1)) * kWarp * kCount + thread_index() % 32 * kPacket;
+    const int first = (warp & ((1 << shift) - 1)) * kWarp * kCount + thread_index() % 32 * kVector;
     const int lane = first % kLanes;
     if (!kIsContiguous && lane >= share_.lanes) return;
     const unsigned stride = tensor_.view.stride[0];
@@ -155,7 +155,7 @@ class RowCopy {
       if (!kIsContiguous && kLanes > 1) global += lane * tensor_.view.lane_stride;
 #pragma unroll 1
       for (int column = first; column < width_; column += kWarp * kCount << shift) {
-        move_batch<kIsLoad, kCount, kPacket>(
+        move_batch<kIsLoad, kCount, kVector>(
             kIsContiguous ? global + column : global + column / kLanes * stride,
             kIsContiguous ? kWarp : kWarp / kLanes * stride, shared_ + row * pitch_ + column, kWarp,
             kWarp, width_ - column);
@@ -164,11 +164,11 @@ class RowCopy {
   }
 
   // Rows are short and whole. A thread keeps its column and walks down the rows.
-  template <int kPacket>
+  template <int kVector>
   PTWT_INLINE void across_rows() const {
     const int rows_at_once = tensor_.columns.quotient(members());
     int row = member();
-    const int column = tensor_.columns.pop(row) * kPacket;
+    const int column = tensor_.columns.pop(row) * kVector;
     if (row >= rows_at_once || column % kLanes >= share_.lanes) return;
     Scalar* global = global_ + column / kLanes * static_cast<unsigned>(tensor_.view.stride[0]);
     if (kLanes > 1) global += column % kLanes * tensor_.view.lane_stride;
@@ -176,7 +176,7 @@ class RowCopy {
 
 #pragma unroll 1
     for (; row < share_.items; row += kBatch * rows_at_once) {
-      move_batch<kIsLoad, kBatch, kPacket>(global + row * item_stride, rows_at_once * item_stride,
+      move_batch<kIsLoad, kBatch, kVector>(global + row * item_stride, rows_at_once * item_stride,
                                            shared_ + row * pitch_ + column, rows_at_once * pitch_,
                                            rows_at_once, share_.items - row);
     }

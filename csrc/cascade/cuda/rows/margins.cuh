@@ -54,7 +54,7 @@ class RowMargins {
         found.weight[side] = exists ? run.weight : 0;
         found.position[side] = static_cast<short>(margin + run.first_image + index * run.direction);
         found.count[side] = exists ? run.images : 0;
-        found.weight_step[side] = run.weight_step;
+        found.weight_slope[side] = run.weight_slope;
       }
       return found;
     });
@@ -88,7 +88,7 @@ class RowMargins {
             if (weight != 0) sum += weight * *image;
 #pragma unroll 4
             for (int j = 1; may_be_several && j < found.count[side]; ++j) {
-              weight += found.weight_step[side];
+              weight += found.weight_slope[side];
               sum += weight * image[j * kLanes];
             }
           }
@@ -130,7 +130,7 @@ class RowMargins {
   template <class Entry, class Visit>
   PTWT_INLINE void for_each_slot(int level, Visit visit) const {
     constexpr unsigned kWidth = kSlots * kLanes;
-    constexpr int kItemStep = greater(kThreads / static_cast<int>(kWidth), 1);
+    constexpr int kItemStride = greater(kThreads / static_cast<int>(kWidth), 1);
     const int items = block_.share.items;
     const auto take = [&](unsigned i) {
       const RowBuffer buffer = block_.arguments.level[level].approximation_buffer;
@@ -140,13 +140,13 @@ class RowMargins {
 #pragma unroll 1
         do {
           change(block_.row(buffer, opaque_index(item), i % kLanes));
-        } while ((item += kItemStep) < items);
+        } while ((item += kItemStride) < items);
       });
     };
     // The last threads have the fewest chunks.
     const unsigned thread = kThreads - 1 - block_.thread;
     if constexpr (kWidth <= kThreads) {
-      if (thread < kWidth * lesser(kItemStep, items)) take(thread);
+      if (thread < kWidth * lesser(kItemStride, items)) take(thread);
     } else {
 #pragma unroll 1
       for (unsigned i = thread; i < kWidth; i += kThreads) take(i);

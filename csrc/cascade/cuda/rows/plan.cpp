@@ -47,13 +47,13 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
 // Places all buffers and returns the elements that they take. The signal is needed only by level
 // 1, so the deeper levels use its memory.
 int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
-                  int packet, int items) {
-  const int whole_packets = packet / std::gcd(packet, lanes);  // in positions
+                  int vector, int items) {
+  const int whole_vectors = vector / std::gcd(vector, lanes);  // in positions
   int next = 0;
   const auto place = [&](const RowExtent& extent, int multiple) {
     // Rows without gaps begin at any phase. See RowBlock::buffer_of().
-    const int spare = extent.held > 0 ? ceil_div(packet - 1, lanes) : 0;
-    if (extent.held > 0) multiple = whole_packets;
+    const int spare = extent.held > 0 ? ceil_div(vector - 1, lanes) : 0;
+    if (extent.held > 0) multiple = whole_vectors;
     const int before = round_up(-extent.begin, multiple);
     next = round_up(next, multiple * lanes);
     const int span = round_up(before + extent.end + spare, multiple);
@@ -66,7 +66,7 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
   const auto place_level = [&](int level) {
     const int pair = lanes == 1 ? 2 : 1;
     arguments.level[level].approximation_buffer =
-        place(extents[level].approximation, level == 0 ? greater(whole_packets, pair) : pair);
+        place(extents[level].approximation, level == 0 ? greater(whole_vectors, pair) : pair);
     if (level > 0) arguments.level[level].detail_buffer = place(extents[level].detail, 1);
   };
 
@@ -118,7 +118,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   RowBandsArguments& arguments = builder.arguments;
   RowPlanner planner(arguments, config, step, part);
   if (!planner.measure()) return std::nullopt;
-  if (!step.is_down() || !fills_packets(config.lanes, real_bytes(step.scalar))) {
+  if (!step.is_down() || !fills_vectors(config.lanes, real_bytes(step.scalar))) {
     close_gaps_of_bands(planner.extents, arguments);
   }
   const int most_items = planner.fit(limits);
@@ -180,8 +180,8 @@ bool RowPlanner::measure() {
 
 int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
   // A long row takes twice its length, and a short one more, for its margins.
-  const int available = limits.shared_bytes_per_block - row_table_bytes(step_) - kRowPacketBytes;
-  if (buffer_bytes(1) + own_bytes + kRowPacketBytes > available) return 0;
+  const int available = limits.shared_bytes_per_block - row_table_bytes(step_) - kRowVectorBytes;
+  if (buffer_bytes(1) + own_bytes + kRowVectorBytes > available) return 0;
   const int budget = config_.tile_elements * real_bytes(step_.scalar) * 9 / 4;
   int most_items = 1;
   while (most_items < config_.tile_elements &&
@@ -201,7 +201,7 @@ int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
 }
 
 int RowPlanner::place(int items) {
-  arguments_.tables_offset = round_up(buffer_bytes(items), kRowPacketBytes);
+  arguments_.tables_offset = round_up(buffer_bytes(items), kRowVectorBytes);
   return arguments_.tables_offset + row_table_bytes(step_);
 }
 
@@ -213,7 +213,7 @@ std::string RowPlanner::summary() const {
 }
 
 int RowPlanner::buffer_bytes(int items) {
-  return place_buffers(arguments_, extents, config_.lanes, packet(), items) *
+  return place_buffers(arguments_, extents, config_.lanes, vector(), items) *
          real_bytes(step_.scalar);
 }
 

@@ -86,13 +86,13 @@ class RowPlanner {
   void bind(Builder& builder, RowTensor& tensor, const Operand& operand, int level,
             bool is_detail = false) const {
     tensor = copy(operand, level, is_detail);
-    builder.bind(tensor.view, operand, tensor.is_packed ? packet() : 1);
+    builder.bind(tensor.view, operand, tensor.is_vectorised ? vector() : 1);
   }
 
   std::string summary() const;
 
  private:
-  int packet() const { return kRowPacketBytes / real_bytes(step_.scalar); }
+  int vector() const { return kRowVectorBytes / real_bytes(step_.scalar); }
   int buffer_bytes(int items);
 
   RowsArguments& arguments_;

@@ -15,37 +15,37 @@ RowTensor RowPlanner::copy(const Operand& operand, int level, bool is_detail) co
   const bool has_dense_lanes = lanes == 1 || part_.lanes.stride(operand.strides) == 1;
   const bool is_contiguous = has_dense_lanes && part_.lanes.size == lanes && stride == lanes;
 
-  // Every packet has to be whole and aligned, in both memories.
-  bool is_packed = has_dense_lanes && part_.is_aligned(step_, operand, packet());
-  const bool is_wide = fills_packets(lanes, real_bytes(step_.scalar));
+  // Every vector has to be whole and aligned, in both memories.
+  bool is_vectorised = has_dense_lanes && part_.is_aligned(step_, operand, vector());
+  const bool is_wide = fills_vectors(lanes, real_bytes(step_.scalar));
   if (is_wide) {
-    is_packed &= part_.lanes.size % packet() == 0 && stride % packet() == 0;
+    is_vectorised &= part_.lanes.size % vector() == 0 && stride % vector() == 0;
   } else {
-    is_packed &= level == 0 && is_contiguous && width % packet() == 0 &&
-                 (is_whole || (lanes << step_.levels) % packet() == 0);
+    is_vectorised &= level == 0 && is_contiguous && width % vector() == 0 &&
+                     (is_whole || (lanes << step_.levels) % vector() == 0);
   }
 
-  // The kernel checks the phase, and does without packets where it is wrong.
+  // The kernel checks the phase, and does without vectors where it is wrong.
   const int items = arguments_.batch.items_per_block;
   Part first_item = part_;
   first_item.items.size = 1;
   const bool is_flat =
-      !is_wide && is_contiguous && first_item.is_aligned(step_, operand, packet()) &&
+      !is_wide && is_contiguous && first_item.is_aligned(step_, operand, vector()) &&
       (is_detail ? extents[level].detail : extents[level].approximation).held > 0 &&
       (items == 1 || (is_whole && part_.items.stride(operand.strides) == width));
 
-  const int columns = width / (is_packed ? packet() : 1);
+  const int columns = width / (is_vectorised ? vector() : 1);
   const int warps = config_.threads / 32;
   const bool goes_across = is_whole && columns <= config_.threads / 2 && items > warps;
   RowTensor tensor{.buffer = buffer,
                    .columns = make_divisor(columns),
                    .level = level,
-                   .phase_mask = is_flat ? packet() - 1u : 0,
+                   .phase_mask = is_flat ? vector() - 1u : 0,
                    .way = is_flat         ? RowWay::kFlat
                           : goes_across   ? RowWay::kAcross
                           : is_contiguous ? RowWay::kContiguous
                                           : RowWay::kStrided,
-                   .is_packed = is_packed};
+                   .is_vectorised = is_vectorised};
   set_warps(tensor, warps);
   return tensor;
 }

@@ -18,9 +18,9 @@ std::optional<FoldRun> run_of(const Axis<int>& axis, int side, int slot) {
       run.first_image = static_cast<unsigned char>(image);
       run.weight = static_cast<short>(weight);
     }
-    if (run.images == 1) run.weight_step = static_cast<signed char>(weight - run.weight);
+    if (run.images == 1) run.weight_slope = static_cast<signed char>(weight - run.weight);
     is_even &= image == run.first_image + run.images &&
-               weight == run.weight + run.images * run.weight_step;
+               weight == run.weight + run.images * run.weight_slope;
     ++run.images;
   });
   return is_even ? std::optional(run) : std::nullopt;

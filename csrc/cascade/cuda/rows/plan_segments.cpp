@@ -24,18 +24,18 @@ RowSegments cut_row(const Step& step, int length, bool comes_back) {
   const int far = axis.wraps ? (centred ? left_halo : looks) + unit : 0;
   const int seam_halo = axis.wraps && !centred && !step.is_down() ? looks : right_halo;
 
-  const int whole_steps = length / unit * unit;
+  const int whole_length = length / unit * unit;
   const int cut = axis.length - length;
   RowSegments segments{.count = {},
                        .cut = cut,
-                       .head = whole_steps - far - seam_halo,
+                       .head = whole_length - far - seam_halo,
                        .tail = cut + far + left_halo,
-                       .step = whole_steps - left_halo - right_halo,
+                       .stride = whole_length - left_halo - right_halo,
                        .halo = left_halo,
                        .far = far};
   if (lesser(segments.head, segments.tail) >= reach && axis.length - segments.tail >= 2 * reach) {
     segments.count =
-        make_divisor(2 + ceil_div(greater(segments.tail - segments.head, 0), segments.step));
+        make_divisor(2 + ceil_div(greater(segments.tail - segments.head, 0), segments.stride));
   }
   return segments;
 }

@@ -37,7 +37,7 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   const auto prepare = [&](int level) {
-    return LevelDown<kLanes, fills_packets(kLanes, sizeof(Real)), Block>(
+    return LevelDown<kLanes, fills_vectors(kLanes, sizeof(Real)), Block>(
         block, level, band_buffers(block, arguments, level));
   };
   auto next = prepare(1);

@@ -46,9 +46,9 @@ struct StationaryRowsArguments {
   TapView taps;
   int levels;
   int pitch;  // between the rows of a buffer
-  // A group of threads copies a row, a packet or an element each at a time.
+  // A group of threads copies a row, a vector or an element each at a time.
   int log_group;
-  bool is_packed;
+  bool is_vectorised;
   int jump;                                   // how many samples further its next turn begins
   int wrapped_jump;                           // the same within the period, if there is one
   StationaryRowLevel level[kMaxFusedLevels];  // finest first

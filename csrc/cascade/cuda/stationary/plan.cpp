@@ -81,7 +81,7 @@ Width widened(Width width, int step, int64 positions, int capacity) {
 
 // `capacity` is that of a buffer, in elements.
 std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int capacity,
-                                       int packet) {
+                                       int vector) {
   const DilatedAxis<int> axis = step.dilated(0);
   const int lanes = widest_lanes(step, part);
   // The axis is periodic, and so is each strand if the step divides it. That needs no halo.
@@ -92,7 +92,7 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
     const Width width =
         widened(width_within(step, along, lanes, capacity), stride, length, capacity);
     if (axis.wraps && axis.length % stride == 0 &&
-        reaches(along, 2 * kStationaryThreads * packet) &&
+        reaches(along, 2 * kStationaryThreads * vector) &&
         int64{length} * width.size() <= capacity + capacity / 4) {
       Strands whole = cut_strands(along, width, 0, 0, length, 1);
       whole.axis = axis;
@@ -101,8 +101,8 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
   }
 
   const int spread = (1 << step.levels) - 1;
-  const int before = round_up(axis.lead * spread, packet);
-  const int after = round_up((axis.filter_length - 1 - axis.lead) * spread, packet);
+  const int before = round_up(axis.lead * spread, vector);
+  const int after = round_up((axis.filter_length - 1 - axis.lead) * spread, vector);
   const int overlap = before + after;
   // Fewer levels cost less than a narrower segment, or one that is mostly halo.
   Width width =
@@ -111,23 +111,23 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
   const int longest = capacity / width.size();
   if (overlap > longest / (step.levels > 1 ? 4 : 2)) return std::nullopt;
   if (step.levels > 1 && axis.wraps && overlap > axis.length / axis.step) return std::nullopt;
-  if (!reaches(axis, longest + 2 * kStationaryThreads * packet)) return std::nullopt;
-  return cut_strands(axis, width, before, after, longest, packet);
+  if (!reaches(axis, longest + 2 * kStationaryThreads * vector)) return std::nullopt;
+  return cut_strands(axis, width, before, after, longest, vector);
 }
 
-// Whether every packet of a row is whole and aligned in the operand.
-bool moves_packets(const Step& step, const Part& part, const Strands& strands,
-                   const Operand& operand, int packet) {
+// Whether every vector of a row is whole and aligned in the operand.
+bool moves_vectors(const Step& step, const Part& part, const Strands& strands,
+                   const Operand& operand, int vector) {
   const int lanes = 1 << strands.log_lanes;
   const int width = 1 << strands.log_width;
   const int64 stride = operand.strides[step.axes[0].axis()];
-  if (!part.is_aligned(step, operand, packet)) return false;
+  if (!part.is_aligned(step, operand, vector)) return false;
   if (lanes > 1 && part.lanes.stride(operand.strides) != 1) return false;
-  if (lanes >= packet) return part.lanes.size % packet == 0 && stride % packet == 0;
+  if (lanes >= vector) return part.lanes.size % vector == 0 && stride % vector == 0;
   const int64 step_elements = int64{strands.step} * lanes;
   return part.lanes.size == lanes && stride == lanes &&
-         strands.axis.length * stride % packet == 0 &&
-         (step_elements == width || (width >= packet && step_elements % packet == 0));
+         strands.axis.length * stride % vector == 0 &&
+         (step_elements == width || (width >= vector && step_elements % vector == 0));
 }
 
 // Each value that a chunk reads costs as much as a few taps, and a longer chunk shares more of
@@ -149,26 +149,26 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   const int filter_length = step.axes[0].filter->filter_length;
   if (filter_length > kMaxTapsByValue) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
-  const int packet = kRowPacketBytes / bytes;
+  const int vector = kRowVectorBytes / bytes;
   // Four buffers, each up to a quarter over its capacity, have to fit.
   const int capacity = lesser(kRowBufferBytes, limits.shared_bytes_per_block / 6) / bytes;
-  const auto strands = strands_of_rows(step, part, capacity, packet);
+  const auto strands = strands_of_rows(step, part, capacity, vector);
   if (!strands) return std::nullopt;
 
   LaunchBuilder<StationaryRowsArguments> builder(step, part);
   StationaryRowsArguments& arguments = builder.arguments;
   arguments.strands = *strands;
   arguments.levels = step.levels;
-  // An odd number of packets spreads one position of many rows over the banks.
-  arguments.pitch = (ceil_div(strands->size, packet) | 1) * packet;
+  // An odd number of vectors spreads one position of many rows over the banks.
+  arguments.pitch = (ceil_div(strands->size, vector) | 1) * vector;
   const int64 blocks = builder.bind_batch(
       1 << strands->log_lanes, greater(capacity / strands->size, 1), blocks_of(*strands), limits);
   const int items = arguments.batch.items_per_block;
 
-  arguments.is_packed = std::ranges::all_of(step.operands(), [&](const Operand* operand) {
-    return moves_packets(step, part, *strands, *operand, packet);
+  arguments.is_vectorised = std::ranges::all_of(step.operands(), [&](const Operand* operand) {
+    return moves_vectors(step, part, *strands, *operand, vector);
   });
-  const int moved = arguments.is_packed ? packet : 1;
+  const int moved = arguments.is_vectorised ? vector : 1;
   // A group is at least a warp, unless the rows are shorter. It keeps to its strands and lanes.
   const int group = power_above(
       std::max({ceil_div(kStationaryThreads, items), lesser(ceil_div(strands->size, moved), 32),

@@ -8,7 +8,7 @@ namespace ptwt {
 template <class Scalar>
 class StationaryRowBlock {
   using Real = RealOf<Scalar>;
-  static constexpr int kPacket = kRowPacketBytes / sizeof(Real);
+  static constexpr int kVector = kRowVectorBytes / sizeof(Real);
 
   const StationaryRowsArguments& arguments_;
   StrandBlock place_;
@@ -27,11 +27,11 @@ class StationaryRowBlock {
 
   // What it brings is in place after wait_for_copies() and a barrier.
   PTWT_INLINE void start_load(const View<int, 1>& view, Real* to) const {
-    arguments_.is_packed ? load_rows<kPacket>(view, to) : load_rows<1>(view, to);
+    arguments_.is_vectorised ? load_rows<kVector>(view, to) : load_rows<1>(view, to);
   }
 
   PTWT_INLINE void store_share(const View<int, 1>& view, const Real* from) const {
-    arguments_.is_packed ? store_rows<kPacket>(view, from) : store_rows<1>(view, from);
+    arguments_.is_vectorised ? store_rows<kVector>(view, from) : store_rows<1>(view, from);
   }
 
   // Calls visit(row, window, emit) for the *chunks*: kCount results that lie a step apart. window()
@@ -84,8 +84,8 @@ class StationaryRowBlock {
 
   template <int kCount>
   PTWT_INLINE void load_rows(const View<int, 1>& view, Real* buffer) const {
-    using Stored = Packet<Scalar, kCount>;
-    using Held = Packet<Real, kCount>;
+    using Stored = Vector<Scalar, kCount>;
+    using Held = Vector<Real, kCount>;
     const Strands& strands = arguments_.strands;
     const DilatedAxis<int>& axis = strands.axis;
     const int first = own_element<kCount>();
@@ -131,9 +131,9 @@ class StationaryRowBlock {
       int position = element.position;
 #pragma unroll 4
       for (int i = first; i < end; i += kCount << arguments_.log_group) {
-        const auto held = *reinterpret_cast<const Packet<Real, kCount>*>(buffer + offset + i);
+        const auto held = *reinterpret_cast<const Vector<Real, kCount>*>(buffer + offset + i);
         if (position < strands.axis.length) {
-          store_packed(row + int64{position} * view.stride[0], held.value);
+          store_vector(row + int64{position} * view.stride[0], held.value);
         }
         position += arguments_.jump;
       }

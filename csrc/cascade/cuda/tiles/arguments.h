@@ -40,7 +40,7 @@ struct TileMargin {
   int untouched_end;
   int first_edge;  // may lie before the band
   int end_edge;
-  int edge_steps;  // that bring the edge, along y
+  int edge_slides;  // that bring the edge, along y
   // The first F positions that the left edge reaches, or the last F that the right one does. Those
   // outside the margin have no weights.
   ZoneSource sources[kMaxTileTaps];

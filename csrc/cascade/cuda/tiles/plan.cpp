@@ -11,7 +11,7 @@ constexpr int kMostWavesForRounds = 8;
 struct TilesConfig {
   int lanes;
   int columns;
-  int pairs[2];  // the depth of a tile and the length of a step
+  int pairs[2];  // the depth of a tile and the length of a slide
 };
 
 bool has_anchors(const Step& step) {
@@ -38,12 +38,12 @@ bool has_folds(const Step& step) {
   return false;
 }
 
-TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_step) {
+TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_slide) {
   TileMargin margin{.untouched_begin = 0, .untouched_end = axis.length};
   if (!axis.folds) return margin;
   margin.first_edge = axis.edge_coefficient(side);
   margin.end_edge = lesser(margin.first_edge + axis.filter_length / 2, axis.band_length);
-  margin.edge_steps = ceil_div(margin.end_edge - greater(margin.first_edge, 0), pairs_per_step);
+  margin.edge_slides = ceil_div(margin.end_edge - greater(margin.first_edge, 0), pairs_per_slide);
 
   const auto touch = [&](int sample) {
     if (sample < axis.length / 2) {
@@ -180,7 +180,7 @@ class TilesPlanner {
     return !x.geometry.wraps && x.pairs_per_tile - lead >= fewest_pairs;
   }
 
-  // Those tiles take steps to bring an edge, so they get that many fewer of their own.
+  // Those tiles take slides to bring an edge, so they get that many fewer of their own.
   void shorten_ends_of_y() {
     TileAxis& y = builder_.arguments.axis[kY];
     const int shortfall = history(kY);
@@ -248,23 +248,24 @@ class TilesPlanner {
 
   // Tall tiles spend less on their start, and short ones keep the GPU full until the end.
   int best_height(int64 blocks_across, int threads) const {
-    const int per_step = config_.pairs[kY];
+    const int per_slide = config_.pairs[kY];
     const int64 at_once = blocks_at_once(threads);
-    const double start = has_z_ ? 1 : 1.5;  // in steps
+    const double start = has_z_ ? 1 : 1.5;  // in slides
     int best = 0;
     double best_time = 0;
     // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
     // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
     if (step_.is_down() && !has_z_) {
-      const int least = per_step - history(kY) % per_step;
+      const int least = per_slide - history(kY) % per_slide;
       if (blocks_across * ceil_div(pair_count(kY), least) <= at_once) return least;
-      return greater(ceil_div(4 * history(kY), per_step), 2) * per_step - history(kY);
+      return greater(ceil_div(4 * history(kY), per_slide), 2) * per_slide - history(kY);
     }
     const double tail = has_slow_ends_of_z() ? 0.2 : 0;  // in waves
-    for (int steps = history(kY) / per_step + 1; 2 * steps * per_step <= kMaxTileRows; ++steps) {
-      const int height = steps * per_step - history(kY);
+    for (int slides = history(kY) / per_slide + 1; 2 * slides * per_slide <= kMaxTileRows;
+         ++slides) {
+      const int height = slides * per_slide - history(kY);
       const int64 waves = ceil_div(blocks_across * ceil_div(pair_count(kY), height), at_once);
-      const double time = (static_cast<double>(waves) + tail) * (steps + start);
+      const double time = (static_cast<double>(waves) + tail) * (slides + start);
       if (best == 0 || time < best_time) best = height, best_time = time;
     }
     return best;

@@ -1,10 +1,10 @@
 // What the two kernels for one level along two or three axes share.
 //
 // The axes are (z,) y, x, with x innermost in memory. A block slides along y through one tile, a
-// few rows a *step*. Each thread filters one *column* (one x, one item, one lane) along z and y in
+// few rows a *slide*. Each thread filters one *column* (one x, one item, one lane) along z and y in
 // its registers, straight from global memory, where a warp reads neighbouring columns. That leaves
 // *lines* (one z, one y) in shared memory, which the threads filter along x and store, while the
-// loads of the next step are under way.
+// loads of the next slide are under way.
 #pragma once
 
 #include "cascade/cuda/tiles/arguments.h"
@@ -18,7 +18,7 @@ struct NoFilter : Filter<2, 1, false> {
   static constexpr bool kExists = false;
 };
 
-// Z::kPairs is the depth of a tile, and Y::kPairs the length of a step.
+// Z::kPairs is the depth of a tile, and Y::kPairs the length of a slide.
 template <class ScalarType, int kLaneCount, int kColumnCount, int kBlockCount, class FilterZ,
           class FilterY, class FilterX>
 struct TileShape {
@@ -35,10 +35,11 @@ struct TileShape {
   static constexpr int kRows = 2 * Y::kPairs;
   static_assert(X::kPairs == 1);
 
-  // Shared memory holds the lines of two steps, so that a step needs one barrier, then the tables.
-  PTWT_INLINE static Real* line(int step, int plane, int row) {
+  // Shared memory holds the lines of two slides, so that a slide needs one barrier, then the
+  // tables.
+  PTWT_INLINE static Real* line(int slide, int plane, int row) {
     return reinterpret_cast<Real*>(shared_memory()) +
-           ((step % 2 * kPlanes + plane) * kRows + row) * kColumns;
+           ((slide % 2 * kPlanes + plane) * kRows + row) * kColumns;
   }
 
   template <class Tables>
@@ -77,13 +78,13 @@ struct Tile {
     return tile < count ? tile : tile - count;
   }
 
-  PTWT_INLINE int steps() const {
+  PTWT_INLINE int slides() const {
     return ceil_div(pairs[kY].count + Shape::Y::kHistory, Shape::Y::kPairs);
   }
 
-  // The first pair that a step makes, counted from the tile's first. Those below 0 are incomplete.
-  PTWT_INLINE static int first_made(int step) {
-    return step * Shape::Y::kPairs - Shape::Y::kHistory;
+  // The first pair that a slide makes, counted from the tile's first. Those below 0 are incomplete.
+  PTWT_INLINE static int first_made(int slide) {
+    return slide * Shape::Y::kPairs - Shape::Y::kHistory;
   }
 };
 

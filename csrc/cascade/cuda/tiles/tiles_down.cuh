@@ -1,7 +1,7 @@
 // The down map of one level along two or three axes. See tile.cuh.
 //
 // Plane (band along z) * Z::kPairs + k holds coefficient k along z, and its row
-// (band along y) * Y::kPairs + k holds the step's coefficient k along y.
+// (band along y) * Y::kPairs + k holds the slide's coefficient k along y.
 #pragma once
 
 #include "cascade/cuda/tiles/tile.cuh"
@@ -27,7 +27,7 @@ struct TileDown : Tile<Shape> {
 
   PTWT_INLINE void fill_tables() const {
     if (Shape::kHasZ) z.fill(tables.z, Shape::Z::kSignalWindow, arguments.signal.stride[kZ]);
-    y.fill(tables.y, this->steps() * Shape::kRows, arguments.signal.stride[kY]);
+    y.fill(tables.y, this->slides() * Shape::kRows, arguments.signal.stride[kY]);
   }
 };
 
@@ -65,28 +65,28 @@ class ColumnDown {
                                                        extension.sample);
   }
 
-  PTWT_INLINE void start_loads(int step) {
+  PTWT_INLINE void start_loads(int slide) {
     if (!is_active_) return;
 #pragma unroll
     for (int row = 0; row < Shape::kRows; ++row) {
-      load_window(loaded_[row], tile_.tables.y.offset[step * Shape::kRows + row]);
+      load_window(loaded_[row], tile_.tables.y.offset[slide * Shape::kRows + row]);
     }
   }
 
-  // Filters one step, and starts the loads of the next.
-  PTWT_INLINE void advance(int step, int steps, const Taps<Real, Z>& z_taps,
+  // Filters one slide, and starts the loads of the next.
+  PTWT_INLINE void advance(int slide, int slides, const Taps<Real, Z>& z_taps,
                            const Taps<Real, Y>& y_taps) {
     if (!is_active_) return;
-    filter(step, z_taps, y_taps);
-    step + 1 < steps ? start_loads(step + 1) : forget(loaded_);
+    filter(slide, z_taps, y_taps);
+    slide + 1 < slides ? start_loads(slide + 1) : forget(loaded_);
   }
 
   // Finishes a column in a margin along x.
-  PTWT_INLINE void weigh(int step) const {
+  PTWT_INLINE void weigh(int slide) const {
     if (weights_.is_copy()) return;
     const Real first = kHasAnchors ? weights_.first : 0;
     const Real last = kHasAnchors ? weights_.last : 0;
-    Real* own = Shape::line(step, 0, 0) + thread_index();
+    Real* own = Shape::line(slide, 0, 0) + thread_index();
     // The whole block waits for this, so all values are read before any is written.
     constexpr int kLines = Shape::kPlanes * Shape::kRows;
     const auto with = [&](auto value_at) {
@@ -112,8 +112,8 @@ class ColumnDown {
   }
 
  private:
-  PTWT_INLINE void filter(int step, const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) {
-    const int first_row = step * Shape::kRows;
+  PTWT_INLINE void filter(int slide, const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) {
+    const int first_row = slide * Shape::kRows;
     Real rows[Shape::kRows][Shape::kPlanes];
     filter_along_z<Shape::kRows>(rows, loaded_, tile_.tables.y.offset + first_row, z_taps);
 
@@ -127,7 +127,7 @@ class ColumnDown {
       tile_.y.template weigh<kHasAnchors>(rows, tile_.tables.y, first_row, anchor);
     }
 
-    Real* lines = Shape::line(step, 0, 0) + thread_index();
+    Real* lines = Shape::line(slide, 0, 0) + thread_index();
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * Y::kPairs; ++i) {
       const int plane = i / Y::kPairs;
@@ -216,14 +216,14 @@ class LinesDown {
     }
   }
 
-  PTWT_INLINE void filter(int step, const Taps<Real, typename Shape::X>& taps) const {
-    const int first = tile_.first_made(step);
+  PTWT_INLINE void filter(int slide, const Taps<Real, typename Shape::X>& taps) const {
+    const int first = tile_.first_made(slide);
     if (!is_active_ || first + kHeight <= 0) return;
     const unsigned y_stride = tile_.arguments.band[0].stride[kY];
     const unsigned z_stride = Shape::kHasZ ? tile_.arguments.band[0].stride[kZ] : 0;
     const unsigned corner =
         (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
-    const Real* lines = Shape::line(step, 0, 0) + place_;
+    const Real* lines = Shape::line(slide, 0, 0) + place_;
 
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * kHeight; ++i) {
@@ -264,17 +264,17 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
   column.start_loads(0);
   const LinesDown<Shape> lines(tile);
   const bool x_has_weights = tile.x.has_weights(0, tile.x.count);
-  const int steps = tile.steps();
+  const int slides = tile.slides();
 #pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
-    column.advance(step, steps, {z_values, arguments.axis[kZ].taps, tile.share},
+  for (int slide = 0; slide < slides; ++slide) {
+    column.advance(slide, slides, {z_values, arguments.axis[kZ].taps, tile.share},
                    {y_values, arguments.axis[kY].taps, tile.share});
     if (x_has_weights) {
       if (tile.x.axis.extrapolates) PTWT_BARRIER();  // the margins wait for the anchors
-      column.weigh(step);
+      column.weigh(slide);
     }
-    PTWT_BARRIER();  // the lines wait for all columns; the step after next for these lines
-    lines.filter(step, {x_values, arguments.axis[kX].taps, tile.share});
+    PTWT_BARRIER();  // the lines wait for all columns; the slide after next for these lines
+    lines.filter(slide, {x_values, arguments.axis[kX].taps, tile.share});
   }
 }
 

@@ -8,7 +8,7 @@ namespace ptwt {
 // One thread's column. Half of the threads take each band along x. If kSameStrides, all bands
 // have those of the first, and the threads spend no registers on them.
 //
-// The steps before 0 bring the edges along y that fold onto the tile: the left, then the right.
+// The slides before 0 bring the edges along y that fold onto the tile: the left, then the right.
 template <class Shape, bool kSameStrides, bool kFolds>
 class ColumnUp {
   using Scalar = typename Shape::Scalar;
@@ -20,14 +20,14 @@ class ColumnUp {
   using Windows = Scalar[kSources][kDepth];
 
   static constexpr int kEdge = Y::kLength / 2;
-  static constexpr int kMostEdgeSteps = 2 * ((kEdge + Y::kPairs - 1) / Y::kPairs);
+  static constexpr int kMostEdgeSlides = 2 * ((kEdge + Y::kPairs - 1) / Y::kPairs);
   using Planes = Real[Shape::kPlanes];
 
  public:
-  // What those steps make: the two bands along y. It is indexed at run time, and so lies in local
+  // What those slides make: the two bands along y. It is indexed at run time, and so lies in local
   // memory. As a member, it would take the rest of this object there too.
   struct alignas(16) Edges {
-    Planes bands[kMostEdgeSteps * Y::kPairs][2];
+    Planes bands[kMostEdgeSlides * Y::kPairs][2];
   };
 
   PTWT_INLINE explicit ColumnUp(const TileUp<Shape>& tile) : tile_(tile) {
@@ -68,13 +68,13 @@ class ColumnUp {
     if (kFolds && Shape::kHasZ) z_folds_ = tile_.z.template folded_rows<kDepth>();
   }
 
-  PTWT_INLINE int first_step() const {
-    return kFolds ? kept_by_warp(-edge_steps(kLeft) - edge_steps(kRight)) : 0;
+  PTWT_INLINE int first_slide() const {
+    return kFolds ? kept_by_warp(-edge_slides(kLeft) - edge_slides(kRight)) : 0;
   }
 
-  PTWT_INLINE void start_loads(int step) {
+  PTWT_INLINE void start_loads(int slide) {
     if (!is_active_) return;
-    const int first = first_of(step);
+    const int first = first_of(slide);
     if (is_below(first, inside_)) {
 #pragma unroll
       for (int i = 0; i < Y::kPairs; ++i) load_windows<false>(loaded_[i], first + i);
@@ -84,32 +84,32 @@ class ColumnUp {
     }
   }
 
-  // Filters one step, and starts the loads of the next.
-  PTWT_INLINE void advance(int step, int steps, Edges& edges, const Taps<Real, Z>& z_taps,
+  // Filters one slide, and starts the loads of the next.
+  PTWT_INLINE void advance(int slide, int slides, Edges& edges, const Taps<Real, Z>& z_taps,
                            const Taps<Real, Y>& y_taps) {
     if (!is_active_) return;
-    filter(step, edges, z_taps, y_taps);
-    step + 1 < steps ? start_loads(step + 1) : forget(loaded_);
+    filter(slide, edges, z_taps, y_taps);
+    slide + 1 < slides ? start_loads(slide + 1) : forget(loaded_);
   }
 
  private:
-  PTWT_INLINE void filter(int step, Edges& edges, const Taps<Real, Z>& z_taps,
+  PTWT_INLINE void filter(int slide, Edges& edges, const Taps<Real, Z>& z_taps,
                           const Taps<Real, Y>& y_taps) {
     Planes bands[Y::kPairs][2];
 #pragma unroll
-    for (int i = 0; i < Y::kPairs; ++i) filter_along_z(bands[i], loaded_[i], step, z_taps);
-    if (kFolds && step < 0) {
+    for (int i = 0; i < Y::kPairs; ++i) filter_along_z(bands[i], loaded_[i], slide, z_taps);
+    if (kFolds && slide < 0) {
 #pragma unroll
       for (int i = 0; i < Shape::kRows * Shape::kPlanes; ++i) {
         const int pair = i / (2 * Shape::kPlanes);
         const int band = i / Shape::kPlanes % 2;
-        edges.bands[(kMostEdgeSteps + step) * Y::kPairs + pair][band][i % Shape::kPlanes] =
+        edges.bands[(kMostEdgeSlides + slide) * Y::kPairs + pair][band][i % Shape::kPlanes] =
             bands[pair][band][i % Shape::kPlanes];
       }
       return;
     }
 
-    Real* lines = Shape::line(step, 0, 0) + place_;
+    Real* lines = Shape::line(slide, 0, 0) + place_;
 #pragma unroll
     for (int i = 0; i < Y::kPairs; ++i) {
 #pragma unroll
@@ -119,7 +119,7 @@ class ColumnUp {
         lines[(plane * Shape::kRows + 2 * i + 1) * Shape::kColumns] = bands[i][1][plane];
       }
     }
-    if (kFolds) fold_along_y(lines, tile_.first_row(step), edges);
+    if (kFolds) fold_along_y(lines, tile_.first_row(slide), edges);
   }
 
   struct Source {
@@ -133,21 +133,21 @@ class ColumnUp {
   };
 
   // They end with the edge, and may begin before it.
-  PTWT_INLINE int edge_steps(int side) const {
-    return tile_.y.folds(side) ? tile_.y.along.margin[side].edge_steps : 0;
+  PTWT_INLINE int edge_slides(int side) const {
+    return tile_.y.folds(side) ? tile_.y.along.margin[side].edge_slides : 0;
   }
 
-  // The step that follows the last of an edge.
-  PTWT_INLINE int step_after(int side) const { return side == kLeft ? -edge_steps(kRight) : 0; }
+  // The slide that follows the last of an edge.
+  PTWT_INLINE int slide_after(int side) const { return side == kLeft ? -edge_slides(kRight) : 0; }
 
-  // The first coefficient along y that a step loads.
-  PTWT_INLINE int first_of(int step) const {
-    if (!kFolds || step >= 0) return tile_.y.first_coefficient + step * Y::kPairs;
-    const int side = opaque_index(step) < step_after(kLeft) ? kLeft : kRight;
-    return tile_.y.along.margin[side].end_edge + (step - step_after(side)) * Y::kPairs;
+  // The first coefficient along y that a slide loads.
+  PTWT_INLINE int first_of(int slide) const {
+    if (!kFolds || slide >= 0) return tile_.y.first_coefficient + slide * Y::kPairs;
+    const int side = opaque_index(slide) < slide_after(kLeft) ? kLeft : kRight;
+    return tile_.y.along.margin[side].end_edge + (slide - slide_after(side)) * Y::kPairs;
   }
 
-  // Onto a step's rows, from sample `first` on.
+  // Onto a slide's rows, from sample `first` on.
   PTWT_INLINE void fold_along_y(Real* lines, int first, const Edges& edges) const {
     const auto& y = tile_.y;
     const int end = first + Shape::kRows;
@@ -157,8 +157,8 @@ class ColumnUp {
 #pragma unroll 1
     for (int side = kLeft; side <= kRight; ++side) {
       if (!y.folds(side)) continue;
-      const int first_kept = (kMostEdgeSteps + step_after(side)) * Y::kPairs + y.first_edge(side) -
-                             margin[side].end_edge;
+      const int first_kept = (kMostEdgeSlides + slide_after(side)) * Y::kPairs +
+                             y.first_edge(side) - margin[side].end_edge;
 #pragma unroll 2
       for (int row = 0; row < Shape::kRows; ++row) {
         const int entry = y.axis.zone_index(side, first + row);
@@ -200,11 +200,11 @@ class ColumnUp {
   }
 
   // Makes a coefficient of the two bands along y.
-  PTWT_INLINE void filter_along_z(Planes (&bands)[2], const Windows& loaded, int step,
+  PTWT_INLINE void filter_along_z(Planes (&bands)[2], const Windows& loaded, int slide,
                                   const Taps<Real, Z>& taps) const {
     if constexpr (Shape::kHasZ) {
       // This goes first, so that its loads are under way together with those of the windows.
-      if (kFolds) fold_far_along_z(bands, step);
+      if (kFolds) fold_far_along_z(bands, slide);
       Real windows[kSources][kDepth];
 #pragma unroll
       for (int i = 0; i < kSources * kDepth; ++i) {
@@ -229,12 +229,12 @@ class ColumnUp {
   }
 
   // Sets the bands to what the coefficients outside the window fold onto them.
-  PTWT_INLINE void fold_far_along_z(Planes (&bands)[2], int step) const {
+  PTWT_INLINE void fold_far_along_z(Planes (&bands)[2], int slide) const {
     static_assert(Y::kPairs == 1);
 #pragma unroll
     for (int i = 0; i < 2 * Shape::kPlanes; ++i) bands[i % 2][i / 2] = 0;
     if (z_folds_.far == 0) return;
-    const int y = tile_.y.source_of(first_of(step));
+    const int y = tile_.y.source_of(first_of(slide));
     if (!tile_.y.has_coefficient(y)) return;
 #pragma unroll 1
     for (unsigned bits = z_folds_.far; bits; bits &= bits - 1) {
@@ -243,7 +243,7 @@ class ColumnUp {
       Real edge[kSources];
 #pragma unroll
       for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
-      // No registers are free to load the next step's early.
+      // No registers are free to load the next slide's early.
       const int next = lesser(y + 1, tile_.y.axis.band_length - 1);
 #pragma unroll
       for (int i = 0; i < kSources; ++i) prefetch_element(sources_[i].at(k, next));
@@ -270,7 +270,7 @@ class ColumnUp {
   Source sources_[kSources];
   bool is_active_;
   int place_;
-  int inside_;  // all that a step loads exists, if its first coefficient is below this
+  int inside_;  // all that a slide loads exists, if its first coefficient is below this
   FoldedRows z_folds_;
   // Not widened before it is used: that would wait for the load.
   Windows loaded_[Y::kPairs];
@@ -293,8 +293,8 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   using Column = ColumnUp<Shape, kSameStrides, kFolds>;
   Column column(tile);
   typename Column::Edges edges;
-  int step = column.first_step();
-  column.start_loads(step);
+  int slide = column.first_slide();
+  column.start_loads(slide);
 
   if (kFolds && Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps, thread_index());
   if (kFolds && tile.y.folds()) tile.y.fill_table(y_taps, thread_index());
@@ -305,14 +305,14 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   column.find_folds();
   if (kFolds) lines.find_folds();
 
-  const int steps = kept_by_warp(tile.steps());
+  const int slides = kept_by_warp(tile.slides());
 #pragma unroll 1
-  for (; step < steps; ++step) {
-    column.advance(step, steps, edges, z_taps, y_taps);
-    if (kFolds && step < 0) continue;
+  for (; slide < slides; ++slide) {
+    column.advance(slide, slides, edges, z_taps, y_taps);
+    if (kFolds && slide < 0) continue;
     const auto start = lines.start();
-    PTWT_BARRIER();  // the lines wait for all columns; the step after next for these lines
-    lines.filter(step, start);
+    PTWT_BARRIER();  // the lines wait for all columns; the slide after next for these lines
+    lines.filter(slide, start);
   }
 }
 

@@ -1,4 +1,4 @@
-// The second half of a step of tiles_up.cuh: the lines are filtered along x, and stored.
+// The second half of a slide of tiles_up.cuh: the lines are filtered along x, and stored.
 #pragma once
 
 #include "cascade/cuda/tiles/up_tile.cuh"
@@ -100,15 +100,15 @@ class LinesUp {
             kFolds ? seats_.far[thread] : 0};
   }
 
-  PTWT_INLINE void filter(int step, Start start) const {
-    if (start.planes == 0 || tile_.first_made(step) + Shape::Y::kPairs <= 0) return;
+  PTWT_INLINE void filter(int slide, Start start) const {
+    if (start.planes == 0 || tile_.first_made(slide) + Shape::Y::kPairs <= 0) return;
     const int thread = thread_index();
     const auto& taps = tile_.tables.x_taps[start.taps];
-    const Real* window = Shape::line(step, 0, 0) + start.place;
+    const Real* window = Shape::line(slide, 0, 0) + start.place;
     Real sums[kLines] = {};
 #pragma unroll
     for (int j = 0; j < kEdge; ++j) {
-      const Packet<Real, 2> pair = taps[j];
+      const Vector<Real, 2> pair = taps[j];
       add(sums, window + j * kNext, pair.value[0], pair.value[1]);
     }
 #pragma unroll 1
@@ -118,7 +118,7 @@ class LinesUp {
       const FoldWeight<Real> weight = tile_.x.row(2 * (bit & 15))[fold.entry()];
       add(sums, window + (fold.distance() + (bit & 15)) * kNext, weight.low, weight.high);
     }
-    store_lines(sums, opaque(seats_.column[thread]), tile_.first_row(step), start.planes);
+    store_lines(sums, opaque(seats_.column[thread]), tile_.first_row(slide), start.planes);
   }
 
  private:

@@ -4,7 +4,7 @@
 // onto no more than F samples (its *zone*). So the fold adds a small matrix times the edge, which
 // may lie outside the tile.
 //
-// Row j of plane i holds sample i along z and the step's sample j along y. Along a line the two
+// Row j of plane i holds sample i along z and the slide's sample j along y. Along a line the two
 // bands of x alternate. If x loads its edges, they are each item's last F coefficients.
 #pragma once
 
@@ -115,7 +115,7 @@ struct SampleRange {
 };
 
 // What each thread needs to filter the lines; see up_lines.cuh. Left to the compiler, it would be
-// spilled to local memory, where reading it waits behind the loads of the next step.
+// spilled to local memory, where reading it waits behind the loads of the next slide.
 template <class Scalar, int kThreads>
 struct LineSeats {
   Scalar* column[kThreads];
@@ -138,7 +138,7 @@ struct TileUp : Tile<Shape> {
     typename RangeX::Table x;
     // In the order of a sample's window: for each parity, and then for each entry of the zones,
     // with what that window folds onto it.
-    Packet<typename Shape::Real, 2> x_taps[2 + 2 * Shape::X::kLength][RangeX::kEdge];
+    Vector<typename Shape::Real, 2> x_taps[2 + 2 * Shape::X::kLength][RangeX::kEdge];
   };
 
   const TilesArguments& arguments;
@@ -149,7 +149,7 @@ struct TileUp : Tile<Shape> {
 
   PTWT_INLINE explicit TileUp(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
 
-  PTWT_INLINE int first_row(int step) const { return y.first + 2 * this->first_made(step); }
+  PTWT_INLINE int first_row(int slide) const { return y.first + 2 * this->first_made(slide); }
 
   PTWT_INLINE void fill_x_taps(const Taps<typename Shape::Real, typename Shape::X>& taps) const {
     constexpr int kLength = Shape::X::kLength;
