@@ -41,9 +41,7 @@ void bind_problems(py::module_& module) {
 void bind_cuda(py::module_& module) {
   module.attr("MAX_TAPS_BY_VALUE") = kMaxTapsByValue;
 
-  py::class_<DeviceLimits>(module, "DeviceLimits")
-      .def(py::init<int, int, int64>(), "multiprocessors"_a, "shared_bytes_per_block"_a,
-           "blocks_per_launch"_a);
+  py::class_<DeviceLimits>(module, "DeviceLimits");
 
   py::class_<Launch>(module, "Launch")
       .def_readonly("header", &Launch::header)
@@ -51,6 +49,7 @@ void bind_cuda(py::module_& module) {
       .def_readonly("blocks", &Launch::blocks)
       .def_readonly("threads", &Launch::threads)
       .def_readonly("shared_bytes", &Launch::shared_bytes)
+      .def_readonly("is_architecture_specific", &Launch::is_architecture_specific)
       .def_readonly("summary", &Launch::summary);
 
   py::class_<Plan>(module, "Plan")

@@ -1,4 +1,4 @@
-"""The extension module built from csrc/bindings.cpp."""
+"""The extension module built from csrc/bindings.cpp and each family's bind.cpp."""
 
 import enum
 from collections.abc import Sequence
@@ -43,10 +43,7 @@ class Problem:
         start_level: int | None = None,
     ) -> None: ...
 
-class DeviceLimits:
-    def __init__(
-        self, multiprocessors: int, shared_bytes_per_block: int, blocks_per_launch: int
-    ) -> None: ...
+class DeviceLimits: ...
 
 class Launch:
     header: str
@@ -54,6 +51,7 @@ class Launch:
     blocks: int
     threads: int
     shared_bytes: int
+    is_architecture_specific: bool
     summary: str
 
 class Plan:

@@ -118,7 +118,7 @@ mark_gaps(PTWT_PARAMETER(GapsArguments) arguments) {
     for (int64 index = first_row; index < end_row; ++index) {
       found |= Row{arguments, scale, index}.has_gap(tile);
     }
-    PTWT_BARRIER_ANY(found);
+    found = block_any(found);
 
     for (int64 index = first_row; found && index < end_row; ++index) {
       const Row row{arguments, scale, index};
@@ -128,11 +128,11 @@ mark_gaps(PTWT_PARAMETER(GapsArguments) arguments) {
         flags[i] = element < arguments.source.length && row.is_gap(element);
         has_gap |= flags[i];
       }
-      PTWT_BARRIER_ANY(has_gap);  // all threads read all flags
+      has_gap = block_any(has_gap);  // all threads read all flags
       if (!has_gap) continue;
       int64 outermost[2];
       row.mark_tile(tile, flags, outermost);
-      PTWT_BARRIER();  // the next row waits until these flags have been read
+      block_barrier();  // the next row waits until these flags have been read
 
       // Beyond a tile with a gap of its own, that one is nearer.
       const int64 reach = row.reach();
@@ -147,7 +147,7 @@ mark_gaps(PTWT_PARAMETER(GapsArguments) arguments) {
           row.mark(begin, end, side == kLeft ? -Row::kNever : outermost[kRight],
                    side == kLeft ? outermost[kLeft] : Row::kNever);
           is_done = next < arguments.tiles && row.has_gap(next);
-          PTWT_BARRIER_ANY(is_done);
+          is_done = block_any(is_done);
         }
       }
     }

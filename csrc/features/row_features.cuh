@@ -26,16 +26,16 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
-      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the margins
     }
     LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
         .filter(taps);
-    PTWT_BARRIER();  // the next level and the runs wait for the whole band
+    block_barrier();  // the next level and the runs wait for the whole band
   }
   if (arguments.stores_approximation) {
     block.template store_share<false, Real>(arguments.approximation);
@@ -59,7 +59,7 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     *summary(item, run) =
         summarise<kIsFull, kLanes>(block.row(band.buffer, item, lane) + begin * kLanes, count);
   });
-  PTWT_BARRIER();  // a band waits for all its runs
+  block_barrier();  // a band waits for all its runs
 
   block.for_each_piece(block.pieces(arguments.bands), [&](int item, int index) {
     if (lane >= block.share.lanes) return;
@@ -96,7 +96,7 @@ merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
       *slices = merge<1>(parts + job * arguments.segments + first,
                          lesser(arguments.slice, arguments.segments - first));
     }
-    PTWT_BARRIER();  // the first thread of a group waits for the others
+    block_barrier();  // the first thread of a group waits for the others
 
     if (job < jobs && first == 0) {
       Real* row = static_cast<Real*>(arguments.table.data) +
@@ -105,7 +105,7 @@ merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
       store_statistics(row, arguments.columns,
                        merge<1>(slices, ceil_div(arguments.segments, arguments.slice)));
     }
-    PTWT_BARRIER();  // the next band waits until these slices have been read
+    block_barrier();  // the next band waits until these slices have been read
   }
 }
 

@@ -68,18 +68,18 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
                         : static_cast<Real>(own.threshold);
   }
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
-      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the margins
     }
     const Real* own = thresholds + (level - 1) * items * kLanes;
     LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
         .filter(analysis,
                 [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
-    PTWT_BARRIER();  // the next level, down or up, waits for the whole band
+    block_barrier();  // the next level, down or up, waits for the whole band
   }
 
   for (int level = arguments.levels; level >= 1; --level) {
@@ -87,7 +87,7 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
         block, level, BandBuffers::of(arguments.level[level]), arguments.shrink[level - 1].chunks,
         block.axis(level - 1).pair_of(0))
         .filter(synthesis);
-    PTWT_BARRIER();  // the next level and the store wait for the whole row
+    block_barrier();  // the next level and the store wait for the whole row
   }
   block.template store_share<true>(arguments.result);
 }

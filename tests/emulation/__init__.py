@@ -38,6 +38,7 @@ SANITIZERS = [
 ]
 FLAGS = [
     *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
+    "-fno-omit-frame-pointer",
     *(SANITIZERS if SANITIZED else ()),
     *(f"-I{directory}" for directory in (HERE / "include", INCLUDE_DIRECTORY)),
 ]

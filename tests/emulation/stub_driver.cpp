@@ -6,15 +6,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
-#include <cstring>
 #include <deque>
 #include <map>
-#include <memory>
 #include <mutex>
-#include <vector>
 
-#include "emulated_thread.h"
+#include "emulated_block.h"
 
 namespace {
 
@@ -86,49 +82,6 @@ thread_local Context* current_context;
 std::mutex mutex;  // emulated kernels keep their current thread in a global
 std::deque<Function> functions;
 
-struct Thread : emulation::ThreadState {
-  struct Copy {
-    void* to;
-    const void* from;
-    int bytes;
-  };
-  std::vector<Copy> copies;
-};
-
-void defer_copy(emulation::ThreadState* state, void* to, const void* from, int bytes) {
-  const auto addresses =
-      reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
-  if (addresses % bytes != 0) std::abort();
-  static_cast<Thread*>(state)->copies.push_back({to, from, bytes});
-}
-
-void finish_copies(emulation::ThreadState* state) {
-  auto& copies = static_cast<Thread*>(state)->copies;
-  for (const Thread::Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
-  copies.clear();
-}
-
-// False if the threads did not all meet at the same barriers.
-bool run_block(const emulation::Kernel& kernel, void** parameters, int block, int blocks, int count,
-               int shared_bytes, bool backwards) {
-  // Exactly as long as asked for, and full of NaNs of every floating-point type.
-  const std::unique_ptr<char[]> shared(new char[shared_bytes]);
-  std::memset(shared.get(), 0xff, shared_bytes);
-
-  std::vector<Thread> threads(count);
-  for (int i = 0; i < count; ++i) {
-    threads[i] = {{kernel.start(parameters), backwards ? count - 1 - i : i, count, block, blocks,
-                   shared.get(), 0, defer_copy, finish_copies}};
-  }
-  for (;;) {
-    for (Thread& thread : threads) {
-      if (!kernel.resume(&thread)) thread.barrier_line = 0;
-      if (thread.barrier_line != threads[0].barrier_line) return false;
-    }
-    if (threads[0].barrier_line == 0) return true;
-  }
-}
-
 }  // namespace
 
 extern "C" {
@@ -146,7 +99,7 @@ int cuGetErrorString(int status, const char** text) {
   *text = status == kInvalidContext  ? "invalid device context"
           : status == kInvalidHandle ? "invalid resource handle"
           : status == kOutOfMemory   ? "out of memory"
-          : status == kLaunchFailed  ? "the threads of a block took different barriers"
+          : status == kLaunchFailed  ? "threads that wait for each other took different barriers"
                                      : "invalid argument";
   return kSuccess;
 }
@@ -270,10 +223,9 @@ int cuLaunchKernel(Function* function, unsigned blocks, unsigned grid_y, unsigne
   for (unsigned block = 0; block < blocks; ++block) {
     // A missing barrier goes unnoticed in one order of the threads, but not in both.
     const bool backwards = (block + stub_state.launches) % 2;
-    if (!run_block(*function->kernel, parameters, block, blocks, threads, shared_bytes,
-                   backwards)) {
-      return kLaunchFailed;
-    }
+    emulation::Block emulated(*function->kernel, parameters, block, blocks, threads, shared_bytes,
+                              backwards);
+    if (!emulated.run()) return kLaunchFailed;
   }
   return kSuccess;
 }

@@ -1,17 +1,10 @@
 // Everything that the kernels ask of the GPU. The CPU emulation in tests/ replaces this one file.
-//
-// A barrier may stand only in the body of a kernel, never in a function that it calls, and a
-// kernel without a barrier says PTWT_END().
 #pragma once
 
 #include "common/portable.h"
 
 #define PTWT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
 #define PTWT_PARAMETER(...) const __grid_constant__ __VA_ARGS__
-#define PTWT_BARRIER() __syncthreads()
-// A barrier that sets a bool in all threads if it is set in any.
-#define PTWT_BARRIER_ANY(flag) flag = __syncthreads_or(flag)
-#define PTWT_END() return
 
 namespace ptwt {
 
@@ -33,12 +26,49 @@ PTWT_INLINE int kept(int value) { return __shfl_xor_sync(~0u, value, 0); }
 PTWT_INLINE int kept_by_warp(int value) { return __shfl_sync(~0u, value, 0); }
 
 PTWT_INLINE int warp_index() { return kept_by_warp(static_cast<unsigned>(thread_index()) / 32); }
+// A thread's place is what CUDA calls its lane. Here a lane is an axis of the data.
+PTWT_INLINE int place_in_warp() { return threadIdx.x % 32; }
 PTWT_INLINE int block_index() { return blockIdx.x; }
 PTWT_INLINE int block_count() { return gridDim.x; }
 
 PTWT_INLINE char* shared_memory() {
   extern __shared__ __align__(16) char memory[];
   return memory;
+}
+
+// All threads of the block must reach a barrier through the same calls. Each then sees what the
+// others have written to memory before it.
+PTWT_INLINE void block_barrier() { __syncthreads(); }
+// A block barrier that also tells each thread whether `flag` is set in any.
+PTWT_INLINE bool block_any(bool flag) { return __syncthreads_or(flag); }
+
+// All 32 threads of a warp must reach each of the following through the same calls. Of these, only
+// warp_barrier() lets a thread see what the others have written to memory.
+PTWT_INLINE void warp_barrier() { __syncwarp(); }
+// Bit i of the result is the flag of the thread at place i of the warp.
+PTWT_INLINE unsigned warp_ballot(bool flag) { return __ballot_sync(~0u, flag); }
+PTWT_INLINE bool warp_any(bool flag) { return __any_sync(~0u, flag); }
+
+// Each shuffle returns another thread's `value`, a number of 4 or 8 bytes. This one reads from the
+// thread at `place` modulo 32.
+template <class T>
+PTWT_INLINE T shuffle(T value, int place) {
+  return __shfl_sync(~0u, value, place);
+}
+// Reads from place_in_warp() ^ mask, where the mask is below 32.
+template <class T>
+PTWT_INLINE T shuffle_xor(T value, int mask) {
+  return __shfl_xor_sync(~0u, value, mask);
+}
+// Reads from place_in_warp() - distance. A thread keeps its value if the warp has no such place.
+template <class T>
+PTWT_INLINE T shuffle_up(T value, int distance) {
+  return __shfl_up_sync(~0u, value, distance);
+}
+// Reads from place_in_warp() + distance. A thread keeps its value if the warp has no such place.
+template <class T>
+PTWT_INLINE T shuffle_down(T value, int distance) {
+  return __shfl_down_sync(~0u, value, distance);
 }
 
 PTWT_INLINE float half_bits_to_float(unsigned short bits) {

@@ -156,10 +156,11 @@ Device::Device(const std::string& driver_library, int ordinal)
     api_->device_attribute(&value, which, device_);
     return value;
   };
-  architecture_ = 10 * attribute(kComputeCapabilityMajor) + attribute(kComputeCapabilityMinor);
-  limits_ = {.multiprocessors = attribute(kMultiprocessorCount),
-             .shared_bytes_per_block = attribute(kMaxSharedMemoryPerBlockOptin),
-             .blocks_per_launch = attribute(kMaxGridDimX)};
+  limits_ = {
+      .multiprocessors = attribute(kMultiprocessorCount),
+      .shared_bytes_per_block = attribute(kMaxSharedMemoryPerBlockOptin),
+      .blocks_per_launch = attribute(kMaxGridDimX),
+      .architecture = 10 * attribute(kComputeCapabilityMajor) + attribute(kComputeCapabilityMinor)};
   api_->retain_primary_context(&primary_context_, device_);
 }
 

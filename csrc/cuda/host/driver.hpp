@@ -26,8 +26,8 @@ class Device {
  public:
   Device(const std::string& driver_library, int ordinal);
 
-  int architecture() const { return architecture_; }      // 90 for sm_90
-  int driver_version() const { return driver_version_; }  // 13000 for CUDA 13.0
+  int architecture() const { return limits_.architecture; }  // 90 for sm_90
+  int driver_version() const { return driver_version_; }     // 13000 for CUDA 13.0
   const DeviceLimits& limits() const { return limits_; }
 
   // Loads a cubin or PTX and returns a kernel of it, which stays loaded for good.
@@ -42,7 +42,6 @@ class Device {
   std::shared_ptr<DriverApi> api_;
   int device_;  // a CUdevice
   void* primary_context_;
-  int architecture_;
   int driver_version_;
   DeviceLimits limits_;
 };

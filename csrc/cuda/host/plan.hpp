@@ -13,6 +13,7 @@ struct DeviceLimits {
   int multiprocessors;
   int shared_bytes_per_block;
   int64 blocks_per_launch;
+  int architecture;  // 90 for sm_90
 };
 
 // An address in the parameters, which is known only when the plan is run.
@@ -30,6 +31,9 @@ struct Launch {
   int threads;
   int shared_bytes;
   std::string summary;  // the planner's choices, for people
+  // Whether the kernel uses instructions that only this very architecture has, such as the wgmma
+  // of sm_90a. Its planner has looked at DeviceLimits::architecture.
+  bool is_architecture_specific;
   std::vector<char> parameters;
   std::vector<std::size_t> parameter_positions;
   std::vector<Patch> patches;

@@ -177,7 +177,7 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
     for (int i = 0; i < kSide; ++i)
       line.shared[i * (kIsDown ? Shape::kRowPitch : 1)] = line.value[i];
   }
-  PTWT_BARRIER();  // each line of the other side waits for all that cross it
+  block_barrier();  // each line of the other side waits for all that cross it
 
 #pragma unroll 1
   for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {

@@ -119,14 +119,14 @@ packet_rows_down(PTWT_PARAMETER(PacketRowsArguments) arguments,
   block.template copy<true>(arguments.signal, 0);
   Margins(block.rows(0)).fill_margins();
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int level = 0; level < arguments.levels; ++level) {
     const Axis<int>& axis = arguments.level[level].axis;
     if (axis.shift < 0 || axis.end_position > axis.length) {
       Margins(block.rows(level)).extend(level);
-      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the margins
     }
 
     const int shift = axis.shift;
@@ -141,7 +141,7 @@ packet_rows_down(PTWT_PARAMETER(PacketRowsArguments) arguments,
         highs[first + k] = high;
       });
     });
-    PTWT_BARRIER();  // the next level, or the store, waits for whole rows
+    block_barrier();  // the next level, or the store, waits for whole rows
   }
   block.template copy<false>(arguments.bands, arguments.levels);
 }
@@ -162,7 +162,7 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
   if (arguments.level[0].axis.mode != Mode::kZero)
     Margins(block.rows(0)).fill_images(arguments.fold);
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int level = arguments.levels - 1; level >= 0; --level) {
@@ -191,11 +191,11 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
       taps.up(windows[0], windows[1], samples);
       write_window<1>(row + first_position + 2 * chunk, samples);
     });
-    PTWT_BARRIER();  // the fold, the next level and the store wait for whole rows
+    block_barrier();  // the fold, the next level and the store wait for whole rows
 
     if (folds) {
       Margins(block.rows(level)).fold(level, arguments.fold[level]);
-      PTWT_BARRIER();  // the next level and the store wait for the samples at the ends
+      block_barrier();  // the next level and the store wait for the samples at the ends
     }
   }
   block.template copy<false>(arguments.signal, 0);

@@ -153,7 +153,7 @@ boxes(PTWT_PARAMETER(BoxesArguments) arguments,
   copy_boxes<Scalar, kThreads, true>(share, arguments.tensor + !kIsDown,
                                      kIsDown ? 1 : arguments.bands);
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int i = 0; i < arguments.passes; ++i) {
@@ -163,7 +163,7 @@ boxes(PTWT_PARAMETER(BoxesArguments) arguments,
       BoxLine<Real, AnyFilter> line(arguments, pass, number);
       kIsDown ? line.down(taps) : line.up(taps);
     }
-    PTWT_BARRIER();  // the lines of the next axis, or the stores, wait for all of these
+    block_barrier();  // the lines of the next axis, or the stores, wait for all of these
   }
   copy_boxes<Scalar, kThreads, false>(share, arguments.tensor + kIsDown,
                                       kIsDown ? arguments.bands : 1);

@@ -229,7 +229,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
     }
   }
   if constexpr (Shape::kStaggered) {
-    PTWT_BARRIER();  // a cell waits for the next one
+    block_barrier();  // a cell waits for the next one
     const int end =
         lesser(arguments.groups, block.first_group + Shape::kRepeats * kCellsThreads - 1);
 #pragma unroll
@@ -238,7 +238,6 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       groups[i].store_staggered(signal, arguments, firsts[i * kCellsThreads + 1]);
     }
   }
-  PTWT_END();
 }
 
 }  // namespace ptwt

@@ -49,8 +49,8 @@ columns_down(PTWT_PARAMETER(ColumnsArguments) arguments,
   const unsigned stride = arguments.signal.stride[0];
   auto& table = *reinterpret_cast<PositionTable<kMaxColumnPositions>*>(shared_memory());
   positions.fill(table, slides * kRows, stride);
-  PTWT_BARRIER();  // the loads wait for the table
-  if (!column.exists) PTWT_END();
+  block_barrier();  // the loads wait for the table
+  if (!column.exists) return;
 
   const Scalar* signal = column.in<const Scalar>(arguments.signal);
   // Not widened before it is used: that would wait for the load.
@@ -190,9 +190,9 @@ columns_up(PTWT_PARAMETER(ColumnsArguments) arguments,
   ColumnEnds<Real, kLength> ends(axis);
   if (has_ends) {
     ends.prepare();
-    PTWT_BARRIER();  // the ends wait for the table
+    block_barrier();  // the ends wait for the table
   }
-  if (!column.exists) PTWT_END();
+  if (!column.exists) return;
 
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, column.share);
   const Scalar* bands[] = {column.in<const Scalar>(arguments.band[0]),

@@ -239,17 +239,17 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
   }
 
   plane.filter_columns({y_values, arguments.y.taps, tile.share});
-  PTWT_BARRIER();  // the lines wait for all columns
+  block_barrier();  // the lines wait for all columns
   if (tile.x.has_margins()) {
     plane.template extend_lines<0>();
-    PTWT_BARRIER();  // the windows at the ends wait for the margins
+    block_barrier();  // the windows at the ends wait for the margins
   }
   plane.make_coarse_lines(x_taps);
   plane.template store_bands<0>(x_taps);
-  PTWT_BARRIER();  // level 2 waits for whole lines
+  block_barrier();  // level 2 waits for whole lines
   if (tile.x.has_margins()) {
     plane.template extend_lines<1>();
-    PTWT_BARRIER();  // the windows at the ends wait for the margins
+    block_barrier();  // the windows at the ends wait for the margins
   }
   plane.template store_bands<1>(x_taps);
 }

@@ -330,20 +330,20 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   coarse.filter_columns(y_taps);
   PlaneUp<Shape, kFolds, kCrosses, 0> fine(tile);
   if (!kCrosses) fine.start_loads();
-  PTWT_BARRIER();  // the lines wait for all columns
+  block_barrier();  // the lines wait for all columns
   if (kFolds && tile.x.has_margins()) {
     coarse.correct_lines(x_taps);
-    PTWT_BARRIER();  // the samples at the ends wait for their corrections
+    block_barrier();  // the samples at the ends wait for their corrections
   }
   if (kCrosses) fine.start_loads();  // any sooner, they would run out of registers
   coarse.template filter_lines<2>(x_taps);
-  PTWT_BARRIER();  // the columns wait for the approximation, and until the lines have been read
+  block_barrier();  // the columns wait for the approximation, and until the lines have been read
 
   fine.filter_columns(y_taps);
-  PTWT_BARRIER();  // the lines wait for all columns
+  block_barrier();  // the lines wait for all columns
   if (kFolds && tile.x.has_margins()) {
     fine.correct_lines(x_taps);
-    PTWT_BARRIER();  // the samples at the ends wait for their corrections
+    block_barrier();  // the samples at the ends wait for their corrections
   }
   fine.template filter_lines<kWidth>(x_taps);
 }

@@ -80,7 +80,7 @@ correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
 #pragma unroll
     for (int i = 0; i < 2 * kTaps; ++i) shared[i][thread_index()] = sums[i / kTaps][i % kTaps];
     for (int half = kPointsThreads / 2; half >= 1; half /= 2) {
-      PTWT_BARRIER();  // each round waits for the sums of the last
+      block_barrier();  // each round waits for the sums of the last
       if (thread_index() >= half) continue;
 #pragma unroll
       for (int i = 0; i < 2 * kTaps; ++i) {
@@ -96,7 +96,7 @@ correlate(PTWT_PARAMETER(CorrelateArguments) arguments) {
         result[axis.filter_length + j] = shared[kTaps + j][0];
       }
     }
-    PTWT_BARRIER();  // the next job waits until the last round has been read
+    block_barrier();  // the next job waits until the last round has been read
   }
 }
 

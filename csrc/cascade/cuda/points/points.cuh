@@ -75,7 +75,6 @@ points_down(PTWT_PARAMETER(PointsArguments) arguments,
     store(point.at<Scalar>(arguments.band[0], point.index), low);
     store(point.at<Scalar>(arguments.band[1], point.index), high);
   });
-  PTWT_END();
 }
 
 template <class Scalar, bool kTapsInMemory>
@@ -105,7 +104,6 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
     }
     store(point.at<Scalar>(arguments.signal, point.index), sum);
   });
-  PTWT_END();
 }
 
 template <class Scalar, bool kTapsInMemory, bool kIsDown>
@@ -136,7 +134,6 @@ stationary_points(PTWT_PARAMETER(PointsArguments) arguments,
       store(point.at<Scalar>(arguments.signal, point.index), sums[0] + sums[1]);
     }
   });
-  PTWT_END();
 }
 
 }  // namespace ptwt

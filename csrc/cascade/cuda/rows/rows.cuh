@@ -42,17 +42,17 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
   };
   auto next = prepare(1);
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
-      PTWT_BARRIER();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the margins
     }
     next.filter(taps);
     if (level < arguments.levels) next = prepare(level + 1);
-    PTWT_BARRIER();  // the next level and the stores wait for the whole band
+    block_barrier();  // the next level and the stores wait for the whole band
   }
   for_each_own_band(arguments, block.warp,
                     [&](const RowTensor& band) { block.template store_share<false>(band); });
@@ -87,15 +87,15 @@ rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
 
 #pragma unroll 1
   for (int level = arguments.levels; level >= 1; --level) {
-    PTWT_BARRIER();  // the chunks wait for the loads, or for the coarser level and its fold
+    block_barrier();  // the chunks wait for the loads, or for the coarser level and its fold
     next.filter(taps);
     if (folds && block.axis(level - 1).folds) {
-      PTWT_BARRIER();  // the fold waits for the margins
+      block_barrier();  // the fold waits for the margins
       margins.fold(level - 1, arguments.fold[level - 1]);
     }
     if (level > 1) next = prepare(level - 1);
   }
-  PTWT_BARRIER();  // the store waits for the whole row
+  block_barrier();  // the store waits for the whole row
   block.template store_share<true>(arguments.signal);
 }
 

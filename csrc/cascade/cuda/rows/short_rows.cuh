@@ -103,7 +103,7 @@ short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
 
   row.template copy<true>(&arguments.signal, 1);
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int level = 0; level < arguments.levels && row.exists(); ++level) {
@@ -127,7 +127,7 @@ short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
       *highs++ = pair[1];
     }
   }
-  PTWT_BARRIER();  // the stores wait for all rows
+  block_barrier();  // the stores wait for all rows
   row.template copy<false>(arguments.band, arguments.levels + 1);
 }
 
@@ -144,7 +144,7 @@ short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
 
   row.template copy<true>(arguments.band, arguments.levels + 1);
   wait_for_copies();
-  PTWT_BARRIER();
+  block_barrier();
 
 #pragma unroll 1
   for (int level = arguments.levels - 1; level >= 0 && row.exists(); --level) {
@@ -164,7 +164,7 @@ short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
       positions[i] = stream.pending[1 + i / 2][i % 2];
     row.fold(level);
   }
-  PTWT_BARRIER();  // the store waits for all rows
+  block_barrier();  // the store waits for all rows
   row.template copy<false>(&arguments.signal, 1);
 }
 

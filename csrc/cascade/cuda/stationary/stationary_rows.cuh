@@ -156,7 +156,7 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
   block.start_load(arguments.signal, block.buffer(0));
   wait_for_copies();
   for (int level = 0; level < arguments.levels; ++level) {
-    PTWT_BARRIER();  // the filter waits for its input, and until the last details are stored
+    block_barrier();  // the filter waits for its input, and until the last details are stored
     const Real* fine = block.buffer(level % 2);
     Real* coarse = block.buffer(1 - level % 2);
     block.template for_each_chunk<kCount>(
@@ -169,7 +169,7 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
             details[row + offset] = highs[k];
           });
         });
-    PTWT_BARRIER();  // the stores wait for whole bands
+    block_barrier();  // the stores wait for whole bands
     block.store_share(arguments.level[level].detail, details);
   }
   block.store_share(arguments.approximation, block.buffer(arguments.levels % 2));
@@ -196,7 +196,7 @@ stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
   int turn = 0;
   for (int level = arguments.levels - 1; level >= 0; --level, turn ^= 2) {
     wait_for_copies();
-    PTWT_BARRIER();  // the filter waits for both bands, and the next load for the last filter
+    block_barrier();  // the filter waits for both bands, and the next load for the last filter
     if (level > 0) block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
     const Real* coarse = block.buffer(turn);
     const Real* details = block.buffer(turn + 1);
@@ -212,7 +212,7 @@ stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
           emit([&](int k, int offset) { fine[row + offset] = sums[k]; });
         });
   }
-  PTWT_BARRIER();  // the store waits for the whole signal
+  block_barrier();  // the store waits for the whole signal
   block.store_share(arguments.signal, block.buffer(turn));
 }
 

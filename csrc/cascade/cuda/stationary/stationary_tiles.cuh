@@ -102,7 +102,7 @@ stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
       column.shared(1)[k * kStationaryThreads] = highs[k];
     }
   }
-  PTWT_BARRIER();  // each place waits for the columns to its right
+  block_barrier();  // each place waits for the columns to its right
 
   const int width = 1 << arguments.x.log_width;
 #pragma unroll 1
@@ -145,7 +145,7 @@ stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
     for (int k = 0; k < FilterY::kPairs; ++k)
       column.shared(plane)[k * kStationaryThreads] = sums[k];
   }
-  PTWT_BARRIER();  // each place waits for the columns to its right
+  block_barrier();  // each place waits for the columns to its right
 
   if (column.is_written()) {
     const int width = 1 << arguments.x.log_width;

@@ -259,7 +259,7 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
   const TileDown<Shape> tile(arguments);
   tile.fill_tables();
   ColumnDown<Shape, kHasAnchors> column(tile);
-  PTWT_BARRIER();  // the loads wait for the tables
+  block_barrier();  // the loads wait for the tables
 
   column.start_loads(0);
   const LinesDown<Shape> lines(tile);
@@ -270,10 +270,10 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
     column.advance(slide, slides, {z_values, arguments.axis[kZ].taps, tile.share},
                    {y_values, arguments.axis[kY].taps, tile.share});
     if (x_has_weights) {
-      if (tile.x.axis.extrapolates) PTWT_BARRIER();  // the margins wait for the anchors
+      if (tile.x.axis.extrapolates) block_barrier();  // the margins wait for the anchors
       column.weigh(slide);
     }
-    PTWT_BARRIER();  // the lines wait for all columns; the slide after next for these lines
+    block_barrier();  // the lines wait for all columns; the slide after next for these lines
     lines.filter(slide, {x_values, arguments.axis[kX].taps, tile.share});
   }
 }

@@ -301,7 +301,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   if (kFolds && tile.x.folds()) tile.x.fill_table(x_taps, thread_count() - 1 - thread_index());
   tile.fill_x_taps(x_taps);
   const LinesUp<Shape, kFolds> lines(tile);
-  PTWT_BARRIER();  // the filters wait for the tables
+  block_barrier();  // the filters wait for the tables
   column.find_folds();
   if (kFolds) lines.find_folds();
 
@@ -311,7 +311,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
     column.advance(slide, slides, edges, z_taps, y_taps);
     if (kFolds && slide < 0) continue;
     const auto start = lines.start();
-    PTWT_BARRIER();  // the lines wait for all columns; the slide after next for these lines
+    block_barrier();  // the lines wait for all columns; the slide after next for these lines
     lines.filter(slide, start);
   }
 }

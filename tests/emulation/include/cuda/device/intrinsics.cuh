@@ -1,10 +1,7 @@
 // Stands in for csrc/cuda/device/intrinsics.cuh, so that the kernels' own source runs on the CPU.
 //
-// A thread is a coroutine that is suspended at each barrier. stub_driver.cpp runs a block's threads
-// one after another, from barrier to barrier.
+// emulated_block.h runs the threads, and does their waiting.
 #pragma once
-
-#include <coroutine>
 
 #include "common/portable.h"
 #include "emulated_thread.h"
@@ -12,59 +9,27 @@
 namespace emulation {
 
 inline ThreadState* current;
-inline bool any_vote;
 
-struct Thread {
-  struct promise_type {
-    Thread get_return_object() {
-      return {std::coroutine_handle<promise_type>::from_promise(*this).address()};
-    }
-    std::suspend_always initial_suspend() { return {}; }
-    std::suspend_always final_suspend() noexcept { return {}; }
-    void return_void() {}
-    void unhandled_exception() {}
-  };
-  void* frame;
-};
-
-// Takes the kernel's parameters as the driver does: from a list of their addresses.
+// Takes the kernel's parameters as the driver does: from a list of their addresses. The braces
+// read them in order.
 template <class... Parameters>
-Thread start(Thread (*kernel)(const Parameters&...), void** addresses) {
+void run(void (*kernel)(const Parameters&...), void** addresses) {
   struct Call {
-    Thread thread;
-    Call(decltype(kernel) function, const Parameters&... values) : thread(function(values...)) {}
+    Call(decltype(kernel) function, const Parameters&... values) { function(values...); }
   };
-  return Call{kernel, *static_cast<const Parameters*>(*addresses++)...}.thread;
-}
-
-inline bool resume(ThreadState* state) {
-  current = state;
-  const auto handle = std::coroutine_handle<>::from_address(state->frame);
-  handle.resume();
-  if (!handle.done()) return true;
-  handle.destroy();
-  return false;
+  Call{kernel, *static_cast<const Parameters*>(*addresses++)...};
 }
 
 }  // namespace emulation
 
-// Defines the one symbol of an emulated module.
-#define EMULATE(...)                                                                   \
-  extern "C" const emulation::Kernel kernel = {                                        \
-      [](void** addresses) { return emulation::start(__VA_ARGS__, addresses).frame; }, \
-      emulation::resume, EMULATED_ARCHITECTURE}
+// Defines the one symbol of an emulated kernel's library.
+#define EMULATE(...)                                                                         \
+  extern "C" const emulation::Kernel kernel = {                                              \
+      [](void** addresses) { emulation::run(__VA_ARGS__, addresses); }, &emulation::current, \
+      EMULATED_ARCHITECTURE}
 
-#define PTWT_KERNEL(threads, blocks) emulation::Thread
+#define PTWT_KERNEL(threads, blocks) void
 #define PTWT_PARAMETER(...) const __VA_ARGS__&
-#define PTWT_BARRIER() (emulation::current->barrier_line = __LINE__, co_await std::suspend_always{})
-#define PTWT_BARRIER_ANY(flag) \
-  emulation::any_vote |= flag; \
-  PTWT_BARRIER();              \
-  flag = emulation::any_vote;  \
-  PTWT_BARRIER();              \
-  emulation::any_vote = false; \
-  PTWT_BARRIER()
-#define PTWT_END() co_return
 
 namespace ptwt {
 
@@ -78,6 +43,47 @@ inline int warp_index() { return thread_index() / 32; }
 inline int block_index() { return emulation::current->block; }
 inline int block_count() { return emulation::current->blocks; }
 inline char* shared_memory() { return emulation::current->shared_memory; }
+
+inline int place_in_warp() { return thread_index() % 32; }
+
+inline bool block_any(bool flag) {
+  return *emulation::current->meet(emulation::current, emulation::Stop::kBlock, flag);
+}
+inline void block_barrier() { block_any(false); }
+
+inline const uint64* offers_of_warp(uint64 offer) {
+  return emulation::current->meet(emulation::current, emulation::Stop::kWarp, offer);
+}
+inline void warp_barrier() { offers_of_warp(0); }
+
+inline unsigned warp_ballot(bool flag) {
+  const uint64* flags = offers_of_warp(flag);
+  unsigned bits = 0;
+  for (int i = 0; i < 32; ++i) bits |= flags[i] << i;
+  return bits;
+}
+inline bool warp_any(bool flag) { return warp_ballot(flag) != 0; }
+
+template <class T>
+T shuffle(T value, int place) {
+  static_assert(sizeof(T) <= sizeof(uint64));
+  uint64 bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof(T));
+  __builtin_memcpy(&value, offers_of_warp(bits) + (place & 31), sizeof(T));
+  return value;
+}
+template <class T>
+T shuffle_xor(T value, int mask) {
+  return shuffle(value, place_in_warp() ^ mask);
+}
+template <class T>
+T shuffle_up(T value, int distance) {
+  return shuffle(value, place_in_warp() - (place_in_warp() >= distance ? distance : 0));
+}
+template <class T>
+T shuffle_down(T value, int distance) {
+  return shuffle(value, place_in_warp() + (place_in_warp() + distance < 32 ? distance : 0));
+}
 
 inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 inline unsigned short float_to_half_bits(float value) {
