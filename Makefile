@@ -13,8 +13,11 @@ STAMPS := $(VENV)/stamps
 TORCH_STAMP := $(STAMPS)/torch-$(firstword $(shell echo '$(TORCH)' | cksum))
 # Under `make -j`, installations into the environment take turns.
 INSTALL := $(if $(shell command -v flock),flock $(VENV)) $(BIN)/python -m pip install -q
-# The directories of csrc/ count too: they change when a file is removed.
-NATIVE_SOURCES := pyproject.toml $(shell find csrc)
+# A checkout compiles its kernels straight from csrc/, so an edit to a .cuh needs no rebuild.
+NATIVE_FILES := $(sort $(shell find csrc -type f ! -name '*.cuh'))
+# This stamp gets another name when a file is removed.
+FILE_LIST_STAMP := $(STAMPS)/files-$(firstword $(shell echo '$(NATIVE_FILES)' | cksum))
+NATIVE_SOURCES := pyproject.toml $(NATIVE_FILES) $(FILE_LIST_STAMP)
 # An sdist, and a wheel built from it.
 BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
@@ -45,8 +48,8 @@ test-emulated: $(STAMPS)/package $(STAMPS)/sanitized $(STAMPS)/extra-test
 	$(SANITIZE) $(PYTEST) --emulate --capture=sys
 
 test-wheel: $(STAMPS)/package $(STAMPS)/extra-test
-	test -f dist/*.whl && test -z "$$(find ptwt_fast -name '*.py*' -newer dist/*.tar.gz \
-	  ! -name '*.pyc')" || { $(BUILD_WHEEL); }
+	test -f dist/*.whl && test -z "$$(find ptwt_fast csrc \( -name '*.py*' -o -name '*.cuh' \) \
+	  -newer dist/*.tar.gz ! -name '*.pyc' ! -path '*/_include/*')" || { $(BUILD_WHEEL); }
 	$(BIN)/python -m pytest -q tests/check_wheel.py
 
 # mypy reads the optional dependencies, which come with the tests'.
@@ -72,7 +75,11 @@ $(TORCH_STAMP): $(STAMPS)/environment
 	$(INSTALL) $(foreach word,$(TORCH),'$(word)')
 	rm -f $(STAMPS)/torch-* && touch $@
 
-# The wheel's extension and kernel sources go into the checkout, so the tests run what is shipped.
+$(FILE_LIST_STAMP): $(STAMPS)/environment
+	rm -f $(STAMPS)/files-* && touch $@
+
+# The wheel's extension goes into the checkout, so the tests run what is shipped. Its copy of the
+# headers comes along, and tells whether csrc/ still fits the extension.
 $(STAMPS)/extension: $(STAMPS)/environment $(NATIVE_SOURCES)
 	$(BUILD_WHEEL)
 	rm -rf build/wheel ptwt_fast/_include

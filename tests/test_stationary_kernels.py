@@ -9,8 +9,9 @@ import torch
 
 from ptwt_fast._backends import reference
 from ptwt_fast._backends.cascade import PERIODIZATION, ZERO
-from ptwt_fast._backends.cuda.compiler import Compiler, kernel_sources
+from ptwt_fast._backends.cuda.compiler import Compiler
 from ptwt_fast._backends.cuda.nvrtc import find_nvrtc
+from ptwt_fast._backends.cuda.sources import included_headers
 from ptwt_fast._backends.interface import accumulation_dtype
 
 from . import emulation
@@ -109,11 +110,12 @@ def test_the_taps_of_a_long_filter_do_not_crowd_the_registers():
     if not any(importlib.metadata.distributions(name="nvidia-cuda-nvrtc")):
         pytest.skip("needs nvidia-cuda-nvrtc, from the test extra")
     nvrtc = find_nvrtc(13)
+    source = '#include "cascade/cuda/stationary/stationary_rows.cuh"\n'
     _, log = nvrtc.compile(
-        '#include "cascade/cuda/stationary/stationary_rows.cuh"\n',
+        source,
         "ptwt::stationary_rows_up<float, ptwt::Filter<62, 5, false>>",
-        kernel_sources(),
-        (*Compiler(nvrtc, 90).options, "--ptxas-options=-v"),
+        included_headers(source),
+        (*Compiler(nvrtc, 90).options(), "--ptxas-options=-v"),
     )
     assert re.findall(r"(\d+) bytes spill stores", log) == ["0"]
     assert int(re.search(r"(\d+) registers", log)[1]) <= 80

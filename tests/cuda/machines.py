@@ -9,8 +9,15 @@ import ptwt_fast
 from ptwt_fast._backends import NATIVE
 from ptwt_fast._backends.cuda import CudaBackend, gpu
 from ptwt_fast._backends.cuda.nvrtc import Nvrtc
+from ptwt_fast._backends.cuda.sources import SOURCE_DIRECTORY
 from tests import emulation
 from tests.oracle import assert_close, assert_like_pywavelets
+
+
+def kernel_sources():
+    """The text of every header of device code, by the name under which it is included."""
+    paths = [*SOURCE_DIRECTORY.rglob("*.h"), *SOURCE_DIRECTORY.rglob("*.cuh")]
+    return {path.relative_to(SOURCE_DIRECTORY).as_posix(): path.read_text() for path in paths}
 
 
 class TwinCompiler:
@@ -19,8 +26,8 @@ class TwinCompiler:
     def __init__(self, compiler):
         self.compiler, self.target = compiler, compiler.target
 
-    def build(self, header, kernel):
-        image, symbol = self.compiler.build(header, kernel)
+    def build(self, header, kernel, is_architecture_specific):
+        image, symbol = self.compiler.build(header, kernel, is_architecture_specific)
         assert symbol.encode() in image
         architecture = min(int(self.target.partition("_")[2]), 90)
         return emulation.HostCompiler(architecture).build(header, kernel)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ptwt_fast._backends.cuda import compiler
+from ptwt_fast._backends.cuda import compiler, sources
 from ptwt_fast._backends.cuda.cache import cache_directory, read_entry, write_entry
 from ptwt_fast._backends.cuda.gpu import torch_nvrtc
 from ptwt_fast._backends.cuda.nvrtc import Binary
@@ -148,26 +148,62 @@ def test_16_processes_start_at_once(machine, cache):
     assert start_anew(machine) == []
 
 
-def test_the_key_has_the_sources_the_target_and_the_compiler(cache, monkeypatch):
+@pytest.fixture
+def write_header(monkeypatch, tmp_path):
+    """Writes to the csrc/ of a small checkout, and unless told not to, to its built copy."""
+    for name in "SOURCE_DIRECTORY", "_BUILT":
+        monkeypatch.setattr(sources, name, tmp_path / name)
+        (tmp_path / name).mkdir()
+
+    def write(name, text, rebuild=True):
+        for directory in (sources.SOURCE_DIRECTORY, sources._BUILT)[: 1 + rebuild]:
+            (directory / name).write_text(text)
+        sources.read_header.cache_clear()
+
+    write("k.h", "constexpr int kSize = 1;")
+    write("k.cuh", '#include "k.h"\ntemplate <int> __global__ void k() {}')
+    yield write
+    sources.read_header.cache_clear()
+
+
+def is_compiled(nvrtc, architecture=90, kernel="k<1>", is_specific=False):
+    with compilations() as kernels:
+        compiler.Compiler(nvrtc, architecture).build("k.cuh", kernel, is_specific)
+    return bool(kernels)
+
+
+def test_the_key_has_the_included_sources_the_target_and_the_compiler(cache, write_header):
     nvrtc = torch_nvrtc()
-
-    def is_compiled(body="", architecture=90, kernel="k<1>"):
-        sources = {
-            "k.cuh": '#include "k.h"',
-            "k.h": f"template <int> __global__ void k() {{{body}}}",
-        }
-        monkeypatch.setattr(compiler, "kernel_sources", lambda: sources)
-        with compilations() as kernels:
-            compiler.Compiler(nvrtc, architecture).build("k.cuh", kernel)
-        return bool(kernels)
-
-    assert is_compiled()
-    assert not is_compiled()
-    assert is_compiled(body="__syncthreads();")
-    assert is_compiled(architecture=80)
-    assert is_compiled(kernel="k<2>")
+    assert is_compiled(nvrtc)
+    write_header("other.cuh", "__global__ void other() {}")
+    assert not is_compiled(nvrtc)
+    write_header("k.h", "constexpr int kSize = 2;")
+    assert is_compiled(nvrtc)
+    assert is_compiled(nvrtc, architecture=80)
+    assert is_compiled(nvrtc, is_specific=True)
+    assert is_compiled(nvrtc, kernel="k<2>")
     nvrtc.version = (nvrtc.version[0], 999)
-    assert is_compiled()
+    assert is_compiled(nvrtc)
+
+
+def test_only_an_edit_to_what_the_planners_share_needs_a_rebuild(cache, write_header):
+    nvrtc = torch_nvrtc()
+    assert is_compiled(nvrtc)
+    write_header("k.cuh", '#include "k.h"\ntemplate <int> __global__ void k() {;}', rebuild=False)
+    assert is_compiled(nvrtc)
+    write_header("k.h", "// A comment.\nconstexpr int kSize = 1;", rebuild=False)
+    assert is_compiled(nvrtc)
+    write_header("k.h", "constexpr int kSize = 2;", rebuild=False)
+    with pytest.raises(RuntimeError, match=r"k\.h has changed since the extension"):
+        is_compiled(nvrtc)
+
+
+def test_a_kernel_can_ask_for_the_instructions_of_sm_90a(cache, write_header):
+    fence = 'asm volatile("wgmma.fence.sync.aligned;");'
+    write_header("k.cuh", f"template <int> __global__ void k() {{ {fence} }}")
+    assert is_compiled(torch_nvrtc(), is_specific=True)
+    with pytest.raises(RuntimeError, match="wgmma"):
+        is_compiled(torch_nvrtc())
 
 
 def test_other_users_cannot_write_to_the_cache(cache):

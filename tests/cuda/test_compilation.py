@@ -13,12 +13,13 @@ import pytest
 
 from ptwt_fast import _native
 from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.compiler import Compiler, kernel_sources
+from ptwt_fast._backends.cuda.compiler import Compiler
 from ptwt_fast._backends.cuda.gpu import Gpu
 from ptwt_fast._backends.cuda.nvrtc import Binary, find_nvrtc
 from tests import emulation
 
 from . import reach
+from .machines import kernel_sources
 
 TARGETS = list(itertools.product([13, 12], [75, 90, "newest"]))
 WHEELS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
@@ -30,8 +31,8 @@ class Recorder:
     def __init__(self):
         self.kernels = set()
 
-    def build(self, header, kernel):
-        self.kernels.add((header, kernel))
+    def build(self, header, kernel, is_architecture_specific):
+        self.kernels.add((header, kernel, is_architecture_specific))
         return Binary(emulation.stub_driver().encode(), "none")
 
 
@@ -58,7 +59,8 @@ def test_the_problems_reach_every_kernel():
     # A family may serve only some dtypes, so it is the turns of one NVRTC that must reach it.
     for turns in range(3), range(3, 6):
         kernels = set().union(*map(planned_kernels, turns))
-        assert {(header, re.match(r"ptwt::(\w+)", name)[1]) for header, name in kernels} == defined
+        reached = {(header, re.match(r"ptwt::(\w+)", name)[1]) for header, name, _ in kernels}
+        assert reached == defined
 
 
 @pytest.mark.parametrize(("major", "architecture"), TARGETS)
@@ -71,8 +73,11 @@ def test_the_kernels_compile(cache, major, architecture):
     compiler = Compiler(nvrtc, number)
     assert compiler.target == f"sm_{number}"
 
-    for header, kernel in sorted(planned_kernels(TARGETS.index((major, architecture)))):
-        image, symbol = compiler.build(header, kernel)
+    turn = TARGETS.index((major, architecture))
+    for header, kernel, is_specific in sorted(planned_kernels(turn)):
+        # The planners saw an sm_90, and a kernel that is specific to it compiles for no other.
+        builder = Compiler(nvrtc, 90) if is_specific else compiler
+        image, symbol = builder.build(header, kernel, is_specific)
         assert image.startswith(b"\x7fELF"), kernel
         assert symbol.startswith("_ZN4ptwt"), kernel
         assert symbol.encode() in image, kernel

@@ -7,10 +7,9 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._backends import NATIVE
-from ptwt_fast._backends.cuda.compiler import kernel_sources
 from tests import emulation
 
-from .machines import check_kernels, connect, limit_nvrtc
+from .machines import check_kernels, connect, kernel_sources, limit_nvrtc
 
 
 def test_every_kernel_waits_first():

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from ptwt_fast import _backends, _native
 from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.compiler import INCLUDE_DIRECTORY, kernel_sources
 from ptwt_fast._backends.cuda.gpu import Gpu
 from ptwt_fast._backends.cuda.nvrtc import Binary
+from ptwt_fast._backends.cuda.sources import SOURCE_DIRECTORY, included_headers, read_header
 
 HERE = Path(__file__).parent
 BUILD_DIRECTORY = HERE.parents[1] / "build" / "emulation"
@@ -40,18 +40,19 @@ FLAGS = [
     *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
     "-fno-omit-frame-pointer",
     *(SANITIZERS if SANITIZED else ()),
-    *(f"-I{directory}" for directory in (HERE / "include", INCLUDE_DIRECTORY)),
+    *(f"-I{directory}" for directory in (HERE / "include", SOURCE_DIRECTORY)),
 ]
 
 
 @functools.cache
-def _headers():
-    own = {path.name: path.read_text() for path in sorted(HERE.glob("include/**/*.*"))}
-    return repr((kernel_sources(), own))
+def _read_header(name):
+    stand_in = HERE / "include" / name
+    return stand_in.read_text() if stand_in.exists() else read_header(name)
 
 
 def build_library(source):
-    key = hashlib.sha256(repr((source, FLAGS, _headers())).encode()).hexdigest()[:24]
+    headers = included_headers(source, _read_header)
+    key = hashlib.sha256(repr((source, FLAGS, headers)).encode()).hexdigest()[:24]
     library = BUILD_DIRECTORY / f"{key}.so"
     if not library.exists():
         BUILD_DIRECTORY.mkdir(parents=True, exist_ok=True)
@@ -95,7 +96,7 @@ class HostCompiler:
     def __init__(self, architecture):
         self.architecture = architecture
 
-    def build(self, header, kernel):
+    def build(self, header, kernel, is_architecture_specific=False):
         source = (
             f"#define EMULATED_ARCHITECTURE {self.architecture}\n"
             f'#include "{header}"\nEMULATE({kernel});\n'

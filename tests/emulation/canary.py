@@ -26,6 +26,24 @@ def overflow():
     ctypes.CDLL(library).successor(2**31 - 1)
 
 
+def overrun_of_a_local():
+    """A thread reads beyond an array on its own stack, after it has waited at a barrier."""
+    library = build_library("""
+        #define EMULATED_ARCHITECTURE 90
+        #include "cuda/device/intrinsics.cuh"
+        #include "emulated_block.h"
+        void probe() {
+          int values[2] = {};
+          const int* volatile first = values;
+          ptwt::block_barrier();
+          values[0] = first[ptwt::thread_index()];
+        }
+        EMULATE(probe);
+        extern "C" void launch() { emulation::Block(kernel, nullptr, 0, 1, 3, 0, false).run(); }
+    """)
+    ctypes.CDLL(library).launch()
+
+
 def expect_report(fault, text):
     with tempfile.TemporaryFile("w+") as report:
 
@@ -44,5 +62,6 @@ def expect_report(fault, text):
 
 if __name__ == "__main__":
     expect_report(overrun, "AddressSanitizer: heap-buffer-overflow")
+    expect_report(overrun_of_a_local, "AddressSanitizer: stack-buffer-overflow")
     expect_report(overflow, "runtime error: signed integer overflow")
     print("AddressSanitizer and UBSan each stopped a planted fault.")

@@ -1,24 +1,13 @@
 """Turns the name of a kernel into code for one GPU architecture."""
 
-import functools
 import hashlib
-from pathlib import Path
 
-from ... import _native
 from .cache import read_entry, write_entry
 from .nvrtc import Binary, Nvrtc, UnavailableError
-
-INCLUDE_DIRECTORY = Path(_native.__file__).with_name("_include")
+from .sources import included_headers
 
 # The kernels take their parameters as __grid_constant__, which older GPUs lack.
 _OLDEST_ARCHITECTURE = 70
-
-
-@functools.cache
-def kernel_sources() -> dict[str, str]:
-    """The text of every header, by the name under which it is included."""
-    paths = sorted(path for path in INCLUDE_DIRECTORY.rglob("*") if path.suffix in (".h", ".cuh"))
-    return {path.relative_to(INCLUDE_DIRECTORY).as_posix(): path.read_text() for path in paths}
 
 
 def choose_target(architecture: int, nvrtc: Nvrtc) -> str:
@@ -44,17 +33,19 @@ class Compiler:
     def __init__(self, nvrtc: Nvrtc, architecture: int) -> None:
         self.nvrtc = nvrtc
         self.target = choose_target(architecture, nvrtc)
-        # NVRTC's defaults keep IEEE arithmetic: no fast-math, no flushing of denormals.
-        self.options = (f"--gpu-architecture={self.target}", "--std=c++17", "-default-device")
-        self._fingerprint = hashlib.sha256(
-            repr((nvrtc.version, self.options, kernel_sources())).encode()
-        ).hexdigest()
 
-    def build(self, header: str, kernel: str) -> Binary:
-        key = hashlib.sha256(f"{self._fingerprint} {header} {kernel}".encode()).hexdigest()
+    def options(self, is_architecture_specific: bool = False) -> tuple[str, ...]:
+        target = self.target + "a" * is_architecture_specific
+        # NVRTC's defaults keep IEEE arithmetic: no fast-math, no flushing of denormals.
+        return (f"--gpu-architecture={target}", "--std=c++17", "-default-device")
+
+    def build(self, header: str, kernel: str, is_architecture_specific: bool = False) -> Binary:
+        source = f'#include "{header}"\n'
+        headers, options = included_headers(source), self.options(is_architecture_specific)
+        inputs = repr((self.nvrtc.version, source, kernel, headers, options))
+        key = hashlib.sha256(inputs.encode()).hexdigest()
         binary = read_entry(key)
         if binary is None:
-            source = f'#include "{header}"\n'
-            binary, _ = self.nvrtc.compile(source, kernel, kernel_sources(), self.options)
+            binary, _ = self.nvrtc.compile(source, kernel, headers, options)
             write_entry(key, binary)
         return binary

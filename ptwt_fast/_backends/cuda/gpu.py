@@ -14,7 +14,7 @@ from .nvrtc import Binary, Nvrtc, UnavailableError, find_nvrtc
 class Builder(Protocol):
     target: str
 
-    def build(self, header: str, kernel: str) -> Binary: ...
+    def build(self, header: str, kernel: str, is_architecture_specific: bool) -> Binary: ...
 
 
 class Gpu:
@@ -37,7 +37,9 @@ class Gpu:
                 )
             with self._lock:
                 if launch.kernel not in self._functions:
-                    binary = self.compiler.build(launch.header, launch.kernel)
+                    binary = self.compiler.build(
+                        launch.header, launch.kernel, launch.is_architecture_specific
+                    )
                     self._functions[launch.kernel] = self._load(binary)
         return self._functions[launch.kernel]
 
