@@ -3,7 +3,7 @@ site_description: PyWavelets' transforms for PyTorch
 site_dir: build/site
 exclude_docs: hooks.py
 hooks: [docs/hooks.py]
-watch: [README.md, ptwt_fast]
+watch: [README.md, CHANGELOG.md, ptwt_fast]
 
 nav:
   - Home: index.md
@@ -14,7 +14,7 @@ nav:
       - From ptwt: migrating-from-ptwt.md
       - From pytorch_wavelets: migrating-from-pytorch-wavelets.md
   - Transforms:
-      - Conventions: api.md
+      - Decimated: decimated.md
       - Stationary: stationary.md
       - Packets: packets.md
       - Continuous: continuous.md
@@ -33,12 +33,15 @@ nav:
       - Compressed sensing: examples/compressed-sensing.ipynb
       - Training a wavelet: examples/learnable-wavelet.ipynb
   - Look-up:
+      - Conventions: api.md
       - Reference: reference.md
       - PyTorch's features: pytorch.md
       - Performance: performance.md
+      - Performance in detail: performance-details.md
       - Differences from PyWavelets: differences.md
       - Limits: limits.md
       - Troubleshooting: troubleshooting.md
+      - Changelog: CHANGELOG.md
   - Contributing:
       - Architecture: architecture.md
       - Development: development.md

@@ -1,4 +1,4 @@
-"""Checks and times the transforms, and prints the tables of docs/performance.md."""
+"""Checks and times the transforms, and prints the tables of docs/performance*.md."""
 
 import argparse
 import contextlib
@@ -37,7 +37,10 @@ def markdown(rows: Iterable[Sequence[str]]) -> Iterator[str]:
 
 
 def publish(name: str, lines: Iterable[str], page: Path | None) -> None:
-    """Prints the lines as they come, and puts them between the page's markers for ``name``."""
+    """Prints the lines as they come, and puts them between the markers for ``name``.
+
+    The markers are on ``page``, or on a page beside it whose name begins as its own does.
+    """
     text = ""
     for line in lines:
         print(line, flush=True)
@@ -45,17 +48,21 @@ def publish(name: str, lines: Iterable[str], page: Path | None) -> None:
     print()
     if page:
         marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-        content, count = marked.subn(lambda match: match[1] + text + match[2], page.read_text())
-        if count != 1:
+        pages = {each: each.read_text() for each in page.parent.glob(f"{page.stem}*.md")}
+        places = [each for each, content in pages.items() for _ in marked.finditer(content)]
+        if len(places) != 1:
             raise SystemExit(f"{page} needs one place marked <!-- {name} --> ... <!-- end -->")
-        page.write_text(content)
+        (place,) = places
+        place.write_text(marked.sub(lambda match: match[1] + text + match[2], pages[place]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=TABLES, help="default: all that can run")
     parser.add_argument("--cases", default="", metavar="REGEX", help="only cases with such a name")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="update the tables of this page")
+    parser.add_argument(
+        "--write", type=Path, metavar="PAGE", help="update this page and its details"
+    )
     arguments = parser.parse_args()
     if arguments.write and arguments.cases:
         parser.error("--write would replace whole tables with the rows that --cases selects")

@@ -1,4 +1,4 @@
-"""MkDocs hooks: the README is the home page, and each notebook gets a page."""
+"""MkDocs hooks: the README is the home page, and the changelog and each notebook get a page."""
 
 import json
 import re
@@ -16,10 +16,10 @@ class _NotebookPage(File):
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    readme = re.sub(r'(\]\(|(?:src|srcset)=")docs/', r"\1", (ROOT / "README.md").read_text())
-    files.append(
-        File.generated(config, "index.md", content=readme.replace("](LICENSE", "](LICENSE.txt"))
-    )
+    for source, name in [("README.md", "index.md"), ("CHANGELOG.md", "CHANGELOG.md")]:
+        text = re.sub(r'(\]\(|(?:src|srcset)=")docs/', r"\1", (ROOT / source).read_text())
+        text = text.replace("](LICENSE", "](LICENSE.txt")
+        files.append(File.generated(config, name, content=text))
     files.append(File.generated(config, "LICENSE.txt", abs_src_path=str(ROOT / "LICENSE")))
 
     for notebook in [file for file in files if file.src_uri.endswith(".ipynb")]:
