@@ -25,21 +25,23 @@ from . import data
 from . import nn as nn
 from ._arguments.wavelets import FilterBank
 from ._ops import backend
-from ._transforms.continuous import cone_of_influence, cwt
-from ._transforms.continuous_inverse import icwt
-from ._transforms.denoising import denoise, estimate_sigma
-from ._transforms.features import feature_names, features
-from ._transforms.frequencies import (
+from ._transforms.continuous.cwt import cone_of_influence, cwt
+from ._transforms.continuous.frequencies import (
     central_frequency,
     centrfrq,
     frequency2scale,
     scal2frq,
     scale2frequency,
 )
-from ._transforms.fully_separable import FswavedecnResult, fswavedecn, fswaverecn
-from ._transforms.layout import array_to_coeffs, coeffs_to_array, ravel_coeffs, unravel_coeffs
-from ._transforms.maximal_overlap import imodwt, modwt
-from ._transforms.multilevel import (
+from ._transforms.continuous.icwt import icwt
+from ._transforms.decimated.coefficient_arrays import (
+    array_to_coeffs,
+    coeffs_to_array,
+    ravel_coeffs,
+    unravel_coeffs,
+)
+from ._transforms.decimated.fully_separable import FswavedecnResult, fswavedecn, fswaverecn
+from ._transforms.decimated.multilevel import (
     wavedec,
     wavedec2,
     wavedec3,
@@ -49,11 +51,24 @@ from ._transforms.multilevel import (
     waverec3,
     waverecn,
 )
-from ._transforms.multiresolution import imra, imra2, imran, mra, mra2, mran
-from ._transforms.one_band import downcoef, upcoef
-from ._transforms.operator import WaveletOperator
-from ._transforms.packet_nodes import BaseNode
-from ._transforms.packet_trees import (
+from ._transforms.decimated.one_band import downcoef, upcoef
+from ._transforms.decimated.operator import WaveletOperator
+from ._transforms.decimated.padding import pad
+from ._transforms.decimated.single_level import dwt, dwt2, dwtn, idwt, idwt2, idwtn
+from ._transforms.decimated.sizes import (
+    dwt_coeff_len,
+    dwt_max_level,
+    dwtn_max_level,
+    wavedecn_shapes,
+    wavedecn_size,
+)
+from ._transforms.denoising.denoise import denoise, estimate_sigma
+from ._transforms.denoising.shrink import shrink
+from ._transforms.denoising.threshold import threshold, threshold_firm
+from ._transforms.features.features import feature_names, features
+from ._transforms.packets.nodes import BaseNode
+from ._transforms.packets.stacked import wpdec, wprec
+from ._transforms.packets.trees import (
     Node,
     Node2D,
     NodeND,
@@ -61,20 +76,10 @@ from ._transforms.packet_trees import (
     WaveletPacket2D,
     WaveletPacketND,
 )
-from ._transforms.packets import wpdec, wprec
-from ._transforms.padding import pad
-from ._transforms.shrinkage import shrink
-from ._transforms.single_level import dwt, dwt2, dwtn, idwt, idwt2, idwtn
-from ._transforms.sizes import (
-    dwt_coeff_len,
-    dwt_max_level,
-    dwtn_max_level,
-    wavedecn_shapes,
-    wavedecn_size,
-)
-from ._transforms.stationary import iswt, iswt2, iswtn, swt, swt2, swt_max_level, swtn
-from ._transforms.streaming import StreamingMODWT
-from ._transforms.thresholding import threshold, threshold_firm
+from ._transforms.stationary.modwt import imodwt, modwt
+from ._transforms.stationary.mra import imra, imra2, imran, mra, mra2, mran
+from ._transforms.stationary.streaming import StreamingMODWT
+from ._transforms.stationary.swt import iswt, iswt2, iswtn, swt, swt2, swt_max_level, swtn
 from ._version import __version__
 
 __all__ = [

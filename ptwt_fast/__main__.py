@@ -12,11 +12,11 @@ import pywt
 import torch
 from torch import Tensor
 
-from . import _backends, _native, wavedecn, waverecn
-from ._backends.cuda import CudaBackend
-from ._backends.cuda.cache import cache_directory
-from ._backends.cuda.gpu import torch_nvrtc
-from ._backends.cuda.nvrtc import UnavailableError
+from . import _native, _runtime, wavedecn, waverecn
+from ._runtime.cuda import CudaBackend
+from ._runtime.cuda.cache import cache_directory
+from ._runtime.cuda.gpu import torch_nvrtc
+from ._runtime.cuda.nvrtc import UnavailableError
 
 # Of the largest value, in float32.
 _TOLERANCE = 1e-5
@@ -55,7 +55,7 @@ def _environment() -> Iterator[tuple[str, str]]:
 
 
 def _kernel_status(ordinal: int) -> str:
-    backend = _backends.NATIVE["cuda"]
+    backend = _runtime.NATIVE["cuda"]
     assert isinstance(backend, CudaBackend)
     try:
         gpu = backend.gpu(ordinal)
@@ -123,7 +123,7 @@ def main() -> int:
         print(f"{label:<14}{value}", flush=True)
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    native = _backends.NATIVE.get(device.type)
+    native = _runtime.NATIVE.get(device.type)
     has_kernels = native is not None and native.obstacle(device) is None
     print(f"{'back end':<14}{'native' if has_kernels else 'reference'}, on {device}", flush=True)
 

@@ -14,12 +14,12 @@ import torch
 from numpy.typing import NDArray
 
 from ._arguments.arrays import Array, to_tensor
-from ._arguments.continuous import ContinuousWavelet, checked_hop, checked_period
 from ._arguments.integers import integer
-from ._arguments.packets import checked_order
 from ._arguments.warn import warn
-from ._transforms.continuous import cone_of_influence
-from ._transforms.packet_nodes import BaseNode
+from ._transforms.continuous.arguments import ContinuousWavelet, checked_hop, checked_period
+from ._transforms.continuous.cwt import cone_of_influence
+from ._transforms.packets.arguments import checked_order
+from ._transforms.packets.nodes import BaseNode
 
 try:
     from matplotlib import cbook, patheffects, pyplot, ticker

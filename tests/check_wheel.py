@@ -94,7 +94,7 @@ for _ in range(5):
     os.wait()
 before = set(sys.modules)
 import ptwt_fast
-from ptwt_fast._backends.cuda.sources import SOURCE_DIRECTORY
+from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 assert ptwt_fast.__file__.startswith(sys.prefix) and SOURCE_DIRECTORY.is_relative_to(sys.prefix)
 added = {name.partition(".")[0] for name in set(sys.modules) - before}
 assert added - sys.stdlib_module_names <= {"ptwt_fast", "numpy", "pywt", "torch"}, added

@@ -5,9 +5,9 @@ import math
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends import reference
-from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, Cascade, band_shapes
-from ptwt_fast._backends.cpu import CpuBackend
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import ANTIREFLECT, REFLECT, Cascade, band_shapes
+from ptwt_fast._runtime.cpu import CpuBackend
 
 MODES = range(10)
 # Of the largest value. Half types are rounded once per launch.

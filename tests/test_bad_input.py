@@ -7,7 +7,7 @@ import torch
 from numpy.exceptions import AxisError
 
 import ptwt_fast as pw
-from ptwt_fast import _backends
+from ptwt_fast import _runtime
 
 from .oracle import filter_bank
 
@@ -129,7 +129,7 @@ CASES = [
 @pytest.fixture(autouse=True)
 def _no_back_end(monkeypatch):
     # Asking this back end anything raises an AttributeError.
-    monkeypatch.setitem(_backends.NATIVE, "cpu", object())
+    monkeypatch.setitem(_runtime.NATIVE, "cpu", object())
 
 
 @pytest.mark.parametrize(("call", "error", "message"), CASES, ids=[case[2] for case in CASES])

@@ -11,8 +11,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
-from ptwt_fast._backends import constants
-from ptwt_fast._backends.continuous import fixed, plan, taps
+from ptwt_fast._runtime import constants
+from ptwt_fast._transforms.continuous import fixed, plan, taps
 
 from .oracle import assert_close, inner_product, pywavelets, random_like, tabulated_cwt, widened
 
@@ -40,8 +40,10 @@ def on_route(route):
             stack.enter_context(ptwt_fast.backend("reference"))
         if route == "scale_tensor":
             # As if the scales lay on an accelerator.
-            stack.enter_context(mock.patch("ptwt_fast._ops.cwt._is_one_row", return_value=False))
-            for module in "_arguments.continuous", "_ops.cwt":
+            stack.enter_context(
+                mock.patch("ptwt_fast._transforms.continuous.maps._is_one_row", return_value=False)
+            )
+            for module in "_transforms.continuous.arguments", "_transforms.continuous.maps":
                 stack.enter_context(mock.patch(f"ptwt_fast.{module}.is_plain", return_value=False))
             yield lambda scales: torch.tensor(scales, dtype=torch.float64)
         else:
@@ -140,8 +142,8 @@ def test_scales_on_a_device_upload_the_table_only_once(device):
     signal, scales = torch.randn(2, 50).to(device), torch.tensor([1.0, 3.0], dtype=torch.float64)
     constants._entries.clear()
     with (
-        mock.patch("ptwt_fast._ops.cwt._is_one_row", return_value=False),
-        mock.patch("ptwt_fast._arguments.continuous.is_plain", return_value=False),
+        mock.patch("ptwt_fast._transforms.continuous.maps._is_one_row", return_value=False),
+        mock.patch("ptwt_fast._transforms.continuous.arguments.is_plain", return_value=False),
         mock.patch.object(taps, "_tables", wraps=taps._tables) as upload,
     ):
         for _ in range(2):

@@ -11,7 +11,7 @@ import pywt
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
+from ptwt_fast._runtime import NATIVE
 
 
 @pytest.fixture(params=[torch.float32, torch.float64], ids=str)

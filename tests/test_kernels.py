@@ -11,10 +11,11 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._backends import NATIVE, reference
-from ptwt_fast._backends.cascade import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, Cascade, band_shapes
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.interface import accumulation_dtype
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, Cascade, band_shapes
+from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.dtypes import accumulation_dtype
 
 from . import emulation
 from .kernel_checks import (

@@ -56,7 +56,7 @@ def test_wide_borders_follow_the_same_rule(device, mode, length, monkeypatch):
     widths = [(1, 2), (5003, 4100)]
     wide = ptwt_fast.pad(data, widths, mode)
     assert_close(ptwt_fast.pad(data.numpy(force=True), widths, mode), wide.detach())
-    monkeypatch.setattr("ptwt_fast._transforms.padding._WIDEST_GATHER", 10**9)
+    monkeypatch.setattr("ptwt_fast._transforms.decimated.padding._WIDEST_GATHER", 10**9)
     gathered, probe = ptwt_fast.pad(data, widths, mode), torch.randint_like(wide, 9)
     assert torch.equal(wide, gathered)
     assert torch.equal(*[torch.autograd.grad(each, data, probe)[0] for each in (wide, gathered)])

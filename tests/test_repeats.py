@@ -6,8 +6,8 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import ptwt_fast
-from ptwt_fast._backends import allocation
 from ptwt_fast._ops import dispatch, repeats
+from ptwt_fast._runtime import allocation
 
 from .oracle import assert_close
 

@@ -10,9 +10,9 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from ptwt_fast import _backends
-from ptwt_fast._backends import reference
-from ptwt_fast._ops import routing, torch_private
+from ptwt_fast import _runtime
+from ptwt_fast._cascade import reference
+from ptwt_fast._runtime import routing, torch_private
 
 from .oracle import assert_close, assert_like_pywavelets, filter_bank
 
@@ -44,7 +44,7 @@ class Spy:
 @pytest.fixture
 def spy(monkeypatch):
     spy = Spy()
-    monkeypatch.setitem(_backends.NATIVE, "cpu", spy)
+    monkeypatch.setitem(_runtime.NATIVE, "cpu", spy)
     monkeypatch.setattr(routing, "_reported", {})
     return spy
 
@@ -142,7 +142,7 @@ def test_native_raises_rather_than_fall_back(spy, monkeypatch):
     with ptwt_fast.backend("native"):
         with pytest.raises(RuntimeError, match=spy.reason):
             energy(torch.randn(16))
-        monkeypatch.delitem(_backends.NATIVE, "cpu")
+        monkeypatch.delitem(_runtime.NATIVE, "cpu")
         with pytest.raises(RuntimeError, match="no kernels for cpu"):
             energy(torch.randn(16))
 

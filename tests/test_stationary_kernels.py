@@ -7,12 +7,12 @@ import re
 import pytest
 import torch
 
-from ptwt_fast._backends import reference
-from ptwt_fast._backends.cascade import PERIODIZATION, ZERO
-from ptwt_fast._backends.cuda.compiler import Compiler
-from ptwt_fast._backends.cuda.nvrtc import find_nvrtc
-from ptwt_fast._backends.cuda.sources import included_headers
-from ptwt_fast._backends.interface import accumulation_dtype
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import PERIODIZATION, ZERO
+from ptwt_fast._runtime.cuda.compiler import Compiler
+from ptwt_fast._runtime.cuda.nvrtc import find_nvrtc
+from ptwt_fast._runtime.cuda.sources import included_headers
+from ptwt_fast._runtime.dtypes import accumulation_dtype
 
 from . import emulation
 from .kernel_checks import (

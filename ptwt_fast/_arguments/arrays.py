@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._backends.interface import DTYPES
+from .._runtime.dtypes import DTYPES
 from . import cupy_arrays
 from .cupy_arrays import is_cupy
 

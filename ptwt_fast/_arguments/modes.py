@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Final, TypeAlias
 
-from .._backends import cascade
+from .._cascade import cascade
 from .warn import warn
 
 Mode: TypeAlias = str | int

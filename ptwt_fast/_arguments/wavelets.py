@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._backends.cascade import MAX_TAPS
-from .._backends.interface import accumulation_dtype, flipped
+from .._cascade.cascade import MAX_TAPS
 from .._ops import sharding
-from .._ops.torch_private import may_skip_dispatcher
+from .._runtime.dtypes import accumulation_dtype, flipped
+from .._runtime.torch_private import may_skip_dispatcher
 from . import alignment
 
 # What the literature calls some wavelets, without punctuation, and their names here.

@@ -1,12 +1,12 @@
 """The maps as PyTorch operators: routing, derivatives, batching and registration."""
 
+from .._cascade.maps import Down, Up
+from .._cascade.schema import check_lengths
+from .._cascade.stationary_maps import StationaryDown, StationaryUp
+from .._runtime.routing import backend, chosen_backend, numpy_kernels
 from . import sharding
 from .dispatch import run
-from .dwt import Down, Up
 from .map import fill_absent
-from .routing import backend, chosen_backend, numpy_kernels
-from .schema import check_lengths
-from .swt import StationaryDown, StationaryUp
 
 __all__ = [
     "Down",

@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .._backends import reference
-from .._backends.planned import PlannedBackend
-from . import repeats, sharding, torch_private
+from .._cascade import reference
+from .._runtime import torch_private
+from .._runtime.plans import PlannedBackend
+from .._runtime.routing import fall_back, kernels_for
+from . import repeats, sharding
 from .map import Map, Run, Tensors, fill_absent
-from .routing import fall_back, kernels_for
 
 
 def run(map_: Map, left: Tensors, right: Tensors) -> list[Tensor]:

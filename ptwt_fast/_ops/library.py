@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import dispatch, torch_private
+from .._runtime import torch_private
+from .._runtime.routing import check_backend
+from . import dispatch
 from .map import Map, Run, Tensors
-from .routing import check_backend
 
 _LEGACY_VMAP_LEVELS = range(1, 64)
 

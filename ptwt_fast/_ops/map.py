@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Protocol
 
 from torch import Tensor
 
-from .._backends.interface import Kernels
-from .._backends.planned import DirectedCascade
+from .._runtime.dtypes import Kernels
+from .._runtime.plans import DirectedCascade
 
 Tensors = Sequence[Tensor]
 Call = tuple["Map", Tensors, Tensors]

@@ -10,9 +10,9 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _backends
-from .._backends.planned import PLANS_KEPT, Call, PlannedBackend, are_aligned
-from . import torch_private
+from .. import _runtime
+from .._runtime import torch_private
+from .._runtime.plans import PLANS_KEPT, Call, PlannedBackend, are_aligned
 from .map import Map, Tensors
 
 # Of one map: for other dtypes, strides or devices.
@@ -42,7 +42,7 @@ def run(map_: Map, left: Tensors) -> list[Tensor] | None:
     if type(left[0]) not in torch_private.PLAIN_TYPES:
         return None
     for fits, aligned, device_type, backend, call in _variants.get(_key(map_), ()):
-        if fits(*left) and _backends.NATIVE.get(device_type) is backend:
+        if fits(*left) and _runtime.NATIVE.get(device_type) is backend:
             addresses = list(map(Tensor.data_ptr, left))
             if are_aligned(addresses) == aligned:
                 return call.run(left[0], addresses)

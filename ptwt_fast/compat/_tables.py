@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._backends.constants import cached, constant
-from .._ops import torch_private
+from .._runtime import torch_private
+from .._runtime.constants import cached, constant
 
 Values = Callable[..., NDArray[np.float64]]
 

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from .._arguments.wavelets import FilterBank
-from .._backends.interface import flipped
+from .._runtime.dtypes import flipped
 
 # PyWavelets' tables of the symlets are orthogonal only to 1e-11.
 _EXACT: Final = 1e-10

@@ -6,10 +6,17 @@ from typing import Any
 from .._arguments.arrays import Array
 from .._arguments.integers import checked_level, has_entries, integer, shape_sizes
 from .._arguments.modes import Modes
-from .._arguments.packets import checked_order
-from .._transforms.multilevel import wavedec, wavedec2, wavedecn, waverec, waverec2, waverecn
-from .._transforms.packets import wpdec, wprec
-from .._transforms.stationary import iswt, iswt2, iswtn, swt, swt2, swtn
+from .._transforms.decimated.multilevel import (
+    wavedec,
+    wavedec2,
+    wavedecn,
+    waverec,
+    waverec2,
+    waverecn,
+)
+from .._transforms.packets.arguments import checked_order
+from .._transforms.packets.stacked import wpdec, wprec
+from .._transforms.stationary.swt import iswt, iswt2, iswtn, swt, swt2, swtn
 from ._base import LayerWavelets, WaveletModule
 
 

@@ -11,7 +11,7 @@ from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._arguments.integers import checked_level
 from .._arguments.modes import Modes
-from .._transforms.separable import decompose
+from .._cascade.decimated import decompose
 from ._base import LayerWavelets, WaveletModule
 
 _REDUCTIONS: Final = ("mean", "sum", "none")

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._ops import torch_private
+from ptwt_fast._runtime import torch_private
 
 from ..oracle import assert_close
 from . import register

@@ -8,8 +8,8 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._backends.cascade import ANTIREFLECT, PERIODIZATION, SMOOTH, Cascade
-from ptwt_fast._backends.interface import DTYPES
+from ptwt_fast._cascade.cascade import ANTIREFLECT, PERIODIZATION, SMOOTH, Cascade
+from ptwt_fast._runtime.dtypes import DTYPES
 
 from ..kernel_checks import MODES, check, cpu_backends, dense, random_cascade, strided
 

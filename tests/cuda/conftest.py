@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
+from ptwt_fast._runtime import NATIVE
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ from unittest import mock
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
-from ptwt_fast._backends.cuda import CudaBackend, gpu
-from ptwt_fast._backends.cuda.nvrtc import Nvrtc
-from ptwt_fast._backends.cuda.sources import SOURCE_DIRECTORY
+from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend, gpu
+from ptwt_fast._runtime.cuda.nvrtc import Nvrtc
+from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 from tests import emulation
 from tests.oracle import assert_close, assert_like_pywavelets
 

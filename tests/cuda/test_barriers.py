@@ -6,9 +6,9 @@ import functools
 import pytest
 import torch
 
-from ptwt_fast._backends.cuda.compiler import Compiler
-from ptwt_fast._backends.cuda.gpu import torch_nvrtc
-from ptwt_fast._backends.cuda.sources import included_headers
+from ptwt_fast._runtime.cuda.compiler import Compiler
+from ptwt_fast._runtime.cuda.gpu import torch_nvrtc
+from ptwt_fast._runtime.cuda.sources import included_headers
 from tests import emulation
 
 pytestmark = pytest.mark.sanitized

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ptwt_fast._backends.cuda import compiler, sources
-from ptwt_fast._backends.cuda.cache import cache_directory, read_entry, write_entry
-from ptwt_fast._backends.cuda.gpu import torch_nvrtc
-from ptwt_fast._backends.cuda.nvrtc import Binary
+from ptwt_fast._runtime.cuda import compiler, sources
+from ptwt_fast._runtime.cuda.cache import cache_directory, read_entry, write_entry
+from ptwt_fast._runtime.cuda.gpu import torch_nvrtc
+from ptwt_fast._runtime.cuda.nvrtc import Binary
 
 from .machines import check_kernels, compilations, connect
 from .processes import CONTEXT, FreshProcess, in_fresh_process

@@ -12,10 +12,10 @@ import re
 import pytest
 
 from ptwt_fast import _native
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.compiler import Compiler
-from ptwt_fast._backends.cuda.gpu import Gpu
-from ptwt_fast._backends.cuda.nvrtc import Binary, find_nvrtc
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.cuda.compiler import Compiler
+from ptwt_fast._runtime.cuda.gpu import Gpu
+from ptwt_fast._runtime.cuda.nvrtc import Binary, find_nvrtc
 from tests import emulation
 
 from . import reach

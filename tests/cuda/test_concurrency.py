@@ -9,7 +9,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
+from ptwt_fast._runtime import NATIVE
 from tests.oracle import assert_close, pywavelets
 
 from .machines import check_kernels, compilations, connect

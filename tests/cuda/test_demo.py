@@ -7,9 +7,9 @@ import sys
 import torch
 
 from ptwt_fast import __main__ as demo
-from ptwt_fast import _backends
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.gpu import open_gpu
+from ptwt_fast import _runtime
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.cuda.gpu import open_gpu
 from tests import emulation
 
 
@@ -41,7 +41,7 @@ def test_the_demo_fails_on_wrong_numbers(monkeypatch, capsys):
 def test_the_report_says_for_each_gpu_why_it_has_no_kernels(monkeypatch):
     ordinals = [emulation.HOPPER, emulation.ANCIENT]
     backend = CudaBackend(lambda index: open_gpu(ordinals[index], emulation.stub_driver()))
-    monkeypatch.setitem(_backends.NATIVE, "cuda", backend)
+    monkeypatch.setitem(_runtime.NATIVE, "cuda", backend)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: "Stub")

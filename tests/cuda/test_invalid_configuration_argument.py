@@ -7,9 +7,10 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE, reference
-from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
-from ptwt_fast._backends.cuda import CudaBackend
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
+from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend
 from tests import emulation
 from tests.conformance.subjects import (
     Model,

@@ -8,10 +8,9 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
-from ptwt_fast._backends.cuda import CudaBackend, gpu, nvrtc
-from ptwt_fast._backends.cuda.compiler import choose_target
-from ptwt_fast._ops import routing
+from ptwt_fast._runtime import NATIVE, routing
+from ptwt_fast._runtime.cuda import CudaBackend, gpu, nvrtc
+from ptwt_fast._runtime.cuda.compiler import choose_target
 from tests import emulation
 from tests.oracle import assert_like_pywavelets
 

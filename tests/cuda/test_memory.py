@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends import NATIVE
+from ptwt_fast._runtime import NATIVE
 from tests import emulation
 
 from .machines import check_kernels, connect

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 import torch
 
-from ptwt_fast._backends.transfer import to_device
+from ptwt_fast._runtime.transfer import to_device
 
 
 @pytest.mark.parametrize("target", ["cpu", "cuda", "mps", "xpu"])

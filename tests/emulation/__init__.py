@@ -13,11 +13,11 @@ import subprocess
 import threading
 from pathlib import Path
 
-from ptwt_fast import _backends, _native
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.gpu import Gpu
-from ptwt_fast._backends.cuda.nvrtc import Binary
-from ptwt_fast._backends.cuda.sources import SOURCE_DIRECTORY, included_headers, read_header
+from ptwt_fast import _native, _runtime
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.cuda.gpu import Gpu
+from ptwt_fast._runtime.cuda.nvrtc import Binary
+from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY, included_headers, read_header
 
 HERE = Path(__file__).parent
 BUILD_DIRECTORY = HERE.parents[1] / "build" / "emulation"
@@ -115,4 +115,4 @@ def emulated_backend(ordinal=HOPPER, stream=0):
 
 
 def install():
-    _backends.NATIVE["cpu"] = emulated_backend()
+    _runtime.NATIVE["cpu"] = emulated_backend()

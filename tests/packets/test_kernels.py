@@ -11,12 +11,13 @@ import pytest
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends import planned_packets, reference
-from ptwt_fast._backends.cascade import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.cuda.gpu import Gpu
-from ptwt_fast._backends.interface import DTYPES, accumulation_dtype
-from ptwt_fast._backends.packets import (
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.cuda.gpu import Gpu
+from ptwt_fast._runtime.dtypes import DTYPES, accumulation_dtype
+from ptwt_fast._transforms.packets import native as planned_packets
+from ptwt_fast._transforms.packets.reference import (
     ORDERS,
     Packets,
     down_by_levels,

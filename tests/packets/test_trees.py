@@ -13,7 +13,7 @@ import pywt
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends.planned import Call
+from ptwt_fast._runtime.plans import Call
 
 from ..oracle import assert_close, filter_bank, widened
 

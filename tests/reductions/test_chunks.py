@@ -8,7 +8,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ptwt_fast import denoise, features, shrink
-from ptwt_fast._ops import jobs
+from ptwt_fast._ops import job
 
 from ..conformance.subjects import with_gradients
 from ..oracle import assert_close
@@ -38,12 +38,12 @@ def test_chunks_give_the_values_and_derivatives_of_the_whole(monkeypatch, name):
 
     whole = derivatives()
     for room in 200, 700:
-        monkeypatch.setattr(jobs, "CHUNK_BYTES_PER_THREAD", room)
+        monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", room)
         assert_close(derivatives(), whole)
 
 
 def test_overlapping_windows_are_never_held_at_once(monkeypatch):
-    monkeypatch.setattr(jobs, "CHUNK_BYTES_PER_THREAD", 2**18)
+    monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", 2**18)
     signal = torch.randn(1400, requires_grad=True)
     saved = []
     with torch.profiler.profile(profile_memory=True) as profile:
@@ -55,7 +55,7 @@ def test_overlapping_windows_are_never_held_at_once(monkeypatch):
 
 
 def test_a_half_gradient_is_summed_over_many_chunks_without_stalling(monkeypatch):
-    monkeypatch.setattr(jobs, "CHUNK_BYTES_PER_THREAD", 1)
+    monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", 1)
     signal = torch.full((256,), 1.1, dtype=torch.bfloat16, requires_grad=True)
     table = features(signal, "haar", level=0, stats="energy", window=128, hop=1)
     (gradient,) = torch.autograd.grad(table.sum(), signal)

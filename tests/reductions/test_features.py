@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import ptwt_fast
 from ptwt_fast import feature_names, features
-from ptwt_fast._backends.cpu import CpuBackend
-from ptwt_fast._backends.reductions import tabulate
+from ptwt_fast._runtime.cpu import CpuBackend
+from ptwt_fast._transforms.features.native import tabulate
 
 from ..oracle import MODES, TOLERANCE, assert_close, filter_bank, pywavelets
 from .definitions import ALL, assert_statistics, statistics_of

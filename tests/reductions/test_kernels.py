@@ -7,12 +7,13 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._arguments.modes import synthesis_mode
-from ptwt_fast._backends import NATIVE, reference
-from ptwt_fast._backends.cascade import PERIODIZATION
-from ptwt_fast._backends.cuda import CudaBackend
-from ptwt_fast._backends.interface import accumulation_dtype
-from ptwt_fast._backends.reductions import fused_features, fused_shrink
-from ptwt_fast._backends.thresholds import RULES
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import PERIODIZATION
+from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.dtypes import accumulation_dtype
+from ptwt_fast._transforms.denoising.rules import RULES
+from ptwt_fast._transforms.features.native import fused_features, fused_shrink
 
 from ..emulation import HOPPER, SMALL, TINY_GRID
 from ..kernel_checks import (

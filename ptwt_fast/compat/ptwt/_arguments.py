@@ -11,9 +11,9 @@ from torch import Tensor
 from ..._arguments import wavelets
 from ..._arguments.integers import Axes, integer
 from ..._arguments.wavelets import FilterBank
-from ..._backends.interface import accumulation_dtype
-from ..._backends.transfer import to_device
-from ..._transforms.containers import describe
+from ..._cascade.containers import describe
+from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.transfer import to_device
 from .constants import BoundaryMode, OrthogonalizeMethod
 
 MODES: Final = get_args(BoundaryMode)

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ..._transforms import containers
+from ..._cascade import containers
 from .constants import WaveletCoeff2d, WaveletCoeffNd, WaveletDetailTuple2d
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from ..._arguments.integers import Axes, checked_level
-from ..._transforms import separable
+from ..._cascade import decimated as separable
 from ._arguments import checked_mode, checked_tensor, first_band, our_wavelet
 
 

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from ..._arguments import memory
 from ..._arguments.integers import has_entries
-from ..._backends.interface import accumulation_dtype, widened
-from ..._transforms.continuous import transformed_axis
+from ..._runtime.dtypes import accumulation_dtype, widened
+from ..._transforms.continuous.cwt import transformed_axis
 
 # A filter of this many taps and its spectrum take several gigabytes.
 _MAX_TAPS: Final = 2**26

@@ -6,7 +6,7 @@ from typing import Final, Literal, NamedTuple, Protocol, TypeAlias
 import torch
 from torch import Tensor
 
-from ..._backends.interface import DTYPES
+from ..._runtime.dtypes import DTYPES
 
 SUPPORTED_DTYPES: Final = set(DTYPES)
 

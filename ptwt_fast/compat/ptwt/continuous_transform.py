@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..._arguments.arrays import to_tensor
-from ..._arguments.continuous import checked_period, checked_precision, mother_of
 from ..._arguments.integers import integer
-from ..._backends.continuous.mother import centre_frequency
-from ..._transforms import continuous
+from ..._transforms.continuous import cwt as continuous
+from ..._transforms.continuous.arguments import checked_period, checked_precision, mother_of
+from ..._transforms.continuous.mother import centre_frequency
 from . import _sampled_cwt
 from ._arguments import checked_tensor
 

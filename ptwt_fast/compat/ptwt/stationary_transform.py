@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from ..._arguments.integers import checked_level, resolve_axes
-from ..._transforms import undecimated
-from ..._transforms.stationary import swt_max_level
+from ..._cascade import stationary as undecimated
+from ..._transforms.stationary.swt import swt_max_level
 from ._arguments import checked_tensor, first_band, one_axis, our_wavelet
 from ._containers import from_list
 from .constants import Wavelet, WaveletCoeff1d

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..._arguments import description
 from ..._arguments.arrays import to_tensor, to_tensors
 from ..._arguments.integers import checked_level, integer
 from ..._arguments.wavelets import FilterBank, taps_of
-from ..._backends.interface import accumulation_dtype
+from ..._cascade import description
+from ..._cascade.containers import describe, with_gaps
 from ..._ops import Down, Up, chosen_backend, fill_absent, run
-from ..._ops.torch_private import is_plain
-from ..._transforms.containers import describe, with_gaps
+from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.torch_private import is_plain
 from .._tables import from_text, table, to_text
 from . import _odd_taps
 

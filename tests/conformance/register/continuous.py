@@ -3,10 +3,10 @@
 import torch
 
 import ptwt_fast
-from ptwt_fast._backends.continuous.bank import Bank
-from ptwt_fast._backends.continuous.mother import Mother
 from ptwt_fast._ops import chosen_backend, run
-from ptwt_fast._ops.cwt import Up
+from ptwt_fast._transforms.continuous.bank import Bank
+from ptwt_fast._transforms.continuous.maps import Up
+from ptwt_fast._transforms.continuous.mother import Mother
 
 from . import Subject
 

@@ -3,9 +3,9 @@
 from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from ptwt_fast._backends.cascade import SMOOTH, Cascade
+from ptwt_fast._cascade.cascade import SMOOTH, Cascade
+from ptwt_fast._cascade.maps import Correlate
 from ptwt_fast._ops import chosen_backend, run
-from ptwt_fast._ops.dwt import Correlate
 
 from . import Subject
 

@@ -1,9 +1,9 @@
 """swt and modwt."""
 
 import ptwt_fast
-from ptwt_fast._backends.cascade import ZERO, Cascade
+from ptwt_fast._cascade.cascade import ZERO, Cascade
+from ptwt_fast._cascade.stationary_maps import StationaryCorrelate
 from ptwt_fast._ops import chosen_backend, run
-from ptwt_fast._ops.swt import StationaryCorrelate
 
 from . import Subject
 

@@ -1,8 +1,8 @@
 import torch
 
-from ptwt_fast._backends.continuous import gap_kernel
-from ptwt_fast._backends.continuous.bank import Bank
-from ptwt_fast._backends.continuous.plan import Group
+from ptwt_fast._transforms.continuous import gap_kernel
+from ptwt_fast._transforms.continuous.bank import Bank
+from ptwt_fast._transforms.continuous.plan import Group
 
 from . import DTYPES
 

@@ -1,8 +1,8 @@
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._backends.cascade import PERIODIC, SYMMETRIC, Cascade
-from ptwt_fast._backends.interface import accumulation_dtype
+from ptwt_fast._cascade.cascade import PERIODIC, SYMMETRIC, Cascade
+from ptwt_fast._runtime.dtypes import accumulation_dtype
 
 from . import DTYPES
 

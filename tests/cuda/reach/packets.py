@@ -1,9 +1,9 @@
 import torch
 
-from ptwt_fast._backends import planned_packets
-from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
-from ptwt_fast._backends.interface import accumulation_dtype
-from ptwt_fast._backends.packets import Packets
+from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
+from ptwt_fast._runtime.dtypes import accumulation_dtype
+from ptwt_fast._transforms.packets import native as planned_packets
+from ptwt_fast._transforms.packets.reference import Packets
 
 from . import DTYPES
 

@@ -1,7 +1,7 @@
 import torch
 
-from ptwt_fast._backends.cascade import SYMMETRIC, Cascade
-from ptwt_fast._backends.reductions import KINDS, STATISTICS, fused_features, fused_shrink
+from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
+from ptwt_fast._transforms.features.native import KINDS, STATISTICS, fused_features, fused_shrink
 
 from . import DTYPES
 

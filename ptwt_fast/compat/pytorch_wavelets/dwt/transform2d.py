@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from ...._arguments import arrays
-from ...._transforms.containers import describe, from_triple, to_triple
+from ...._cascade.containers import describe, from_triple, to_triple
 from .._module import FilterModule, split_coeffs
 
 __all__ = ["DWTForward", "DWTInverse"]

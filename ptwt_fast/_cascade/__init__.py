@@ -1,0 +1,1 @@
+"""The cascade of two-channel filters, on which every discrete transform is built."""

@@ -1,0 +1,172 @@
+"""The cascade that a call asks for, checked against the shapes that it is given."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import pywt
+import torch
+
+from .._arguments.integers import Axes, max_level, resolve_axes
+from .._arguments.modes import CODES, Modes, mode_code, synthesis_mode
+from .._arguments.per_axis import is_per_axis, per_axis
+from .._arguments.wavelets import Wavelets, check_aligned, taps_of
+from .._ops import check_lengths
+from .cascade import MAX_LEVELS, Cascade, band_shapes, is_periodized
+
+Shape = tuple[int, ...]
+Description = TypeVar("Description")
+
+
+class Analysis(NamedTuple):
+    cascade: Cascade  # may have 0 levels
+    too_deep: bool  # whether the extension touches every coefficient of the last level
+
+
+class Synthesis(NamedTuple):
+    cascade: Cascade  # may have 0 levels
+    signal_shape: Shape
+    band_shapes: Sequence[Shape]
+    trim: bool  # whether the approximation must be cut to its entry of band_shapes
+
+
+def describe(
+    function: Callable[..., Description], wavelet: Wavelets, mode: Modes, *arguments: Any
+) -> Description:
+    """Calls ``analysis`` or ``synthesis``, or recalls the answer: it costs as much as a launch.
+
+    Answers are kept only if the arguments are immutable, hold no tensor and cause no warning.
+    """
+    if (
+        not torch.compiler.is_compiling()
+        and (type(wavelet) is str or type(wavelet) is pywt.Wavelet)
+        and type(mode) is str
+        and mode in CODES
+        and not torch.jit.is_tracing()
+    ):
+        try:
+            return _recall(function, wavelet, mode, *arguments)  # type: ignore[no-any-return]
+        except TypeError:
+            pass  # Symbolic sizes cannot be hashed.
+    return function(wavelet, mode, *arguments)
+
+
+@functools.lru_cache(maxsize=1024)
+def _recall(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def analysis(
+    wavelet: Wavelets, mode: Modes, axes: Axes | None, shape: Shape, level: int | None
+) -> Analysis:
+    axes = resolve_axes(axes, shape)
+    taps = [taps_of(entry) for entry in per_axis("wavelet", wavelet, len(axes))]
+    modes = tuple([mode_code(entry) for entry in per_axis("mode", mode, len(axes))])
+    filter_lengths = tuple([entry.filter_length for entry in taps])
+
+    too_deep = False
+    # Compiled code gives no warning, and should not be tied to the sizes that would cause none.
+    if level is None or not torch.compiler.is_compiling():
+        deepest = min(map(max_level, [shape[axis] for axis in axes], filter_lengths))
+        level = deepest if level is None else level
+        too_deep = level > deepest
+
+    cascade = Cascade(axes, modes, filter_lengths, tuple([entry.analysis for entry in taps]), level)
+    check_lengths(cascade, shape)
+    return Analysis(cascade, too_deep)
+
+
+def synthesis(
+    wavelet: Wavelets,
+    mode: Modes,
+    axes: Axes,
+    shapes: tuple[Shape | None, ...],
+    sizes: Shape | None,
+    may_trim: bool,
+    name: str,
+) -> Synthesis:
+    """``shapes`` are those of the flat list of bands: None for an absent one, but not for all.
+
+    ``sizes`` are those wanted along the axes, and ``name`` is what the caller calls the bands.
+    """
+    finest = max([index for index, shape in enumerate(shapes) if shape is not None])
+    signal_shape = list(shapes[finest] or ())
+    axes = resolve_axes(axes, signal_shape)
+    details_per_level = 2 ** len(axes) - 1
+    levels = (len(shapes) - 1) // details_per_level
+    if levels > MAX_LEVELS:
+        raise ValueError(f"{name} must have at most {MAX_LEVELS} levels, got {levels}")
+
+    wavelets = per_axis("wavelet", wavelet, len(axes))
+    taps = [taps_of(entry) for entry in wavelets]
+    for entry in wavelets if is_per_axis(wavelet) else [wavelet]:
+        check_aligned(entry)
+    modes = tuple([synthesis_mode(mode_code(entry)) for entry in per_axis("mode", mode, len(axes))])
+    filter_lengths = tuple([entry.filter_length for entry in taps])
+    cascade = Cascade(axes, modes, filter_lengths, tuple([e.synthesis for e in taps]), levels)
+
+    # Only details beside it can show that an approximation is one too long.
+    may_trim = may_trim and any(shape is not None for shape in shapes[1 : 1 + details_per_level])
+
+    # The finest band fixes the signal, and the signal fixes every other band.
+    finest_level = levels - max(finest - 1, 0) // details_per_level
+    for i, axis in enumerate(axes):
+        signal_shape[axis] = _longest_signal(signal_shape[axis], cascade, i, finest_level, name)
+    expected = band_shapes(signal_shape, cascade)
+    misfit = _first_misfit(shapes, expected, axes, may_trim)
+    if misfit is not None:
+        raise ValueError(
+            f"{name} must be the bands of one signal: beside a band of shape "
+            f"{tuple(shapes[finest] or ())} at level {finest_level}, {misfit}"
+        )
+
+    if sizes is not None:
+        longest = tuple([signal_shape[axis] for axis in axes])
+        if len(sizes) != len(axes):
+            raise ValueError(f"shape must have one size per transformed axis, {axes}, got {sizes}")
+        for axis, size in zip(axes, sizes, strict=True):
+            signal_shape[axis] = size
+        expected = band_shapes(signal_shape, cascade)
+        if any(size < 1 for size in sizes) or _first_misfit(shapes, expected, axes, may_trim):
+            raise ValueError(
+                f"length or shape must be that of a signal with these bands, which is {longest} "
+                f"or, along an axis of odd size, one less; got {sizes}"
+            )
+    trim = shapes[0] is not None and tuple(shapes[0]) != expected[0]
+    return Synthesis(cascade, tuple(signal_shape), expected, trim)
+
+
+def _longest_signal(length: int, cascade: Cascade, i: int, levels: int, name: str) -> int:
+    """The samples along the cascade's axis number ``i`` that give ``length`` after ``levels``."""
+    overlap = 0 if is_periodized(cascade.modes[i]) else cascade.filter_lengths[i] - 2
+    for _ in range(levels):
+        if 2 * length <= overlap:
+            raise ValueError(
+                f"{name} must have at least {overlap // 2 + 1} coefficients along axis "
+                f"{cascade.axes[i]} for this wavelet and mode, got {length}"
+            )
+        length = 2 * length - overlap
+    return length
+
+
+def _first_misfit(
+    shapes: Sequence[Shape | None], expected: Sequence[Shape], axes: Axes, may_trim: bool
+) -> str | None:
+    details_per_level = 2 ** len(axes) - 1
+    for index, (shape, wanted) in enumerate(zip(shapes, expected, strict=True)):
+        if shape is None or tuple(shape) == wanted:
+            continue
+        if index > 0:
+            level = (len(shapes) - 1 - index) // details_per_level + 1
+            return f"the details of level {level} need the shape {wanted}, got {tuple(shape)}"
+        # An approximation that came out of a synthesis may be one too long.
+        if not (
+            may_trim
+            and len(shape) == len(wanted)
+            and all(
+                size == wanted[axis] or (axis in axes and size == wanted[axis] + 1)
+                for axis, size in enumerate(shape)
+            )
+        ):
+            return f"the approximation needs the shape {wanted}, got {tuple(shape)}"
+    return None

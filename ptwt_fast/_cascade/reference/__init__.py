@@ -1,0 +1,37 @@
+"""The three maps in plain torch, for any device.
+
+Everything is slicing and elementwise arithmetic, which torch can differentiate and export, and
+which neither TF32 nor autocast touches. A sample enters a sum only where PyWavelets reads it, so
+NaN spreads no further than it does there.
+"""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from ..._runtime.dtypes import Kernels
+from ..cascade import Cascade
+from . import decimated, stationary
+
+
+def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
+    return _family(cascade).down(signal, cascade, tap_tensors)
+
+
+def up(
+    bands: Sequence[Tensor],
+    signal_shape: Sequence[int],
+    cascade: Cascade,
+    tap_tensors: Sequence[Tensor],
+) -> Tensor:
+    return _family(cascade).up(bands, signal_shape, cascade, tap_tensors)
+
+
+def correlate(
+    signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
+) -> Tensor:
+    return _family(cascade).correlate(signal, bands, cascade, taps_shape)
+
+
+def _family(cascade: Cascade) -> Kernels:
+    return decimated if cascade.start_level is None else stationary

@@ -1,0 +1,146 @@
+"""The stationary transform of any length along any axes, on the flat list of bands."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .._arguments import arrays
+from .._arguments.arrays import Array
+from .._arguments.integers import Axes
+from .._arguments.per_axis import per_axis
+from .._arguments.warn import warn
+from .._arguments.wavelets import Wavelets, check_aligned, keeps_energy, taps_of
+from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
+from . import description
+from .cascade import MAX_STATIONARY_LEVELS, Cascade
+from .containers import with_gaps
+from .decimated import numpy_kernels_for, tap_tensors_of
+
+# What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
+_GAINS = {False: (1.0, 0.5), True: (0.5**0.5, 0.5**0.5)}
+
+
+def decompose(
+    data: Array,
+    wavelet: Wavelets,
+    levels: int,
+    axes: Axes | None,
+    *,
+    start_level: int = 0,
+    norm: bool = False,
+    causal: bool = False,
+) -> list[Array]:
+    """The approximation, and then the details of each level, coarsest first."""
+    on_arrays = numpy_kernels_for(data, wavelet)
+    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
+    gain = _GAINS[norm][0]
+    cascade = description.describe(
+        _cascade, wavelet, _mode(causal), axes, signal.shape, levels, start_level, gain, True
+    )
+    if levels == 0:
+        return [arrays.untransformed(data, signal)]
+    if on_arrays:
+        return on_arrays.down_array(signal, cascade)
+    taps = _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
+    bands = run(StationaryDown(cascade, signal.shape, chosen_backend()), (signal,), taps)
+    return arrays.like(data, bands)
+
+
+def reconstruct(
+    bands: Sequence[Array | None],
+    wavelet: Wavelets,
+    axes: Axes,
+    *,
+    norm: bool = False,
+    causal: bool = False,
+) -> Array:
+    """The signal of a flat list of bands, in which None stands for zeros."""
+    present = [band for band in bands if band is not None]
+    if not present:
+        raise ValueError("coeffs must hold at least one band that is not None")
+    on_arrays = numpy_kernels_for(present[0], wavelet)
+    tensors: list[Array] = (arrays.to_numpy_arrays if on_arrays else arrays.to_tensors)(
+        "coeffs", present
+    )
+    shape = tensors[0].shape
+    for tensor in tensors:
+        if tensor.shape != shape:
+            raise ValueError(
+                f"the bands in coeffs must all have the signal's shape, got {tuple(shape)} and "
+                f"{tuple(tensor.shape)}"
+            )
+    levels, gain = (len(bands) - 1) // (2 ** len(axes) - 1), _GAINS[norm][1]
+    cascade = description.describe(
+        _cascade, wavelet, _mode(causal), axes, shape, levels, 0, gain, False
+    )
+    if levels == 0:
+        return arrays.untransformed(present[0], tensors[0])
+
+    if len(tensors) < len(bands):
+        fill = arrays.fill_absent_arrays if on_arrays else fill_absent
+        tensors = fill(with_gaps(bands, tensors), [shape] * len(bands))
+    if on_arrays:
+        return on_arrays.up_array(tensors, shape, cascade)
+    taps = _scaled_tap_tensors(wavelet, cascade, tensors[0], gain, analysis=False)
+    signal = run(StationaryUp(cascade, shape, chosen_backend()), tensors, taps)
+    return arrays.like(present[0], signal)[0]
+
+
+def factors_of_two(lengths: Sequence[int]) -> int:
+    """How often 2 divides all the lengths; by comparisons, which compiled code can follow."""
+    count = 0
+    while all([length > 0 and length % 2 ** (count + 1) == 0 for length in lengths]):
+        count += 1
+    return count
+
+
+def warn_unless_orthogonal(wavelet: Wavelets, axis_count: int, *, of_swtn: bool = False) -> None:
+    """``of_swtn`` asks for the plural, which PyWavelets' ``swtn`` has even along one axis."""
+    if torch.compiler.is_compiling():
+        return
+    if not all(map(keeps_energy, per_axis("wavelet", wavelet, axis_count))):
+        # PyWavelets' words, by which callers filter the warning.
+        subject = "the wavelet is" if axis_count == 1 and not of_swtn else "the wavelets used are"
+        warn(
+            f"norm=True, but {subject} not orthogonal: \n"
+            "\tThe conditions for energy preservation are not satisfied.",
+            UserWarning,
+        )
+
+
+def _mode(causal: bool) -> str:
+    return "zero" if causal else "periodization"
+
+
+def _cascade(
+    wavelet: Wavelets,
+    mode: str,
+    axes: Axes | None,
+    shape: tuple[int, ...],
+    levels: int,
+    start_level: int,
+    gain: float,
+    is_analysis: bool,
+) -> Cascade:
+    if start_level + levels > MAX_STATIONARY_LEVELS:
+        raise ValueError(
+            f"a stationary transform must end at level {MAX_STATIONARY_LEVELS} or before, "
+            f"got {start_level + levels}"
+        )
+    cascade = description.analysis(wavelet, mode, axes, shape, levels).cascade
+    entries = per_axis("wavelet", wavelet, len(cascade.axes))
+    if not is_analysis:
+        for entry in entries:
+            check_aligned(entry, decimated=False)
+    filters = cascade.taps if is_analysis else [taps_of(entry).synthesis for entry in entries]
+    taps = tuple([tuple([gain * tap for tap in each]) for each in filters])
+    return cascade._replace(taps=taps, start_level=start_level)
+
+
+def _scaled_tap_tensors(
+    wavelet: Wavelets, cascade: Cascade, data: Tensor, gain: float, *, analysis: bool
+) -> list[Tensor]:
+    if all(cascade.taps):
+        return []
+    return [gain * taps for taps in tap_tensors_of(wavelet, cascade, data, analysis=analysis)]

@@ -1,0 +1,188 @@
+"""The mother wavelet as plain values, which a compiler can follow and an operator can take."""
+
+import functools
+import math
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+import pywt
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..._runtime.constants import constant
+
+# The attributes of a ContinuousWavelet that make up the parameters of each family.
+FAMILIES: Final = {
+    "mexh": (),
+    "morl": (),
+    "gaus": ("family_number",),
+    "cgau": ("family_number",),
+    "cmor": ("bandwidth_frequency", "center_frequency"),
+    "shan": ("bandwidth_frequency", "center_frequency"),
+    "fbsp": ("fbsp_order", "bandwidth_frequency", "center_frequency"),
+}
+# Wavelets without a closed form. The parameters are their samples, or the samples' two parts.
+REAL_SAMPLES: Final = "real_samples"
+COMPLEX_SAMPLES: Final = "complex_samples"
+
+# The precision that stands for ``precision=None``: the filters do not come from PyWavelets' table.
+NO_TABLE: Final = 0
+# Where samples of the wavelet are needed all the same, there are 2 to this power of them.
+_USUAL_PRECISION: Final = 12
+
+
+class Mother(NamedTuple):
+    family: str
+    parameters: tuple[float, ...]
+    lower: float  # the wavelet is zero outside [lower, upper]
+    upper: float
+
+
+def is_complex(mother: Mother) -> bool:
+    return mother.family not in ("mexh", "morl", "gaus", REAL_SAMPLES)
+
+
+def is_well_formed(mother: Mother, precision: int) -> bool:
+    family, parameters, lower, upper = mother
+    if family in FAMILIES:
+        count = len(FAMILIES[family])
+    else:
+        count = {REAL_SAMPLES: 1, COMPLEX_SAMPLES: 2}.get(family, -1) << bits(precision)
+    return len(parameters) == count and -math.inf < lower < upper < math.inf
+
+
+def bits(precision: int) -> int:
+    """The wavelet has 2 to this power of samples."""
+    return _USUAL_PRECISION if precision == NO_TABLE else precision
+
+
+def top_frequency(mother: Mother) -> float:
+    """In cycles per unit of time. Above it, the spectrum is below 1e-12 of its peak."""
+    family, parameters, lower, upper = mother
+    if family == "cmor":
+        return parameters[1] + 5.3 / (math.pi * math.sqrt(parameters[0]))
+    if family in ("shan", "fbsp"):
+        return parameters[-1] + parameters[-2] / 2
+    if family in ("gaus", "cgau"):
+        peak = (2 * parameters[0]) ** 0.5 + (family == "cgau")
+        return float(peak + 10.6) / (2 * math.pi)
+    if family in FAMILIES:
+        return (12.5 if family == "morl" else 8.2) / (2 * math.pi)
+    return (1 << _USUAL_PRECISION) / (2 * (upper - lower))
+
+
+def natural_bound(family: str, parameters: tuple[float, ...]) -> float:
+    """How far from 0 the wavelet lasts. It is 0 for the families whose width is always the same."""
+    if family == "cmor":
+        # Eight standard deviations of the envelope, as morl has.
+        return float(8 * (parameters[0] / 2) ** 0.5)
+    if family in ("shan", "fbsp"):
+        # Ten lobes of a sinc. Its powers fall faster, and from the tenth on they are nearly bells.
+        order = parameters[0] if family == "fbsp" else 1
+        return float(10 * max(order / 10, 1) ** 0.5 / parameters[-2])
+    return 0.0
+
+
+def spacing(mother: Mother, precision: int) -> float:
+    """Of the 2^precision samples. Taps are chosen by a floor, so it rounds as PyWavelets' does."""
+    return (mother.lower + (mother.upper - mother.lower) / ((1 << precision) - 1)) - mother.lower
+
+
+def samples(mother: Mother, precision: int) -> NDArray[Any]:
+    family, parameters, lower, upper = mother
+    if family not in FAMILIES:
+        return np.array(parameters).view(np.complex128 if is_complex(mother) else np.float64)
+    if FAMILIES[family] == ("family_number",):
+        wavelet = pywt.ContinuousWavelet(f"{family}{parameters[0]:.0f}")
+    else:
+        wavelet = pywt.ContinuousWavelet(family + "-".join("1" * len(parameters)))
+        for name, value in zip(FAMILIES[family], parameters, strict=True):
+            setattr(wavelet, name, int(value) if name == "fbsp_order" else value)
+    wavelet.lower_bound, wavelet.upper_bound = lower, upper
+    return np.asarray(wavelet.wavefun(bits(precision))[0])
+
+
+@functools.lru_cache(maxsize=8)
+def _integral(mother: Mother, precision: int) -> NDArray[Any]:
+    return np.asarray(np.cumsum(samples(mother, precision)) * spacing(mother, precision)).conj()
+
+
+@constant
+def integral(precision: int, *mother: Any) -> tuple[list[float], ...]:
+    """The parts of the conjugate of the wavelet's running integral, at its samples."""
+    values = _integral(Mother(*mother), precision)
+    return tuple(
+        part.tolist() for part in (values.real, values.imag)[: 1 + is_complex(Mother(*mother))]
+    )
+
+
+def peak_frequency(values: NDArray[Any], width: float) -> float:
+    """The peak of the spectrum of samples that cover ``width``, in whole cycles over that width."""
+    spectrum = np.abs(np.fft.fft(values))
+    peak = int(spectrum[1:].argmax()) + 1
+    cycles = peak if 2 * (peak + 1) <= len(spectrum) else len(spectrum) - peak
+    return 1 / (width / cycles)
+
+
+@functools.lru_cache(maxsize=64)
+def _centre_frequency(mother: Mother, precision: int) -> float:
+    return peak_frequency(samples(mother, precision), mother.upper - mother.lower)
+
+
+@constant
+def centre_frequency(precision: int, *mother: Any) -> float:
+    """The frequency at scale 1: the one in the wavelet's name, if it has one and no table is read.
+
+    Otherwise it is PyWavelets': the peak of the samples' spectrum, in whole cycles a support.
+    """
+    family, parameters = mother[:2]
+    if precision == NO_TABLE and "center_frequency" in FAMILIES.get(family, ()):
+        return float(parameters[-1])
+    return _centre_frequency(Mother(*mother), precision)
+
+
+def closed_form(mother: Mother, t: Tensor) -> tuple[Tensor, ...]:
+    """The conjugate of the wavelet at ``t``: its real part, and its imaginary part if any."""
+    family, parameters, _, _ = mother
+    if family == "morl":
+        return (torch.exp(-t * t / 2) * torch.cos(5 * t),)
+    if family == "mexh":
+        return (2 / (3**0.5 * math.pi**0.25) * (1 - t * t) * torch.exp(-t * t / 2),)
+    if family in ("gaus", "cgau"):
+        return _gaussian_derivative(int(parameters[0]), t, modulated=family == "cgau")
+
+    bandwidth, centre = parameters[-2:]
+    if family == "cmor":
+        envelope = torch.exp(-t * t / bandwidth) / (math.pi * bandwidth) ** 0.5
+    else:
+        order = int(parameters[0]) if family == "fbsp" else 1
+        envelope = bandwidth**0.5 * sinc(bandwidth / order * t) ** order
+    phase = -2 * math.pi * centre * t
+    return envelope * phase.cos(), envelope * phase.sin()
+
+
+def sinc(x: Tensor) -> Tensor:
+    """sin(pi x) / (pi x). Near 0 it is a series, as the quotient's derivatives lose digits."""
+    is_small = x.abs() < 1e-3
+    angle, square = math.pi * x.masked_fill(is_small, 1), (math.pi * x) ** 2
+    return torch.where(is_small, 1 - square / 6 * (1 - square / 20), angle.sin() / angle)
+
+
+def _gaussian_derivative(order: int, t: Tensor, *, modulated: bool) -> tuple[Tensor, ...]:
+    """Of f = exp(i w t - t^2), with w = 1 or 0, scaled to unit energy."""
+    w = int(modulated)
+    bell = torch.exp(-t * t)
+    re, im = bell * torch.cos(w * t), bell * torch.sin(w * t)
+    re_before, im_before = re, im
+    # The energy of the n-th derivative is sqrt(pi / 2) times moment 2n of a normal law of mean w.
+    moments = [1, w]
+    for n in range(1, 2 * order):
+        moments.append(w * moments[n] + n * moments[n - 1])
+    for n in range(order):
+        # Leibniz's rule on f' = (i w - 2 t) f.
+        re_next = -w * im - 2 * t * re - 2 * n * re_before
+        im_next = w * re - 2 * t * im - 2 * n * im_before
+        re_before, im_before, re, im = re, im, re_next, im_next
+    norm = (moments[2 * order] * (math.pi / 2) ** 0.5) ** 0.5
+    return (re / norm, im / norm) if modulated else (re * ((-1) ** (order // 2) / norm),)

@@ -1,0 +1,1 @@
+"""The decimated transform: dwt, wavedec, their inverses and their helpers."""

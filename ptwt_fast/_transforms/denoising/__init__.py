@@ -1,0 +1,1 @@
+"""Thresholds, wavelet shrinkage and denoising."""

@@ -1,0 +1,117 @@
+"""Shrinkage with thresholds that follow from each sample's own noise."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Final
+
+import torch
+from torch import Tensor
+
+from ..._arguments import arrays
+from ..._arguments.arrays import Array
+from ..._arguments.choices import choice
+from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, is_default
+from ..._arguments.default_level import check_not_short
+from ..._arguments.gains import check_stable, is_unstable, noise_gains
+from ..._arguments.integers import axes_tuple
+from ..._arguments.modes import Modes
+from ..._arguments.per_axis import per_axis
+from ..._arguments.wavelets import FilterBank, Wavelets
+from ..._cascade.cascade import Cascade
+from ..._cascade.cascades import cascade_of
+from ..._cascade.containers import band_keys
+from ..features.native import KINDS
+from .arguments import PerSample, per_sample
+from .noise import sigma_of
+from .shrink import shrinkage_cascade, shrunk
+
+METHODS: Final = ("BayesShrink", "VisuShrink")
+
+# The coarsest levels have few coefficients, and those are mostly signal.
+_SPARED_LEVELS: Final = 3
+
+
+def estimate_sigma(
+    data: Array,
+    wavelet: Wavelets = "db2",
+    mode: Modes = "symmetric",
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
+) -> Array:
+    """The standard deviation of the white Gaussian noise in each sample, without ``axes``.
+
+    It follows from the median magnitude of the finest details that are high-pass along all
+    ``axes``. The details of flat regions and of gaps (NaN or infinity) do not count. The result is
+    0 for flat data without noise, and NaN if the gaps leave no detail. It is real, and float32 for
+    half types.
+    """
+    signal = arrays.to_tensor("data", data)
+    chosen = axes_tuple(axis_for(data, axes, "axes"))
+    cascade = cascade_of(wavelet, mode, chosen, signal.shape, 1, warn_if_deep=False)
+    # A check of the length would narrow the range of lengths that an exported program takes.
+    if is_default(axes) and signal.ndim > 1 and not torch.compiler.is_exporting():
+        check_not_short(signal.shape, cascade.axes, "axes", f"pass axes={cascade.axes[0]}")
+    return arrays.like(data, [sigma_of(signal, wavelet, cascade)])[0]
+
+
+def denoise(
+    data: Array,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    level: int | None = None,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
+    *,
+    method: str = "BayesShrink",
+    kind: str = "soft",
+    sigma: Any = None,
+) -> Array:
+    """``shrink``, with thresholds for the white Gaussian noise in each sample.
+
+    ``"BayesShrink"`` gives each band the threshold sigma^2 / sqrt(mean square - sigma^2).
+    ``"VisuShrink"`` gives all bands sigma * sqrt(2 ln n), for n values along ``axes``, and smooths
+    more. ``sigma`` is a number or an array with a value per sample, and defaults to
+    ``estimate_sigma`` with this wavelet and mode. ``level`` defaults to three less than
+    ``dwtn_max_level``, and at least 1.
+
+    With a biorthogonal wavelet, sigma is scaled to the noise that each band receives. A wavelet
+    that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused. A gap (NaN) spoils
+    only the values that its filters reach.
+    """
+    signal = arrays.to_tensor("data", data)
+    method, kind = choice("method", method, METHODS), choice("kind", kind, KINDS)
+    axes = axis_for(data, axes, "axes")
+    cascade = shrinkage_cascade(wavelet, mode, axes, signal.shape, level, _SPARED_LEVELS)
+    check_stable(wavelet, len(cascade.axes))
+
+    sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
+    value = per_sample("sigma", sigma, signal, cascade.axes)
+    if method == "VisuShrink":
+        value = value * math.sqrt(2 * math.log(math.prod([signal.shape[a] for a in cascade.axes])))
+    values = _in_each_band(value, signal, wavelet, cascade)
+    result = shrunk(signal, wavelet, cascade, kind, values, is_bayesian=method == "BayesShrink")
+    return arrays.like(data, [result])[0]
+
+
+def _in_each_band(
+    value: PerSample, signal: Tensor, wavelet: Wavelets, cascade: Cascade
+) -> list[PerSample]:
+    """``value`` times the gain of each detail band of the flat list."""
+    axes = cascade.axes
+    wavelets = per_axis("wavelet", wavelet, len(axes))
+    gains = [noise_gains(each, cascade.levels, signal, axes) for each in wavelets]
+    # To refuse a bank, the host would wait for its device. So an unstable one gives NaN.
+    start: Any = 1.0
+    for each in wavelets:
+        if isinstance(each, FilterBank):
+            start = start * torch.where(is_unstable(each, signal, axes), torch.nan, 1.0)
+
+    values = []
+    for level in reversed(range(cascade.levels)):
+        for key in band_keys(len(axes))[1:]:
+            gain = start
+            for letter, along_axis in zip(key, gains, strict=True):
+                gain = gain * along_axis[level]["ad".index(letter)]
+            if isinstance(gain, Tensor):
+                values.append(value * per_sample("gain", gain, signal, axes))
+            else:
+                values.append(value if gain == 1 else value * gain)
+    return values

@@ -1,0 +1,1 @@
+"""Statistics of bands, as features for a model."""

@@ -1,0 +1,1 @@
+"""Wavelet packets, as one stacked array and as PyWavelets' trees."""

@@ -1,0 +1,123 @@
+"""Wavelet packets as one array, and their inverse."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..._arguments import arrays
+from ..._arguments.arrays import Array
+from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
+from ..._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
+from ..._arguments.modes import Modes
+from ..._arguments.wavelets import Wavelets
+from ..._cascade.decimated import numpy_kernels_for, tap_tensors_of
+from ..._cascade.description import describe
+from ..._ops import chosen_backend
+from . import arguments as packets
+from .maps import PacketsDown, PacketsUp, run_packets
+from .native import transform_array
+
+
+def wpdec(
+    data: Array,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    level: int | None = 1,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
+    *,
+    order: str = "natural",
+    band_axis: int | None = None,
+) -> Array:
+    """All wavelet packets of one level, stacked in one array.
+
+    Every level splits every band along all ``axes``, so d axes give 2^(d * level) bands. They lie
+    along ``band_axis`` of the result, by default just before the first transformed axis. Level 1
+    is the stacked ``dwtn``: images (B, C, H, W) give (B, C, 4, h, w), or (B, 4, C, h, w) with
+    ``band_axis=1``. ``level=None`` means ``dwtn_max_level``.
+
+    In ``"natural"`` order the bands follow their paths, made of the keys of ``dwtn``. In ``"freq"``
+    order they rise in frequency, and the band axis unflattens to 2^level bands for each of
+    ``axes``. The wavelet and the mode may be given per axis.
+
+    ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. Other
+    DataFrames require it.
+    """
+    on_arrays = numpy_kernels_for(data, wavelet)
+    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
+    plan = describe(
+        packets.analysis,
+        wavelet,
+        mode,
+        axes_tuple(axis_for(data, axes, "axes")),
+        signal.shape,
+        checked_level(level),
+        packets.checked_order(order),
+        None if band_axis is None else integer("band_axis", band_axis),
+        signal.dtype.itemsize,
+        on_arrays is not None or signal.is_cpu,
+    )
+    cascade = plan.cascade
+    if cascade.levels == 0:
+        return arrays.like(
+            data, [arrays.to_tensor("data", data).unsqueeze(plan.band_axis).clone()]
+        )[0]
+    if on_arrays:
+        return transform_array(on_arrays, signal, signal.shape, plan, is_down=True)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
+    return arrays.like(
+        data, run_packets(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps)
+    )[0]
+
+
+def wprec(
+    bands: Array,
+    wavelet: Wavelets,
+    mode: Modes = "symmetric",
+    axes: int | Sequence[int] | None = -1,
+    *,
+    order: str = "natural",
+    band_axis: int | None = None,
+    shape: int | Sequence[int] | None = None,
+    level: int | None = None,
+) -> Array:
+    """The inverse of ``wpdec``, with the same arguments.
+
+    The number of bands gives the level, and must agree with ``level`` if that is given. ``axes``
+    are those of the signal, and ``shape`` has its sizes along them. Without it, the result is the
+    longest signal that has such bands, up to 2^level - 1 samples longer than the original, with
+    which it begins. Periodization beyond level 1 requires ``shape``, unless the wavelet has 2 taps.
+    """
+    on_arrays = numpy_kernels_for(bands, wavelet)
+    stacked: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("bands", bands)
+    plan, signal_shape = describe(
+        packets.synthesis,
+        wavelet,
+        mode,
+        axes_tuple(axes),
+        stacked.shape,
+        shape_sizes(shape if shape is None or has_entries(shape) else (shape,)),
+        checked_level(level),
+        packets.checked_order(order),
+        None if band_axis is None else integer("band_axis", band_axis),
+    )
+    cascade = plan.cascade
+    if cascade.levels == 0:
+        return arrays.like(
+            bands, [arrays.to_tensor("bands", bands).squeeze(plan.band_axis).clone()]
+        )[0]
+    if on_arrays:
+        return transform_array(on_arrays, stacked, signal_shape, plan, is_down=False)
+    if shape is not None and torch.jit.is_tracing() and not packets.depends_on_lengths(cascade):
+        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
+        for axis in cascade.axes:
+            signal = signal.narrow(axis, 0, signal_shape[axis])
+        return arrays.like(bands, [signal])[0]
+
+    taps: Sequence[Tensor] = ()
+    if not all(cascade.taps):
+        taps = tap_tensors_of(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
+    return arrays.like(
+        bands, run_packets(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps)
+    )[0]

@@ -1,0 +1,1 @@
+"""The transforms that do not decimate: swt, modwt and the multiresolution analysis."""
