@@ -24,7 +24,7 @@ from . import data
 # Not in __all__: a star import of this package would hide torch's nn.
 from . import nn as nn
 from ._arguments.wavelets import FilterBank
-from ._ops import backend
+from ._runtime.routing import backend
 from ._transforms.continuous.cwt import cone_of_influence, cwt
 from ._transforms.continuous.frequencies import (
     central_frequency,

@@ -5,9 +5,12 @@ import math
 import torch
 
 from ptwt_fast import _native
+from ptwt_fast._arguments.modes import ANTIREFLECT, REFLECT
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import ANTIREFLECT, REFLECT, Cascade, band_shapes
+from ptwt_fast._cascade.cascade import Cascade, band_shapes
 from ptwt_fast._runtime.cpu import CpuBackend
+
+from . import native_calls
 
 MODES = range(10)
 # Of the largest value. Half types are rounded once per launch.
@@ -94,10 +97,15 @@ def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense
     signal = make(rng, shape, dtype, device)
     expected = reference.down(exact(signal), cascade, exact_taps)
     for backend in backends:
-        assert_close(backend.down(signal, cascade, tap_tensors), expected, dtype, f"down, {what}")
+        assert_close(
+            native_calls.down(backend, signal, cascade, tap_tensors),
+            expected,
+            dtype,
+            f"down, {what}",
+        )
 
     bands = [make(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
     expected = reference.up([exact(each) for each in bands], shape, cascade, exact_taps)
     for backend in backends:
-        actual = backend.up(bands, shape, cascade, tap_tensors)
+        actual = native_calls.up(backend, bands, shape, cascade, tap_tensors)
         assert_close([actual], [expected], dtype, f"up, {what}")

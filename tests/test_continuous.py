@@ -11,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
-from ptwt_fast._runtime import constants
+from ptwt_fast._runtime import constants, torch_private
 from ptwt_fast._transforms.continuous import fixed, plan, taps
 
 from .oracle import assert_close, inner_product, pywavelets, random_like, tabulated_cwt, widened
@@ -306,7 +306,7 @@ def test_the_cache_holds_plain_tensors_within_its_limit(device):
 
 def test_constants_bear_the_mark_that_torch_sets():
     marked = torch.compiler.assume_constant_result(lambda: 0)
-    assert vars(constants.constant(lambda: 0)) == vars(marked)
+    assert vars(torch_private.constant(lambda: 0)) == vars(marked)
 
 
 def test_schemas_stay_as_saved_programs_know_them():

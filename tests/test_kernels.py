@@ -11,13 +11,14 @@ import random
 import pytest
 import torch
 
+from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, Cascade, band_shapes
+from ptwt_fast._cascade.cascade import Cascade, band_shapes
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
-from . import emulation
+from . import emulation, native_calls
 from .kernel_checks import (
     MODES,
     assert_close,
@@ -186,7 +187,9 @@ def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths
     for length in (3, 21):
         signal = torch.full([length] * len(axes), 1.541, device=device)
         for backend in backends_for():
-            assert all(band.min() == band.max() for band in backend.down(signal, cascade, ()))
+            assert all(
+                band.min() == band.max() for band in native_calls.down(backend, signal, cascade, ())
+            )
 
 
 @pytest.mark.parametrize(
@@ -341,7 +344,7 @@ def test_correlate(backends_for, device, gpu, filter_length, dtype):
 
         expected = reference.correlate(exact(signal), [*map(exact, bands)], cascade, taps_shape)
         for backend in backends:
-            actual = backend.correlate(signal, bands, cascade, taps_shape)
+            actual = native_calls.correlate(backend, signal, bands, cascade, taps_shape)
             assert actual.dtype == accumulation_dtype(dtype)
             assert_close([actual], [expected], actual.dtype, f"{shape}, {cascade}, {taps_shape}")
 

@@ -26,9 +26,9 @@ def by_reference(function, *arguments):
 @pytest.fixture
 def long_ways(monkeypatch):
     """Has an entry for each call that was no repeat."""
-    calls, kernels_for = [], dispatch.kernels_for
+    calls, backend_for = [], dispatch.backend_for
     monkeypatch.setattr(repeats, "_variants", {})
-    monkeypatch.setattr(dispatch, "kernels_for", lambda *it: calls.append(it) or kernels_for(*it))
+    monkeypatch.setattr(dispatch, "backend_for", lambda *it: calls.append(it) or backend_for(*it))
     return calls
 
 
@@ -43,7 +43,7 @@ def test_both_directions_repeat_with_new_values(device, long_ways):
     assert_close(results, [by_reference(round_trip, data) for data in inputs])
 
 
-def test_the_backward_pass_of_a_new_graph_repeats(device, long_ways):
+def test_both_passes_of_a_new_graph_repeat(device, long_ways):
     def gradient(data):
         energy = sum(band.square().sum() for band in analyse(data.requires_grad_()))
         return torch.autograd.grad(energy, data)
@@ -52,8 +52,40 @@ def test_the_backward_pass_of_a_new_graph_repeats(device, long_ways):
     gradient(first)
     long_ways.clear()
     result = gradient(second)
-    assert len(long_ways) == 1  # the forward pass, which autograd records
+    assert long_ways == []
     assert_close(result, by_reference(gradient, second))
+
+
+def _with_bank(function):
+    return lambda x, taps: function(x, ptwt_fast.FilterBank(*taps))
+
+
+FAMILIES = {
+    "tap tensors": _with_bank(lambda x, bank: ptwt_fast.dwt2(x, bank)[0]),
+    "stationary": _with_bank(lambda x, bank: ptwt_fast.swt(x, bank, 2)[0][1]),
+    "packets": lambda x, _: ptwt_fast.wpdec(x, "db2", level=2),
+    "packets with tap tensors": _with_bank(lambda x, bank: ptwt_fast.wpdec(x, bank, level=2)),
+    "long filters": lambda x, _: ptwt_fast.dwt(x, LONG_WAVELET)[0],
+    "cwt": lambda x, _: ptwt_fast.cwt(x, [2, 3], "morl")[0],
+}
+LONG_WAVELET = ptwt_fast.Wavelet("long", torch.linspace(-0.1, 0.1, 520).view(4, 130).tolist())
+
+
+@pytest.mark.parametrize("learns", [False, True])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_repeats_with_new_data_and_taps(device, long_ways, family, learns):
+    def step(data, taps):
+        result = FAMILIES[family](data, taps)
+        inputs = [data, taps] if learns else [data]
+        return result, torch.autograd.grad(result.square().sum(), inputs, materialize_grads=True)
+
+    for _ in range(2):
+        data = torch.randn(2, 8, 24, dtype=torch.float64, device=device, requires_grad=True)
+        taps = torch.randn(4, 4, dtype=torch.float64, device=device, requires_grad=learns)
+        long_ways.clear()
+        results = step(data, taps)
+    assert long_ways == []
+    assert_close(results, by_reference(step, data, taps))
 
 
 @pytest.mark.parametrize(

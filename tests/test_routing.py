@@ -11,16 +11,18 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 from ptwt_fast import _runtime
-from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.native import prepare_cascade
 from ptwt_fast._runtime import routing, torch_private
+from ptwt_fast._runtime.cpu import CpuBackend
 
 from .oracle import assert_close, assert_like_pywavelets, filter_bank
 
 
-class Spy:
+class Spy(CpuBackend):
     """A native back end that records its calls, and holds them to the interface."""
 
     def __init__(self):
+        super().__init__()
         self.calls = []
         self.arguments = None
         self.reason = None
@@ -28,15 +30,19 @@ class Spy:
     def obstacle(self, device):
         return self.reason
 
-    def __getattr__(self, name):
+    def prepare(self, preparation, description, *tensors):
+        compute = super().prepare(preparation, description, *tensors)
+        is_cascade = preparation is prepare_cascade
+        name = ("down" if description[0] else "up") if is_cascade else "correlate"
+
         def call(*arguments):
-            for tensor in filter(torch.is_tensor, tree_leaves(arguments)):
+            for tensor in tree_leaves(arguments):
                 assert tensor.data_ptr() != 0
                 assert not tensor.is_neg()
                 assert not tensor.is_conj()
             self.calls.append(name)
             self.arguments = arguments
-            return getattr(reference, name)(*arguments)
+            return compute(*arguments)
 
         return call
 

@@ -7,14 +7,14 @@ import re
 import pytest
 import torch
 
+from ptwt_fast._arguments.modes import PERIODIZATION, ZERO
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import PERIODIZATION, ZERO
 from ptwt_fast._runtime.cuda.compiler import Compiler
 from ptwt_fast._runtime.cuda.nvrtc import find_nvrtc
 from ptwt_fast._runtime.cuda.sources import included_headers
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
-from . import emulation
+from . import emulation, native_calls
 from .kernel_checks import (
     assert_close,
     channels_last,
@@ -138,5 +138,5 @@ def test_tap_tensors_and_their_gradient(backends_for, device):
         exact_bands = [exact(band) for band in bands]
         expected = reference.correlate(exact(signal), exact_bands, step, taps.shape)
         for backend in backends:
-            found = backend.correlate(signal, bands, step, taps.shape)
+            found = native_calls.correlate(backend, signal, bands, step, taps.shape)
             assert_close([found], [expected], torch.float32, f"correlate, {shape}")

@@ -11,7 +11,7 @@
 
 namespace ptwt {
 
-// PyWavelets' codes, and one of ours. ptwt_fast/_backends/cascade.py has the same list.
+// PyWavelets' codes, and one of ours. ptwt_fast/_arguments/modes.py has the same list.
 enum class Mode : int {
   kZero,
   kSymmetric,

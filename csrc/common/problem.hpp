@@ -1,4 +1,4 @@
-// One call of the down or the up map, without its addresses. ptwt_fast/_backends/cascade.py
+// One call of the down or the up map, without its addresses. ptwt_fast/_cascade/cascade.py
 // defines the maps and the order of the bands.
 #pragma once
 

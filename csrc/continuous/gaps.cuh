@@ -1,5 +1,5 @@
 // Sets to NaN the results of a continuous transform whose filters cover a gap in its input. See
-// ptwt_fast/_backends/continuous/gaps.py. Most tiles have no gap, and are only read.
+// ptwt_fast/_transforms/continuous/gaps.py. Most tiles have no gap, and are only read.
 #pragma once
 
 #include "continuous/arguments.h"

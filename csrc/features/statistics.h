@@ -3,7 +3,7 @@
 
 namespace ptwt {
 
-// ptwt_fast/_backends/reductions.py has the same list.
+// ptwt_fast/_transforms/features/native.py has the same list.
 enum Statistic {
   kEnergy,
   kRelativeEnergy,  // the kernels give the energy, since they need not see all bands at once

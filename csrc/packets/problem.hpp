@@ -1,5 +1,5 @@
 // The packet maps, as problems of one level whose tensors are views of stacked bands.
-// ptwt_fast/_backends/packets.py defines the maps and the two orders.
+// ptwt_fast/_transforms/packets/reference.py defines the maps and the two orders.
 //
 // The bands after some levels, the *depth*, form a *stack*. A *pass* takes the bands of one stack,
 // the *parents*, to a deeper one, and sees them as more batch axes. In frequency order the children

@@ -5,7 +5,7 @@
 
 namespace ptwt {
 
-// ptwt_fast/_backends/reductions.py has the same list.
+// ptwt_fast/_transforms/denoising/native.py has the same list.
 enum Kind { kSoft, kHard, kGarrote, kKindCount };
 
 struct ShrinkLevel {

@@ -7,8 +7,8 @@
 
 namespace ptwt {
 
-// The rules of ptwt_fast/_backends/thresholds.py. NaN is never below a threshold, and a threshold
-// that is NaN gives NaN.
+// The rules of ptwt_fast/_transforms/denoising/rules.py. NaN is never below a threshold, and a
+// threshold that is NaN gives NaN.
 template <int kKind, class Real>
 class Rule {
  public:

@@ -129,17 +129,6 @@ def to_numpy_arrays(name: str, arrays: list[Array]) -> list[NDArray[Any]]:
     return [array if array.dtype == dtype else array.astype(dtype) for array in clean]
 
 
-def fill_absent_arrays(
-    arrays: Sequence[NDArray[Any] | None], shapes: Sequence[Sequence[int]]
-) -> list[NDArray[Any]]:
-    """Each None becomes one zero, broadcast to its shape."""
-    zero = np.zeros((), next(array for array in arrays if array is not None).dtype)
-    return [
-        np.broadcast_to(zero, shape) if array is None else array
-        for array, shape in zip(arrays, shapes, strict=True)
-    ]
-
-
 def like(original: Array, tensors: list[Tensor]) -> list[Array]:
     """Results as the kind of array that came in."""
     if isinstance(original, Tensor):

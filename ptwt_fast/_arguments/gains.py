@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._runtime.constants import constant
+from .._runtime.torch_private import constant
 from .per_axis import per_axis
 from .wavelets import FilterBank, Wavelet, Wavelets, tap_tensor, taps_of
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.exceptions import AxisError
 
-from .._cascade.cascade import MAX_AXES, MAX_LEVELS
+from .limits import MAX_AXES, MAX_LEVELS
 
 Axes = tuple[int, ...]
 

@@ -4,22 +4,35 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Final, TypeAlias
 
-from .._cascade import cascade
 from .warn import warn
 
 Mode: TypeAlias = str | int
 Modes: TypeAlias = Mode | Sequence[Mode]
 
+# These are PyWavelets' integer codes. csrc/common/boundary.h has the same list.
+ZERO: Final = 0
+SYMMETRIC: Final = 1
+CONSTANT: Final = 2
+SMOOTH: Final = 3
+PERIODIC: Final = 4
+PERIODIZATION: Final = 5
+REFLECT: Final = 6
+ANTISYMMETRIC: Final = 7
+ANTIREFLECT: Final = 8
+# This periodization completes an odd signal with a zero instead of its last sample. Its transpose
+# is PyWavelets' periodized synthesis, cropped to the odd length.
+PERIODIZATION_ZERO: Final = 9
+
 CODES: Final = {
-    "zero": cascade.ZERO,
-    "constant": cascade.CONSTANT,
-    "symmetric": cascade.SYMMETRIC,
-    "periodic": cascade.PERIODIC,
-    "smooth": cascade.SMOOTH,
-    "periodization": cascade.PERIODIZATION,
-    "reflect": cascade.REFLECT,
-    "antisymmetric": cascade.ANTISYMMETRIC,
-    "antireflect": cascade.ANTIREFLECT,
+    "zero": ZERO,
+    "constant": CONSTANT,
+    "symmetric": SYMMETRIC,
+    "periodic": PERIODIC,
+    "smooth": SMOOTH,
+    "periodization": PERIODIZATION,
+    "reflect": REFLECT,
+    "antisymmetric": ANTISYMMETRIC,
+    "antireflect": ANTIREFLECT,
 }
 _ALIASES: Final = {
     "zpd": "zero",
@@ -46,11 +59,15 @@ def mode_code(mode: Any) -> int:
         raise ValueError(f"mode must be one of {', '.join(CODES)}; got {mode!r}")
     if not isinstance(mode, (int, Integral)):
         raise TypeError(f"mode must be a name or a constant of Modes, got {mode!r}")
-    if not cascade.ZERO <= int(mode) <= cascade.ANTIREFLECT:
+    if not ZERO <= int(mode) <= ANTIREFLECT:
         raise ValueError(f"mode must be a name or a constant of Modes (0 to 8), got {mode}")
     return int(mode)
 
 
+def is_periodized(mode: int) -> bool:
+    return mode in (PERIODIZATION, PERIODIZATION_ZERO)
+
+
 def synthesis_mode(mode: int) -> int:
     """The mode of the up map that inverts an analysis in ``mode``."""
-    return cascade.PERIODIZATION_ZERO if mode == cascade.PERIODIZATION else cascade.ZERO
+    return PERIODIZATION_ZERO if mode == PERIODIZATION else ZERO

@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._cascade.cascade import MAX_TAPS
 from .._ops import sharding
 from .._runtime.dtypes import accumulation_dtype, flipped
 from .._runtime.torch_private import may_skip_dispatcher
 from . import alignment
+from .limits import MAX_TAPS
 
 # What the literature calls some wavelets, without punctuation, and their names here.
 _OTHER_NAMES: Final = {

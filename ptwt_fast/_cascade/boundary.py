@@ -5,8 +5,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from . import cascade as geometry
-from .cascade import is_periodized
+from .._arguments.modes import (
+    ANTISYMMETRIC,
+    CONSTANT,
+    PERIODIC,
+    PERIODIZATION,
+    REFLECT,
+    SMOOTH,
+    SYMMETRIC,
+    ZERO,
+    is_periodized,
+)
 
 
 def border(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> Tensor:
@@ -23,7 +32,7 @@ def border(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> T
 def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
     """The transpose of extending the first axis: the border goes back to what it was made from."""
     signal = extended.narrow(0, left, length)
-    if mode == geometry.ZERO:
+    if mode == ZERO:
         return signal
     outside = torch.cat([extended[:left], extended[left + length :]])
     for weight, index, base in terms(length, left, outside.shape[0] - left, mode, signal.device):
@@ -67,7 +76,7 @@ class Term(NamedTuple):
 
 def terms(length: int, left: int, right: int, mode: int, device: torch.device) -> list[Term]:
     """The mode's rule: the terms whose sum is e, for so many samples left and right of x."""
-    if mode == geometry.ZERO:
+    if mode == ZERO:
         return []
     i = torch.arange(-left, right, device=device)
     i = torch.where(i < 0, i, i + length)
@@ -75,26 +84,26 @@ def terms(length: int, left: int, right: int, mode: int, device: torch.device) -
     first, last = one * 0, one * (length - 1)
     edge = torch.where(i < 0, first, last)
 
-    if mode == geometry.CONSTANT or (mode == geometry.SMOOTH and length == 1):
+    if mode == CONSTANT or (mode == SMOOTH and length == 1):
         return [Term(one, edge)]
-    if mode == geometry.SMOOTH:
+    if mode == SMOOTH:
         return [Term(one, edge), Term((i - edge).abs(), edge, edge - i.sign())]
-    if mode == geometry.PERIODIC:
+    if mode == PERIODIC:
         return [Term(one, i % (last + 1))]
     if is_periodized(mode):
         r = i % (last + 1 + length % 2)
         completed = (r > last).long()
-        return [Term(one if mode == geometry.PERIODIZATION else one - completed, r - completed)]
+        return [Term(one if mode == PERIODIZATION else one - completed, r - completed)]
 
     # The other modes alternate between the signal and its mirror image.
-    repeated_edge = int(mode in (geometry.SYMMETRIC, geometry.ANTISYMMETRIC))
+    repeated_edge = int(mode in (SYMMETRIC, ANTISYMMETRIC))
     period = 2 * (last + repeated_edge)
     r = i % period
     index = torch.where(r > last, period - r - repeated_edge, r)
     sign = torch.where(r > last, -one, one)
-    if mode in (geometry.SYMMETRIC, geometry.REFLECT):
+    if mode in (SYMMETRIC, REFLECT):
         return [Term(one, index)]
-    if mode == geometry.ANTISYMMETRIC:
+    if mode == ANTISYMMETRIC:
         return [Term(sign, index)]
     # Each period of antireflect lies higher than the one before, by twice the signal's rise.
     rises = 2 * (i // period) + torch.where(i < 0, 1 - sign, 0)

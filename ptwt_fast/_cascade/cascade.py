@@ -27,26 +27,9 @@ level first. Within a level, bit d - 1 - i of a band's number says that it is hi
 """
 
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
-# PyWavelets' integer codes. csrc/common/boundary.h has the same list.
-ZERO: Final = 0
-SYMMETRIC: Final = 1
-CONSTANT: Final = 2
-SMOOTH: Final = 3
-PERIODIC: Final = 4
-PERIODIZATION: Final = 5
-REFLECT: Final = 6
-ANTISYMMETRIC: Final = 7
-ANTIREFLECT: Final = 8
-# Periodization that completes an odd signal with a zero instead of its last sample. Its transpose
-# is PyWavelets' periodized synthesis, cropped to the odd length.
-PERIODIZATION_ZERO: Final = 9
-
-MAX_AXES: Final = 16
-MAX_LEVELS: Final = 64
-MAX_STATIONARY_LEVELS: Final = 48  # counted from level 0; a filter's reach then fits 64 bits
-MAX_TAPS: Final = 4096
+from .._arguments.modes import is_periodized
 
 
 class Cascade(NamedTuple):
@@ -65,10 +48,6 @@ class Cascade(NamedTuple):
     taps: tuple[tuple[float, ...], ...]  # F low-pass taps, then F high-pass taps
     levels: int  # 1 to MAX_LEVELS
     start_level: int | None = None  # s of a stationary cascade's first level; None decimates
-
-
-def is_periodized(mode: int) -> bool:
-    return mode in (PERIODIZATION, PERIODIZATION_ZERO)
 
 
 def band_length(length: int, filter_length: int, mode: int) -> int:

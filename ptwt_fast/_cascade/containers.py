@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from torch import Tensor
 
 from .._arguments.arrays import Array, shape_of
-from .cascade import MAX_AXES
+from .._arguments.limits import MAX_AXES
 
 Triple: TypeAlias = tuple[Array, Array, Array]
 
@@ -15,17 +15,17 @@ def band_keys(axis_count: int) -> list[str]:
     """The keys of one level's bands: "aa", "ad", "da" and "dd" for two axes."""
     if not 1 <= axis_count <= MAX_AXES:
         raise ValueError(f"coeffs must be bands of 1 to {MAX_AXES} axes, got {axis_count}")
-    return list(_USUAL_KEYS[axis_count] if axis_count < len(_USUAL_KEYS) else _spell(axis_count))
+    return list(_USUAL_KEYS[axis_count] if axis_count < len(_USUAL_KEYS) else _keys(axis_count))
 
 
-def _spell(axis_count: int) -> tuple[str, ...]:
+def _keys(axis_count: int) -> tuple[str, ...]:
     keys = [""]
     for _ in range(axis_count):
         keys = [key + letter for key in keys for letter in "ad"]
     return tuple(keys)
 
 
-_USUAL_KEYS = tuple(_spell(axis_count) for axis_count in range(4))
+_USUAL_KEYS = tuple(_keys(axis_count) for axis_count in range(4))
 
 
 def to_triple(details: Sequence[Array]) -> Triple:
@@ -107,7 +107,7 @@ def from_arrays(coeffs: Sequence[Any]) -> Sequence[Array | None]:
     for band in coeffs:
         if isinstance(band, (tuple, dict)):
             raise ValueError(
-                f"for one axis, the bands in coeffs must be arrays, got {describe(band)}. "
+                f"for one axis, the bands in coeffs must be arrays, got {spell(band)}. "
                 "For several, pass the axes to imodwt, iswt2 or iswtn."
             )
     return coeffs
@@ -155,7 +155,7 @@ def check_levels(coeffs: Any) -> None:
     if not isinstance(coeffs, (list, tuple)) or len(coeffs) == 0:
         raise ValueError(
             "coeffs must be a list of the approximation and each level's details, "
-            f"got {describe(coeffs)}"
+            f"got {spell(coeffs)}"
         )
 
 
@@ -163,10 +163,11 @@ def wrong_details(wanted: str, found: Any) -> ValueError:
     # It begins with PyWavelets' words, which its users search for.
     return ValueError(
         f"Unexpected detail coefficient type: the details in coeffs must be {wanted}, "
-        f"got {describe(found)}"
+        f"got {spell(found)}"
     )
 
 
-def describe(value: Any) -> str:
+def spell(value: Any) -> str:
+    """The type of a wrong argument, in words for an error message."""
     kind = type(value).__name__
     return f"a {kind} of {len(value)}" if isinstance(value, (list, tuple, dict)) else kind

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 import pywt
 import torch
 
-from .._arguments.integers import Axes, max_level, resolve_axes
-from .._arguments.modes import CODES, Modes, mode_code, synthesis_mode
+from .._arguments.integers import Axes, checked_level, max_level, resolve_axes
+from .._arguments.limits import MAX_LEVELS
+from .._arguments.modes import CODES, Modes, is_periodized, mode_code, synthesis_mode
 from .._arguments.per_axis import is_per_axis, per_axis
+from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, check_aligned, taps_of
-from .._ops import check_lengths
-from .cascade import MAX_LEVELS, Cascade, band_shapes, is_periodized
+from .cascade import Cascade, band_shapes
+from .schema import check_lengths
 
 Shape = tuple[int, ...]
 Description = TypeVar("Description")
@@ -30,18 +32,17 @@ class Synthesis(NamedTuple):
     trim: bool  # whether the approximation must be cut to its entry of band_shapes
 
 
-def describe(
+def recall(
     function: Callable[..., Description], wavelet: Wavelets, mode: Modes, *arguments: Any
 ) -> Description:
-    """Calls ``analysis`` or ``synthesis``, or recalls the answer: it costs as much as a launch.
+    """``function(wavelet, mode, *arguments)``, from a cache, as checks cost as much as a launch.
 
     Answers are kept only if the arguments are immutable, hold no tensor and cause no warning.
     """
     if (
         not torch.compiler.is_compiling()
         and (type(wavelet) is str or type(wavelet) is pywt.Wavelet)
-        and type(mode) is str
-        and mode in CODES
+        and (mode in CODES if type(mode) is str else _are_codes(mode))
         and not torch.jit.is_tracing()
     ):
         try:
@@ -51,9 +52,39 @@ def describe(
     return function(wavelet, mode, *arguments)
 
 
+def _are_codes(modes: Any) -> bool:
+    """A job passes the modes of its cascade, which are a tuple of integers."""
+    return type(modes) is tuple and all([type(mode) is int for mode in modes])
+
+
 @functools.lru_cache(maxsize=1024)
 def _recall(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
+
+
+def cascade_of(
+    wavelet: Wavelets,
+    mode: Modes,
+    axes: Axes | None,
+    shape: Shape,
+    level: Any,
+    *,
+    warn_if_deep: bool = True,
+) -> Cascade:
+    """The cascade of an analysis that is described before it runs, as that of a job is."""
+    cascade, too_deep = recall(analysis, wavelet, mode, axes, shape, checked_level(level))
+    if too_deep and warn_if_deep:
+        warn_too_deep(level, shape)
+    return cascade
+
+
+def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
+    # It begins with PyWavelets' words, by which callers filter the warning.
+    warn(
+        f"Level value of {level} is too high: all coefficients will experience boundary effects. "
+        f"The data has the shape {tuple(shape)}.",
+        UserWarning,
+    )
 
 
 def analysis(

@@ -2,227 +2,226 @@
 
 For one level along one axis, the inner product of ``bands`` with ``down(signal, taps)`` is linear
 in each of the three. Down, up and correlate are its derivatives by the bands, the signal and the
-taps, so each one's gradients are the other two, to any order.
-
-Exported programs store the operators' names and schemas, which therefore never change.
+taps. So the gradients of each are the other two, to any order.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from .._ops import library
-from .._ops.map import Call, Map, Run, Tensors
-from .._runtime.dtypes import Kernels, accumulation_dtype, result_format
-from .._runtime.plans import DirectedCascade
-from . import axis_levels, schema
+from .._ops.dispatch import run
+from .._ops.library import register, write_sizes
+from .._ops.map import Map, Shapes
+from .._ops.operation import Application
+from .._runtime.cpu import CpuBackend
+from .._runtime.dtypes import accumulation_dtype
+from .._runtime.plans import Backend, Compute, Tensors
+from .._runtime.strides import result_format
+from . import axis_levels, reference
 from .cascade import Cascade, band_shapes
+from .native import prepare_cascade, prepare_correlation, prepare_with_taps
+from .schema import (
+    CASCADE,
+    check_bands,
+    read_axis_level,
+    read_cascade,
+    read_signal_shape,
+    write_cascade,
+)
 
 
-class _CascadeMap:
-    def __init__(self, cascade: Cascade, signal_shape: Sequence[int], backend: str) -> None:
-        self.cascade = cascade
-        self.signal_shape = signal_shape
-        self.backend = backend
+@dataclass(eq=False)
+class CascadeMap(Map):
+    """The data is the signal or the flat list of bands, and the extras are the tap tensors."""
 
-    @property
-    def axes(self) -> tuple[int, ...]:
-        return self.cascade.axes
+    is_down: ClassVar[bool]
+
+    cascade: Cascade
+    signal_shape: tuple[int, ...]
+    choice: str
+
+    def native(self, backend: Backend, data: Tensors, taps: Tensors, /) -> Compute | None:
+        description = self.is_down, self.signal_shape, self.cascade
+        return prepare_with_taps(backend, prepare_cascade, description, data, taps)
+
+    def on_arrays(self, backend: CpuBackend, data: list[NDArray[Any]], /) -> list[NDArray[Any]]:
+        description = self.is_down, self.signal_shape, self.cascade
+        return backend.execute_on_arrays(prepare_cascade, description, data)
 
     def is_bilinear(self) -> bool:
+        # With more levels or axes, the taps are applied more than once.
         return self.cascade.levels == 1 and len(self.cascade.axes) == 1
 
-    def left_shapes(self) -> Sequence[Sequence[int]]:
+    def data_shapes(self) -> Shapes:
         return [self.signal_shape]
+
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        dtype, device, memory_format = data[0].dtype, data[0].device, result_format(data[0])
+        return [
+            torch.empty(shape, dtype=dtype, device=device, memory_format=memory_format)
+            for shape in self.result_shapes()
+        ]
+
+    def batched(self, size: int) -> Self:
+        cascade = self.cascade._replace(axes=tuple(axis + 1 for axis in self.cascade.axes))
+        return replace(self, cascade=cascade, signal_shape=(size, *self.signal_shape))
+
+    def batch_axes(self) -> tuple[Sequence[int], Sequence[int]]:
+        axes = [axis for axis in range(len(self.signal_shape)) if axis not in self.cascade.axes]
+        return axes, axes
 
     def with_batch_of(self, data: Tensor) -> Self:
         shape = list(data.shape)
-        for axis in self.axes:
+        for axis in self.cascade.axes:
             shape[axis] = self.signal_shape[axis]
-        return type(self)(self.cascade, tuple(shape), self.backend)
+        return type(self)(self.cascade, tuple(shape), self.choice)
 
-    def _batched_geometry(self, size: int) -> tuple[Cascade, tuple[int, ...]]:
-        axes = tuple(axis + 1 for axis in self.cascade.axes)
-        return self.cascade._replace(axes=axes), (size, *self.signal_shape)
+    # The three maps of this cascade. The stationary maps put their own in their place.
 
-    def _down(self, signal: Tensors, taps: Tensors) -> Call:
-        return Down(self.cascade, self.signal_shape, self.backend), signal, taps
+    def _down(self) -> Map:
+        return DwtDown(self.cascade, self.signal_shape, self.choice)
 
-    def _up(self, bands: Tensors, taps: Tensors) -> Call:
-        return Up(self.cascade, self.signal_shape, self.backend), bands, taps
+    def _up(self) -> Map:
+        return DwtUp(self.cascade, self.signal_shape, self.choice)
 
-    def _correlate(self, signal: Tensors, bands: Tensors, taps: Tensors) -> Call:
-        return (
-            Correlate(self.cascade, self.signal_shape, self.backend, taps[0].shape),
-            signal,
-            bands,
-        )
+    def _correlate(self, taps_shape: tuple[int, ...]) -> Map:
+        return DwtCorrelate(self.cascade, self.signal_shape, self.choice, taps_shape)
 
 
-class Down(_CascadeMap):
-    """[signal], tap tensors -> bands."""
+@register
+class DwtDown(CascadeMap):
+    """Takes the signal to its bands."""
 
-    schema: ClassVar[str] = (
-        f"dwt_down(Tensor signal, Tensor[] tap_tensors, {schema.CASCADE}, str backend) -> Tensor[]"
-    )
+    schema = f"dwt_down(Tensor signal, Tensor[] tap_tensors, {CASCADE}, str backend) -> Tensor[]"
+    is_down = True
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        signal, taps, *flat_cascade, backend = arguments
-        cascade = schema.read_cascade(signal, signal.shape, taps, *flat_cascade)
-        return cls(cascade, signal.shape, backend), [signal], taps
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, taps, *flat_cascade, choice = arguments
+        cascade = read_cascade(signal, signal.shape, taps, *flat_cascade)
+        return cls(cascade, signal.shape, choice), [signal], taps
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        flat_cascade = schema.write_cascade(self.cascade)
-        return list(torch.ops.ptwt_fast.dwt_down.default(*left, right, *flat_cascade, self.backend))
+    def to_arguments(self, data: Tensors, taps: Tensors, /) -> tuple[Any, ...]:
+        return data[0], taps, *write_cascade(self.cascade), self.choice
 
-    def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return kernels.down(left[0], self.cascade, right)
+    def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        return reference.down(data[0], self.cascade, taps)
 
-    def as_cascade(self) -> DirectedCascade:
-        return True, tuple(self.signal_shape), self.cascade
+    def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        def split(signal: Tensor, axis_level: Cascade, taps: Tensors) -> list[Tensor]:
+            return run(type(self)(axis_level, signal.shape, self.choice), [signal], taps)
 
-    def result_shapes(self) -> Sequence[Sequence[int]]:
+        return axis_levels.down(split, data[0], self.cascade, taps)
+
+    def result_shapes(self) -> Shapes:
         return band_shapes(self.signal_shape, self.cascade)
 
-    def empty_results(self, left: Tensors) -> list[Tensor]:
-        return [_empty_result(shape, left[0]) for shape in self.result_shapes()]
+    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
+        return self._up(), gradients, taps
 
-    def batched(self, size: int) -> Map:
-        return type(self)(*self._batched_geometry(size), self.backend)
-
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
-        return self._up(gradients, right)
-
-    def right_gradient(self, gradients: Tensors, left: Tensors, right: Tensors) -> Call:
-        return self._correlate(left, gradients, right)
-
-    def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
-        def split(signal: Tensor, step: Cascade, taps: Tensors) -> list[Tensor]:
-            return run(type(self)(step, signal.shape, self.backend), [signal], taps)
-
-        return axis_levels.down(split, left[0], self.cascade, right)
+    def extras_gradient(self, gradients: Tensors, data: Tensors, taps: Tensors, /) -> Application:
+        return self._correlate(taps[0].shape), data, gradients
 
 
-class Up(_CascadeMap):
-    """Bands, tap tensors -> [signal]. ``lengths`` are the signal's sizes along ``axes``."""
+@register
+class DwtUp(CascadeMap):
+    """Takes the bands to the signal. The operator's ``lengths`` are its sizes along ``axes``."""
 
-    schema: ClassVar[str] = (
+    schema = (
         "dwt_up(Tensor[] bands, SymInt[] lengths, Tensor[] tap_tensors, "
-        f"{schema.CASCADE}, str backend) -> Tensor"
+        f"{CASCADE}, str backend) -> Tensor"
     )
+    is_down = False
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        bands, lengths, taps, axes, *flat_cascade, backend = arguments
-        signal_shape = schema.read_signal_shape(bands, lengths, axes)
-        cascade = schema.read_cascade(bands[0], signal_shape, taps, axes, *flat_cascade)
-        schema.check_bands(bands, bands[0], band_shapes(signal_shape, cascade))
-        return cls(cascade, signal_shape, backend), bands, taps
+    def from_arguments(cls, *arguments: Any) -> Application:
+        bands, lengths, taps, axes, *flat_cascade, choice = arguments
+        signal_shape = read_signal_shape(bands, lengths, axes)
+        cascade = read_cascade(bands[0], signal_shape, taps, axes, *flat_cascade)
+        check_bands(bands, bands[0], band_shapes(signal_shape, cascade))
+        return cls(cascade, signal_shape, choice), bands, taps
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        lengths = schema.write_sizes([self.signal_shape[axis] for axis in self.axes])
-        arguments = (left, lengths, right, *schema.write_cascade(self.cascade))
-        return [torch.ops.ptwt_fast.dwt_up.default(*arguments, self.backend)]
+    def to_arguments(self, bands: Tensors, taps: Tensors, /) -> tuple[Any, ...]:
+        lengths = write_sizes([self.signal_shape[axis] for axis in self.cascade.axes])
+        return bands, lengths, taps, *write_cascade(self.cascade), self.choice
 
-    def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [kernels.up(left, self.signal_shape, self.cascade, right)]
+    def reference(self, bands: Tensors, taps: Tensors, /) -> list[Tensor]:
+        return [reference.up(bands, self.signal_shape, self.cascade, taps)]
 
-    def as_cascade(self) -> DirectedCascade:
-        return False, tuple(self.signal_shape), self.cascade
+    def compose(self, bands: Tensors, taps: Tensors, /) -> list[Tensor]:
+        def merge(
+            pair: Tensors, shape: Sequence[int], axis_level: Cascade, taps: Tensors
+        ) -> Tensor:
+            return run(type(self)(axis_level, tuple(shape), self.choice), pair, taps)[0]
 
-    def left_shapes(self) -> Sequence[Sequence[int]]:
+        return [axis_levels.up(merge, bands, self.signal_shape, self.cascade, taps)]
+
+    def data_shapes(self) -> Shapes:
         return band_shapes(self.signal_shape, self.cascade)
 
-    def result_shapes(self) -> Sequence[Sequence[int]]:
+    def result_shapes(self) -> Shapes:
         return [self.signal_shape]
 
-    def empty_results(self, left: Tensors) -> list[Tensor]:
-        return [_empty_result(self.signal_shape, left[0])]
+    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
+        return self._down(), gradients, taps
 
-    def batched(self, size: int) -> Map:
-        return type(self)(*self._batched_geometry(size), self.backend)
-
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
-        return self._down(gradients, right)
-
-    def right_gradient(self, gradients: Tensors, left: Tensors, right: Tensors) -> Call:
-        return self._correlate(gradients, left, right)
-
-    def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
-        def merge(bands: Tensors, shape: Sequence[int], step: Cascade, taps: Tensors) -> Tensor:
-            return run(type(self)(step, shape, self.backend), bands, taps)[0]
-
-        return [axis_levels.up(merge, left, self.signal_shape, self.cascade, right)]
+    def extras_gradient(self, gradients: Tensors, bands: Tensors, taps: Tensors, /) -> Application:
+        return self._correlate(taps[0].shape), gradients, bands
 
 
-class Correlate(_CascadeMap):
-    """[signal], [low, high] -> [tap tensor], for one level along one axis."""
+@register
+@dataclass(eq=False)
+class DwtCorrelate(CascadeMap):
+    """The gradient of the taps of one level along one axis. Its extras are the two bands.
 
-    schema: ClassVar[str] = (
+    ``result[..., b, j]`` is the sum of ``Re(conj(bands[b][k]) * e[2 * k + shift + j])`` over k, and
+    over the batch axes along which ``taps_shape`` has size 1. See cascade.py for the symbols.
+    """
+
+    schema = (
         "dwt_correlate(Tensor signal, Tensor[] bands, SymInt[] taps_shape, int axis, int mode, "
         "str backend) -> Tensor"
     )
 
-    def __init__(
-        self, cascade: Cascade, signal_shape: Sequence[int], backend: str, taps_shape: Sequence[int]
-    ) -> None:
-        super().__init__(cascade, signal_shape, backend)
-        self.taps_shape = taps_shape
+    taps_shape: tuple[int, ...]
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        signal, bands, taps_shape, axis, mode, backend = arguments
-        cascade = schema.read_step(signal, taps_shape, axis, mode)
-        schema.check_bands(bands, signal, band_shapes(signal.shape, cascade))
-        return cls(cascade, signal.shape, backend, tuple(taps_shape)), [signal], bands
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, bands, taps_shape, axis, mode, choice = arguments
+        cascade = read_axis_level(signal, taps_shape, axis, mode)
+        check_bands(bands, signal, band_shapes(signal.shape, cascade))
+        return cls(cascade, signal.shape, choice, tuple(taps_shape)), [signal], bands
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        arguments = (
-            *left,
-            right,
-            schema.write_sizes(self.taps_shape),
-            *self.axes,
-            *self.cascade.modes,
+    def to_arguments(self, data: Tensors, bands: Tensors, /) -> tuple[Any, ...]:
+        axis, mode = self.cascade.axes[0], self.cascade.modes[0]
+        return data[0], bands, write_sizes(self.taps_shape), axis, mode, self.choice
+
+    def reference(self, data: Tensors, bands: Tensors, /) -> list[Tensor]:
+        return [reference.correlate(data[0], bands, self.cascade, self.taps_shape)]
+
+    def native(self, backend: Backend, data: Tensors, bands: Tensors, /) -> Compute | None:
+        # The plan takes the bands before its result, so to the back end they are data too.
+        sums = backend.prepare(
+            prepare_correlation, (self.cascade, self.taps_shape), (*data, *bands)
         )
-        return [torch.ops.ptwt_fast.dwt_correlate.default(*arguments, self.backend)]
+        assert sums is not None
+        return lambda data, bands: [sums((*data, *bands), ())[0].sum(0)]
 
-    def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [kernels.correlate(left[0], right, self.cascade, self.taps_shape)]
-
-    def as_cascade(self) -> None:
-        return None
-
-    def result_shapes(self) -> Sequence[Sequence[int]]:
+    def result_shapes(self) -> Shapes:
         return [self.taps_shape]
 
-    def empty_results(self, left: Tensors) -> list[Tensor]:
-        return [left[0].new_empty(self.taps_shape, dtype=accumulation_dtype(left[0].dtype))]
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        return [data[0].new_empty(self.taps_shape, dtype=accumulation_dtype(data[0].dtype))]
 
-    def batched(self, size: int) -> Map:
-        return type(self)(*self._batched_geometry(size), self.backend, (size, *self.taps_shape))
+    def batched(self, size: int) -> Self:
+        return replace(super().batched(size), taps_shape=(size, *self.taps_shape))
 
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
-        return self._up(right, gradients)
+    def data_gradient(self, gradients: Tensors, bands: Tensors, /) -> Application:
+        return self._up(), bands, gradients
 
-    def right_gradient(self, gradients: Tensors, left: Tensors, right: Tensors) -> Call:
-        return self._down(left, gradients)
-
-    def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
-        return run(self, left, right)
-
-
-def _empty_result(shape: Sequence[int], first_argument: Tensor) -> Tensor:
-    return torch.empty(
-        shape,
-        dtype=first_argument.dtype,
-        device=first_argument.device,
-        memory_format=result_format(first_argument),
-    )
-
-
-library.register(Down)
-library.register(Up)
-library.register(Correlate)
+    def extras_gradient(self, gradients: Tensors, data: Tensors, bands: Tensors, /) -> Application:
+        return self._down(), data, gradients

@@ -9,21 +9,11 @@ from typing import Final
 
 from torch import Tensor
 
-from .._ops.map import Tensors
+from .._arguments.limits import MAX_AXES, MAX_LEVELS, MAX_STATIONARY_LEVELS, MAX_TAPS
+from .._arguments.modes import ANTIREFLECT, PERIODIZATION, PERIODIZATION_ZERO, REFLECT, ZERO
 from .._runtime.dtypes import DTYPES, accumulation_dtype
-from .cascade import (
-    ANTIREFLECT,
-    MAX_AXES,
-    MAX_LEVELS,
-    MAX_STATIONARY_LEVELS,
-    MAX_TAPS,
-    PERIODIZATION,
-    PERIODIZATION_ZERO,
-    REFLECT,
-    ZERO,
-    Cascade,
-    band_length,
-)
+from .._runtime.plans import Tensors
+from .cascade import Cascade, band_length
 
 # ``taps`` joins those of all axes. An axis with filter length 0 reads the next tap tensor instead.
 CASCADE: Final = "int[] axes, int[] modes, int[] filter_lengths, float[] taps, int levels"
@@ -33,11 +23,6 @@ def write_cascade(cascade: Cascade) -> tuple[list[int], list[int], list[int], li
     filter_lengths = [len(taps) // 2 for taps in cascade.taps]
     joined = [tap for taps in cascade.taps for tap in taps]
     return list(cascade.axes), list(cascade.modes), filter_lengths, joined, cascade.levels
-
-
-def write_sizes(sizes: Sequence[int]) -> list[int]:
-    # torch.jit.trace makes tensors of sizes, and then cannot record them as an argument.
-    return [int(size) if isinstance(size, Tensor) else size for size in sizes]
 
 
 def read_signal_shape(bands: Tensors, lengths: list[int], axes: list[int]) -> tuple[int, ...]:
@@ -80,7 +65,7 @@ def read_cascade(
     return cascade
 
 
-def read_step(signal: Tensor, taps_shape: Sequence[int], axis: int, mode: int) -> Cascade:
+def read_axis_level(signal: Tensor, taps_shape: Sequence[int], axis: int, mode: int) -> Cascade:
     filter_length = _filter_length(taps_shape, signal.shape, [axis])
     cascade = Cascade((axis,), (mode,), (filter_length,), ((),), 1)
     _check(cascade, signal, signal.shape)
@@ -88,7 +73,7 @@ def read_step(signal: Tensor, taps_shape: Sequence[int], axis: int, mode: int) -
 
 
 def read_stationary(cascade: Cascade, start_level: int) -> Cascade:
-    """``cascade`` has been read as a decimated one."""
+    """Makes a stationary cascade of one that ``read_cascade`` has read as a decimated one."""
     if not (
         0 <= start_level <= MAX_STATIONARY_LEVELS - cascade.levels
         and all(mode in (ZERO, PERIODIZATION) for mode in cascade.modes)

@@ -8,14 +8,17 @@ from torch import Tensor
 from .._arguments import arrays
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
+from .._arguments.limits import MAX_STATIONARY_LEVELS
+from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
 from .._arguments.wavelets import Wavelets, check_aligned, keeps_energy, taps_of
-from .._ops import StationaryDown, StationaryUp, chosen_backend, fill_absent, run
+from .._runtime.routing import chosen_backend
 from . import description
-from .cascade import MAX_STATIONARY_LEVELS, Cascade
+from .cascade import Cascade
 from .containers import with_gaps
-from .decimated import numpy_kernels_for, tap_tensors_of
+from .decimated import tap_tensors_of
+from .stationary_maps import SwtDown, SwtUp
 
 # What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
 _GAINS = {False: (1.0, 0.5), True: (0.5**0.5, 0.5**0.5)}
@@ -32,19 +35,15 @@ def decompose(
     causal: bool = False,
 ) -> list[Array]:
     """The approximation, and then the details of each level, coarsest first."""
-    on_arrays = numpy_kernels_for(data, wavelet)
-    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
+    signal = operand("data", data, wavelet)
     gain = _GAINS[norm][0]
-    cascade = description.describe(
+    cascade = description.recall(
         _cascade, wavelet, _mode(causal), axes, signal.shape, levels, start_level, gain, True
     )
     if levels == 0:
         return [arrays.untransformed(data, signal)]
-    if on_arrays:
-        return on_arrays.down_array(signal, cascade)
     taps = _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
-    bands = run(StationaryDown(cascade, signal.shape, chosen_backend()), (signal,), taps)
-    return arrays.like(data, bands)
+    return run_on(data, SwtDown(cascade, signal.shape, chosen_backend()), [signal], taps)
 
 
 def reconstruct(
@@ -56,35 +55,25 @@ def reconstruct(
     causal: bool = False,
 ) -> Array:
     """The signal of a flat list of bands, in which None stands for zeros."""
-    present = [band for band in bands if band is not None]
-    if not present:
-        raise ValueError("coeffs must hold at least one band that is not None")
-    on_arrays = numpy_kernels_for(present[0], wavelet)
-    tensors: list[Array] = (arrays.to_numpy_arrays if on_arrays else arrays.to_tensors)(
-        "coeffs", present
-    )
-    shape = tensors[0].shape
-    for tensor in tensors:
-        if tensor.shape != shape:
+    original, operands = present_operands("coeffs", bands, wavelet)
+    shape = operands[0].shape
+    for band in operands:
+        if band.shape != shape:
             raise ValueError(
                 f"the bands in coeffs must all have the signal's shape, got {tuple(shape)} and "
-                f"{tuple(tensor.shape)}"
+                f"{tuple(band.shape)}"
             )
     levels, gain = (len(bands) - 1) // (2 ** len(axes) - 1), _GAINS[norm][1]
-    cascade = description.describe(
+    cascade = description.recall(
         _cascade, wavelet, _mode(causal), axes, shape, levels, 0, gain, False
     )
     if levels == 0:
-        return arrays.untransformed(present[0], tensors[0])
+        return arrays.untransformed(original, operands[0])
 
-    if len(tensors) < len(bands):
-        fill = arrays.fill_absent_arrays if on_arrays else fill_absent
-        tensors = fill(with_gaps(bands, tensors), [shape] * len(bands))
-    if on_arrays:
-        return on_arrays.up_array(tensors, shape, cascade)
-    taps = _scaled_tap_tensors(wavelet, cascade, tensors[0], gain, analysis=False)
-    signal = run(StationaryUp(cascade, shape, chosen_backend()), tensors, taps)
-    return arrays.like(present[0], signal)[0]
+    if len(operands) < len(bands):
+        operands = with_zeros(with_gaps(bands, operands), [shape] * len(bands))
+    taps = _scaled_tap_tensors(wavelet, cascade, operands[0], gain, analysis=False)
+    return run_on(original, SwtUp(cascade, shape, chosen_backend()), operands, taps)[0]
 
 
 def factors_of_two(lengths: Sequence[int]) -> int:
@@ -141,6 +130,5 @@ def _cascade(
 def _scaled_tap_tensors(
     wavelet: Wavelets, cascade: Cascade, data: Tensor, gain: float, *, analysis: bool
 ) -> list[Tensor]:
-    if all(cascade.taps):
-        return []
-    return [gain * taps for taps in tap_tensors_of(wavelet, cascade, data, analysis=analysis)]
+    tap_tensors = tap_tensors_of(wavelet, cascade, data, analysis=analysis)
+    return [gain * taps for taps in tap_tensors] if tap_tensors else []

@@ -1,83 +1,83 @@
-"""The three maps of the stationary transform: those of ``dwt.py``, under operators of their own."""
+"""The three maps of the stationary transform: those of ``maps.py``, with operators of their own."""
 
-from typing import Any, ClassVar
+from typing import Any, Final
 
-import torch
-from torch import Tensor
-
-from .._ops import library
-from .._ops.map import Call, Tensors
-from . import schema
+from .._ops.library import register
+from .._ops.map import Map
+from .._ops.operation import Application
+from .._runtime.plans import Tensors
 from .cascade import band_shapes
-from .maps import Correlate, Down, Up, _CascadeMap
+from .maps import CascadeMap, DwtCorrelate, DwtDown, DwtUp
+from .schema import (
+    CASCADE,
+    check_bands,
+    read_axis_level,
+    read_cascade,
+    read_signal_shape,
+    read_stationary,
+    write_cascade,
+)
 
-_STATIONARY = f"Tensor[] tap_tensors, {schema.CASCADE}, int start_level, str backend"
-
-
-class _StationaryMap(_CascadeMap):
-    def _arguments(self) -> tuple[Any, ...]:
-        return *schema.write_cascade(self.cascade), self.cascade.start_level, self.backend
-
-    def _down(self, signal: Tensors, taps: Tensors) -> Call:
-        return StationaryDown(self.cascade, self.signal_shape, self.backend), signal, taps
-
-    def _up(self, bands: Tensors, taps: Tensors) -> Call:
-        return StationaryUp(self.cascade, self.signal_shape, self.backend), bands, taps
-
-    def _correlate(self, signal: Tensors, bands: Tensors, taps: Tensors) -> Call:
-        map_ = StationaryCorrelate(self.cascade, self.signal_shape, self.backend, taps[0].shape)
-        return map_, signal, bands
+_STATIONARY: Final = f"Tensor[] tap_tensors, {CASCADE}, int start_level, str backend"
 
 
-class StationaryDown(_StationaryMap, Down):
-    schema: ClassVar[str] = f"swt_down(Tensor signal, {_STATIONARY}) -> Tensor[]"
+class _StationaryMap(CascadeMap):
+    def _down(self) -> Map:
+        return SwtDown(self.cascade, self.signal_shape, self.choice)
 
-    @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        signal, taps, *flat_cascade, start_level, backend = arguments
-        cascade = schema.read_cascade(signal, signal.shape, taps, *flat_cascade)
-        cascade = schema.read_stationary(cascade, start_level)
-        return cls(cascade, signal.shape, backend), [signal], taps
+    def _up(self) -> Map:
+        return SwtUp(self.cascade, self.signal_shape, self.choice)
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        return list(torch.ops.ptwt_fast.swt_down.default(*left, right, *self._arguments()))
+    def _correlate(self, taps_shape: tuple[int, ...]) -> Map:
+        return SwtCorrelate(self.cascade, self.signal_shape, self.choice, taps_shape)
 
 
-class StationaryUp(_StationaryMap, Up):
-    schema: ClassVar[str] = f"swt_up(Tensor[] bands, {_STATIONARY}) -> Tensor"
+@register
+class SwtDown(_StationaryMap, DwtDown):
+    schema = f"swt_down(Tensor signal, {_STATIONARY}) -> Tensor[]"
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        bands, taps, *flat_cascade, start_level, backend = arguments
-        shape = schema.read_signal_shape(bands, [], [])
-        cascade = schema.read_cascade(bands[0], shape, taps, *flat_cascade)
-        cascade = schema.read_stationary(cascade, start_level)
-        schema.check_bands(bands, bands[0], band_shapes(shape, cascade))
-        return cls(cascade, shape, backend), bands, taps
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, taps, *flat_cascade, start_level, choice = arguments
+        cascade = read_stationary(
+            read_cascade(signal, signal.shape, taps, *flat_cascade), start_level
+        )
+        return cls(cascade, signal.shape, choice), [signal], taps
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [torch.ops.ptwt_fast.swt_up.default(left, right, *self._arguments())]
+    def to_arguments(self, data: Tensors, taps: Tensors, /) -> tuple[Any, ...]:
+        return data[0], taps, *write_cascade(self.cascade), self.cascade.start_level, self.choice
 
 
-class StationaryCorrelate(_StationaryMap, Correlate):
-    schema: ClassVar[str] = (
+@register
+class SwtUp(_StationaryMap, DwtUp):
+    schema = f"swt_up(Tensor[] bands, {_STATIONARY}) -> Tensor"
+
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        bands, taps, *flat_cascade, start_level, choice = arguments
+        shape = read_signal_shape(bands, [], [])
+        cascade = read_stationary(read_cascade(bands[0], shape, taps, *flat_cascade), start_level)
+        check_bands(bands, bands[0], band_shapes(shape, cascade))
+        return cls(cascade, shape, choice), bands, taps
+
+    def to_arguments(self, bands: Tensors, taps: Tensors, /) -> tuple[Any, ...]:
+        return bands, taps, *write_cascade(self.cascade), self.cascade.start_level, self.choice
+
+
+@register
+class SwtCorrelate(_StationaryMap, DwtCorrelate):
+    schema = (
         "swt_correlate(Tensor signal, Tensor[] bands, SymInt[] taps_shape, int axis, int mode, "
         "int start_level, str backend) -> Tensor"
     )
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        signal, bands, taps_shape, axis, mode, start_level, backend = arguments
-        step = schema.read_stationary(schema.read_step(signal, taps_shape, axis, mode), start_level)
-        schema.check_bands(bands, signal, band_shapes(signal.shape, step))
-        return cls(step, signal.shape, backend, tuple(taps_shape)), [signal], bands
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, bands, taps_shape, axis, mode, start_level, choice = arguments
+        cascade = read_stationary(read_axis_level(signal, taps_shape, axis, mode), start_level)
+        check_bands(bands, signal, band_shapes(signal.shape, cascade))
+        return cls(cascade, signal.shape, choice, tuple(taps_shape)), [signal], bands
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        step = (*self.axes, *self.cascade.modes, self.cascade.start_level)
-        arguments = (*left, right, schema.write_sizes(self.taps_shape), *step, self.backend)
-        return [torch.ops.ptwt_fast.swt_correlate.default(*arguments)]
-
-
-library.register(StationaryDown)
-library.register(StationaryUp)
-library.register(StationaryCorrelate)
+    def to_arguments(self, data: Tensors, bands: Tensors, /) -> tuple[Any, ...]:
+        *decimated, choice = super().to_arguments(data, bands)
+        return *decimated, self.cascade.start_level, choice

@@ -1,67 +1,119 @@
-"""Functions of coefficients that are not linear, run without keeping the coefficients.
+"""A *job* is an operation that is not linear, and that runs without keeping the coefficients.
 
-A *job* is defined by its composition of the maps and torch's operators, which is what tracers,
-``torch.func`` and forward mode see. A plain eager call takes one fused kernel if the back end has
-one, and else goes through the batch in *chunks*. Autograd then keeps only the inputs, and the
-backward pass composes each chunk again.
+A job is defined by its composition of maps and of torch's operators. A plain eager call takes one
+fused kernel if the back end has one, and else goes through the batch in *chunks*. Autograd then
+keeps only the inputs, and the backward pass composes each chunk again.
 """
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .._runtime import routing, torch_private
-from .._runtime.cuda import CudaBackend
-from .map import Tensors
+from .._runtime.plans import Compute, Tensors
+from .operation import Operation
 
 Index = tuple[slice, ...]
 
-# A chunk's coefficients stay in the caches of a CPU. Elsewhere they hide the cost of the launches.
+# On the CPU, a chunk's coefficients should stay in the caches. On other devices a chunk must be
+# large enough to hide the cost of its launches.
 CHUNK_BYTES_PER_THREAD: Final = 2**20
 CHUNK_BYTES_OFF_CPU: Final = 2**27
 
 
 class Chunk(NamedTuple):
-    inputs: Sequence[Index]  # the inputs of different chunks may overlap
-    result: Index
+    inputs: Sequence[Index]  # into the data and then the extras; those of two chunks may overlap
+    results: Sequence[Index]
 
 
-class Job(Protocol):
-    """The first input is the data. The items of its batch do not affect each other."""
+class Job(Operation):
+    """The items of a job's batch do not affect each other. Only ``compose`` must be defined.
 
-    def compose(self, inputs: Tensors) -> Tensor:
-        """The result, of all inputs or of one chunk of them."""
+    Tracers see the composition, unless the job has a schema and is registered: then torch.compile,
+    torch.export and vmap see its operator. Forward mode and torch.func's derivatives compose.
+    """
 
-    def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
-        """The same result, or None if the kernels cannot make it."""
+    def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        """The results of all inputs, or of one chunk of them."""
+        raise NotImplementedError
 
-    def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
-        """Each has at most about so many coefficients, or else one item."""
+    def chunks(self, data: Tensors, extras: Tensors, coefficients: int, /) -> list[Chunk]:
+        """Parts of the batch with about so many coefficients each, or else with one item.
 
-    def empty_result(self, data: Tensor) -> Tensor: ...
+        A job that has chunks also defines ``empty_results``.
+        """
+        return []
 
+    def gradients(
+        self, gradients: Tensors, data: Tensors, extras: Tensors, wanted: Sequence[int], /
+    ) -> Sequence[Tensor]:
+        """The gradients of the inputs whose places in ``(*data, *extras)`` are ``wanted``.
 
-def run_job(job: Job, inputs: Tensors) -> Tensor:
-    if torch.compiler.is_compiling() or not torch_private.may_skip_dispatcher(inputs):
-        return job.compose(inputs)
-    if not (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in inputs)):
-        return _compute(job, inputs)
-    if _fusing_kernels(inputs[0]) is None and len(_chunks(job, inputs)) <= 1:
-        return job.compose(inputs)
-    result: Tensor = _Recomputed.apply(job, *inputs)
-    return result
+        A job with a backward kernel of its own overrides this. If gradients are enabled, what it
+        returns must be differentiable too.
+        """
+        inputs, create_graph = (*data, *extras), torch.is_grad_enabled()
 
+        def of_views(views: Tensors, gradients: Tensors) -> Sequence[Tensor]:
+            results = self.compose(views[: len(data)], views[len(data) :])
+            pairs = [pair for pair in zip(results, gradients, strict=True) if pair[0].requires_grad]
+            results, gradients = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+            by = [views[i] for i in wanted]
+            return torch.autograd.grad(results, by, gradients, create_graph=create_graph)
 
-def is_unwatched(tensors: Tensors) -> bool:
-    """Whether intermediate results are plain memory, which nothing traces or differentiates."""
-    return (
-        not torch.compiler.is_compiling()
-        and torch_private.may_skip_dispatcher(tensors)
-        and not any(tensor.requires_grad for tensor in tensors)
-    )
+        # We differentiate by views of the inputs. So the derivatives stay partial if one input
+        # depends on another, and the hooks of the inputs see only the sum over the chunks.
+        chunks = self._chunks_that_fit(data, extras)
+        with torch.enable_grad(), routing.backend(self.choice):  # type: ignore[arg-type]
+            if len(chunks) <= 1:
+                return of_views([tensor.view_as(tensor) for tensor in inputs], gradients)
+            # Many chunks may add to one sample, and a sum in a half type would stall.
+            dtypes = {i: torch.promote_types(inputs[i].dtype, torch.float32) for i in wanted}
+            totals = {i: gradients[0].new_zeros(inputs[i].shape, dtype=dtypes[i]) for i in wanted}
+            for chunk in chunks:
+                found = of_views(_cut(inputs, chunk.inputs), _cut(gradients, chunk.results))
+                for i, part in zip(wanted, found, strict=True):
+                    _part(totals[i], chunk.inputs[i]).add_(part)
+            return [total.to(inputs[i].dtype) for i, total in totals.items()]
+
+    # The engine's side of a job follows. Families leave it as it is.
+
+    def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        chunks = self._chunks_that_fit(data, extras)
+        if len(chunks) <= 1:
+            return self.compose(data, extras)
+        results = self.empty_results(data)
+        for chunk in chunks:
+            inputs = _cut((*data, *extras), chunk.inputs)
+            parts = self.compose(inputs[: len(data)], inputs[len(data) :])
+            for result, index, part in zip(results, chunk.results, parts, strict=True):
+                result[index] = part
+        return results
+
+    def record(self, compute: Compute, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        # The coefficients of a single chunk take little memory, so they are not made twice.
+        if compute == self.reference and len(self._chunks_that_fit(data, extras)) <= 1:
+            return self.compose(data, extras)
+        return list(_WaveletJob.apply(compute, self, len(data), *data, *extras))
+
+    def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        inputs = (*data, *extras)
+        if not any(map(torch_private.is_differentiated, inputs)):
+            return self.call_below_autograd(data, extras)
+        if torch_private.func_is_active() or any(map(torch_private.has_tangent, inputs)):
+            return self.compose(data, extras)
+        return self.record(self.call_below_autograd, data, extras)
+
+    def _chunks_that_fit(self, data: Tensors, extras: Tensors) -> list[Chunk]:
+        """A tracer gets none: it should see one composition, whatever the size of the batch."""
+        if torch.compiler.is_compiling() or not torch_private.may_skip_dispatcher((*data, *extras)):
+            return []
+        on_cpu = CHUNK_BYTES_PER_THREAD * torch.get_num_threads()
+        room = on_cpu if data[0].is_cpu else CHUNK_BYTES_OFF_CPU
+        return self.chunks(data, extras, room // max(data[0].element_size(), 4))
 
 
 def split_batch(batch: Tensor, axes: Sequence[int], items: int) -> list[Index]:
@@ -74,73 +126,31 @@ def split_batch(batch: Tensor, axes: Sequence[int], items: int) -> list[Index]:
     return list(itertools.product(*cuts))
 
 
-def _fusing_kernels(data: Tensor) -> CudaBackend | None:
-    kernels = routing.kernels_for(data.device, routing.chosen_backend())
-    return kernels if isinstance(kernels, CudaBackend) else None
-
-
-def _chunks(job: Job, inputs: Tensors) -> list[Chunk]:
-    data = inputs[0]
-    room = CHUNK_BYTES_PER_THREAD * torch.get_num_threads() if data.is_cpu else CHUNK_BYTES_OFF_CPU
-    return job.chunks(inputs, room // max(data.element_size(), 4))
-
-
 def _part(tensor: Tensor, index: Index) -> Tensor:
     # Batched gradients have no rule for an index that selects everything.
     return tensor.view_as(tensor) if all(cut == slice(None) for cut in index) else tensor[index]
 
 
-def _cut(inputs: Tensors, chunk: Chunk) -> list[Tensor]:
-    return [_part(tensor, index) for tensor, index in zip(inputs, chunk.inputs, strict=True)]
+def _cut(tensors: Tensors, indices: Sequence[Index]) -> list[Tensor]:
+    return [_part(tensor, index) for tensor, index in zip(tensors, indices, strict=True)]
 
 
-def _compute(job: Job, inputs: Tensors) -> Tensor:
-    kernels = _fusing_kernels(inputs[0])
-    if kernels is not None and (fused := job.fuse(kernels, inputs)) is not None:
-        return fused
-    chunks = _chunks(job, inputs)
-    if len(chunks) <= 1:
-        return job.compose(inputs)
-    result = job.empty_result(inputs[0])
-    for chunk in chunks:
-        result[chunk.result] = job.compose(_cut(inputs, chunk))
-    return result
+class _WaveletJob(torch.autograd.Function):
+    """The node of every job. The first ``count`` inputs are the data, and the rest the extras."""
 
-
-class _Recomputed(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, job: Job, *inputs: Tensor) -> Tensor:
-        ctx.job, ctx.backend = job, routing.chosen_backend()
+    def forward(
+        ctx: Any, compute: Compute, job: Job, count: int, *inputs: Tensor
+    ) -> tuple[Tensor, ...]:
+        ctx.job, ctx.count = job, count
         ctx.save_for_backward(*inputs)
-        # A view, even of a tensor that nobody else has, could not be edited in place.
-        return _compute(job, inputs).detach()
+        # A view could not be edited in place, even one of a tensor that nobody else has.
+        return tuple([result.detach() for result in compute(inputs[:count], inputs[count:])])
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, needed = ctx.saved_tensors, ctx.needs_input_grad[1:]
-        wanted = [i for i, is_needed in enumerate(needed) if is_needed]
-
-        def gradients_of(own: Tensors, gradient: Tensor) -> Sequence[Tensor]:
-            result = ctx.job.compose(own)
-            return torch.autograd.grad(
-                result, [own[i] for i in wanted], gradient, create_graph=is_differentiated
-            )
-
-        # The derivatives are by views, so that they stay partial if one input depends on another,
-        # and the hooks of the inputs see only the sum.
-        is_differentiated = torch.is_grad_enabled()
-        chunks = _chunks(ctx.job, inputs)
-        with torch.enable_grad(), routing.backend(ctx.backend):
-            if len(chunks) <= 1:
-                found = gradients_of([tensor.view_as(tensor) for tensor in inputs], gradient)
-                totals = dict(zip(wanted, found, strict=True))
-            else:
-                # Many chunks may add to one sample, and a sum in a half type would stall.
-                dtypes = {i: torch.promote_types(inputs[i].dtype, torch.float32) for i in wanted}
-                totals = {i: gradient.new_zeros(inputs[i].shape, dtype=dtypes[i]) for i in wanted}
-                for chunk in chunks:
-                    found = gradients_of(_cut(inputs, chunk), _part(gradient, chunk.result))
-                    for i, part in zip(wanted, found, strict=True):
-                        _part(totals[i], chunk.inputs[i]).add_(part)
-                totals = {i: total.to(inputs[i].dtype) for i, total in totals.items()}
-        return None, *[totals.get(i) for i in range(len(inputs))]
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, count = ctx.saved_tensors, ctx.count
+        wanted = [i for i, is_needed in enumerate(ctx.needs_input_grad[3:]) if is_needed]
+        found = ctx.job.gradients(gradients, inputs[:count], inputs[count:], wanted)
+        by_place = dict(zip(wanted, found, strict=True))
+        return None, None, None, *[by_place.get(i) for i in range(len(inputs))]

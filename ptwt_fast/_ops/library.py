@@ -1,37 +1,53 @@
-"""Registers maps as the operators ``torch.ops.ptwt_fast.*``."""
+"""Registers maps and jobs as the operators ``torch.ops.ptwt_fast.*``."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final, TypeVar
 
 import torch
 from torch import Tensor
 
 from .._runtime import torch_private
-from .._runtime.routing import check_backend
+from .._runtime.plans import Tensors
+from .._runtime.routing import check_choice
 from . import dispatch
-from .map import Map, Run, Tensors
+from .operation import Operation
 
-_LEGACY_VMAP_LEVELS = range(1, 64)
+_Kind = TypeVar("_Kind", bound=type[Operation])
+
+_LEGACY_VMAP_LEVELS: Final = range(1, 64)
+# The layout of the results follows that of the data, so a compiler must leave that alone.
+_TAGS: Final = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
 
 _library = torch.library.Library("ptwt_fast", "DEF")
 
 
-def register(kind: type[Map]) -> None:
-    returns_list = kind.schema.endswith("[]")
+def register(kind: _Kind) -> _Kind:
+    """A class decorator. It defines the operator of ``kind.schema``, with all of its rules."""
+    _define(kind, kind.schema, _TAGS)
+    if kind.reads_extras_on_host:
+        # A CUDA graph would replay what the host did with the values that it read at the capture.
+        # The tag has torch.compile run this overload between its graphs.
+        _define(kind, kind.schema.replace("(", ".host(", 1), (*_TAGS, torch.Tag.cudagraph_unsafe))
+    return kind
 
-    def kernel(body: Run) -> Callable[..., Any]:
+
+def _define(kind: type[Operation], schema: str, tags: Sequence[torch.Tag]) -> None:
+    returns_list = schema.endswith("[]")
+
+    def kernel(body: Callable[[Operation, Tensors, Tensors], list[Tensor]]) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
             # No argument is optional, but AOTInductor passes None for an empty list.
             given: list[Any] = [[] if argument is None else argument for argument in arguments]
-            map_, left, right = kind.from_arguments(*given)
-            check_backend(map_.backend)
-            results = body(map_, left, right)
+            operation, data, extras = kind.from_arguments(*given)
+            check_choice(operation.choice)
+            results = body(operation, data, extras)
             return results if returns_list else results[0]
 
         return call
 
     def vmap_rule(info: Any, in_dims: Sequence[Any], *arguments: Any) -> tuple[Any, Any]:
-        # A map reads the shapes of one item; its tensors are then swapped for the whole batch.
+        # ``from_arguments`` must see the shapes of one item. So it is given stand-ins of those
+        # shapes, and each stand-in is then exchanged for its whole batch.
         batches: dict[int, Tensor] = {}
 
         def item(argument: Any, axis: Any) -> Any:
@@ -44,34 +60,39 @@ def register(kind: type[Map]) -> None:
             batches[id(stand_in)] = batch
             return stand_in
 
-        map_, *items = kind.from_arguments(*map(item, arguments, in_dims))
-        left, right = ([batches[id(tensor)] for tensor in tensors] for tensors in items)
-        results = dispatch.run(map_.batched(info.batch_size), left, right)
+        operation, *items = kind.from_arguments(*map(item, arguments, in_dims))
+        data, extras = ([batches[id(tensor)] for tensor in tensors] for tensors in items)
+        results = dispatch.run(operation.batched(info.batch_size), data, extras)
         return (results, [0] * len(results)) if returns_list else (results[0], 0)
 
-    # The layout of the results follows that of the data, so a compiler must leave it alone.
-    tags = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
-    name = _library.define(kind.schema, tags=tags)
+    name = schema.split("(")[0]
+    _library.define(schema, tags=tags)
     _library.impl(name, kernel(dispatch.compute), "CompositeExplicitAutograd")
-    _library.impl(name, kernel(dispatch.differentiate_operator), "Autograd")
+    _library.impl(name, kernel(kind.record_operator), "Autograd")
     _library.impl(name, kernel(_run_legacy_batch), "Batched")
-    fake = kernel(lambda map_, left, _: map_.empty_results(left))
+    fake = kernel(lambda operation, data, _: operation.empty_results(data))
     torch.library.register_fake(f"ptwt_fast::{name}", fake, lib=_library)
     torch.library.register_vmap(f"ptwt_fast::{name}", vmap_rule, lib=_library)
+
+
+def write_sizes(sizes: Sequence[int]) -> list[int]:
+    """Sizes as an operator's argument. torch.jit.trace makes tensors of them, which it refuses."""
+    return [int(size) if isinstance(size, Tensor) else size for size in sizes]
 
 
 def _in_front(tensor: Tensor, axis: int | None, size: int) -> Tensor:
     return tensor.expand(size, *tensor.shape) if axis is None else tensor.movedim(axis, 0)
 
 
-def _run_legacy_batch(map_: Map, left: Tensors, right: Tensors) -> list[Tensor]:
+def _run_legacy_batch(operation: Operation, data: Tensors, extras: Tensors) -> list[Tensor]:
     """The rule for the older vmap behind ``is_grads_batched`` and ``jacobian(vectorize=True)``."""
     unbatch = torch_private.remove_legacy_batch_axis
     for level in _LEGACY_VMAP_LEVELS:
-        # That vmap tells neither level nor size. A tensor without the level gets the size we offer.
-        size = max(unbatch(tensor, level, 0, 0).shape[0] for tensor in (*left, *right))
+        # That vmap tells us neither its level nor its size, so we try each level. A tensor that is
+        # not batched at a level is expanded to the size that we offer, which is 0 here.
+        size = max(unbatch(tensor, level, 0, 0).shape[0] for tensor in (*data, *extras))
         if size:
-            left, right = ([unbatch(t, level, size, 0) for t in side] for side in (left, right))
-            results = dispatch.run(map_.batched(size), left, right)
+            data, extras = ([unbatch(t, level, size, 0) for t in side] for side in (data, extras))
+            results = dispatch.run(operation.batched(size), data, extras)
             return [torch_private.add_legacy_batch_axis(result, 0, level) for result in results]
     raise ValueError("a batch of gradients must not be empty")

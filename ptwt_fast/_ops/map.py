@@ -1,76 +1,166 @@
-"""What a map must say about itself to become an operator. Each family of transforms adds three."""
+"""A *map* is an operation that is linear in its data, so that its gradient is another map."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Protocol
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias
 
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from .._runtime.dtypes import Kernels
-from .._runtime.plans import DirectedCascade
+from .._runtime import torch_private
+from .._runtime.cpu import CpuBackend
+from .._runtime.plans import Compute, Tensors
+from . import sharding
+from .dispatch import run
+from .operation import Application, Operation
 
-Tensors = Sequence[Tensor]
-Call = tuple["Map", Tensors, Tensors]
-Run = Callable[["Map", Tensors, Tensors], list[Tensor]]
+Shapes: TypeAlias = Sequence[Sequence[int]]
 
 
-class Map(Protocol):
-    """A function of two lists of tensors, with everything else about the call fixed.
+class Map(Operation):
+    """A map only describes its gradients: it names the maps that give them, and those are run.
 
-    It is linear in ``left``, the data, whose tensors have one dtype and the same batch axes.
-    ``right`` is usually the tap tensors, and then often empty. Maps only describe: they return the
-    calls that give their gradients, and ``dispatch.run`` makes those calls.
+    So autograd keeps no data for it, and it has derivatives of any order in both modes.
     """
 
-    schema: ClassVar[str]
+    def data_shapes(self) -> Shapes:
+        raise NotImplementedError
 
-    @property
-    def backend(self) -> str:
-        """The caller's choice, which the derivatives inherit."""
+    def result_shapes(self) -> Shapes:
+        raise NotImplementedError
 
-    @property
-    def axes(self) -> tuple[int, ...]:
-        """The transformed axes of the data."""
-
-    @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
-        """The call that the operator's arguments stand for. Anyone may have written them."""
-
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]: ...
-
-    def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]: ...
-
-    def as_cascade(self) -> DirectedCascade | None:
-        """What ``call_kernels`` asks of ``down`` or ``up``, if that is all that it does."""
-
-    def left_shapes(self) -> Sequence[Sequence[int]]: ...
-
-    def result_shapes(self) -> Sequence[Sequence[int]]: ...
-
-    def empty_results(self, left: Tensors) -> list[Tensor]:
-        """Tensors with the shapes, dtype and strides of the results."""
-
-    def batched(self, size: int) -> "Map":
-        """The same map of tensors that all have one more batch axis, in front."""
-
-    def with_batch_of(self, data: Tensor) -> "Map":
-        """The same map of data that has the batch sizes of ``data``."""
-
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call: ...
-
-    def right_gradient(self, gradients: Tensors, left: Tensors, right: Tensors) -> Call:
-        """Only for a bilinear map."""
+    def data_gradient(self, gradients: Tensors, extras: Tensors, /) -> Application:
+        """The transpose of the map, applied to the gradients of its results."""
+        raise NotImplementedError
 
     def is_bilinear(self) -> bool:
-        """Whether the map is linear in ``right`` too. A cascade is a polynomial of its taps."""
+        """Whether the map is linear in its extras too.
 
-    def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
-        """The same results, composed of bilinear maps."""
+        If not, extras that are differentiated send the call to ``compose``.
+        """
+        return False
+
+    def extras_gradient(self, gradients: Tensors, data: Tensors, extras: Tensors, /) -> Application:
+        """The transpose of a bilinear map as a function of its extras."""
+        raise NotImplementedError
+
+    def batch_axes(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The untransformed axes of the data, and the axis that each of them is in the results.
+
+        The extras begin with one axis for each, which may have size 1.
+        """
+        raise NotImplementedError
+
+    def with_batch_of(self, data: Tensor) -> Self:
+        """The same map of data that has the batch sizes of ``data``."""
+        raise NotImplementedError
+
+    def on_arrays(self, backend: CpuBackend, data: list[NDArray[Any]], /) -> list[NDArray[Any]]:
+        """The results of NumPy arrays that are read in place. ``operands.run_on`` calls this."""
+        raise NotImplementedError
+
+    # The engine's side of a map follows. Families leave it as it is.
+
+    def on_shards(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        def run_local(data: Tensors, extras: Tensors) -> list[Tensor]:
+            return run(self.with_batch_of(data[0]), data, extras)
+
+        return sharding.run_locally(
+            run_local, data, extras, *self.batch_axes(), self.result_shapes()
+        )
+
+    def has_gradients_for(self, extras: Tensors, /) -> bool:
+        return self.is_bilinear() or not any(each.requires_grad for each in extras)
+
+    def record(self, compute: Compute, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        extras_vary = any(each.requires_grad for each in extras) if extras else False
+        return list(_apply(compute, self, (len(data), extras_vary), *data, *extras))
+
+    def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        # We record even if nothing requires a gradient, or dual tensors would lose their tangents.
+        extras_vary = any(map(torch_private.is_differentiated, extras))
+        if extras_vary and not self.is_bilinear():
+            return self.compose(data, extras)
+        arguments = self, (len(data), extras_vary), *data, *extras
+        if not torch_private.func_is_active():
+            return list(_apply(self.call_below_autograd, *arguments))
+        # torch.func calls this kernel once for each grad or jvp transform. Like the kernel of a
+        # built-in operator, it then records for that transform alone.
+        with torch_private.allow_function_under_func():
+            return list(_apply_under_func(self._below_one_transform, *arguments))
+
+    def _below_one_transform(self, data: Tensors, extras: Tensors) -> list[Tensor]:
+        # A Function switches both modes of differentiation off, but the outer transforms need them.
+        with torch.enable_grad(), torch_private.set_forward_grad_enabled(True):
+            return self.call_below_autograd(data, extras)
 
 
-def fill_absent(tensors: Sequence[Tensor | None], shapes: Sequence[Sequence[int]]) -> list[Tensor]:
+def fill_absent(tensors: Sequence[Tensor | None], shapes: Shapes) -> list[Tensor]:
     """Replaces every None by one zero, expanded. At least one tensor must be present."""
     zero = next(tensor for tensor in tensors if tensor is not None).new_zeros(())
     return [
         zero.expand(shape) if tensor is None else tensor
         for tensor, shape in zip(tensors, shapes, strict=True)
     ]
+
+
+def _complete(derivatives: Sequence[Tensor | None], shapes: Shapes) -> list[Tensor]:
+    """The derivatives with zeros for those that are absent, or an empty list if all are."""
+    return fill_absent(derivatives, shapes) if any(t is not None for t in derivatives) else []
+
+
+class _WaveletMap(torch.autograd.Function):
+    """The node of every map. ``layout`` is the count of the data, and whether the extras vary."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, compute: Compute, map_: Map, layout: tuple[int, bool], *tensors: Tensor
+    ) -> tuple[Tensor, ...]:
+        count, extras_vary = layout
+        ctx.map, ctx.count, ctx.extra_count = map_, count, len(tensors) - count
+        ctx.set_materialize_grads(False)
+        # The data is needed only for the derivative by the extras, which multiply it.
+        if ctx.extra_count:
+            saved = (*tensors[count:], *(tensors[:count] if extras_vary else ()))
+            ctx.save_for_backward(*saved)
+            ctx.save_for_forward(*saved)
+        return tuple(compute(tensors[:count], tensors[count:]))
+
+    @staticmethod
+    def backward(ctx: Any, *partial_gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        map_ = ctx.map
+        gradients: Any = partial_gradients
+        for gradient in partial_gradients:
+            if gradient is None:
+                gradients = _complete(partial_gradients, map_.result_shapes())
+                break
+        if gradients and not ctx.extra_count:
+            return None, None, None, *run(*map_.data_gradient(gradients, ()))
+
+        count, needed, saved = ctx.count, ctx.needs_input_grad[3:], ctx.saved_tensors
+        extras, data = saved[: ctx.extra_count], saved[ctx.extra_count :]
+        results: list[Tensor | None] = [None] * len(needed)
+        if gradients and any(needed[:count]):
+            results[:count] = run(*map_.data_gradient(gradients, extras))
+        if gradients and any(needed[count:]):
+            results[count:] = run(*map_.extras_gradient(gradients, data, extras))
+        return None, None, None, *results
+
+    @staticmethod
+    def jvp(ctx: Any, *partial_tangents: Tensor | None) -> tuple[Tensor, ...]:
+        map_, count, tangents = ctx.map, ctx.count, partial_tangents[3:]
+        # An outer jvp must see this computation, and this one must not see it again.
+        with torch_private.set_forward_grad_enabled(True):
+            saved = [torch_private.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
+            extras, data = saved[: ctx.extra_count], saved[ctx.extra_count :]
+
+            terms = []
+            if data_tangents := _complete(tangents[:count], map_.data_shapes()):
+                terms.append(run(map_, data_tangents, extras))
+            if extra_tangents := _complete(tangents[count:], [each.shape for each in extras]):
+                terms.append(run(map_, data, extra_tangents))
+            return tuple(sum(parts[1:], parts[0]) for parts in zip(*terms, strict=True))
+
+
+_apply = torch_private.direct_apply(_WaveletMap)
+_apply_under_func = torch_private.single_level_apply(_WaveletMap)

@@ -1,62 +1,55 @@
 """A short way to the kernels for a call that *repeats* an earlier one with other values.
 
 Checking each band and finding the plan can take the host longer than a GPU takes to filter, most of
-all in a backward pass. A repeat has one check instead, of all that the long way looks at.
+all in a backward pass. For a repeat, one guard checks all that the long way looks at.
 """
 
 from collections.abc import Callable, Hashable
-from typing import Final, NamedTuple
-
-import torch
-from torch import Tensor
+from typing import Final, NamedTuple, TypeAlias
 
 from .. import _runtime
 from .._runtime import torch_private
-from .._runtime.plans import PLANS_KEPT, Call, PlannedBackend, are_aligned
-from .map import Map, Tensors
+from .._runtime.plans import PLANS_KEPT, Compute, Tensors
 
-# Of one map: for other dtypes, strides or devices.
+# The key of an operation, and the state of autograd in which it was called.
+Key: TypeAlias = tuple[tuple[Hashable, ...], Hashable]
+
+# One key may be met with several dtypes, strides or devices. So many are kept for each.
 _VARIANTS_KEPT: Final = 8
 
 
 class _Variant(NamedTuple):
-    fits: Callable[..., bool]
-    aligned: bool
+    fits_data: Callable[..., bool]
+    # A guard refuses a tensor that it is given twice, and the axes of a cascade often share one
+    # tap tensor. So each extra has a guard of its own.
+    fits_extras: tuple[Callable[..., bool], ...]
     device_type: str
-    backend: object  # tests put others in its place
-    call: Call
+    backend: object  # the variant is void if another back end has taken this one's place
+    compute: Compute
 
 
-# Each step on it is atomic, so threads need no lock. A race loses at most a variant.
-_variants: dict[Hashable, tuple[_Variant, ...]] = {}
+# Each operation on the dict is atomic, so threads need no lock. A race loses at most a variant.
+_variants: dict[Key, tuple[_Variant, ...]] = {}
 
 
-def _key(map_: Map) -> Hashable:
-    # Tensors that require gradients are remembered only while those are switched off.
-    return map_.as_cascade(), map_.backend, torch.is_grad_enabled()
-
-
-def run(map_: Map, left: Tensors) -> list[Tensor] | None:
-    """The results, or None unless the call is a repeat. Nothing may be watching it."""
-    # Only the shapes of a plain tensor can be hashed.
-    if type(left[0]) not in torch_private.PLAIN_TYPES:
-        return None
-    for fits, aligned, device_type, backend, call in _variants.get(_key(map_), ()):
-        if fits(*left) and _runtime.NATIVE.get(device_type) is backend:
-            addresses = list(map(Tensor.data_ptr, left))
-            if are_aligned(addresses) == aligned:
-                return call.run(left[0], addresses)
+def find(key: Key, data: Tensors, extras: Tensors) -> Compute | None:
+    """The function that computed an earlier call like this one, if there was one."""
+    for fits_data, fits_extras, device_type, backend, compute in _variants.get(key, ()):
+        if (
+            fits_data(*data)
+            and _runtime.NATIVE.get(device_type) is backend
+            and (not extras or all([fits(t) for fits, t in zip(fits_extras, extras, strict=True)]))
+        ):
+            return compute
     return None
 
 
-def remember(map_: Map, left: Tensors, backend: PlannedBackend) -> None:
-    """Of a call that went straight to ``backend``, and that autograd did not record."""
-    directed = map_.as_cascade()
-    call = directed and backend.call_for_cascade(directed, left)
-    if call is None or (fits := torch_private.guard_of(left)) is None:
+def remember(key: Key, data: Tensors, extras: Tensors, backend: object, compute: Compute) -> None:
+    groups = [data, *[(each,) for each in extras]]
+    guards = [guard for group in groups if (guard := torch_private.guard_of(group))]
+    if len(guards) < len(groups):
         return
     if len(_variants) >= PLANS_KEPT:
         _variants.clear()
-    aligned = are_aligned(list(map(Tensor.data_ptr, left)))
-    variant, key = _Variant(fits, aligned, left[0].device.type, backend, call), _key(map_)
+    variant = _Variant(guards[0], tuple(guards[1:]), data[0].device.type, backend, compute)
     _variants[key] = (variant, *_variants.get(key, ()))[:_VARIANTS_KEPT]

@@ -1,18 +1,20 @@
-"""DTensor: every process transforms its own part of the batch."""
+"""DTensors: every process transforms its own part of the batch."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .map import Map, Run, Tensors
+from .._runtime.plans import Compute, Tensors
+from .._runtime.strides import dense_layout
 
 
 def is_distributed(tensors: Tensors) -> bool:
-    # Importing DTensor is slow, and whoever has one has done it.
     if all(type(tensor) in (Tensor, torch.nn.Parameter) for tensor in tensors):
         return False
+    # Importing DTensor is slow, and a caller who has one has already done it.
     module = sys.modules.get("torch.distributed.tensor")
     return module is not None and any(isinstance(tensor, module.DTensor) for tensor in tensors)
 
@@ -21,10 +23,18 @@ def gathered(tensor: Any) -> Any:
     return tensor.full_tensor() if is_distributed([tensor]) else tensor
 
 
-def run_locally(run: Run, map_: Map, data: Tensors, taps: Tensors) -> list[Tensor]:
+def run_locally(
+    compute: Compute,
+    data: Tensors,
+    extras: Tensors,
+    data_axes: Sequence[int],
+    result_axes: Sequence[int],
+    result_shapes: Sequence[Sequence[int]],
+) -> list[Tensor]:
     """Shards of a batch axis stay, and any other placement is replicated first.
 
-    The tap tensors are plain, and equal in all processes.
+    Batch axis i is ``data_axes[i]`` of the data, ``result_axes[i]`` of the results and axis i of
+    the extras. The extras are plain tensors, which are equal in all processes.
     """
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
@@ -32,41 +42,39 @@ def run_locally(run: Run, map_: Map, data: Tensors, taps: Tensors) -> list[Tenso
         raise TypeError("data and bands must all be DTensors if one of them, or a filter, is")
     tensors: Any = data
     mesh = tensors[0].device_mesh
-    batch_axes = [axis for axis in range(data[0].ndim) if axis not in map_.axes]
 
-    # An absent band is replicated, so any sharded band decides.
-    sharded_axes: list[int | None] = []
+    # For each axis of the mesh, this is the number of the batch axis that it shards, or None. An
+    # absent band is replicated, so any band that is sharded decides.
+    sharded: list[int | None] = []
     for offered in zip(*[tensor.placements for tensor in tensors], strict=True):
-        axes = [p.dim for p in offered if type(p) is Shard and p.dim in batch_axes]
-        sharded_axes.append(axes[0] if axes else None)
-    placements = [Replicate() if axis is None else Shard(axis) for axis in sharded_axes]
+        axes = [p.dim for p in offered if type(p) is Shard and p.dim in data_axes]
+        sharded.append(data_axes.index(axes[0]) if axes else None)
 
-    def local_taps(whole: Tensor) -> Tensor:
+    def placements(axes: Sequence[int]) -> list[Any]:
+        return [Replicate() if i is None else Shard(axes[i]) for i in sharded]
+
+    def local_extra(whole: Tensor) -> Tensor:
         tensor = DTensor.from_local(whole, mesh, [Replicate()] * mesh.ndim, run_check=False)
         values: list[Any] = [Replicate()] * mesh.ndim
         gradients: list[Any] = [Replicate()] * mesh.ndim
-        for i, axis in enumerate(sharded_axes):
-            if axis is not None and tensor.shape[batch_axes.index(axis)] == 1:
-                # Shared taps get from each process the part of their gradient that it can see.
-                gradients[i] = Partial()
-            elif axis is not None:
-                values[i] = gradients[i] = Shard(batch_axes.index(axis))
+        for mesh_axis, i in enumerate(sharded):
+            if i is not None and tensor.shape[i] == 1:
+                # An extra that the batch shares gets a part of its gradient from each process.
+                gradients[mesh_axis] = Partial()
+            elif i is not None:
+                values[mesh_axis] = gradients[mesh_axis] = Shard(i)
         local: Tensor = tensor.redistribute(mesh, values).to_local(grad_placements=gradients)
         return local
 
-    local_data = [tensor.redistribute(mesh, placements).to_local() for tensor in tensors]
-    local_map = map_.with_batch_of(local_data[0])
-    results = run(local_map, local_data, [local_taps(tensor) for tensor in taps])
+    local_data = [each.redistribute(mesh, placements(data_axes)).to_local() for each in tensors]
+    results = compute(local_data, [local_extra(tensor) for tensor in extras])
     return [
         DTensor.from_local(
-            result.contiguous(), mesh, placements, shape=torch.Size(shape), stride=_strides(shape)
+            result.contiguous(),
+            mesh,
+            placements(result_axes),
+            shape=torch.Size(shape),
+            stride=dense_layout(shape).strides,
         )
-        for result, shape in zip(results, map_.result_shapes(), strict=True)
+        for result, shape in zip(results, result_shapes, strict=True)
     ]
-
-
-def _strides(shape: Any) -> tuple[int, ...]:
-    strides = [1]
-    for size in reversed(shape[1:]):
-        strides.insert(0, strides[0] * max(size, 1))
-    return tuple(strides)

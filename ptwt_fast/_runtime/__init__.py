@@ -1,8 +1,8 @@
-"""The implementations of the down and up maps: native kernels, and the plain-torch reference."""
+"""The native back ends, which plan and launch the kernels of any family, and what they need."""
 
 from .cpu import CpuBackend
 from .cuda import CudaBackend
-from .dtypes import NativeBackend
+from .plans import Backend
 
-# By device type. A device type that is not listed runs on the reference.
-NATIVE: dict[str, NativeBackend] = {"cpu": CpuBackend(), "cuda": CudaBackend()}
+# The back end of each device type. Tensors on any other device take the reference.
+NATIVE: dict[str, Backend] = {"cpu": CpuBackend(), "cuda": CudaBackend()}

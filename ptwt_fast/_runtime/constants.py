@@ -1,39 +1,39 @@
-"""Filters and tables that are made once: kept on their device, or fixed in a compiled graph."""
+"""*Constants* are filters and tables that are made once, and then kept on their device."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Final, TypeVar
+from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor
 
+from .torch_private import current_stream
 from .transfer import is_capturing
 
 KEPT_BYTES: Final = 256 << 20
 KEPT_ENTRIES: Final = 1024
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Each step on it is atomic, so threads need no lock. Those that race build the same values.
-_entries: OrderedDict[Hashable, tuple[Tensor, torch.cuda.Event | None]] = OrderedDict()
+class _Upload(NamedTuple):
+    done: torch.cuda.Event
+    streams: set[
+        int
+    ]  # the handles of those that have waited for it, and that torch knows to use it
+
+
+# Each operation on the dict is atomic, so threads need no lock. Two that race build equal values.
+_entries: OrderedDict[Hashable, tuple[Tensor, _Upload | None]] = OrderedDict()
 # A CUDA graph keeps addresses, so what it has seen must outlive its place in the cache.
 _captured: dict[int, Tensor] = {}
-
-
-def constant(function: _Function) -> _Function:
-    """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
-    # What torch.compiler.assume_constant_result does, after seconds spent on importing Dynamo.
-    vars(function)["_dynamo_marked_constant"] = True
-    return function
 
 
 def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
     """``build(*arguments)``, which is a CPU tensor, on ``device``. It must not be written.
 
-    Only for callers whose tensors are plain: under a tracer, a fake tensor would be kept.
+    The caller's tensors must be plain: under a tracer, a fake tensor would be kept.
     """
     key = (device, build, arguments)
     in_graph = is_capturing(device)
@@ -50,23 +50,24 @@ def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hasha
     with suppress(KeyError):
         _entries.move_to_end(key)
 
-    tensor, uploaded = entry
+    tensor, upload = entry
     if in_graph:
         _captured[id(tensor)] = tensor
-    elif uploaded is not None:
+    elif upload is not None and current_stream(tensor.get_device()) not in upload.streams:
         stream = torch.cuda.current_stream(device)
-        stream.wait_event(uploaded)
+        stream.wait_event(upload.done)
         tensor.record_stream(stream)
+        upload.streams.add(stream.cuda_stream)
     return tensor
 
 
-def _upload(tensor: Tensor, device: torch.device) -> tuple[Tensor, torch.cuda.Event | None]:
+def _upload(tensor: Tensor, device: torch.device) -> tuple[Tensor, _Upload | None]:
     if device.type != "cuda":
         return tensor.to(device), None
     # CUDA has read pageable memory by the time the copy returns. Other streams wait for the event.
     stream = torch.cuda.current_stream(device)
     uploaded = _empty_outside_graph_pools(tensor, stream).copy_(tensor, non_blocking=True)
-    return uploaded, stream.record_event()
+    return uploaded, _Upload(stream.record_event(), {stream.cuda_stream})
 
 
 def _empty_outside_graph_pools(like: Tensor, stream: torch.cuda.Stream) -> Tensor:

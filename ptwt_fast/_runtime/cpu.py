@@ -1,19 +1,19 @@
-"""The maps on CPU tensors and on NumPy arrays."""
+"""The back end of CPU tensors and of NumPy arrays."""
 
 import functools
 import os
 from collections.abc import Hashable, Sequence
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from .. import _native
-from .._cascade.cascade import Cascade
-from .plans import PLANS_KEPT, Call, PlannedBackend, Planners, Preparation, prepare_cascade
-from .strides import Sizes
+from .plans import PLANS_KEPT, Backend, Planners, Preparation, Request
+from .strides import Layout, Sizes
 
 _PF_FORKNOEXEC = 0x40  # Linux's flag of a process that was forked and has run no exec since
 
@@ -36,7 +36,7 @@ if _IMPORTED_AFTER_FORK:
 os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
-def _thread_count() -> int:
+def thread_count() -> int:
     return 1 if _IMPORTED_AFTER_FORK else torch.get_num_threads()
 
 
@@ -46,15 +46,20 @@ class _CpuPlan:
         self.scratch_sizes = native.scratch_sizes
 
     def launch(self, addresses: Sequence[int]) -> None:
-        self.native.run(addresses, _thread_count())
+        self.native.run(addresses, thread_count())
 
 
-class CpuBackend(PlannedBackend):
-    """See NativeBackend. The default instruction set is the best that this CPU has.
+class _ArrayCall(NamedTuple):
+    """A ``PreparedCall`` in NumPy's terms. Results and scratch are pairs of a shape and a dtype."""
 
-    Arrays are aligned, of one float or complex dtype in native byte order, and have strides of
-    whole elements. They may be read-only and have negative strides, which a tensor cannot.
-    """
+    results: list[tuple[Sizes, np.dtype[Any]]]
+    plan: _native.CpuPlan | None
+    scratch: list[tuple[Sizes, np.dtype[Any]]]
+    results_first: bool
+
+
+class CpuBackend(Backend):
+    """The default instruction set is the best that this CPU has."""
 
     def __init__(self, instruction_set: str | None = None) -> None:
         super().__init__()
@@ -64,32 +69,28 @@ class CpuBackend(PlannedBackend):
     def obstacle(self, device: torch.device) -> None:
         return None
 
-    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _CpuPlan:
-        return _CpuPlan(planners.cpu(*arguments, self.instruction_set))
-
-    def down_array(self, signal: NDArray[Any], cascade: Cascade) -> list[NDArray[Any]]:
-        return self.execute_on_arrays(prepare_cascade, (True, signal.shape, cascade), [signal])
-
-    def up_array(
-        self, bands: list[NDArray[Any]], signal_shape: Sizes, cascade: Cascade
-    ) -> NDArray[Any]:
-        return self.execute_on_arrays(prepare_cascade, (False, signal_shape, cascade), bands)[0]
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _CpuPlan | None:
+        plan = planners.cpu(*arguments, self.instruction_set) if planners.cpu else None
+        return None if plan is None else _CpuPlan(plan)
 
     def execute_on_arrays(
-        self,
-        preparation: Preparation,
-        description: tuple[Hashable, ...],
-        inputs: list[NDArray[Any]],
+        self, preparation: Preparation, description: tuple[Hashable, ...], data: list[NDArray[Any]]
     ) -> list[NDArray[Any]]:
-        """``execute``, for calls whose results are contiguous and of the data's dtype."""
-        dtype = inputs[0].dtype
-        layouts = [(each.shape, each.strides) for each in inputs]
-        call = self._recall_for_arrays(preparation, description, dtype, *layouts)
-        results = [np.empty(shape, dtype) for shape, _ in call.results]
-        if isinstance(call.plan, _CpuPlan):
-            arrays = results + inputs if call.results_first else inputs + results
-            arrays += [np.empty(size, dtype) for size in call.scratch_sizes]
-            call.plan.native.run_on_arrays(arrays, _thread_count())
+        """``execute``, for a call that has no extras, and whose results are contiguous.
+
+        The arrays are aligned, have one float or complex dtype in native byte order, and have
+        strides of whole elements. Unlike tensors, they may be read-only or run backwards.
+        """
+        layouts = [(each.shape, each.strides) for each in data]
+        buffers, plan, scratch, results_first = self._recall_for_arrays(
+            preparation, description, data[0].dtype, *layouts
+        )
+        results: list[NDArray[Any]] = list(starmap(np.empty, buffers))
+        if plan is not None:
+            arrays = results + data if results_first else data + results
+            if scratch:
+                arrays.extend(starmap(np.empty, scratch))
+            plan.run_on_arrays(arrays, thread_count())
         return results
 
     def _prepare_for_arrays(
@@ -98,13 +99,18 @@ class CpuBackend(PlannedBackend):
         description: tuple[Hashable, ...],
         dtype: np.dtype[Any],
         *given: tuple[Sizes, Sizes],
-    ) -> Call:
-        """``given`` has the shape of each input, and its strides in bytes."""
+    ) -> _ArrayCall:
+        """``given`` has the shape of each array, and its strides in bytes."""
         layouts = [
-            (shape, tuple(stride // dtype.itemsize for stride in strides))
+            Layout(shape, tuple(stride // dtype.itemsize for stride in strides))
             for shape, strides in given
         ]
-        torch_dtype = getattr(torch, dtype.name)
-        return self._prepare(
-            preparation, description, 0, torch_dtype, torch.contiguous_format, False, *layouts
+        request = Request(0, getattr(torch, dtype.name), torch.contiguous_format, False, layouts)
+        call = preparation(self, request, *description)
+        assert call is not None
+        results, scratch = (
+            [(each.shape, np.dtype(str(each.dtype).removeprefix("torch."))) for each in buffers]
+            for buffers in (call.results, call.scratch)
         )
+        plan = call.plan.native if isinstance(call.plan, _CpuPlan) else None
+        return _ArrayCall(results, plan, scratch, call.results_first)

@@ -1,25 +1,32 @@
 """What the native back ends share: a call is planned once, and then only allocates and launches.
 
-A family of transforms says how its calls are planned with a *preparation*: a function of the back
-end, a ``Request`` and the family's own hashable description, which returns a ``Call``.
+A family says how its calls are planned with a *preparation*. That is a function of the back end, a
+``Request`` and the family's own hashable *description* of the call. It returns a ``PreparedCall``,
+or None if the back end has no kernels for the call. The answer is kept.
 """
 
 import abc
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol
+from itertools import starmap
+from typing import Any, Final, NamedTuple, Protocol, TypeAlias
 
 import torch
 from torch import Tensor
 
 from .. import _native
-from .._cascade.cascade import Cascade, band_shapes
 from .allocation import allocator_beside
-from .dtypes import accumulation_dtype, result_format
-from .strides import Layout, Sizes, axis_order, dense_layout, describe
+from .constants import cached
+from .strides import Layout, Sizes, result_format
 
-PLANS_KEPT = 1024
+PLANS_KEPT: Final = 1024
+
+Tensors: TypeAlias = Sequence[Tensor]
+# A function from the data and the extras to the results.
+Compute: TypeAlias = Callable[[Tensors, Tensors], list[Tensor]]
+# A function that makes a CPU tensor, followed by its arguments, as ``constants.cached`` takes them.
+Constant: TypeAlias = tuple[Any, ...]
 
 
 class Plan(Protocol):
@@ -29,214 +36,149 @@ class Plan(Protocol):
 
 
 class Planners(NamedTuple):
-    """A family's entries to the extension. The last argument of each describes the device."""
+    """A family's planners in the extension. A back end passes its device as their last argument.
 
-    cpu: Callable[..., _native.CpuPlan]
-    cuda: Callable[..., _native.Plan]
+    A planner returns None for a problem that its kernels do not take.
+    """
 
-
-def no_planner(*arguments: Any) -> NoReturn:
-    raise NotImplementedError("this back end has no such kernel")
+    cpu: Callable[..., _native.CpuPlan | None] | None = None
+    cuda: Callable[..., _native.Plan | None] | None = None
 
 
 class Request(NamedTuple):
     """Everything about the tensors of a call that a plan may depend on."""
 
-    ordinal: int
-    dtype: torch.dtype  # of the first input, like the memory format
-    memory_format: torch.memory_format
-    aligned: bool  # every input begins at a multiple of 16 bytes, as results always do
-    layouts: Sequence[Layout]  # of the inputs, and then of the extras
+    ordinal: int  # the index of the device
+    dtype: torch.dtype  # of the data
+    memory_format: torch.memory_format  # ``result_format`` of the first tensor of the data
+    aligned: bool  # whether all data begins at multiples of 16 bytes, as results always do
+    layouts: Sequence[Layout]  # of the data, and then of the caller's extras
 
 
-class Call(NamedTuple):
-    """What to allocate and launch. A plan's slots are inputs, results, extras and scratch."""
+class Buffer(NamedTuple):
+    """A tensor that a call allocates. The allocator takes plain tuples, but no ``torch.Size``."""
 
-    results: Sequence[Layout]
-    plan: Plan | None = None  # None for an empty batch
-    scratch_sizes: Sequence[int] = ()  # in elements of the data's dtype
-    results_first: bool = False  # the results take their slots before the inputs
-    dtype: torch.dtype | None = None  # of the results, unless it is the data's
+    shape: Sizes
+    strides: Sizes
+    dtype: torch.dtype
 
-    def run(self, first: Tensor, given: list[int], extras: Sequence[Tensor] = ()) -> list[Tensor]:
-        """``given`` has the addresses of the inputs, and ``first`` is the first of them."""
-        layouts, plan, scratch_sizes, results_first, dtype = self
-        allocate, dtype = allocator_beside(first), dtype or first.dtype
-        results = [allocate(shape, strides, dtype) for shape, strides in layouts]
+
+class PreparedCall(NamedTuple):
+    """What to allocate and launch. A plan takes the addresses of data, results, extras, scratch."""
+
+    results: Sequence[Buffer]
+    plan: Plan | None = None  # None if there is nothing to launch, as for an empty batch
+    scratch: Sequence[Buffer] = ()
+    results_first: bool = False  # whether the plan takes the results before the data
+    # The plan's extras, if some of them are constants. None stands for the caller's next extra.
+    extras: Sequence[Constant | None] = ()
+
+    def run(self, first: Tensor, given: list[int], extras: Tensors) -> list[Tensor]:
+        """``given`` has the addresses of the data, and ``first`` is the first of its tensors."""
+        buffers, plan, scratch, results_first, slots = self
+        allocate = allocator_beside(first)
+        results = list(starmap(allocate, buffers))
         if plan is not None:
             made = map(Tensor.data_ptr, results)
             addresses = [*made, *given] if results_first else [*given, *made]
-            if extras or scratch_sizes:
-                # On a GPU, the allocator orders any later use of this memory after the launches.
-                scratch = [allocate((size,), (1,), first.dtype) for size in scratch_sizes]
-                addresses += map(Tensor.data_ptr, (*extras, *scratch))
+            if slots:
+                rest = iter(extras)
+                extras = [cached(first.device, *slot) if slot else next(rest) for slot in slots]
+            if extras or scratch:
+                # The scratch is freed when we return. On a GPU that is safe, because torch's
+                # allocator orders any later use of the memory after the launches.
+                others = (*extras, *starmap(allocate, scratch))
+                addresses += map(Tensor.data_ptr, others)
             if 0 in addresses:
                 raise ValueError("a tensor has elements but no memory: its storage was freed")
             plan.launch(addresses)
         return results
 
 
-Preparation = Callable[..., Call]
-# The description that ``prepare_cascade`` takes: whether the map is down, the signal's shape, the
-# cascade.
-DirectedCascade = tuple[bool, Sizes, Cascade]
+Preparation: TypeAlias = Callable[..., PreparedCall | None]
 
 
-def planned_call(
-    results: Sequence[Layout], plan: Plan, dtype: torch.dtype, results_first: bool = False
-) -> Call:
-    parts = 2 if dtype.is_complex else 1
-    return Call(results, plan, [size // parts for size in plan.scratch_sizes], results_first)
+def scratch_of(plan: Plan, dtype: torch.dtype) -> list[Buffer]:
+    """The scratch that ``plan`` asks for, in the real type of ``dtype``."""
+    return [Buffer((size,), (1,), dtype.to_real()) for size in plan.scratch_sizes]
 
 
-def are_aligned(addresses: Sequence[int]) -> bool:
-    return math.gcd(*addresses) % 16 == 0
+class Backend(abc.ABC):
+    """Plans and launches kernels on one type of device.
 
-
-def check_bands(bands: Sequence[Layout], expected: Sequence[Sizes]) -> None:
-    # The kernels trust these shapes, so a mistake in a layer above must not get past this one.
-    found = [tuple(each.shape) for each in bands]
-    if found != expected:
-        raise ValueError(f"the bands must have the shapes {expected}, got {found}")
-
-
-class PlannedBackend(abc.ABC):
-    """The Kernels of a NativeBackend."""
+    It takes plain tensors: with real storage, without a negative or conjugate bit, and with any
+    strides. Autograd is not involved.
+    """
 
     def __init__(self) -> None:
-        self._recall = functools.lru_cache(PLANS_KEPT)(self._prepare)
+        self._recall = functools.lru_cache(PLANS_KEPT)(self._call_preparation)
 
     @abc.abstractmethod
-    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> Plan: ...
+    def obstacle(self, device: torch.device) -> str | None:
+        """Why the kernels cannot run on ``device`` and what to do about it, or None if they can."""
 
-    def fit_taps(
-        self, cascade: Cascade, tap_tensors: Sequence[Tensor], data: Tensor
-    ) -> tuple[Cascade, Sequence[Tensor]]:
-        """The same filters, in a form that this back end's kernels take."""
-        return cascade, [taps.contiguous() for taps in tap_tensors] if tap_tensors else ()
+    @abc.abstractmethod
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> Plan | None:
+        """What this back end's planner makes of ``arguments``. None if it refuses or is missing."""
 
-    def execute(
+    def prepare(
         self,
         preparation: Preparation,
         description: tuple[Hashable, ...],
-        inputs: Sequence[Tensor],
-        extras: Sequence[Tensor] = (),
-    ) -> list[Tensor]:
-        """Extras are inputs of which the kernels expect no alignment, such as tap tensors."""
-        given = list(map(Tensor.data_ptr, inputs))
-        call = self._call_for(preparation, description, (*inputs, *extras), given)
-        return call.run(inputs[0], given, extras)
+        data: Tensors,
+        extras: Tensors = (),
+    ) -> Compute | None:
+        """A function that runs the call on any tensors with the dtypes and layouts of these.
 
-    def call_for_cascade(self, directed: DirectedCascade, inputs: Sequence[Tensor]) -> Call | None:
-        """What ``down`` or ``up`` runs, unless that takes tap tensors."""
-        if self.fit_taps(directed[2], (), inputs[0])[1]:
-            return None
-        given = list(map(Tensor.data_ptr, inputs))
-        return self._call_for(prepare_cascade, directed, inputs, given)
-
-    def down(self, signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
-        cascade, taps = self.fit_taps(cascade, tap_tensors, signal)
-        return self.execute(prepare_cascade, (True, signal.shape, cascade), (signal,), taps)
-
-    def up(
-        self,
-        bands: Sequence[Tensor],
-        signal_shape: Sequence[int],
-        cascade: Cascade,
-        tap_tensors: Sequence[Tensor],
-    ) -> Tensor:
-        cascade, taps = self.fit_taps(cascade, tap_tensors, bands[0])
-        return self.execute(prepare_cascade, (False, tuple(signal_shape), cascade), bands, taps)[0]
-
-    def correlate(
-        self, signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
-    ) -> Tensor:
-        description = (cascade, tuple(taps_shape))
-        return self.execute(_prepare_correlation, description, (signal, *bands))[0].sum(0)
-
-    def _call_for(
-        self,
-        preparation: Preparation,
-        description: tuple[Hashable, ...],
-        tensors: Sequence[Tensor],
-        given: Sequence[int],
-    ) -> Call:
-        first = tensors[0]
-        return self._recall(
+        Kernels may rely on the alignment of the data, but not on that of the extras. Alignment may
+        change a plan, but must not decide whether there is one.
+        """
+        first = data[0]
+        recall = functools.partial(
+            self._recall,
             preparation,
             description,
             first.device.index or 0,
             first.dtype,
             result_format(first),
-            are_aligned(given),
-            *[(each.shape, each.stride()) for each in tensors],
+            tuple([(each.shape, each.stride()) for each in (*data, *extras)]),
         )
+        aligned = math.gcd(*map(Tensor.data_ptr, data)) % 16 == 0
+        by_alignment: dict[bool, Any] = {aligned: recall(aligned)}
 
-    def _prepare(
+        def compute(data: Tensors, extras: Tensors) -> list[Tensor]:
+            addresses = list(map(Tensor.data_ptr, data))
+            aligned = math.gcd(*addresses) % 16 == 0
+            if aligned not in by_alignment:
+                by_alignment[aligned] = recall(aligned)
+            call: PreparedCall = by_alignment[aligned]
+            return call.run(data[0], addresses, extras)
+
+        return None if by_alignment[aligned] is None else compute
+
+    def execute(
+        self,
+        preparation: Preparation,
+        description: tuple[Hashable, ...],
+        data: Tensors,
+        extras: Tensors = (),
+    ) -> list[Tensor]:
+        """Prepares and runs a call for which the back end is known to have kernels."""
+        compute = self.prepare(preparation, description, data, extras)
+        assert compute is not None
+        return compute(data, extras)
+
+    def _call_preparation(
         self,
         preparation: Preparation,
         description: tuple[Hashable, ...],
         ordinal: int,
         dtype: torch.dtype,
         memory_format: torch.memory_format,
+        layouts: Sequence[tuple[Sizes, Sizes]],
         aligned: bool,
-        *given: tuple[Sizes, Sizes],
-    ) -> Call:
-        layouts = [Layout(*each) for each in given]
-        request = Request(ordinal, dtype, memory_format, aligned, layouts)
-        return preparation(self, request, *description)
-
-
-_CASCADE = Planners(_native.CpuPlan, _native.Plan)
-
-
-def prepare_cascade(
-    backend: PlannedBackend, request: Request, is_down: bool, signal_shape: Sizes, cascade: Cascade
-) -> Call:
-    shapes = band_shapes(signal_shape, cascade)
-    input_count = len(request.layouts) - cascade.taps.count(())
-    inputs = list(request.layouts[:input_count])
-    if not is_down:
-        check_bands(inputs, shapes)
-
-    order = axis_order(len(signal_shape), request.memory_format)
-    results = [dense_layout(shape, order) for shape in (shapes if is_down else [signal_shape])]
-    if 0 in signal_shape:
-        return Call(results)
-
-    problem = describe(
-        _native.Direction.down if is_down else _native.Direction.up,
-        request.dtype,
-        signal_shape,
-        [each.strides for each in (inputs + results if is_down else results + inputs)],
-        order,
-        cascade,
-        request.layouts[input_count:],
-        request.aligned,
-    )
-    plan = backend.plan(_CASCADE, request.ordinal, problem)
-    return planned_call(results, plan, request.dtype, results_first=not is_down)
-
-
-def _prepare_correlation(
-    backend: PlannedBackend, request: Request, cascade: Cascade, taps_shape: Sizes
-) -> Call:
-    """The one result is the stack of partial sums, which is the plan's scratch."""
-    signal, *bands = request.layouts
-    check_bands(bands, band_shapes(signal.shape, cascade))
-    dtype = accumulation_dtype(request.dtype)
-    if 0 in signal.shape:
-        return Call([dense_layout((0, *taps_shape))], dtype=dtype)
-
-    problem = describe(
-        _native.Direction.correlate,
-        request.dtype,
-        signal.shape,
-        [each.strides for each in request.layouts],
-        axis_order(len(signal.shape), request.memory_format),
-        cascade,
-        [dense_layout(taps_shape)],
-    )
-    plan = backend.plan(_CASCADE, request.ordinal, problem)
-    count = plan.scratch_sizes[0] // math.prod(taps_shape)
-    return Call([dense_layout((count, *taps_shape))], plan, dtype=dtype)
+    ) -> PreparedCall | None:
+        given = [Layout(tuple(shape), strides) for shape, strides in layouts]
+        return preparation(
+            self, Request(ordinal, dtype, memory_format, aligned, given), *description
+        )

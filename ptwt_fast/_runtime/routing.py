@@ -1,4 +1,4 @@
-"""Which back end computes a map: the caller's choice, and what the device offers."""
+"""Which back end a call may use: the caller's choice, and what the device offers."""
 
 import contextlib
 import threading
@@ -9,15 +9,14 @@ from typing import Final, Literal
 import torch
 
 from .. import _runtime
-from .._cascade import reference
 from .cpu import CpuBackend
-from .dtypes import Kernels
+from .plans import Backend
 
-BACKENDS: Final = ("auto", "native", "reference")
+CHOICES: Final = ("auto", "native", "reference")
 
 
 class _Choice(threading.local):
-    # Not a ContextVar, which torch.compile cannot read.
+    # A ContextVar would do the same, but torch.compile cannot read one.
     def __init__(self) -> None:
         self.name = "auto"
 
@@ -34,7 +33,7 @@ def backend(name: Literal["auto", "native", "reference"]) -> Iterator[None]:
     ``"native"`` raises a RuntimeError rather than fall back. ``"reference"`` takes plain torch.
     A backward pass keeps the choice of its forward pass, wherever and whenever it runs.
     """
-    check_backend(name)
+    check_choice(name)
     previous, _choice.name = _choice.name, name
     try:
         yield
@@ -42,37 +41,40 @@ def backend(name: Literal["auto", "native", "reference"]) -> Iterator[None]:
         _choice.name = previous
 
 
-def check_backend(name: str) -> None:
-    if name not in BACKENDS:
-        raise ValueError(f"backend must be one of {BACKENDS}, got {name!r}")
+def check_choice(name: str) -> None:
+    if name not in CHOICES:
+        raise ValueError(f"backend must be one of {CHOICES}, got {name!r}")
 
 
 def chosen_backend() -> str:
     return _choice.name
 
 
-def kernels_for(device: torch.device, choice: str) -> Kernels:
+def backend_for(device: torch.device, choice: str) -> Backend | None:
+    """The back end that may run on ``device``, or None if the reference must."""
     if choice == "reference":
-        return reference
+        return None
     native = _runtime.NATIVE.get(device.type)
     if native is None:
         if choice == "native":
             raise RuntimeError(f"backend 'native': there are no kernels for {device.type} tensors")
-        return reference
-    obstacle = native.obstacle(device)
-    return native if obstacle is None else fall_back(obstacle, choice)
-
-
-def numpy_kernels() -> CpuBackend | None:
-    """The kernels that take NumPy arrays as they are, unless those have to become tensors."""
-    if torch.compiler.is_compiling() or _choice.name == "reference":
+    elif obstacle := native.obstacle(device):
+        report_obstacle(obstacle, choice)
         return None
-    native = _runtime.NATIVE.get("cpu")
-    return native if isinstance(native, CpuBackend) else None
+    return native
 
 
-def fall_back(obstacle: str, choice: str) -> Kernels:
-    """The reference in place of kernels that cannot run: never silently, and only if allowed."""
+def takes_arrays() -> bool:
+    """Whether NumPy arrays may go to the CPU's kernels as they are, instead of becoming tensors."""
+    return (
+        not torch.compiler.is_compiling()
+        and _choice.name != "reference"
+        and type(_runtime.NATIVE.get("cpu")) is CpuBackend
+    )
+
+
+def report_obstacle(obstacle: str, choice: str) -> None:
+    """The reference never stands in for kernels silently: this raises, or warns once."""
     if choice == "native":
         raise RuntimeError(f"backend 'native': the kernels cannot run. {obstacle}")
     # setdefault is atomic, so of several threads exactly one warns.
@@ -83,4 +85,3 @@ def fall_back(obstacle: str, choice: str) -> Kernels:
             RuntimeWarning,
             stacklevel=2,
         )
-    return reference

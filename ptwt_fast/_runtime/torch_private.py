@@ -1,40 +1,36 @@
 """Every private name of torch that this package uses.
 
-A torch that lacks one still gives right results: ``MISSING`` says so, and the maps then run on the
-reference, which torch differentiates and batches by itself.
-
-Others cost no result if they vanish. One is that of ``guard_of``, and the back ends, which lie
-below this module, use these:
-
-- the allocators of ``allocation.py``, which falls back on the public call;
-- ``_C._cuda_getCurrentRawStream`` in ``cuda/backend.py``, which falls back on the public call;
-- ``_dynamo_marked_constant``, the mark of ``constants.constant``. Without it, torch.compile breaks
-  the graph at such a function. A test compares it with the mark that torch itself sets.
+A torch that lacks one still gives right results. If it is one that the operators need, ``MISSING``
+lists it, and the maps then run on the reference, which torch differentiates and batches by itself.
+The others only save time, and the public function takes their place.
 """
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 MISSING: list[str] = []
 
 
-def _find(path: str) -> Any:
+def _find(path: str, *, is_needed: bool = True) -> Any:
     try:
         return functools.reduce(getattr, path.split("."), torch)
     except AttributeError:
-        MISSING.append(f"torch.{path}")
+        if is_needed:
+            MISSING.append(f"torch.{path}")
         return None
 
 
 below_autograd = _find("_C._AutoDispatchBelowAutograd")
 func_is_active = _find("_C._are_functorch_transforms_active")
 allow_function_under_func = _find("_functorch.utils.enable_single_level_autograd_function")
-single_level_function = _find("autograd.function._SingleLevelFunction")
+_single_level_function = _find("autograd.function._SingleLevelFunction")
 set_forward_grad_enabled = _find("autograd.forward_ad._set_fwd_grad_enabled")
 add_legacy_batch_axis = _find("_add_batch_dim")
 remove_legacy_batch_axis = _find("_remove_batch_dim")
@@ -43,10 +39,21 @@ _has_storage = _find("_C._has_storage")
 _is_zero_tensor = _find("Tensor._is_zerotensor")
 _find("autograd.forward_ad._current_level")
 
+# The code that Inductor generates allocates with these two. They skip the dispatcher and take less
+# than half the time, which tells when there are many bands.
+empty_on_cpu = _find("_C._dynamo.guards._empty_strided_cpu", is_needed=False)
+empty_on_current_gpu = _find("_C._dynamo.guards._empty_strided_cuda", is_needed=False)
+current_gpu = _find("_C._cuda_getDevice", is_needed=False) or torch.cuda.current_device
+# The handle of a GPU's current stream, in a tenth of the time that the public function takes.
+current_stream = _find("_C._cuda_getCurrentRawStream", is_needed=False) or (
+    lambda ordinal: torch.cuda.current_stream(ordinal).cuda_stream
+)
+
 PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 
 def may_skip_dispatcher(tensors: Sequence[Tensor]) -> bool:
+    """Whether kernels may read the tensors' memory. The caller has ruled out torch.compile."""
     return not is_watched() and hold_their_values(tensors)
 
 
@@ -76,10 +83,11 @@ def hold_their_values(tensors: Sequence[Tensor]) -> bool:
 
 
 def guard_of(tensors: Sequence[Tensor]) -> Callable[..., bool] | None:
-    """The test by which Dynamo knows that as many other tensors differ from these only in values.
+    """A function that tells whether as many other tensors differ from these only in their values.
 
-    It compares type, dispatch keys (with the negative and the conjugate bit), dtype, device,
-    ``requires_grad``, shape and strides. There is none for a list that has a tensor twice.
+    It is Dynamo's guard, which compares type, dispatch keys (with the negative and the conjugate
+    bit), dtype, device, ``requires_grad``, shape and strides. A list that has a tensor twice has no
+    guard.
     """
     try:
         guards: Any = torch._C._dynamo.guards
@@ -89,8 +97,49 @@ def guard_of(tensors: Sequence[Tensor]) -> Callable[..., bool] | None:
         return None
 
 
-def is_plain(tensor: Tensor) -> bool:
-    """Whether nothing traces, batches or differentiates the tensor, so that it may be read."""
-    if torch.compiler.is_compiling() or (tensor.requires_grad and torch.is_grad_enabled()):
+def is_plain(*tensors: Tensor) -> bool:
+    """Whether nothing traces, batches or differentiates the tensors, so that they may be read."""
+    if torch.compiler.is_compiling():
         return False
-    return may_skip_dispatcher([tensor])
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        return False
+    return may_skip_dispatcher(tensors)
+
+
+def unpack_dual(tensor: Tensor) -> Any:
+    # There is only level 0, and compiled code opens it without telling forward_ad.
+    return forward_ad.unpack_dual(tensor, level=0)
+
+
+def has_tangent(tensor: Tensor) -> bool:
+    return not tensor.is_inference() and unpack_dual(tensor).tangent is not None
+
+
+def is_differentiated(tensor: Tensor) -> bool:
+    """Whether reverse mode or forward mode wants a derivative by the tensor."""
+    return (tensor.requires_grad and torch.is_grad_enabled()) or has_tangent(tensor)
+
+
+def direct_apply(function: type[torch.autograd.Function]) -> Any:
+    """``function.apply`` without its Python layer, which only torch.func needs."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
+
+
+def single_level_apply(function: type[torch.autograd.Function]) -> Any:
+    """``function.apply`` for a kernel that torch.func has called for one of its transforms.
+
+    A Function would start torch.func's dispatch again from the top. Its base class records for the
+    current transform alone, but does not suit compiled autograd, so we need both.
+    """
+    methods = {name: vars(function)[name] for name in ("forward", "backward", "jvp")}
+    base = _single_level_function or torch.autograd.Function
+    single_level: Any = type(function.__name__, (base,), methods)
+    return single_level.apply
+
+
+def constant(function: _Function) -> _Function:
+    """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
+    # torch.compiler.assume_constant_result sets this mark, after seconds spent on importing Dynamo.
+    # Without it torch.compile would break the graph. A test compares it with torch's own.
+    vars(function)["_dynamo_marked_constant"] = True
+    return function

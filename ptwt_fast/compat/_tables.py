@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._runtime import torch_private
-from .._runtime.constants import cached, constant
+from .._runtime.constants import cached
+from .._runtime.torch_private import constant
 
 Values = Callable[..., NDArray[np.float64]]
 

@@ -8,9 +8,11 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._cascade.cascade import ANTIREFLECT, PERIODIZATION, SMOOTH, Cascade
+from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIZATION, SMOOTH
+from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime.dtypes import DTYPES
 
+from .. import native_calls
 from ..kernel_checks import MODES, check, cpu_backends, dense, random_cascade, strided
 
 pytestmark = pytest.mark.sanitized
@@ -62,7 +64,9 @@ def test_every_half_value_is_converted_as_torch_does(dtype, step):
     for backend in cpu_backends():
         for scales in [(1.0, 0.5), (1.5, 1.0009765625), (0.3, 700.1)]:
             cascade = Cascade((0,), (0,), (2,), ((scales[0], 0.0, scales[1], 0.0),), 1)
-            for band, scale in zip(backend.down(signal, cascade, ()), scales, strict=True):
+            for band, scale in zip(
+                native_calls.down(backend, signal, cascade, ()), scales, strict=True
+            ):
                 expected = (values.float() * torch.tensor(scale)).to(dtype)
                 torch.testing.assert_close(band, expected, rtol=0, atol=0, equal_nan=True)
 
@@ -72,8 +76,10 @@ def test_half_types_are_rounded_only_at_the_end(dtype):
     signal = (torch.randn(300000) * 0.05 + 10).to(dtype)
     cascade = random_cascade(random.Random(0), [0], [PERIODIZATION], [8], 6)
     backend = cpu_backends()[0]
-    bands = backend.down(signal, cascade, ())
-    for band, wide in zip(bands, backend.down(signal.float(), cascade, ()), strict=True):
+    bands = native_calls.down(backend, signal, cascade, ())
+    for band, wide in zip(
+        bands, native_calls.down(backend, signal.float(), cascade, ()), strict=True
+    ):
         assert torch.equal(band, wide.to(dtype))
-    wide = backend.up([band.float() for band in bands], signal.shape, cascade, ())
-    assert torch.equal(backend.up(bands, signal.shape, cascade, ()), wide.to(dtype))
+    wide = native_calls.up(backend, [band.float() for band in bands], signal.shape, cascade, ())
+    assert torch.equal(native_calls.up(backend, bands, signal.shape, cascade, ()), wide.to(dtype))

@@ -7,8 +7,9 @@ import pytest
 import torch
 
 import ptwt_fast
+from ptwt_fast._arguments.modes import SYMMETRIC
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
+from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend
 from tests import emulation
@@ -20,6 +21,8 @@ from tests.conformance.subjects import (
     with_gradients,
 )
 from tests.oracle import assert_close, assert_like_pywavelets
+
+from .. import native_calls
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 
@@ -58,7 +61,10 @@ def check_every_map(backend, ordinal, after_each=lambda: None):
         ("up", [bands_there], [bands], [signal.shape, cascade, [taps]]),
         ("correlate", [there, bands_there], [signal, bands], [cascade, taps.shape]),
     ]:
-        assert_close(getattr(backend, name)(*ours, *rest), getattr(reference, name)(*theirs, *rest))
+        assert_close(
+            getattr(native_calls, name)(backend, *ours, *rest),
+            getattr(reference, name)(*theirs, *rest),
+        )
         after_each()
 
 

@@ -9,8 +9,10 @@ from torch.utils._pytree import tree_map
 
 import ptwt_fast
 from ptwt_fast import _native
-from ptwt_fast._cascade.cascade import ZERO, Cascade
-from ptwt_fast._runtime.plans import Request, prepare_cascade
+from ptwt_fast._arguments.modes import ZERO
+from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._cascade.native import prepare_cascade
+from ptwt_fast._runtime.plans import Request
 from ptwt_fast._runtime.strides import dense_layout
 from tests import emulation
 from tests.oracle import TOLERANCE, assert_close, pywavelets

@@ -11,12 +11,11 @@ import pytest
 import torch
 
 from ptwt_fast import _native
+from ptwt_fast._arguments.modes import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.gpu import Gpu
 from ptwt_fast._runtime.dtypes import DTYPES, accumulation_dtype
-from ptwt_fast._transforms.packets import native as planned_packets
 from ptwt_fast._transforms.packets.reference import (
     ORDERS,
     Packets,
@@ -26,7 +25,7 @@ from ptwt_fast._transforms.packets.reference import (
     up_by_levels,
 )
 
-from .. import emulation
+from .. import emulation, native_calls
 from ..cuda.test_compilation import Recorder
 from ..kernel_checks import (
     MODES,
@@ -59,7 +58,7 @@ def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense
     up = up_by_levels(reference.up, exact(bands), shape, packets, exact_taps)
     for backend, (data, expected) in itertools.product(backends, [(signal, down), (bands, up)]):
         is_down = expected is down
-        found = planned_packets.transform(backend, data, shape, packets, taps, is_down=is_down)
+        found = native_calls.packets(backend, data, shape, packets, taps, is_down=is_down)
         assert_close([found], [expected], dtype, f"{is_down=}, {what}")
 
 
@@ -170,5 +169,5 @@ def test_levels_share_launches(caplog, shape, axes, length, launches):
     gpu = Gpu(_native.Device(emulation.stub_driver(), emulation.IDLE), Recorder())
     backend = CudaBackend(lambda _: gpu, lambda _: 0)
     with caplog.at_level(logging.DEBUG, "ptwt_fast"):
-        planned_packets.transform(backend, torch.empty(shape), shape, packets, (), is_down=True)
+        native_calls.packets(backend, torch.empty(shape), shape, packets, (), is_down=True)
     assert len(caplog.records) == launches

@@ -13,7 +13,7 @@ import pywt
 import torch
 
 import ptwt_fast
-from ptwt_fast._runtime.plans import Call
+from ptwt_fast._runtime.plans import PreparedCall
 
 from ..oracle import assert_close, filter_bank, widened
 
@@ -126,7 +126,7 @@ def test_level_0_in_frequency_order_is_the_root():
 
 def test_a_level_takes_one_call():
     tree = ptwt_fast.WaveletPacket2D(torch.randn(2, 33, 40), "db2")
-    with mock.patch.object(Call, "run", autospec=True, side_effect=Call.run) as run:
+    with mock.patch.object(PreparedCall, "run", autospec=True, side_effect=PreparedCall.run) as run:
         assert len(tree.get_level(3)) == 64
         assert run.call_count == 3
         tree.reconstruct()

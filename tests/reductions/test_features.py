@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import ptwt_fast
 from ptwt_fast import feature_names, features
 from ptwt_fast._runtime.cpu import CpuBackend
-from ptwt_fast._transforms.features.native import tabulate
 
+from .. import native_calls
 from ..oracle import MODES, TOLERANCE, assert_close, filter_bank, pywavelets
 from .definitions import ALL, assert_statistics, statistics_of
 
@@ -187,7 +187,9 @@ def test_the_cpus_table_at_every_short_length(dtype):
     lengths = [*range(2, 20), 255, 256, 257, 1031]
     bands = [torch.randn(2, length, dtype=dtype) ** 3 for length in lengths]
     stats = ALL[:1] + ALL[2:]
-    for band, row in zip(bands, tabulate(CpuBackend(), bands, stats).unbind(-2), strict=True):
+    for band, row in zip(
+        bands, native_calls.tabulate(CpuBackend(), bands, stats).unbind(-2), strict=True
+    ):
         assert_statistics(row, statistics_of([band], stats)[:, 0], TOLERANCE[dtype] / 5, stats)
 
 

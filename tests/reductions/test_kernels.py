@@ -6,15 +6,14 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._arguments.modes import synthesis_mode
+from ptwt_fast._arguments.modes import PERIODIZATION, synthesis_mode
 from ptwt_fast._cascade import reference
-from ptwt_fast._cascade.cascade import PERIODIZATION
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 from ptwt_fast._transforms.denoising.rules import RULES
-from ptwt_fast._transforms.features.native import fused_features, fused_shrink
 
+from .. import native_calls
 from ..emulation import HOPPER, SMALL, TINY_GRID
 from ..kernel_checks import (
     assert_close,
@@ -53,7 +52,7 @@ def check_features(backend, signal, cascade, stats=SMOOTH_STATISTICS):
         # Where SciPy has no answer for a constant band, ours is 0. NaN marks the whole band.
         expected[..., index, :] = expected[..., index, :].nan_to_num()
         expected[..., index, :][band.isnan().any(-1)] = torch.nan
-    found = fused_features(backend, signal, cascade, stats)
+    found = native_calls.fused_features(backend, signal, cascade, stats)
     assert found.dtype == accumulation_dtype(signal.dtype)
     tolerance = 1e-11 if signal.dtype == torch.float64 else 2e-5
     what = f"{signal.shape}, {signal.stride()}, {cascade._replace(taps=())}"
@@ -77,7 +76,9 @@ def check_shrink(backend, rng, signal, cascade, kind="soft"):
     expected = reference.up(bands, signal.shape, synthesis, ())
     numbers = tuple(None if torch.is_tensor(each) else each for each in thresholds)
     tensors = [each for each in thresholds if torch.is_tensor(each)]
-    found = fused_shrink(backend, signal, cascade, synthesis.taps[0], kind, numbers, tensors)
+    found = native_calls.fused_shrink(
+        backend, signal, cascade, synthesis.taps[0], kind, numbers, tensors
+    )
     what = f"{signal.shape}, {signal.stride()}, {cascade._replace(taps=())}"
     assert_close([found], [expected], signal.dtype, what)
 
@@ -166,21 +167,26 @@ def test_what_does_not_fit_is_left_to_the_composition(device, backend_for):
     for length, levels in (4, 11), (130, 1):
         cascade = random_cascade(rng, [1], [0], [length], levels)
         assert (
-            fused_shrink(backend, signal, cascade, cascade.taps[0], "soft", (1.0,) * levels, ())
+            native_calls.fused_shrink(
+                backend, signal, cascade, cascade.taps[0], "soft", (1.0,) * levels, ()
+            )
             is None
         )
-    assert fused_features(backend, signal, cascade, USUAL) is None
+    assert native_calls.fused_features(backend, signal, cascade, USUAL) is None
     # These taps and the other parameters come to more than a launch takes.
     cascade, wide = random_cascade(rng, [1], [0], [128], 1), signal.double()
-    assert fused_shrink(backend, wide, cascade, cascade.taps[0], "soft", (1.0,), ()) is None
+    assert (
+        native_calls.fused_shrink(backend, wide, cascade, cascade.taps[0], "soft", (1.0,), ())
+        is None
+    )
 
 
 def test_public_calls_are_one_launch_and_keep_only_their_inputs(device, backend_for, monkeypatch):
     backend_for()
     preparations, saved = [], []
-    execute = NATIVE[device].execute
+    prepare = NATIVE[device].prepare
     monkeypatch.setattr(
-        NATIVE[device], "execute", lambda *given: preparations.append(given[0]) or execute(*given)
+        NATIVE[device], "prepare", lambda *given: preparations.append(given[0]) or prepare(*given)
     )
     signal = torch.randn(4, 300, dtype=torch.float64, device=device, requires_grad=True)
     threshold = torch.rand(4, dtype=torch.float64, device=device, requires_grad=True)

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from ..._runtime.dtypes import Kernels
 from ..cascade import Cascade
 from . import decimated, stationary
 
 
 def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
-    return _family(cascade).down(signal, cascade, tap_tensors)
+    function = decimated.down if cascade.start_level is None else stationary.down
+    return function(signal, cascade, tap_tensors)
 
 
 def up(
@@ -24,14 +24,12 @@ def up(
     cascade: Cascade,
     tap_tensors: Sequence[Tensor],
 ) -> Tensor:
-    return _family(cascade).up(bands, signal_shape, cascade, tap_tensors)
+    function = decimated.up if cascade.start_level is None else stationary.up
+    return function(bands, signal_shape, cascade, tap_tensors)
 
 
 def correlate(
     signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
 ) -> Tensor:
-    return _family(cascade).correlate(signal, bands, cascade, taps_shape)
-
-
-def _family(cascade: Cascade) -> Kernels:
-    return decimated if cascade.start_level is None else stationary
+    function = decimated.correlate if cascade.start_level is None else stationary.correlate
+    return function(signal, bands, cascade, taps_shape)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..._arguments.modes import is_periodized
 from .. import boundary
-from ..cascade import Cascade, band_length, band_shapes, is_periodized
+from ..cascade import Cascade, band_length, band_shapes
 from .operands import Filters, as_result, enter, filters_of, leave, total
 
 

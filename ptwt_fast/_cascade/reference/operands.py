@@ -11,7 +11,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from ..._runtime.dtypes import accumulation_dtype, result_format
+from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.strides import result_format
 from ..cascade import Cascade
 
 Filter = Sequence[float] | Sequence[Tensor]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from ..cascade import ZERO, Cascade
+from ..._arguments.modes import ZERO
+from ..cascade import Cascade
 from .operands import Filter, as_result, enter, filters_of, leave, total
 
 

@@ -1,24 +1,18 @@
-"""The maps on CUDA tensors."""
+"""The back end of CUDA tensors."""
 
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from ... import _native
-from ..._cascade.cascade import Cascade
-from ..._cascade.long_taps import with_long_taps_in_memory
-from ..plans import PlannedBackend, Planners
+from .. import torch_private
+from ..plans import Backend, Planners
 from .gpu import Gpu, open_gpu
 from .nvrtc import UnavailableError
 
 _LOG = logging.getLogger("ptwt_fast")
-
-
-def _public_current_stream(ordinal: int) -> int:
-    return int(torch.cuda.current_stream(ordinal).cuda_stream)
 
 
 class _LoadedPlan:
@@ -43,16 +37,13 @@ class _LoadedPlan:
         self._device.run(self._plan, self._functions, addresses, stream)
 
 
-class CudaBackend(PlannedBackend):
-    """See NativeBackend. The arguments are what tests replace to run without a GPU."""
+class CudaBackend(Backend):
+    """Tests replace the two arguments to run without a GPU."""
 
     def __init__(
         self,
         open_gpu: Callable[[int], Gpu] = open_gpu,
-        # The private function takes a tenth of the time of the public one.
-        current_stream: Callable[[int], int] = getattr(  # noqa: B008
-            torch._C, "_cuda_getCurrentRawStream", _public_current_stream
-        ),
+        current_stream: Callable[[int], int] = torch_private.current_stream,
     ) -> None:
         super().__init__()
         self._open_gpu = open_gpu
@@ -70,7 +61,7 @@ class CudaBackend(PlannedBackend):
         return gpu
 
     def _gpu_or_obstacle(self, ordinal: int) -> Gpu | str:
-        # No lock, which a fork could copy while it is held. Of racing threads, the first one wins.
+        # We take no lock, which a fork could copy while it is held. The first thread wins a race.
         if ordinal not in self._gpus:
             try:
                 self._gpus.setdefault(ordinal, self._open_gpu(ordinal))
@@ -78,14 +69,7 @@ class CudaBackend(PlannedBackend):
                 self._gpus.setdefault(ordinal, str(error))
         return self._gpus[ordinal]
 
-    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _LoadedPlan:
+    def plan(self, planners: Planners, ordinal: int, *arguments: Any) -> _LoadedPlan | None:
         gpu = self.gpu(ordinal)
-        plan = planners.cuda(*arguments, gpu.device.limits)
-        return _LoadedPlan(plan, gpu, ordinal, self._current_stream)
-
-    def fit_taps(
-        self, cascade: Cascade, tap_tensors: Sequence[Tensor], data: Tensor
-    ) -> tuple[Cascade, Sequence[Tensor]]:
-        if max(cascade.filter_lengths) > _native.MAX_TAPS_BY_VALUE:
-            cascade, tap_tensors = with_long_taps_in_memory(cascade, tap_tensors, data)
-        return cascade, [taps.contiguous() for taps in tap_tensors] if tap_tensors else ()
+        plan = planners.cuda(*arguments, gpu.device.limits) if planners.cuda else None
+        return None if plan is None else _LoadedPlan(plan, gpu, ordinal, self._current_stream)

@@ -16,8 +16,8 @@ from ..._arguments.choices import choice
 from ..._arguments.integers import integer
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import FilterBank
-from ..._runtime.constants import constant
-from ..._runtime.torch_private import is_plain
+from ..._runtime.torch_private import constant, is_plain
+from ..._runtime.transfer import to_device
 from .bank import MAX_CYCLES, MAX_PRECISION, MAX_SCALE_COUNT, METHODS, Bank
 from .mother import (
     COMPLEX_SAMPLES,
@@ -258,8 +258,7 @@ def _check_count(scales: Any) -> None:
 
 
 def moved(scales: Tensor, device: torch.device) -> Tensor:
-    # Only a copy to an accelerator may be left to finish by itself.
-    return scales.to(device, widest_dtype(device), non_blocking=scales.is_cpu)
+    return to_device(scales, device, widest_dtype(device))
 
 
 def widest_dtype(device: torch.device) -> torch.dtype:

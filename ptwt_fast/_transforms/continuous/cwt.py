@@ -14,9 +14,10 @@ from ..._arguments import memory
 from ..._arguments.arrays import Array, like, to_tensor
 from ..._arguments.choices import choice
 from ..._arguments.integers import integer, resolve_axes
-from ..._ops import chosen_backend, run
+from ..._ops.dispatch import run
 from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened
+from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_plain
 from . import fixed
 from .arguments import (
@@ -30,7 +31,7 @@ from .arguments import (
     widest_dtype,
 )
 from .bank import Bank, coefficient_count, coefficient_dtype, on_the_host
-from .maps import Down
+from .maps import CwtDown
 from .mother import centre_frequency, samples
 
 _OUTPUTS: Final = ("coef", "abs", "power")
@@ -85,7 +86,7 @@ def cwt(
             tensor.to(widest_dtype(signal.device))[(None,) * (signal.ndim - 1)]
             for tensor in scale_tensors
         ]
-        map_ = Down(bank, signal.shape, signal.dtype, count, chosen_backend())
+        map_ = CwtDown(bank, signal.shape, signal.dtype, count, chosen_backend())
         coefs = finish(run(map_, [signal], right)[0]).to(dtype)
 
     frequencies = _frequencies(bank, scale_tensors, period, given)

@@ -7,8 +7,8 @@ from ... import _native
 from ..._runtime import NATIVE
 from ..._runtime.constants import cached
 from ..._runtime.cuda import CudaBackend
-from ..._runtime.plans import Call, PlannedBackend, Planners, Request, no_planner
-from ..._runtime.strides import SCALAR_TYPES
+from ..._runtime.dtypes import SCALAR_TYPES
+from ..._runtime.plans import Backend, Planners, PreparedCall, Request
 from .plan import Group
 
 
@@ -24,7 +24,7 @@ def cleaned(data: Tensor) -> Tensor:
 
 
 def mark(
-    backend: PlannedBackend, source: Tensor, target: Tensor, groups: tuple[Group, ...], is_up: bool
+    backend: Backend, source: Tensor, target: Tensor, groups: tuple[Group, ...], is_up: bool
 ) -> None:
     """Writes to ``target``. Both are (scales, rows, length), and a signal has one scale."""
     spans = cached(source.device, _spans, tuple([group.spans for group in groups]))
@@ -40,11 +40,11 @@ def _spans(groups: tuple[tuple[int, ...], ...]) -> Tensor:
 
 
 def _prepare(
-    backend: PlannedBackend, request: Request, target_dtype: torch.dtype, is_up: bool, hop: int
-) -> Call:
+    backend: Backend, request: Request, target_dtype: torch.dtype, is_up: bool, hop: int
+) -> PreparedCall:
     operands = [
         _native.GapOperand(SCALAR_TYPES[dtype], *layout)
         for dtype, layout in zip((request.dtype, target_dtype), request.layouts, strict=False)
     ]
-    planners = Planners(no_planner, _native.plan_gaps)
-    return Call([], backend.plan(planners, request.ordinal, *operands, is_up, hop))
+    planners = Planners(cuda=_native.plan_gaps)
+    return PreparedCall([], backend.plan(planners, request.ordinal, *operands, is_up, hop))

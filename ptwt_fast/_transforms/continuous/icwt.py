@@ -16,14 +16,15 @@ from torch import Tensor
 
 from ..._arguments.arrays import Array, like, to_tensor
 from ..._arguments.integers import integer
-from ..._ops import chosen_backend, run
+from ..._ops.dispatch import run
 from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened
+from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_plain
 from .arguments import ContinuousWavelet, describe_bank, moved, widest_dtype
 from .bank import Bank, coefficient_dtype, on_the_host, reach, span
 from .cwt import transformed_axis
-from .maps import Down, Up
+from .maps import CwtDown, CwtUp
 from .mother import is_complex
 from .weights import weights
 
@@ -87,7 +88,7 @@ def icwt(
         tensor.to(widest_dtype(target.device))[(None,) * (len(shape) - 1)]
         for tensor in scale_tensors
     ]
-    down, up = (kind(bank, shape, dtype, count, chosen_backend()) for kind in (Down, Up))
+    down, up = (kind(bank, shape, dtype, count, chosen_backend()) for kind in (CwtDown, CwtUp))
 
     # Eigenvalues above (c / steps)^2 are inverted to within 1 / cosh(2 c). Both shrink with steps.
     floor = min(0.5, ((1 + math.log(steps)) / steps) ** 2)

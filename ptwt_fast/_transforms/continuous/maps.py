@@ -1,24 +1,22 @@
 """The two maps of the continuous transform. Each is the other's gradient.
 
-``right`` is empty, or holds the scales as a tensor (*batch or ones, scales). The maps are not
-linear in those, so scales that vary leave the operators for torch's own.
-
-Exported programs store the operators' names and schemas, which therefore never change.
+The extras are empty, or hold the scales as a tensor (*batch or ones, scales). The maps are not
+linear in the scales, so scales that are differentiated are composed of torch's own operators.
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Final, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, Final, Self, TypeVar
 
 import torch
 from torch import Tensor
 
-from ..._cascade import reference as plain_torch
-from ..._cascade import schema
-from ..._ops import library
-from ..._ops.map import Call, Run, Tensors
-from ..._runtime import torch_private
-from ..._runtime.dtypes import Kernels
-from ..._runtime.torch_private import is_plain
+from ..._ops.library import register, write_sizes
+from ..._ops.map import Map, Shapes
+from ..._ops.operation import Application
+from ..._runtime.plans import Backend, Compute, Tensors
+from ..._runtime.torch_private import is_plain, may_skip_dispatcher
+from ..._runtime.transfer import to_device
 from . import fixed, reference, varying
 from .bank import (
     MAX_PRECISION,
@@ -46,19 +44,18 @@ def _is_one_row(scales: Tensor) -> bool:
     return all(size == 1 or (size > 1 and stride == 0) for size, stride in batch)
 
 
-class _BankMap:
-    def __init__(
-        self, bank: Bank, shape: Sequence[int], dtype: torch.dtype, scale_count: int, backend: str
-    ) -> None:
-        """``shape`` and ``dtype`` are the signal's."""
-        self.bank, self.shape, self.dtype = bank, shape, dtype
-        self.scale_count, self.backend = scale_count, backend
+@dataclass(eq=False)
+class _BankMap(Map):
+    reads_extras_on_host = True
 
-    def as_cascade(self) -> None:
-        return None
+    bank: Bank
+    shape: Sequence[int]  # of the signal
+    dtype: torch.dtype  # of the signal
+    scale_count: int
+    choice: str
 
-    def is_bilinear(self) -> bool:
-        return False
+    def batch_axes(self) -> tuple[Sequence[int], Sequence[int]]:
+        return range(len(self.shape) - 1), range(len(self.shape) - 1)
 
     def batched(self, size: int) -> Self:
         return self._of(type(self), (size, *self.shape))
@@ -66,29 +63,33 @@ class _BankMap:
     def with_batch_of(self, data: Tensor) -> Self:
         return self._of(type(self), (*data.shape[: len(self.shape) - 1], self.shape[-1]))
 
-    def right_gradient(self, gradients: Tensors, left: Tensors, right: Tensors) -> Call:
-        raise NotImplementedError("scales that vary are computed in steps")
-
-    def in_steps(self, run: Run, left: Tensors, right: Tensors) -> list[Tensor]:
+    def compose(self, data: Tensors, scales: Tensors, /) -> list[Tensor]:
         if self.bank.method != "exact":
             raise ValueError(
                 f"scales can be differentiated only with method='exact', got {self.bank.method!r}"
             )
-        return [self._of_scale_tensor(left[0], right[0])]
+        return [self._of_scale_tensor(data[0], scales[0])]
 
-    def call_kernels(self, kernels: Kernels, left: Tensors, right: Tensors) -> list[Tensor]:
-        bank = self.bank
-        is_traced = torch.compiler.is_compiling() or not torch_private.may_skip_dispatcher(
-            (*left, *right)
-        )
+    def reference(self, data: Tensors, scales: Tensors, /) -> list[Tensor]:
+        is_traced = torch.compiler.is_compiling() or not may_skip_dispatcher((*data, *scales))
         # A device without native kernels is given the reference, but ``fixed`` runs anywhere.
-        is_reference = kernels is plain_torch and (is_traced or self.backend == "reference")
-        if right:
-            scales = right[0]
-            if is_reference or not (scales.is_cpu and _is_one_row(scales)):
-                return [self._of_scale_tensor(left[0], scales)]
+        if not is_traced and self.choice != "reference":
+            return self._of_plain_tensors(data, scales)
+        if scales:
+            return [self._of_scale_tensor(data[0], scales[0])]
+        return [self._of_values(reference, data[0], self.bank)]
+
+    def native(self, backend: Backend, data: Tensors, scales: Tensors, /) -> Compute | None:
+        return self._of_plain_tensors
+
+    def _of_plain_tensors(self, data: Tensors, extras: Tensors) -> list[Tensor]:
+        bank = self.bank
+        if extras:
+            (scales,) = extras
+            if not (scales.is_cpu and _is_one_row(scales)):
+                return [self._of_scale_tensor(data[0], scales)]
             bank = bank._replace(scales=tuple(scales[(0,) * (scales.ndim - 1)].tolist()))
-        return [self._of_values(reference if is_reference else fixed, left[0], bank)]
+        return [self._of_values(fixed, data[0], bank)]
 
     def _of_scale_tensor(self, data: Tensor, scales: Tensor) -> Tensor:
         length = self.shape[-1]
@@ -97,9 +98,7 @@ class _BankMap:
         if are_plain and scales.is_cpu:
             spans = [span(self.bank, scale) for scale in scales.flatten().tolist()]
             widest = reach(max(spans, default=0), length)
-        # Only a copy to an accelerator may be left to finish by itself.
-        scales = scales.to(data.device, non_blocking=scales.is_cpu)
-        return self._vary(data, scales, widest, are_plain)
+        return self._vary(data, to_device(scales, data.device), widest, are_plain)
 
     def _of_values(self, module: Any, data: Tensor, bank: Bank) -> Tensor:
         raise NotImplementedError
@@ -108,19 +107,19 @@ class _BankMap:
         raise NotImplementedError
 
     def _of(self, kind: type[_Kind], shape: Sequence[int]) -> _Kind:
-        return kind(self.bank, shape, self.dtype, self.scale_count, self.backend)
+        return kind(self.bank, shape, self.dtype, self.scale_count, self.choice)
 
     def _coefficient_shape(self) -> tuple[int, ...]:
         return (*self.shape[:-1], self.scale_count, coefficient_count(self.bank, self.shape[-1]))
 
-    def _write(self, right: Tensors) -> tuple[Any, ...]:
+    def _write(self, tensors: Tensors) -> tuple[Any, ...]:
         (family, parameters, lower, upper), method, precision, hop, scales = self.bank
         wavelet = family, list(parameters), [lower, upper]
-        return list(right), list(scales), *wavelet, method, precision, hop, self.backend
+        return list(tensors), list(scales), *wavelet, method, precision, hop, self.choice
 
     @classmethod
     def _read(cls, shape: Sequence[int], dtype: torch.dtype, *arguments: Any) -> Self:
-        tensors, scales, family, parameters, bounds, method, precision, hop, backend = arguments
+        tensors, scales, family, parameters, bounds, method, precision, hop, choice = arguments
         mother = Mother(family, tuple(parameters), *bounds)
         if not (
             method in METHODS
@@ -138,40 +137,35 @@ class _BankMap:
                 f"describe a transform of a {dtype} signal of shape {tuple(shape)}"
             )
         count = tensors[0].shape[-1] if tensors else len(scales)
-        return cls(
-            Bank(mother, method, precision, hop, tuple(scales)), shape, dtype, count, backend
-        )
+        return cls(Bank(mother, method, precision, hop, tuple(scales)), shape, dtype, count, choice)
 
 
-class Down(_BankMap):
-    """[signal] -> [coefficients]."""
+@register
+class CwtDown(_BankMap):
+    """Takes the signal to its coefficients."""
 
-    schema: ClassVar[str] = f"cwt_down(Tensor signal, {_BANK}) -> Tensor"
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        return (len(self.shape) - 1,)
+    schema = f"cwt_down(Tensor signal, {_BANK}) -> Tensor"
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
+    def from_arguments(cls, *arguments: Any) -> Application:
         signal, *rest = arguments
         return cls._read(signal.shape, signal.dtype, *rest), [signal], rest[0]
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        return [torch.ops.ptwt_fast.cwt_down.default(left[0], *self._write(right))]
+    def to_arguments(self, data: Tensors, scales: Tensors, /) -> tuple[Any, ...]:
+        return data[0], *self._write(scales)
 
-    def left_shapes(self) -> Sequence[Sequence[int]]:
+    def data_shapes(self) -> Shapes:
         return [self.shape]
 
-    def result_shapes(self) -> Sequence[Sequence[int]]:
+    def result_shapes(self) -> Shapes:
         return [self._coefficient_shape()]
 
-    def empty_results(self, left: Tensors) -> list[Tensor]:
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
         dtype = coefficient_dtype(self.bank, self.dtype)
-        return [empty_coefficients(left[0], self._coefficient_shape(), dtype)]
+        return [empty_coefficients(data[0], self._coefficient_shape(), dtype)]
 
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
-        return self._of(Up, self.shape), gradients, right
+    def data_gradient(self, gradients: Tensors, scales: Tensors, /) -> Application:
+        return self._of(CwtUp, self.shape), gradients, scales
 
     def _of_values(self, module: Any, data: Tensor, bank: Bank) -> Tensor:
         result: Tensor = module.down(data, bank)
@@ -181,19 +175,14 @@ class Down(_BankMap):
         return varying.down(data, scales, self.bank, reach, may_cache)
 
 
-class Up(_BankMap):
-    """[coefficients] -> [signal] of ``length``. ``real`` keeps only its real part."""
+@register
+class CwtUp(_BankMap):
+    """Takes coefficients to a signal of ``length``. ``real`` keeps only its real part."""
 
-    schema: ClassVar[str] = (
-        f"cwt_up(Tensor coefficients, SymInt length, bool real, {_BANK}) -> Tensor"
-    )
-
-    @property
-    def axes(self) -> tuple[int, ...]:
-        return len(self.shape) - 1, len(self.shape)
+    schema = f"cwt_up(Tensor coefficients, SymInt length, bool real, {_BANK}) -> Tensor"
 
     @classmethod
-    def from_arguments(cls, *arguments: Any) -> Call:
+    def from_arguments(cls, *arguments: Any) -> Application:
         data, length, real, *rest = arguments
         dtype = data.dtype.to_real() if real else data.dtype
         map_ = cls._read((*data.shape[:-2], length), dtype, *rest)
@@ -205,21 +194,21 @@ class Up(_BankMap):
             )
         return map_, [data], rest[0]
 
-    def call_operator(self, left: Tensors, right: Tensors) -> list[Tensor]:
-        signal = *schema.write_sizes(self.shape[-1:]), not self.dtype.is_complex
-        return [torch.ops.ptwt_fast.cwt_up.default(left[0], *signal, *self._write(right))]
+    def to_arguments(self, data: Tensors, scales: Tensors, /) -> tuple[Any, ...]:
+        signal = *write_sizes(self.shape[-1:]), not self.dtype.is_complex
+        return data[0], *signal, *self._write(scales)
 
-    def left_shapes(self) -> Sequence[Sequence[int]]:
+    def data_shapes(self) -> Shapes:
         return [self._coefficient_shape()]
 
-    def result_shapes(self) -> Sequence[Sequence[int]]:
+    def result_shapes(self) -> Shapes:
         return [self.shape]
 
-    def empty_results(self, left: Tensors) -> list[Tensor]:
-        return [left[0].new_empty(self.shape, dtype=self.dtype)]
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        return [data[0].new_empty(self.shape, dtype=self.dtype)]
 
-    def left_gradient(self, gradients: Tensors, right: Tensors) -> Call:
-        return self._of(Down, self.shape), gradients, right
+    def data_gradient(self, gradients: Tensors, scales: Tensors, /) -> Application:
+        return self._of(CwtDown, self.shape), gradients, scales
 
     def _of_values(self, module: Any, data: Tensor, bank: Bank) -> Tensor:
         result: Tensor = module.up(data, bank, self.shape[-1], self.dtype)
@@ -227,7 +216,3 @@ class Up(_BankMap):
 
     def _vary(self, data: Tensor, scales: Tensor, reach: int, may_cache: bool) -> Tensor:
         return varying.up(data, scales, self.bank, reach, self.shape[-1], self.dtype, may_cache)
-
-
-library.register(Down)
-library.register(Up)

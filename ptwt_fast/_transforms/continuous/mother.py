@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..._runtime.constants import constant
+from ..._runtime.torch_private import constant
 
 # The attributes of a ContinuousWavelet that make up the parameters of each family.
 FAMILIES: Final = {

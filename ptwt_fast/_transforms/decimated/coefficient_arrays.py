@@ -11,7 +11,7 @@ from torch import Tensor
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, axes_tuple, resolve_axes
-from ..._cascade.containers import band_keys, check_levels, describe, from_dict, parts
+from ..._cascade.containers import band_keys, check_levels, from_dict, parts, spell
 
 Level = dict[str, Any]
 Shape = tuple[int, ...]
@@ -152,7 +152,7 @@ def _checked_bands(coeffs: Any, axes: Any) -> tuple[Array, list[Level], Axes]:
     given = [coeffs[0], *[band for level in levels for band in level.values()]]
     for band in given:
         if not hasattr(band, "shape"):
-            raise ValueError(f"the bands in coeffs must be arrays, got {describe(band)}")
+            raise ValueError(f"the bands in coeffs must be arrays, got {spell(band)}")
     bands = iter(_of_one_dtype(arrays.as_arrays("coeffs", given)))
     approximation = next(bands)
     levels = [{key: next(bands) for key in level} for level in levels]
@@ -178,7 +178,7 @@ def _as_dict(details: Any) -> Level:
         return {"d": details}
     if len(details) != 3:
         raise ValueError(
-            f"the details in coeffs must be arrays, triples or dicts, got {describe(details)}"
+            f"the details in coeffs must be arrays, triples or dicts, got {spell(details)}"
         )
     return {"ad": details[1], "da": details[0], "dd": details[2]}
 
@@ -250,11 +250,11 @@ def _join(cells: Level, start: str, outer: Shape, axes: Axes, padding: Any) -> T
 def _entries(name: str, nested: Any) -> dict[tuple[int, str], Any]:
     """The slices or shapes of all bands, under their position in the list and their key."""
     if not isinstance(nested, (list, tuple)) or len(nested) == 0:
-        raise ValueError(f"{name} must be a list with an entry per level, got {describe(nested)}")
+        raise ValueError(f"{name} must be a list with an entry per level, got {spell(nested)}")
     entries = {(0, ""): nested[0]}
     for index, level in enumerate(nested[1:], 1):
         if not isinstance(level, Mapping):
-            raise ValueError(f"{name} must have a dict for each level, got {describe(level)}")
+            raise ValueError(f"{name} must have a dict for each level, got {spell(level)}")
         for key, entry in level.items():
             entries[index, key] = entry
     return entries

@@ -24,7 +24,7 @@ from ..._arguments.modes import CODES, Modes, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import FilterBank, Wavelet, Wavelets
-from ..._cascade.containers import describe, parts
+from ..._cascade.containers import parts, spell
 from ..._cascade.decimated import decompose, reconstruct
 
 _MODE_NAMES = {code: name for name, code in CODES.items()}
@@ -197,7 +197,7 @@ def fswaverecn(fswavedecn_result: FswavedecnResult, *, shape: Sequence[int] | No
     """
     result = fswavedecn_result
     if not isinstance(result, (FswavedecnResult, pywt.FswavedecnResult)):
-        raise TypeError(f"fswavedecn_result must come from fswavedecn, got {describe(result)}")
+        raise TypeError(f"fswavedecn_result must come from fswavedecn, got {spell(result)}")
     signal, sizes = result.coeffs, shape_sizes(shape)
     chosen = _distinct_axes(axes_tuple(result.axes), signal.shape)
     if sizes is not None and len(sizes) != len(chosen):

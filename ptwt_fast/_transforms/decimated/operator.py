@@ -12,13 +12,16 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.integers import axes_tuple, checked_level, sizes
 from ..._arguments.modes import Modes, synthesis_mode
+from ..._arguments.operands import operand, run_on
 from ..._arguments.per_axis import is_per_axis, per_axis
 from ..._arguments.wavelets import Wavelets, check_aligned, taps_of
 from ..._cascade import description
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import band_keys, to_triple
-from ..._cascade.decimated import numpy_kernels_for, tap_tensors_of, warn_too_deep
-from ..._ops import Down, Up, chosen_backend, run
+from ..._cascade.decimated import tap_tensors_of
+from ..._cascade.description import warn_too_deep
+from ..._cascade.maps import DwtDown, DwtUp
+from ..._runtime.routing import chosen_backend
 
 
 class WaveletOperator:
@@ -143,39 +146,31 @@ class WaveletOperator:
         )
 
     def _down(self, data: Array, *, analysis: bool) -> Array:
-        on_arrays = numpy_kernels_for(data, self._wavelet)
-        signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
+        signal = operand("data", data, self._wavelet)
         batch = _batch_shape("data", signal, self.shape)
         cascade = self._cascade(len(batch), analysis=analysis)
-        bands: list[Array]
-        if cascade.levels == 0:
-            bands = [signal]
-        elif on_arrays:
-            bands = on_arrays.down_array(signal, cascade)
-        else:
+        bands = [signal]
+        if cascade.levels > 0:
             taps = tap_tensors_of(self._wavelet, cascade, signal, analysis=analysis)
-            bands = run(Down(cascade, signal.shape, chosen_backend()), (signal,), taps)
-
+            # The bands stay operands until they are joined.
+            bands = run_on(signal, DwtDown(cascade, signal.shape, chosen_backend()), bands, taps)
         flat = self._joined(bands, batch)
-        return flat if on_arrays else arrays.like(data, [flat])[0]
+        return arrays.like(data, [flat])[0] if isinstance(flat, Tensor) else flat
 
     def _joined(self, bands: list[Array], batch: tuple[int, ...]) -> Array:
         rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
         return arrays.concatenate(rows, -1)
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
-        on_arrays = numpy_kernels_for(coeffs, self._wavelet)
-        flat: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("coeffs", coeffs)
+        flat = operand("coeffs", coeffs, self._wavelet)
         bands = self._bands(flat, read_only=True)
         cascade = self._cascade(flat.ndim - 1, analysis=analysis)
         signal_shape = (*flat.shape[:-1], *self.shape)
         if cascade.levels == 0:
-            return bands[0].copy() if on_arrays else arrays.like(coeffs, [bands[0].clone()])[0]
-        if on_arrays:
-            return on_arrays.up_array(bands, signal_shape, cascade)
+            is_tensor = isinstance(flat, Tensor)
+            return arrays.like(coeffs, [bands[0].clone()])[0] if is_tensor else bands[0].copy()
         taps = tap_tensors_of(self._wavelet, cascade, bands[0], analysis=analysis)
-        signal = run(Up(cascade, signal_shape, chosen_backend()), bands, taps)
-        return arrays.like(coeffs, signal)[0]
+        return run_on(coeffs, DwtUp(cascade, signal_shape, chosen_backend()), bands, taps)[0]
 
     def _cascade(self, batch_rank: int, *, analysis: bool) -> Cascade:
         cascade = self._analysis if analysis else self._synthesis

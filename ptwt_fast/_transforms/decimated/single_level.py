@@ -10,9 +10,9 @@ from ..._arguments.wavelets import Wavelet, Wavelets
 from ..._cascade.containers import (
     Triple,
     band_keys,
-    describe,
     from_dict,
     from_triple,
+    spell,
     to_triple,
     unstacked_details,
 )
@@ -73,7 +73,7 @@ def idwt2(
     Odd sizes come back one longer, unless ``shape`` gives the sizes along ``axes``.
     """
     if not isinstance(coeffs, (tuple, list)) or len(coeffs) != 2:
-        raise ValueError(f"coeffs must be a pair (cA, (cH, cV, cD)), got {describe(coeffs)}")
+        raise ValueError(f"coeffs must be a pair (cA, (cH, cV, cD)), got {spell(coeffs)}")
     low, details = coeffs
     bands = [low, *from_triple(unstacked_details(details, low))]
     return reconstruct(bands, wavelet, mode, fixed_axes(axes, 2), shape_sizes(shape))
@@ -108,7 +108,7 @@ def idwtn(
     unless ``shape`` gives the sizes along ``axes``.
     """
     if not isinstance(coeffs, Mapping):
-        raise ValueError(f"coeffs must be a dict of bands, got {describe(coeffs)}")
+        raise ValueError(f"coeffs must be a dict of bands, got {spell(coeffs)}")
     present = {key: band for key, band in coeffs.items() if band is not None}
     if not present:
         raise ValueError("coeffs must hold at least one band that is not None")

@@ -14,7 +14,7 @@ from ..._arguments.wavelets import Wavelet, Wavelets, taps_of
 from ..._cascade import description
 from ..._cascade.cascade import band_length, band_shapes
 from ..._cascade.containers import check_levels, to_dicts
-from ..._cascade.decimated import warn_too_deep
+from ..._cascade.description import warn_too_deep
 
 
 def dwt_max_level(data_len: int, filter_len: int | Wavelet) -> int:
@@ -53,7 +53,7 @@ def wavedecn_shapes(
 ) -> list[Any]:
     """What ``wavedecn`` returns for data of ``shape``, with each band's shape in its place."""
     shape = tuple([_count("each entry of shape", entry, 0) for entry in sizes("shape", shape)])
-    cascade, too_deep = description.describe(
+    cascade, too_deep = description.recall(
         description.analysis, wavelet, mode, axes_tuple(axes), shape, checked_level(level)
     )
     if too_deep:

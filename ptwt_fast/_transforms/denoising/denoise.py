@@ -18,10 +18,10 @@ from ..._arguments.modes import Modes
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import FilterBank, Wavelets
 from ..._cascade.cascade import Cascade
-from ..._cascade.cascades import cascade_of
 from ..._cascade.containers import band_keys
-from ..features.native import KINDS
+from ..._cascade.description import cascade_of
 from .arguments import PerSample, per_sample
+from .native import KINDS
 from .noise import sigma_of
 from .shrink import shrinkage_cascade, shrunk
 

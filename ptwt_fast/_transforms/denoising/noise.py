@@ -13,8 +13,8 @@ from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
 from ..._cascade.decimated import decompose
-from ..._ops.job import is_unwatched
 from ..._runtime.dtypes import widened
+from ..._runtime.torch_private import is_plain
 
 # The median magnitudes of Gaussian noise with a standard deviation of 1.
 _REAL_MEDIAN: Final = 0.6744897501960817
@@ -105,6 +105,6 @@ def _median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
 
 def _sorted(values: Tensor) -> Tensor:
     # NumPy's vectorised sort is many times as fast as torch's on the CPU.
-    if values.is_cpu and is_unwatched((values,)):
-        return torch.from_numpy(np.sort(values.numpy()))
+    if values.is_cpu and is_plain(values):
+        return torch.from_numpy(np.sort(values.detach().numpy()))
     return values.sort().values

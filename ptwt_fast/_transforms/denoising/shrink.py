@@ -1,8 +1,7 @@
 """Analysis, a threshold on the details, and synthesis."""
 
-import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,20 +14,17 @@ from ..._arguments.default_level import check_not_short, default_level
 from ..._arguments.gains import check_stable
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
-from ..._arguments.per_axis import per_axis
-from ..._arguments.wavelets import Wavelets, taps_of
+from ..._arguments.per_axis import is_per_axis
+from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
-from ..._cascade.cascades import cascade_of
 from ..._cascade.containers import band_keys
-from ..._cascade.decimated import decompose, reconstruct
-from ..._ops.job import Chunk, is_unwatched, run_job, split_batch
-from ..._ops.map import Tensors
-from ..._runtime.cuda import CudaBackend
-from ..._runtime.dtypes import accumulation_dtype, result_format, widened
-from ..features.native import KINDS, fused_shrink
-from ..features.reference import squared_magnitude
+from ..._cascade.description import cascade_of
+from ..._ops.dispatch import run
+from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.routing import chosen_backend
 from .arguments import PerSample, per_band
-from .rules import RULES
+from .jobs import Shrinkage
+from .native import KINDS
 
 
 def shrink(
@@ -95,92 +91,8 @@ def shrunk(
     # torch refuses a number that is finite, but not in the dtype.
     largest = torch.finfo(accumulation_dtype(signal.dtype)).max
     numbers = tuple([None if isinstance(t, Tensor) else min(t, largest) for t in thresholds])
-    tensors = [each for each in thresholds if isinstance(each, Tensor)]
-    inputs = (signal, *[each.detach() if kind == "hard" else each for each in tensors])
-    job = _Shrinkage(wavelet, cascade, kind, numbers, is_bayesian)
-    # The filters of a bank are inputs too, of which a job does not know.
-    return run_job(job, inputs) if all(cascade.taps) else job.compose(inputs)
-
-
-class _Shrinkage(NamedTuple):
-    """A job of the signal, and of a tensor for each detail band that has no number."""
-
-    wavelet: Wavelets
-    cascade: Cascade
-    kind: str
-    numbers: tuple[float | None, ...]
-    is_bayesian: bool
-
-    def compose(self, inputs: Tensors) -> Tensor:
-        signal, tensors = inputs[0], list(inputs[1:])
-        axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
-        bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
-        for index, number in enumerate(self.numbers, 1):
-            value = tensors.pop(0) if number is None else number
-            if self.is_bayesian:
-                value = _bayesian_threshold(bands[index], value, axes)
-            bands[index] = _thresholded(bands[index], value, self.kind)
-            if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
-                # These rules lose a threshold of NaN: hard always, the others on details of 0.
-                bands[index] = bands[index].masked_fill(value.isnan(), torch.nan)
-        sizes = tuple([signal.shape[axis] for axis in axes])
-        restored: Tensor = reconstruct(bands, self.wavelet, modes, axes, sizes)
-        return restored.to(signal.dtype)
-
-    def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
-        if self.is_bayesian or len(self.cascade.axes) > 1:
-            return None
-        signal, *tensors = inputs
-        taps = taps_of(per_axis("wavelet", self.wavelet, 1)[0]).synthesis
-        return fused_shrink(kernels, signal, self.cascade, taps, self.kind, self.numbers, tensors)
-
-    def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
-        signal, axes = inputs[0], self.cascade.axes
-        batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
-        per_item = math.prod([signal.shape[axis] for axis in axes])
-        return [
-            Chunk([_broadcast(index, tensor) for tensor in inputs], index)
-            for index in split_batch(signal, batch_axes, coefficients // per_item)
-        ]
-
-    def empty_result(self, data: Tensor) -> Tensor:
-        return torch.empty_like(data, memory_format=result_format(data))
-
-
-def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
-    pairs = zip(index, tensor.shape, strict=True)
-    return tuple([slice(None) if size == 1 else cut for cut, size in pairs])
-
-
-def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
-    # A gap would put NaN into the gradient of a threshold, which is a sum over the band, and into
-    # that of a rule that multiplies the details by a factor.
-    is_learned = isinstance(threshold, Tensor) and threshold.requires_grad
-    if not (is_learned or (band.requires_grad and (kind == "garrote" or band.is_complex()))):
-        return RULES[kind](band, threshold)
-    is_finite = band.isfinite()
-    return RULES[kind](band.where(is_finite, 0), threshold).where(is_finite, band)
-
-
-def _may_have_gaps(band: Tensor) -> bool:
-    """On the CPU it costs much less to look for gaps than to mask them."""
-    return not (band.is_cpu and is_unwatched((band,)) and bool(band.sum().isfinite()))
-
-
-def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
-    """The noise's variance over the standard deviation that is left for the signal."""
-    # Gaps do not count.
-    count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
-    if _may_have_gaps(band):
-        is_finite = band.detach().abs() < torch.inf
-        count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
-        band = band.where(is_finite, 0)
-    # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
-    # does not depend on the data's own unit.
-    peak = band.detach().abs().amax(tuple(axes), keepdim=True)
-    limits = torch.finfo(peak.dtype)
-    unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
-    level = (sigma / unit).clamp(max=1)
-    noise = level * level
-    excess = squared_magnitude(band / unit).sum(tuple(axes), keepdim=True) / count - noise
-    return sigma * level / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()
+    tensors = [t.detach() if kind == "hard" else t for t in thresholds if isinstance(t, Tensor)]
+    wavelet = tuple(wavelet) if is_per_axis(wavelet) else wavelet
+    job = Shrinkage(wavelet, cascade, kind, numbers, is_bayesian, chosen_backend())
+    # The filters of a bank are not among the job's inputs, so autograd must see the composition.
+    return (run(job, [signal], tensors) if all(cascade.taps) else job.compose([signal], tensors))[0]

@@ -4,7 +4,7 @@ import itertools
 import math
 import types
 from collections.abc import Iterable, Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 import numpy as np
 import torch
@@ -15,27 +15,21 @@ from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.default_level import check_not_short, default_level
-from ..._arguments.gains import fixed_leak
 from ..._arguments.integers import checked_level, integer, resolve_axes, size
 from ..._arguments.modes import Mode
 from ..._arguments.wavelets import FilterBank, Wavelet
-from ..._cascade import stationary as undecimated
-from ..._cascade.cascade import ANTISYMMETRIC, PERIODIC, PERIODIZATION, REFLECT, SYMMETRIC, Cascade
-from ..._cascade.cascades import cascade_of
-from ..._cascade.decimated import decompose
-from ..._ops.job import Chunk, run_job, split_batch
-from ..._ops.map import Tensors
-from ..._runtime.cuda import CudaBackend
-from ..._runtime.dtypes import accumulation_dtype, widened
-from ..decimated.padding import pad
-from ..packets.stacked import wpdec
-from .native import STATISTICS, fused_features
-from .reference import clear_rounding, table_of, with_relative_energy
+from ..._cascade import stationary
+from ..._cascade.cascade import Cascade
+from ..._cascade.description import cascade_of
+from ..._ops.dispatch import run
+from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.routing import chosen_backend
+from .jobs import Features, Windows, margins_of
+from .native import STATISTICS
 
 TRANSFORMS: Final = ("dwt", "packet", "modwt")
 DEFAULT_STATS: Final = ("energy", "std", "entropy")
 _OF_REAL_DATA: Final = ("mean", "skew", "kurtosis", "zero_crossings")
-_SCALE_FREE: Final = ("skew", "kurtosis", "entropy", "zero_crossings")
 _MAX_NAMED_PACKET_LEVEL: Final = 24
 _MAX_HOP: Final = 2**63 - 1
 _SAFE_HOP: Final = 2**24
@@ -80,7 +74,7 @@ def features(
         wavelet = _shared_by_windows(wavelet)
 
     if transform == "modwt":
-        undecimated.warn_unless_orthogonal(wavelet, 1)
+        stationary.warn_unless_orthogonal(wavelet, 1)
     shape = signal.shape if windows is None else windows.shape_of(signal)
     cascade = cascade_of(wavelet, mode, (-1,), shape, level, warn_if_deep=transform != "packet")
     if level is None and cascade.levels == 0:
@@ -91,10 +85,10 @@ def features(
     if transform == "modwt" and not torch.compiler.is_compiling():
         _check_room_for_margins(signal, shape, cascade)
 
-    job = _Features(wavelet, cascade, transform, names, windows)
-    # The filters of a bank are inputs too, of which a job does not know.
-    table = run_job(job, (signal,)) if cascade.taps[0] else job.compose((signal,))
-    return arrays.like(data, [table])[0]
+    job = Features(wavelet, cascade, transform, names, windows, chosen_backend())
+    # The filters of a bank are not among the job's inputs, so autograd must see the composition.
+    table = run(job, [signal]) if cascade.taps[0] else job.compose([signal], ())
+    return arrays.like(data, table)[0]
 
 
 def feature_names(
@@ -116,114 +110,6 @@ def feature_names(
     else:
         bands = ["".join(path) for path in itertools.product("ad", repeat=levels)]
     return [f"{band}_{name}" for band in bands for name in names]
-
-
-class _Windows(NamedTuple):
-    length: int
-    hop: int
-
-    def shape_of(self, signal: Tensor) -> tuple[int, ...]:
-        return (*signal.shape[:-1], (signal.shape[-1] - self.length) // self.hop + 1, self.length)
-
-
-class _Features(NamedTuple):
-    """A job of one input, the signal, whose last axis is the transformed one."""
-
-    wavelet: Wavelet
-    cascade: Cascade  # of the rows: the windows, or else the signal
-    transform: str
-    names: tuple[str, ...]
-    windows: _Windows | None
-
-    def compose(self, inputs: Tensors) -> Tensor:
-        rows = self._rows(widened(inputs[0]))
-        mode, levels, names = self.cascade.modes[0], self.cascade.levels, self._measured()
-        if levels == 0:
-            table = table_of([rows], names)
-        elif self.transform == "packet":
-            table = table_of([wpdec(rows, self.wavelet, mode, levels)], names).squeeze(-2)
-        else:
-            bands = (
-                self._modwt(rows)
-                if self.transform == "modwt"
-                else decompose(rows, self.wavelet, mode, levels, (-1,), warn_if_deep=False)[0]
-            )
-            table = table_of(bands, names)
-        return self._completed(table)
-
-    def fuse(self, kernels: CudaBackend, inputs: Tensors) -> Tensor | None:
-        if self.transform != "dwt":
-            return None
-        table = fused_features(kernels, self._rows(inputs[0]), self.cascade, self._measured())
-        return None if table is None else self._completed(table)
-
-    def chunks(self, inputs: Tensors, coefficients: int) -> list[Chunk]:
-        rows = self._rows(inputs[0])
-        per_row = rows.shape[-1]
-        if self.transform == "modwt":
-            per_row = (per_row + sum(_margins(per_row, self.cascade))) * self._band_count()
-        elif self.transform == "packet":
-            per_row += self._band_count() * (self.cascade.filter_lengths[0] - 1)
-
-        chunks = []
-        for *batch, _ in split_batch(rows, range(rows.ndim - 1), coefficients // per_row):
-            source = list(batch)
-            if self.windows is not None:
-                length, hop = self.windows
-                source[-1] = slice(batch[-1].start * hop, (batch[-1].stop - 1) * hop + length)
-            chunks.append(Chunk([tuple(source)], tuple(batch)))
-        return chunks
-
-    def empty_result(self, data: Tensor) -> Tensor:
-        shape = (*self._rows(data).shape[:-1], self._band_count(), len(self.names))
-        return data.new_empty(shape, dtype=accumulation_dtype(data.dtype))
-
-    def _modwt(self, rows: Tensor) -> list[Tensor]:
-        """The transform wraps around, so the extension by any other mode is attached first."""
-        length = rows.shape[-1]
-        before, after = _margins(length, self.cascade)
-        if self.cascade.modes[0] not in (PERIODIC, PERIODIZATION):
-            widths = [*[(0, 0)] * (rows.ndim - 1), (before, after)]
-            rows = pad(rows, widths, self.cascade.modes[0])
-        bands = undecimated.decompose(rows, self.wavelet, self.cascade.levels, (-1,), norm=True)
-        return [band.narrow(-1, before, length) for band in bands]
-
-    def _measured(self) -> tuple[str, ...]:
-        """The statistics that were asked for, and then the energy if ``_completed`` needs it."""
-        is_needed = any([name in _SCALE_FREE for name in self.names])
-        return (*self.names, "energy") if is_needed and "energy" not in self.names else self.names
-
-    def _completed(self, table: Tensor) -> Tensor:
-        """The result, from a table of the statistics that are measured."""
-        columns = [i for i, name in enumerate(self.names) if name in _SCALE_FREE]
-        if columns and self.cascade.levels > 0:
-            energies = table[..., self._measured().index("energy")]
-            leak = fixed_leak(self.wavelet) if self.cascade.taps[0] else 0.0
-            clear_rounding(table, columns, energies, leak)
-        if table.shape[-1] > len(self.names):
-            table = table[..., :-1].clone(memory_format=torch.contiguous_format)
-        return with_relative_energy(table, self.names).contiguous()
-
-    def _rows(self, signal: Tensor) -> Tensor:
-        return signal if self.windows is None else signal.unfold(-1, *self.windows)
-
-    def _band_count(self) -> int:
-        return 1 << self.cascade.levels if self.transform == "packet" else self.cascade.levels + 1
-
-
-def _margins(length: int, cascade: Cascade) -> tuple[int, int]:
-    """How many samples of the extension the MODWT needs before and after a row of ``length``."""
-    mode, half = cascade.modes[0], cascade.filter_lengths[0] // 2
-    if mode in (PERIODIC, PERIODIZATION):
-        return 0, 0
-    steps = (1 << cascade.levels) - 1
-    before, after = steps * (half - 1), steps * half
-    # A mirrored signal repeats, so one period serves however far the filters reach.
-    if mode in (SYMMETRIC, ANTISYMMETRIC, REFLECT) and not torch.compiler.is_exporting():
-        mirrored = max(length - 2, 0) if mode == REFLECT else length
-        if before + after > mirrored:
-            return 0, mirrored
-    return before, after
 
 
 def _shareable(data: Array) -> Array:
@@ -253,7 +139,7 @@ def _checked_stats(stats: Any, is_complex: bool) -> tuple[str, ...]:
     return names
 
 
-def _checked_windows(window: Any, hop: Any, length: int) -> _Windows | None:
+def _checked_windows(window: Any, hop: Any, length: int) -> Windows | None:
     if window is None:
         if hop is not None:
             raise ValueError(f"hop must be None if window is, got {hop!r}")
@@ -274,7 +160,7 @@ def _checked_windows(window: Any, hop: Any, length: int) -> _Windows | None:
             )
         # torch multiplies the hop by a stride, which must not overflow.
         hop = min(hop, length)
-    return _Windows(window, hop)
+    return Windows(window, hop)
 
 
 def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: int) -> None:
@@ -290,7 +176,7 @@ def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: i
 def _check_room_for_margins(signal: Tensor, shape: Sequence[int], cascade: Cascade) -> None:
     """In the modes that do not repeat, the extension of a row doubles with each level."""
     if type(shape[-1]) is int:
-        margins = sum(_margins(shape[-1], cascade))
+        margins = sum(margins_of(shape[-1], cascade))
         byte_count = margins * (cascade.levels + 1) * accumulation_dtype(signal.dtype).itemsize
         if not memory.fits(byte_count, on_cpu=signal.is_cpu):
             request = f"level {cascade.levels} extends the signal by {margins} samples in this mode"

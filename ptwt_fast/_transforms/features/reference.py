@@ -6,11 +6,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from ..._ops.job import is_unwatched
-from ..._ops.map import Tensors
-from ..._runtime import routing
-from ..._runtime.cpu import CpuBackend
-from .native import tabulate
+from ..._runtime.dtypes import squared_magnitude
 
 _GRADIENT_HEADROOM: Final = 2.0**18
 # The most that rounding leaves in a detail band of a constant, in epsilons of the approximation.
@@ -19,16 +15,8 @@ _ROUNDING: Final = 2
 _MAX_LEAK: Final = 1e-10
 
 
-def table_of(bands: Tensors, names: tuple[str, ...]) -> Tensor:
-    """Replaces the last axis by bands and statistics. ``relative_energy`` is still the energy."""
-    if is_unwatched(bands) and not bands[0].is_complex():
-        kernels = routing.kernels_for(bands[0].device, routing.chosen_backend())
-        if isinstance(kernels, CpuBackend):
-            return tabulate(kernels, bands, names)
-    return torch.stack([_statistics(band, names) for band in bands], -2)
-
-
-def _statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
+def statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
+    """Replaces the last axis by its statistics. ``relative_energy`` is still the energy."""
     found: dict[str, Tensor] = {}
 
     def wants(*group: str) -> bool:
@@ -99,12 +87,6 @@ def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
         energies = energies.where(energies.sum(-1, keepdim=True) >= least, energies.detach())
     columns[index] = _shares(energies, energies.sum(-1))
     return torch.stack(columns, -1)
-
-
-def squared_magnitude(values: Tensor) -> Tensor:
-    if values.is_complex():
-        return values.real * values.real + values.imag * values.imag
-    return values * values
 
 
 def _standardised(values: Tensor, squares: Tensor) -> Tensor:

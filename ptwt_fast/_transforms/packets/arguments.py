@@ -1,6 +1,6 @@
 """The packets that a call asks for, checked against the shape that it is given.
 
-``analysis`` and ``synthesis`` are functions for ``description.describe``.
+``analysis`` and ``synthesis`` are functions for ``description.recall``.
 """
 
 import math
@@ -12,10 +12,10 @@ from numpy.exceptions import AxisError
 from ..._arguments import memory
 from ..._arguments.choices import choice
 from ..._arguments.integers import Axes, resolve_axes
-from ..._arguments.modes import Modes
+from ..._arguments.modes import Modes, is_periodized
 from ..._arguments.wavelets import Wavelets
 from ..._cascade import description
-from ..._cascade.cascade import Cascade, is_periodized
+from ..._cascade.cascade import Cascade
 from ..._cascade.description import Shape
 from .reference import MAX_PATH_BITS, ORDERS, Packets, level_shapes, stacked_shape
 

@@ -11,12 +11,12 @@ from torch import Tensor
 from ..._arguments import arrays, memory
 from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, checked_level, resolve_axes
-from ..._arguments.modes import Modes, mode_code
+from ..._arguments.modes import Modes, is_periodized, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade import decimated as separable
-from ..._cascade.cascade import band_shapes, is_periodized
-from ..._cascade.description import Shape, analysis, describe
+from ..._cascade.cascade import band_shapes
+from ..._cascade.description import Shape, analysis, recall
 from . import arguments as packets
 from .stacked import wpdec, wprec
 
@@ -39,7 +39,7 @@ def check_size(data: Array, transform: Transform, levels: int) -> None:
     """Refuses to go so many levels down from ``data`` that the nodes cannot exist."""
     signal = _clean(data)
     arguments = (signal.shape, checked_level(levels), "natural", None, signal.dtype.itemsize)
-    describe(packets.analysis, *transform, *arguments, arrays.is_numpy(signal) or signal.is_cpu)
+    recall(packets.analysis, *transform, *arguments, arrays.is_numpy(signal) or signal.is_cpu)
     bits = len(transform.axes) * levels
     if not memory.fits(_NODE_BYTES << bits, on_cpu=True):
         request = f"level {levels} asks for 2^{bits} nodes"
@@ -48,7 +48,7 @@ def check_size(data: Array, transform: Transform, levels: int) -> None:
 
 def band_shape(shape: Shape, transform: Transform) -> Shape:
     """The shape of the subnodes of a node of ``shape``."""
-    return band_shapes(shape, describe(analysis, *transform, shape, 1).cascade)[0]
+    return band_shapes(shape, recall(analysis, *transform, shape, 1).cascade)[0]
 
 
 def wraps_at_own_length(transform: Transform) -> bool:

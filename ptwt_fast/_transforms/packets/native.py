@@ -1,85 +1,86 @@
 """The packet maps on the native back ends."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, Final
+from typing import Final
 
-import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ... import _native
+from ..._cascade.native import check_bands, native_problem, placed_taps, prepare_with_taps
 from ..._runtime.cpu import CpuBackend
-from ..._runtime.plans import Call, PlannedBackend, Planners, Request, check_bands, planned_call
-from ..._runtime.strides import Sizes, dense_layout, describe
+from ..._runtime.dtypes import HALF_TYPES
+from ..._runtime.plans import (
+    Backend,
+    Buffer,
+    Compute,
+    Planners,
+    PreparedCall,
+    Request,
+    Tensors,
+    scratch_of,
+)
+from ..._runtime.strides import Sizes, dense_layout
 from .reference import Packets, channel_axes, is_channels_last, memory_order, stacked_shape
 
 _PLANNERS: Final = Planners(_native.cpu_packet_plan, _native.packet_plan)
-_HALF_TYPES: Final = (torch.float16, torch.bfloat16)
-# No memory holds more, and the planners would take for ever to say how to fill it.
+# No memory holds more elements than this, and planning for them would take for ever.
 _MOST_ELEMENTS: Final = 1 << 42
 
 
 def transform(
-    backend: PlannedBackend,
+    backend: Backend,
     data: Tensor,
-    signal_shape: Sequence[int],
+    signal_shape: Sizes,
     packets: Packets,
-    tap_tensors: Sequence[Tensor],
-    *,
+    taps: Tensors,
     is_down: bool,
-) -> Tensor:
-    """Down takes the signal to the stacked bands, and up takes those to the signal."""
+) -> Compute | None:
     channels_last = is_channels_last(data, packets, stacked=not is_down)
-    dtype = data.dtype
-    # On the CPU half types are rounded once, and the stacks between levels have the data's dtype.
-    widens = dtype in _HALF_TYPES and packets.cascade.levels > 1 and isinstance(backend, CpuBackend)
-    if widens:
-        data = data.float()
-    # To fit_taps, the band axis would be one more batch axis.
-    member = data if is_down else data.select(packets.band_axis, 0)
-    cascade, taps = backend.fit_taps(packets.cascade, tap_tensors, member)
-    if cascade is not packets.cascade:
-        packets = packets._replace(cascade=cascade)
-    description = (is_down, tuple(signal_shape), packets, channels_last)
-    (result,) = backend.execute(_prepare, description, (data,), taps)
-    return result.to(dtype) if widens else result
+    description = is_down, signal_shape, packets, channels_last
+    if not (
+        data.dtype in HALF_TYPES and packets.cascade.levels > 1 and isinstance(backend, CpuBackend)
+    ):
+        return prepare_with_taps(backend, prepare_packets, description, (data,), taps)
+
+    # The kernels keep the stacks between levels in the data's dtype. But on the CPU we promise to
+    # round half types only once, so these go through float32.
+    def in_float32(data: Tensors, taps: Tensors) -> list[Tensor]:
+        dense_taps = [each.contiguous() for each in taps]
+        (result,) = backend.execute(prepare_packets, description, [data[0].float()], dense_taps)
+        return [result.to(data[0].dtype)]
+
+    return in_float32
 
 
-def transform_array(
-    backend: CpuBackend, data: NDArray[Any], signal_shape: Sizes, packets: Packets, *, is_down: bool
-) -> NDArray[Any]:
-    return backend.execute_on_arrays(_prepare, (is_down, signal_shape, packets, False), [data])[0]
-
-
-def _prepare(
-    backend: PlannedBackend,
+def prepare_packets(
+    backend: Backend,
     request: Request,
     is_down: bool,
     signal_shape: Sizes,
     packets: Packets,
     channels_last: bool,
-) -> Call:
+) -> PreparedCall:
     def order(shape: Sizes, *, stacked: bool) -> Sizes:
         innermost = channel_axes(packets, stacked=stacked) if channels_last else ()
         return memory_order(len(shape), innermost)
 
     cascade, band_axis, _ = packets
-    given, *tap_layouts = request.layouts
-    shape = stacked_shape(signal_shape, packets)
+    given, shape = request.layouts[0], stacked_shape(signal_shape, packets)
     check_bands([given], [signal_shape if is_down else shape])
     signal_order = order(signal_shape, stacked=False)
     signal = given if is_down else dense_layout(signal_shape, signal_order)
     stacked = dense_layout(shape, order(shape, stacked=True)) if is_down else given
-    results = [stacked if is_down else signal]
+    results = [Buffer(*(stacked if is_down else signal), request.dtype)]
     if 0 in signal_shape:
-        return Call(results)
+        return PreparedCall(results)
     if math.prod(shape) > _MOST_ELEMENTS:
         raise ValueError(f"bands of shape {shape} cannot exist")
 
+    # To the planners, all bands have the strides of the first, and lie a fixed distance apart.
     band_strides = (*stacked.strides[:band_axis], *stacked.strides[band_axis + 1 :])
+    cascade, tap_layouts, extras = placed_taps(backend, request, cascade, len(signal_shape))
     problem = _native.PacketProblem(
-        describe(
+        native_problem(
             _native.Direction.down if is_down else _native.Direction.up,
             request.dtype,
             signal_shape,
@@ -93,4 +94,5 @@ def _prepare(
         packets.order == "freq",
     )
     plan = backend.plan(_PLANNERS, request.ordinal, problem)
-    return planned_call(results, plan, request.dtype, results_first=not is_down)
+    assert plan is not None
+    return PreparedCall(results, plan, scratch_of(plan, request.dtype), not is_down, extras)

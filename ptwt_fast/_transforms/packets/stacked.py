@@ -10,13 +10,13 @@ from ..._arguments.arrays import Array
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
 from ..._arguments.modes import Modes
+from ..._arguments.operands import operand, run_on
 from ..._arguments.wavelets import Wavelets
-from ..._cascade.decimated import numpy_kernels_for, tap_tensors_of
-from ..._cascade.description import describe
-from ..._ops import chosen_backend
-from . import arguments as packets
-from .maps import PacketsDown, PacketsUp, run_packets
-from .native import transform_array
+from ..._cascade.decimated import tap_tensors_of
+from ..._cascade.description import recall
+from ..._runtime.routing import chosen_backend
+from . import arguments
+from .maps import PacketsDown, PacketsUp
 
 
 def wpdec(
@@ -43,31 +43,26 @@ def wpdec(
     ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. Other
     DataFrames require it.
     """
-    on_arrays = numpy_kernels_for(data, wavelet)
-    signal: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("data", data)
-    plan = describe(
-        packets.analysis,
+    signal = operand("data", data, wavelet)
+    packets = recall(
+        arguments.analysis,
         wavelet,
         mode,
         axes_tuple(axis_for(data, axes, "axes")),
         signal.shape,
         checked_level(level),
-        packets.checked_order(order),
+        arguments.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
         signal.dtype.itemsize,
-        on_arrays is not None or signal.is_cpu,
+        not isinstance(signal, Tensor) or signal.is_cpu,
     )
-    cascade = plan.cascade
+    cascade = packets.cascade
     if cascade.levels == 0:
         return arrays.like(
-            data, [arrays.to_tensor("data", data).unsqueeze(plan.band_axis).clone()]
+            data, [arrays.to_tensor("data", data).unsqueeze(packets.band_axis).clone()]
         )[0]
-    if on_arrays:
-        return transform_array(on_arrays, signal, signal.shape, plan, is_down=True)
-    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
-    return arrays.like(
-        data, run_packets(PacketsDown(plan, signal.shape, chosen_backend()), signal, taps)
-    )[0]
+    taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
+    return run_on(data, PacketsDown(packets, signal.shape, chosen_backend()), [signal], taps)[0]
 
 
 def wprec(
@@ -88,27 +83,25 @@ def wprec(
     longest signal that has such bands, up to 2^level - 1 samples longer than the original, with
     which it begins. Periodization beyond level 1 requires ``shape``, unless the wavelet has 2 taps.
     """
-    on_arrays = numpy_kernels_for(bands, wavelet)
-    stacked: Array = (arrays.to_numpy if on_arrays else arrays.to_tensor)("bands", bands)
-    plan, signal_shape = describe(
-        packets.synthesis,
+    stacked = operand("bands", bands, wavelet)
+    packets, signal_shape = recall(
+        arguments.synthesis,
         wavelet,
         mode,
         axes_tuple(axes),
         stacked.shape,
         shape_sizes(shape if shape is None or has_entries(shape) else (shape,)),
         checked_level(level),
-        packets.checked_order(order),
+        arguments.checked_order(order),
         None if band_axis is None else integer("band_axis", band_axis),
     )
-    cascade = plan.cascade
+    cascade = packets.cascade
     if cascade.levels == 0:
         return arrays.like(
-            bands, [arrays.to_tensor("bands", bands).squeeze(plan.band_axis).clone()]
+            bands, [arrays.to_tensor("bands", bands).squeeze(packets.band_axis).clone()]
         )[0]
-    if on_arrays:
-        return transform_array(on_arrays, stacked, signal_shape, plan, is_down=False)
-    if shape is not None and torch.jit.is_tracing() and not packets.depends_on_lengths(cascade):
+    is_traced = shape is not None and torch.jit.is_tracing() and isinstance(stacked, Tensor)
+    if is_traced and not arguments.depends_on_lengths(cascade):
         # The trace holds the operator's lengths as constants, but follows those of a crop.
         signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
         for axis in cascade.axes:
@@ -117,7 +110,7 @@ def wprec(
 
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
-        taps = tap_tensors_of(wavelet, cascade, stacked.select(plan.band_axis, 0), analysis=False)
-    return arrays.like(
-        bands, run_packets(PacketsUp(plan, signal_shape, chosen_backend()), stacked, taps)
-    )[0]
+        taps = tap_tensors_of(
+            wavelet, cascade, stacked.select(packets.band_axis, 0), analysis=False
+        )
+    return run_on(bands, PacketsUp(packets, signal_shape, chosen_backend()), [stacked], taps)[0]

@@ -10,8 +10,8 @@ from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.integers import axes_tuple, resolve_axes
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets, taps_of
-from ..._cascade.cascades import cascade_of
 from ..._cascade.containers import from_arrays, from_dicts, ndim_of_bands, to_dicts, unstacked
+from ..._cascade.description import cascade_of
 from ..._cascade.stationary import decompose, reconstruct, warn_unless_orthogonal
 
 

@@ -18,16 +18,15 @@ from ..._arguments.integers import (
     integer,
     resolve_axes,
 )
-from ..._arguments.modes import Mode, Modes, mode_code
+from ..._arguments.modes import PERIODIZATION, Mode, Modes, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelet, Wavelets
 from ..._cascade import decimated as separable
 from ..._cascade import stationary as undecimated
-from ..._cascade.cascade import PERIODIZATION
 from ..._cascade.containers import (
     check_levels,
-    describe,
     from_triple,
+    spell,
     to_dicts,
     to_triples,
     unstacked,
@@ -99,7 +98,7 @@ def imran(mra_coeffs: Sequence[Any]) -> Array:
     components = [mra_coeffs[0]]
     for details in mra_coeffs[1:]:
         if not isinstance(details, Mapping):
-            raise ValueError(f"mra_coeffs must hold its details in dicts, got {describe(details)}")
+            raise ValueError(f"mra_coeffs must hold its details in dicts, got {spell(details)}")
         components += details.values()
     return _total(components)
 

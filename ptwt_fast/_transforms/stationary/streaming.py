@@ -7,8 +7,8 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.integers import integer, resolve_axes
+from ..._arguments.limits import MAX_STATIONARY_LEVELS
 from ..._arguments.wavelets import Wavelet
-from ..._cascade.cascade import MAX_STATIONARY_LEVELS
 from ..._cascade.stationary import decompose, warn_unless_orthogonal
 from .modwt import as_tables, reach
 

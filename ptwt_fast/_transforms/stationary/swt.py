@@ -13,18 +13,18 @@ from ..._arguments.integers import (
     resolve_axes,
     size,
 )
+from ..._arguments.limits import MAX_LEVELS
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade.cascade import MAX_LEVELS
 from ..._cascade.containers import (
     band_keys,
     check_levels,
-    describe,
     from_arrays,
     from_dict,
     from_dicts,
     from_triple,
     ndim_of_bands,
+    spell,
     to_dicts,
     to_triple,
     to_triples,
@@ -217,6 +217,6 @@ def _trimmed(levels: Sequence[Any]) -> Sequence[Any]:
     for pair in levels:
         if not isinstance(pair, (tuple, list)) or len(pair) != 2:
             raise ValueError(
-                f"each level in coeffs must be a pair of cA and the details, got {describe(pair)}"
+                f"each level in coeffs must be a pair of cA and the details, got {spell(pair)}"
             )
     return [levels[0][0], *[details for _, details in levels]]

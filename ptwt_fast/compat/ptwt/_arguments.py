@@ -11,7 +11,7 @@ from torch import Tensor
 from ..._arguments import wavelets
 from ..._arguments.integers import Axes, integer
 from ..._arguments.wavelets import FilterBank
-from ..._cascade.containers import describe
+from ..._cascade.containers import spell
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.transfer import to_device
 from .constants import BoundaryMode, OrthogonalizeMethod
@@ -22,7 +22,7 @@ METHODS: Final = get_args(OrthogonalizeMethod)
 
 def checked_tensor(name: str, value: Any) -> Tensor:
     if not isinstance(value, Tensor):
-        raise ValueError(f"{name} must be a tensor, got {describe(value)}")
+        raise ValueError(f"{name} must be a tensor, got {spell(value)}")
     return value
 
 
@@ -65,7 +65,7 @@ def filters_of(wavelet: Any) -> Sequence[Any]:
     if not isinstance(filters, (tuple, list)) or len(filters) != 4:
         raise TypeError(
             "wavelet must be a name, four filters or an object with those as its filter_bank, "
-            f"got {describe(wavelet)}"
+            f"got {spell(wavelet)}"
         )
     return filters
 

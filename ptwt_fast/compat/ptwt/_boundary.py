@@ -19,8 +19,8 @@ from ..._arguments.integers import Axes
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import taps_of
 from ..._cascade import decimated as separable
-from ..._runtime.constants import constant
 from ..._runtime.dtypes import accumulation_dtype, widened
+from ..._runtime.torch_private import constant
 from .._tables import from_text, table, to_text
 from . import _boundary_filters as filters
 from ._arguments import filters_of

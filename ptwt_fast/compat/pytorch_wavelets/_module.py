@@ -13,9 +13,12 @@ from ..._arguments.arrays import to_tensor, to_tensors
 from ..._arguments.integers import checked_level, integer
 from ..._arguments.wavelets import FilterBank, taps_of
 from ..._cascade import description
-from ..._cascade.containers import describe, with_gaps
-from ..._ops import Down, Up, chosen_backend, fill_absent, run
+from ..._cascade.containers import spell, with_gaps
+from ..._cascade.maps import DwtDown, DwtUp
+from ..._ops.dispatch import run
+from ..._ops.map import fill_absent
 from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_plain
 from .._tables import from_text, table, to_text
 from . import _odd_taps
@@ -57,7 +60,7 @@ class FilterModule(nn.Module):
         cascade = description.analysis(banks, self._mode(), *arguments).cascade
         if cascade.levels == 0:
             return [signal.clone()]
-        return run(Down(cascade, signal.shape, chosen_backend()), [signal], taps)
+        return run(DwtDown(cascade, signal.shape, chosen_backend()), [signal], taps)
 
     def _up(self, bands: Sequence[Tensor | None]) -> Tensor:
         present = [band for band in bands if band is not None]
@@ -75,7 +78,7 @@ class FilterModule(nn.Module):
             present = fill_absent(with_gaps(bands, present), band_shapes)
         if trim:
             present[0] = present[0][tuple([slice(size) for size in band_shapes[0]])]
-        return run(Up(cascade, shape, chosen_backend()), present, taps)[0]
+        return run(DwtUp(cascade, shape, chosen_backend()), present, taps)[0]
 
     def _axes(self) -> tuple[int, ...]:
         return tuple(range(-len(self._BUFFERS) // 2, 0))
@@ -131,15 +134,14 @@ def split_coeffs(coeffs: Any) -> tuple[Any, list[Any]]:
         and isinstance(coeffs[1], (tuple, list, nn.ParameterList))
     ):
         raise ValueError(
-            "coeffs must be a pair of the approximation and a list of details, "
-            f"got {describe(coeffs)}"
+            f"coeffs must be a pair of the approximation and a list of details, got {spell(coeffs)}"
         )
     return coeffs[0], list(coeffs[1])[::-1]
 
 
 def _checked_tensor(name: str, value: Any) -> Tensor:
     if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a tensor, got {describe(value)}")
+        raise TypeError(f"{name} must be a tensor, got {spell(value)}")
     return value
 
 
@@ -153,7 +155,7 @@ def _filters(wave: Any, count: int, analysis: bool) -> list[list[float]]:
     if not isinstance(wave, (tuple, list, np.ndarray, Tensor)) or len(wave) not in (2, count):
         raise ValueError(
             "wave must be a name, a Wavelet or a low-pass and a high-pass filter, in 2-D also two "
-            f"such pairs; got {describe(wave)}"
+            f"such pairs; got {spell(wave)}"
         )
     filters = [np.ravel(f.tolist() if isinstance(f, Tensor) else f).astype(float) for f in wave]
     _check_lengths("wave", [len(taps) for taps in filters])

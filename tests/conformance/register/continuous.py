@@ -3,9 +3,10 @@
 import torch
 
 import ptwt_fast
-from ptwt_fast._ops import chosen_backend, run
+from ptwt_fast._ops.dispatch import run
+from ptwt_fast._runtime.routing import chosen_backend
 from ptwt_fast._transforms.continuous.bank import Bank
-from ptwt_fast._transforms.continuous.maps import Up
+from ptwt_fast._transforms.continuous.maps import CwtUp
 from ptwt_fast._transforms.continuous.mother import Mother
 
 from . import Subject
@@ -20,7 +21,7 @@ def _analysis(signal):
 
 def _adjoint(coefficients):
     shape = (coefficients.shape[0], 2 * coefficients.shape[2])
-    return run(Up(_BANK, shape, coefficients.dtype, 2, chosen_backend()), [coefficients], [])
+    return run(CwtUp(_BANK, shape, coefficients.dtype, 2, chosen_backend()), [coefficients], [])
 
 
 def _learnt_scales(signal, parameters):

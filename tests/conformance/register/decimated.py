@@ -3,9 +3,11 @@
 from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from ptwt_fast._cascade.cascade import SMOOTH, Cascade
-from ptwt_fast._cascade.maps import Correlate
-from ptwt_fast._ops import chosen_backend, run
+from ptwt_fast._arguments.modes import SMOOTH
+from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._cascade.maps import DwtCorrelate
+from ptwt_fast._ops.dispatch import run
+from ptwt_fast._runtime.routing import chosen_backend
 
 from . import Subject
 
@@ -35,7 +37,9 @@ def _learnt_synthesis(approximation, coarse, fine, low, high):
 
 def _correlation(signal, low, high):
     step = Cascade((2,), (SMOOTH,), (4,), ((),), 1)
-    return run(Correlate(step, signal.shape, chosen_backend(), (1, 2, 2, 4)), [signal], [low, high])
+    return run(
+        DwtCorrelate(step, signal.shape, chosen_backend(), (1, 2, 2, 4)), [signal], [low, high]
+    )
 
 
 SUBJECTS = [

@@ -1,9 +1,11 @@
 """swt and modwt."""
 
 import ptwt_fast
-from ptwt_fast._cascade.cascade import ZERO, Cascade
-from ptwt_fast._cascade.stationary_maps import StationaryCorrelate
-from ptwt_fast._ops import chosen_backend, run
+from ptwt_fast._arguments.modes import ZERO
+from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._cascade.stationary_maps import SwtCorrelate
+from ptwt_fast._ops.dispatch import run
+from ptwt_fast._runtime.routing import chosen_backend
 
 from . import Subject
 
@@ -18,7 +20,7 @@ def _synthesis(approximation, *details):
 
 def _correlation(signal, low, high):
     step = Cascade((2,), (ZERO,), (2,), ((),), 1, start_level=1)
-    map_ = StationaryCorrelate(step, signal.shape, chosen_backend(), (1, 2, 2, 2))
+    map_ = SwtCorrelate(step, signal.shape, chosen_backend(), (1, 2, 2, 2))
     return run(map_, [signal], [low, high])
 
 

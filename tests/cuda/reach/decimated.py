@@ -1,9 +1,11 @@
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._cascade.cascade import PERIODIC, SYMMETRIC, Cascade
+from ptwt_fast._arguments.modes import PERIODIC, SYMMETRIC
+from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
+from ... import native_calls
 from . import DTYPES
 
 # Shape, axes, filter length and levels.
@@ -30,7 +32,7 @@ def call(backend, turn):
         tensors = [torch.empty(taps_shape, dtype=accumulation_dtype(dtype))] * count * in_memory
 
         signal = torch.empty(shape, dtype=dtype)
-        bands = backend.down(signal, cascade, tensors)
-        backend.up(bands, shape, cascade, tensors)
+        bands = native_calls.down(backend, signal, cascade, tensors)
+        native_calls.up(backend, bands, shape, cascade, tensors)
         if count == levels == 1:
-            backend.correlate(signal, bands, cascade._replace(taps=((),)), taps_shape)
+            native_calls.correlate(backend, signal, bands, cascade._replace(taps=((),)), taps_shape)

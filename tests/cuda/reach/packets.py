@@ -1,10 +1,11 @@
 import torch
 
-from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
+from ptwt_fast._arguments.modes import SYMMETRIC
+from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime.dtypes import accumulation_dtype
-from ptwt_fast._transforms.packets import native as planned_packets
 from ptwt_fast._transforms.packets.reference import Packets
 
+from ... import native_calls
 from . import DTYPES
 
 # Shape, axes, filter length and levels.
@@ -18,5 +19,5 @@ def call(backend, turn):
         cascade = Cascade(axes, (SYMMETRIC,) * count, (length,) * count, (taps,) * count, levels)
         tensor = torch.empty(1, 2, length, dtype=accumulation_dtype(data.dtype))
         arguments = (shape, Packets(cascade, 1, "natural"), [] if taps else [tensor] * count)
-        bands = planned_packets.transform(backend, data, *arguments, is_down=True)
-        planned_packets.transform(backend, bands, *arguments, is_down=False)
+        bands = native_calls.packets(backend, data, *arguments, is_down=True)
+        native_calls.packets(backend, bands, *arguments, is_down=False)

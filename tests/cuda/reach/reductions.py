@@ -1,8 +1,11 @@
 import torch
 
-from ptwt_fast._cascade.cascade import SYMMETRIC, Cascade
-from ptwt_fast._transforms.features.native import KINDS, STATISTICS, fused_features, fused_shrink
+from ptwt_fast._arguments.modes import SYMMETRIC
+from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._transforms.denoising.native import KINDS
+from ptwt_fast._transforms.features.native import STATISTICS
 
+from ... import native_calls
 from . import DTYPES
 
 
@@ -12,5 +15,5 @@ def call(backend, turn):
     # Long rows, which are cut into segments. In odd turns, channels lie inside them.
     signal = torch.empty(4, 2**15, 8, dtype=DTYPES[turn % 4]).mT
     signal = signal if turn % 2 else signal.contiguous()
-    fused_features(backend, signal, cascade, STATISTICS[: 1 if turn % 3 else None])
-    fused_shrink(backend, signal, cascade, taps, KINDS[turn % 3], (1.0, 1.0), ())
+    native_calls.fused_features(backend, signal, cascade, STATISTICS[: 1 if turn % 3 else None])
+    native_calls.fused_shrink(backend, signal, cascade, taps, KINDS[turn % 3], (1.0, 1.0), ())

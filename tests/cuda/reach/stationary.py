@@ -1,9 +1,11 @@
 import torch
 
 from ptwt_fast import _native
-from ptwt_fast._cascade.cascade import PERIODIZATION, Cascade
+from ptwt_fast._arguments.modes import PERIODIZATION
+from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
+from ... import native_calls
 from . import DTYPES
 
 # Shape, axes and filter length.
@@ -24,7 +26,7 @@ def call(backend, turn):
     if turn // 3:
         cascade = cascade._replace(taps=((),) * count)
         tensors = [torch.empty(1, 2, length, dtype=accumulation_dtype(signal.dtype))] * count
-    bands = backend.down(signal, cascade, tensors)
-    backend.up(bands, shape, cascade, tensors)
+    bands = native_calls.down(backend, signal, cascade, tensors)
+    native_calls.up(backend, bands, shape, cascade, tensors)
     if count == 1 and tensors:
-        backend.correlate(signal, bands, cascade, tensors[0].shape)
+        native_calls.correlate(backend, signal, bands, cascade, tensors[0].shape)

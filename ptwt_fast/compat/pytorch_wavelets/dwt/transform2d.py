@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from ...._arguments import arrays
-from ...._cascade.containers import describe, from_triple, to_triple
+from ...._cascade.containers import from_triple, spell, to_triple
 from .._module import FilterModule, split_coeffs
 
 __all__ = ["DWTForward", "DWTInverse"]
@@ -53,6 +53,6 @@ def _unstack(level: Any) -> Sequence[Tensor | None]:
     if level is None:
         return None, None, None
     if not isinstance(level, Tensor) or level.ndim < 3 or level.shape[-3] != 3:
-        found = f"shape {tuple(level.shape)}" if isinstance(level, Tensor) else describe(level)
+        found = f"shape {tuple(level.shape)}" if isinstance(level, Tensor) else spell(level)
         raise ValueError(f"the details in coeffs must be None or (..., 3, H, W), got {found}")
     return level.unbind(-3)

@@ -1,0 +1,110 @@
+"""The job behind ``shrink`` and ``denoise``."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..._arguments.per_axis import per_axis
+from ..._arguments.wavelets import Wavelets, taps_of
+from ..._cascade.cascade import Cascade
+from ..._cascade.decimated import decompose, reconstruct
+from ..._ops.job import Chunk, Job, split_batch
+from ..._runtime.dtypes import squared_magnitude, widened
+from ..._runtime.plans import Backend, Compute, Tensors
+from ..._runtime.strides import result_format
+from ..._runtime.torch_private import is_plain
+from .arguments import PerSample
+from .native import fused_shrink
+from .rules import RULES
+
+
+@dataclass(eq=False)
+class Shrinkage(Job):
+    """Analysis, thresholds and synthesis. The data is the signal, and the extras are thresholds.
+
+    ``numbers`` has the threshold of each detail band, or None if that is the next extra.
+    """
+
+    wavelet: Wavelets
+    cascade: Cascade
+    kind: str
+    numbers: tuple[float | None, ...]
+    is_bayesian: bool  # whether what is given is not the threshold, but the sigma of the noise
+    choice: str
+
+    def compose(self, data: Tensors, thresholds: Tensors, /) -> list[Tensor]:
+        signal, tensors = data[0], list(thresholds)
+        axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
+        bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
+        for index, number in enumerate(self.numbers, 1):
+            value = tensors.pop(0) if number is None else number
+            if self.is_bayesian:
+                value = _bayesian_threshold(bands[index], value, axes)
+            bands[index] = _thresholded(bands[index], value, self.kind)
+            if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
+                # These rules lose a threshold of NaN: hard always, the others on details of 0.
+                bands[index] = bands[index].masked_fill(value.isnan(), torch.nan)
+        sizes = tuple([signal.shape[axis] for axis in axes])
+        restored: Tensor = reconstruct(bands, self.wavelet, modes, axes, sizes)
+        return [restored.to(signal.dtype)]
+
+    def native(self, backend: Backend, data: Tensors, thresholds: Tensors, /) -> Compute | None:
+        if self.is_bayesian or len(self.cascade.axes) > 1:
+            return None
+        taps = taps_of(per_axis("wavelet", self.wavelet, 1)[0]).synthesis
+        arguments = self.cascade, taps, self.kind, self.numbers
+        return fused_shrink(backend, data[0], *arguments, thresholds)
+
+    def chunks(self, data: Tensors, thresholds: Tensors, coefficients: int, /) -> list[Chunk]:
+        signal, axes = data[0], self.cascade.axes
+        batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
+        per_item = math.prod([signal.shape[axis] for axis in axes])
+        return [
+            Chunk([_broadcast(index, tensor) for tensor in (signal, *thresholds)], [index])
+            for index in split_batch(signal, batch_axes, coefficients // per_item)
+        ]
+
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        return [torch.empty_like(data[0], memory_format=result_format(data[0]))]
+
+
+def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
+    pairs = zip(index, tensor.shape, strict=True)
+    return tuple([slice(None) if size == 1 else cut for cut, size in pairs])
+
+
+def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
+    # A gap would put NaN into the gradient of a threshold, which is a sum over the band, and into
+    # that of a rule that multiplies the details by a factor.
+    is_learned = isinstance(threshold, Tensor) and threshold.requires_grad
+    if not (is_learned or (band.requires_grad and (kind == "garrote" or band.is_complex()))):
+        return RULES[kind](band, threshold)
+    is_finite = band.isfinite()
+    return RULES[kind](band.where(is_finite, 0), threshold).where(is_finite, band)
+
+
+def _may_have_gaps(band: Tensor) -> bool:
+    """On the CPU it costs much less to look for gaps than to mask them."""
+    return not (band.is_cpu and is_plain(band) and bool(band.sum().isfinite()))
+
+
+def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
+    """The noise's variance over the standard deviation that is left for the signal."""
+    # Gaps do not count.
+    count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
+    if _may_have_gaps(band):
+        is_finite = band.detach().abs() < torch.inf
+        count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
+        band = band.where(is_finite, 0)
+    # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
+    # does not depend on the data's own unit.
+    peak = band.detach().abs().amax(tuple(axes), keepdim=True)
+    limits = torch.finfo(peak.dtype)
+    unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
+    level = (sigma / unit).clamp(max=1)
+    noise = level * level
+    excess = squared_magnitude(band / unit).sum(tuple(axes), keepdim=True) / count - noise
+    return sigma * level / excess.clamp(min=limits.eps * noise + limits.tiny).sqrt()
