@@ -1,3 +1,4 @@
+// Gives the two plan classes of the extension module their constructors for a cascade.
 #include "bindings.hpp"
 #include "cascade/cpu/plan.hpp"
 #include "cascade/cuda/planner.hpp"

@@ -10,10 +10,14 @@
 
 namespace ptwt {
 
+// One stationary level along one axis. For example, level 2 (counted from 0) of a wrapping axis
+// with F = 4 has a step of 4 and, going down, a lead of 1: result 10 reads the samples 6, 10, 14
+// and 18.
 template <class Index>
 struct DilatedAxis {
   Index length;
-  // 2^level, reduced to 1 up to `length` in a way that changes nothing that any multiple reads.
+  // The distance between the members of a window: 2^level. A larger one than `length` is replaced
+  // by one from 1 to `length` that reads the same samples.
   Index step;
   int filter_length;
   int lead;  // how many steps before its result a window begins
@@ -40,7 +44,7 @@ struct DilatedAxis {
     return static_cast<Index>(sample < 0 ? sample + length : sample);
   }
 
-  // Member j of the window of `result`.
+  // The sample that member j of the window of `result` reads, or -1 for a zero.
   PTWT_INLINE Index window(Index result, int j) const {
     return sample_at(result + static_cast<int64>(j - lead) * step);
   }

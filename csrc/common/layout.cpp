@@ -72,7 +72,7 @@ std::vector<Operand> Layout::details(int level) const {
   const int per_level = (1 << count) - 1;
   std::vector<Operand> bands;
   for (int band = 1; band <= per_level; ++band) {
-    // The caller numbers bands by its own order of the axes.
+    // The caller numbers the bands by its own order of the axes, so the bits are permuted.
     int callers = 0;
     for (int i = 0; i < count; ++i) {
       const auto position = axes_[i].filter - problem_.filters.data();

@@ -27,7 +27,7 @@ PTWT_INLINE constexpr bool is_below(int index, int count) {
   return static_cast<unsigned>(index) < static_cast<unsigned>(count);
 }
 
-// The number of steps of `step` that cover `count`.
+// The quotient of a count that is not negative, rounded up.
 template <class T, class U>
 PTWT_INLINE constexpr T ceil_div(T count, U step) {
   return static_cast<T>((count + step - 1) / step);

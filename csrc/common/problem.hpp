@@ -9,7 +9,7 @@
 
 namespace ptwt {
 
-// The third is the gradient of the taps, for one axis and one level. It has no tap tensor to read:
+// kCorrelate is the gradient of the taps, for one axis and one level. It has no tap tensor to read:
 // it writes partial results, each laid out as that tensor, to its one scratch tensor.
 enum class Direction { kDown, kUp, kCorrelate };
 
@@ -20,17 +20,18 @@ inline int scalar_bytes(ScalarType type) {
   return type == ScalarType::kDouble ? 8 : type == ScalarType::kFloat ? 4 : 2;
 }
 
-// Of the type in which sums are accumulated, and in which tap tensors are given.
+// The size of the type in which sums are accumulated, and in which tap tensors are given.
 inline int real_bytes(ScalarType type) { return type == ScalarType::kDouble ? 8 : 4; }
 
 using Sizes = std::vector<int64>;
 
+// The two filters and the mode of one transformed axis.
 struct AxisFilter {
   int axis;
   Mode mode;
   int filter_length;
   std::vector<double> taps;  // low-pass, then high-pass; empty if they are read from a tensor
-  Sizes tap_strides;         // of that tensor, for each axis of the signal
+  Sizes tap_strides;         // the strides of that tensor, along each axis of the signal
 };
 
 // A plan is run with the addresses of the signal, the bands, the tap tensors and the scratch
@@ -44,7 +45,7 @@ struct Problem {
   std::vector<Sizes> strides;           // in elements: the signal's, then each band's
   std::vector<int> axis_order;          // outermost first; the results are dense in this order
   bool aligned;                         // every address is a multiple of 16
-  std::optional<int> start_level = {};  // of a stationary cascade
+  std::optional<int> start_level = {};  // a stationary cascade's first level; none if it decimates
 };
 
 }  // namespace ptwt

@@ -11,28 +11,34 @@
 
 namespace ptwt::cpu {
 
+// The indices from `begin` up to, but not including, `end`.
 struct Range {
   int64 begin;
   int64 end;
 
   int64 size() const { return end - begin; }
   bool has(int64 index) const { return index >= begin && index < end; }
+  // The indices that both ranges have.
   Range within(Range other) const {
     const int64 first = greater(begin, other.begin);
     return {first, greater(first, lesser(end, other.end))};
   }
+  // The smallest range that covers both.
   Range with(Range other) const { return {lesser(begin, other.begin), greater(end, other.end)}; }
 };
 
-// Some transformed axes, and the lanes. Fixing the first axis gives a *slab*: a field with one axis
-// fewer. A field with one axis is a *line*, and its slabs are single samples.
+// A view of some transformed axes and the lanes. Fixing the first axis gives a *slab*: a field with
+// one axis fewer. A field with one axis is a *line*, and its slabs are single samples with their
+// lanes.
 struct Field {
   void* data;
-  int64 offset;  // of index 0, which a buffer for one segment does not hold
-  const int64* strides;
+  // Where index 0 lies, in elements from `data`. A buffer for one segment may not hold that index,
+  // and its offset is then negative.
+  int64 offset;
+  const int64* strides;  // one for each axis, outermost first
   int64 lane_stride;
   ScalarType type;
-  bool has_room = false;  // a line in a buffer, into which its margins may be written
+  bool has_room = false;  // the field is a line in a buffer with room to write its margins
 
   Field slab(int64 index) const {
     return {data, offset + index * strides[0], strides + 1, lane_stride, type};
@@ -44,6 +50,7 @@ struct Field {
     return {data, offset + start * strides[0], &stride, lane_stride, type};
   }
 
+  // The address that lies `index` elements, not samples, after index 0.
   template <class T>
   T* at(int64 index = 0) const {
     return static_cast<T*>(data) + (offset + index);
@@ -52,7 +59,8 @@ struct Field {
 
 using Shape = std::span<const int64>;
 
-// Dense memory holds Reals in the order of the axes, with the lanes innermost.
+// Copies between fields and *dense* memory, and converts half types on the way. Dense memory holds
+// Reals without gaps, in the order of the axes, with the lanes innermost.
 template <class Real>
 class Mover {
  public:
@@ -70,6 +78,7 @@ class Mover {
     }
   }
 
+  // The number of elements of a field of this shape, with its lanes.
   int64 size_of(Shape shape) const {
     int64 size = lanes;
     for (const int64 length : shape) size *= length;
@@ -84,7 +93,7 @@ class Mover {
   void read(Real* to, const Field& from, Shape shape) const { move<true>(to, from, shape); }
   void write(const Field& to, Real* from, Shape shape) const { move<false>(from, to, shape); }
 
-  // The samples of a line that lie in `range`.
+  // These two copy the samples of a line that lie in `range`.
   void read(Real* to, const Field& from, Range range) const {
     const int64 length = range.size();
     read(to, starting_at(from, range.begin), {&length, 1});
@@ -112,10 +121,12 @@ class Mover {
     return lanes == 1 || field.lane_stride == 1;
   }
 
+  // Copies a field in as few and as long runs as its strides allow.
   template <bool kIsRead>
   void move(Real* dense, const Field& field, Shape shape) const {
     if (is_contiguous(field, shape)) return move_run<kIsRead>(dense, 1, field, 1, size_of(shape));
     if (shape.empty()) return move_run<kIsRead>(dense, 1, field, field.lane_stride, lanes);
+    // If the lanes are few or lie apart, each is one run along the line.
     if (shape.size() == 1 && (lanes < 4 || field.lane_stride != 1)) {
       Field lane = field;
       for (int64 i = 0; i < lanes; ++i, lane.offset += field.lane_stride) {
@@ -129,6 +140,7 @@ class Mover {
     }
   }
 
+  // Copies `size` evenly spaced elements.
   template <bool kIsRead>
   void move_run(Real* dense, int64 dense_stride, const Field& field, int64 stride,
                 int64 size) const {

@@ -1,8 +1,17 @@
-// What the two maps of one level share.
+// What level_down.hpp and level_up.hpp share. plan.hpp describes the tasks that run them.
 //
-// Both filter the outermost axis first, a pair of slabs at a time, and hand those slabs to the
-// other axes while they are in the cache. A line with several lanes is filtered like slabs are,
-// once it is split into its even and its odd positions.
+// Both maps filter the outermost axis first, and treat a whole slab as one wide sample, so the
+// vectors run along the slab. That makes two slabs at a time, which go to the other axes at once,
+// while they are in the cache. For example, row 10 of the bands of an image, with F = 4:
+//
+//   row 18 --+
+//   row 19 --+  along y   [ buffer: low row  ]  along x   row 10 of the bands 0 and 1
+//   row 20 --+  ------->  [ buffer: high row ]  ------->  row 10 of the bands 2 and 3
+//   row 21 --+
+//
+// The rows are read in place if they are dense. Along the last axis, a line with one lane has loops
+// of its own. A line with several lanes is split into its even and its odd positions. Each tap then
+// meets one run of memory, as it does with slabs.
 #pragma once
 
 #include "cascade/cpu/field.hpp"
@@ -10,19 +19,21 @@
 
 namespace ptwt::cpu {
 
-// One level of one unit.
+// All that is needed to run one level of one unit.
 template <class Real>
 struct LevelContext {
   Mover<Real> mover;
   Workspace& workspace;
-  std::span<const LevelAxis> axes;
-  const Real* const* taps;  // for each axis, as Loops::filter takes them
-  const int64* lengths[2];  // of the signal and of a band, for each axis
+  std::span<const LevelAxis> axes;  // outermost first
+  const Real* const* taps;          // for each axis, as Loops::filter takes them
+  // For kSignal and kBand: the length of each axis, and its stride in a buffer.
+  const int64* lengths[2];
   const int64* dense_strides[2];
 
   static constexpr int kSignal = 0;
   static constexpr int kBand = 1;
 
+  // The lengths of the axes after `axis`, in the signal or in a band.
   Shape slab_shape(int which, std::size_t axis) const {
     return {lengths[which] + axis + 1, axes.size() - axis - 1};
   }
@@ -33,17 +44,18 @@ struct LevelContext {
   }
 };
 
-// The coefficients that reach a margin.
+// The band's edge: the coefficients that reach the margin on `side`.
 inline Range edge_of(const LevelAxis& axis, int side) {
   const int64 first = axis.edge_coefficient(side);
   return Range{first, first + axis.filter_length / 2}.within({0, axis.band_length});
 }
 
-// Slabs that lie a power of two apart would compete for the same cache sets.
+// The distance between buffers of `size` elements: an odd multiple of 16. Slabs that lie a power of
+// two apart would compete for the same cache sets.
 inline int64 padded_size(int64 size) { return round_up(size, 16) | 16; }
 
-// Hands out the slabs of a field as dense memory: in place if they are, and else from a ring of
-// copies, in which any `capacity` consecutive indices have room together.
+// Hands out the slabs of a field as dense memory. Dense slabs are used in place. Others are copied
+// to a ring, in which any `capacity` consecutive indices have room together.
 template <class Real>
 class SlabReader {
  public:
@@ -63,13 +75,14 @@ class SlabReader {
 
   bool is_dense() const { return is_dense_; }
 
-  // What to fetch into the cache while slab `index` is read, if `step` slabs are read at a time.
+  // What to fetch into the cache while slab `index` is read, or null if the slabs are copied. That
+  // is the slab `step` further on, or, if slabs are large, a later part of the same one.
   const Real* upcoming(int64 index, int step) const {
     if (!is_dense_) return nullptr;
     const int64 bytes = pitch_ * sizeof(Real) > kLargeSlabBytes
                             ? kLargeSlabBytes / 4
                             : step * field_.strides[0] * static_cast<int64>(sizeof(Real));
-    // It may lie outside the tensor, which a prefetch does not mind.
+    // The address may lie outside the tensor, which a prefetch does not mind.
     const auto address = reinterpret_cast<std::uintptr_t>(field_.data) +
                          field_.slab(index).offset * sizeof(Real) + bytes;
     return reinterpret_cast<const Real*>(address);
@@ -96,7 +109,7 @@ class SlabReader {
   int capacity_;
   int64 pitch_;
   Real* ring_ = nullptr;
-  int64* held_ = nullptr;
+  int64* held_ = nullptr;  // the index of the slab in each place of the ring, or -1
 };
 
 }  // namespace ptwt::cpu

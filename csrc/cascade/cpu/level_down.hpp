@@ -1,4 +1,4 @@
-// The down map of one level, and its correlation with the bands. See level.hpp.
+// The down map of one level, and its correlation with the bands. level.hpp describes the method.
 #pragma once
 
 #include "cascade/cpu/level.hpp"
@@ -13,13 +13,14 @@ class LevelDown : LevelContext<Real> {
  public:
   explicit LevelDown(const Context& context) : Context(context) {}
 
-  // Makes the coefficients `made` along the first axis. The first band gets them all, and the
-  // others those in `kept`.
+  // Makes the coefficients `made` along the first axis. The approximation gets them all, and the
+  // details only those in `kept`.
   void run(const Field& signal, const Field* bands, Range made, Range kept) const {
     along(0, signal, bands, made, kept, false);
   }
 
-  // Adds the sums over `range` to the 2F `sums`. There is one axis.
+  // Adds to each of the 2F `sums` the products of a band's coefficients in `range` with the
+  // positions that one tap meets. The level has one axis.
   void correlate(const Field& signal, const Field* bands, Range range, double* sums) const {
     Workspace::Frame frame(workspace);
     const Real* const* inputs = split_line(frame, axes[0], signal, range);
@@ -33,7 +34,8 @@ class LevelDown : LevelContext<Real> {
   }
 
  private:
-  // If `only_first`, no band but the first is wanted.
+  // Filters the axes from number `index` on. `bands` are the bands of those axes. If `only_first`,
+  // no band but the first is wanted.
   void along(std::size_t index, const Field& signal, const Field* bands, Range made, Range kept,
              bool only_first) const {
     if (only_first) kept = {made.begin, made.begin};
@@ -46,6 +48,8 @@ class LevelDown : LevelContext<Real> {
     const int inner_bands = 1 << shape.size();
     const Range inner{0, axes[index + 1].band_length};
 
+    // Take buffers for the two filtered slabs, and for a ring of F slabs in the margins. The ring
+    // is not needed if each of those is a plain copy of a slab that can be read in place.
     Workspace::Frame frame(workspace);
     const SlabReader<Real> slab_at(mover, frame, signal, shape, axis.filter_length);
     const bool needs_margins = !(axis.only_copies && slab_at.is_dense());
@@ -63,6 +67,7 @@ class LevelDown : LevelContext<Real> {
                                  });
 
     for (int64 k = made.begin; k < made.end; ++k) {
+      // Find the F slabs that coefficient k reads.
       for (int tap = 0; tap < axis.filter_length; ++tap) {
         const int64 position = axis.shift + 2 * k + tap;
         if (position >= 0 && position < axis.length) {
@@ -70,7 +75,7 @@ class LevelDown : LevelContext<Real> {
         } else if (!needs_margins) {
           inputs[tap] = slab_at(axis.margin(position).sample);
         } else {
-          // All but the window's last two positions were in the window before.
+          // Only the window's last two positions are new: the others are still in the ring.
           Real* margin = margins + (position - axis.shift) % axis.filter_length * pitch;
           if (k == made.begin || tap >= axis.filter_length - 2) {
             extend(margin, axis, position, signal, shape);
@@ -78,13 +83,16 @@ class LevelDown : LevelContext<Real> {
           inputs[tap] = margin;
         }
       }
+
+      // Filter them into a low and a high slab.
       const int64 newest = axis.shift + 2 * k + axis.filter_length - 2;
       const Real* const upcoming[2] = {slab_at.upcoming(newest, 2),
                                        slab_at.upcoming(newest + 1, 2)};
       mover.loops().filter(filtered[0], filtered[1], inputs, taps[index], axis.filter_length, size,
                            upcoming[0] ? upcoming : nullptr);
 
-      // The usual case, without the questions that along_line() would ask of each line.
+      // In the usual case the slabs are dense lines with one lane. They are filtered right here,
+      // which saves the tests that along_line() would make for each line.
       if (are_plain_lines && kept.has(k)) {
         const LevelAxis& x = axes.back();
         for (Real* line : filtered) {
@@ -98,6 +106,8 @@ class LevelDown : LevelContext<Real> {
         }
         continue;
       }
+
+      // Otherwise hand both slabs to the next axis, or only the low one if no details are wanted.
       for (int half = 0; half < (kept.has(k) ? 2 : 1); ++half) {
         for (int i = 0; i < inner_bands; ++i) slabs[i] = bands[half * inner_bands + i].slab(k);
         Field slab = this->dense_slab(kSignal, index, filtered[half]);
@@ -107,7 +117,9 @@ class LevelDown : LevelContext<Real> {
     }
   }
 
+  // Filters the last axis. The low band gets the coefficients `made`, and the high band `kept`.
   void along_line(const Field& signal, const Field* bands, Range made, Range kept) const {
+    // Split the range, so that each part wants all of its high band or none.
     if (kept.size() > 0 && kept.size() < made.size()) {
       along_line(signal, bands, kept, kept);
       for (const Range rest : {Range{made.begin, kept.begin}, Range{kept.end, made.end}}) {
@@ -119,6 +131,7 @@ class LevelDown : LevelContext<Real> {
     const int64 size = made.size() * mover.lanes;
     Workspace::Frame frame(workspace);
 
+    // Results go straight to a band that is dense, and otherwise through a buffer.
     const Range wanted[2] = {made, kept};
     bool in_place[2];
     Real* results[2];
@@ -139,7 +152,7 @@ class LevelDown : LevelContext<Real> {
     }
   }
 
-  // A line with one lane. It is read in place, but for the coefficients at its ends.
+  // Filters a line with one lane.
   void decimate(Real* const (&results)[2], const Field& line, Range made) const {
     const LevelAxis& axis = axes.back();
     const auto run = [&](const Real* from, Range range) {
@@ -147,12 +160,15 @@ class LevelDown : LevelContext<Real> {
       mover.loops().decimate(results[0] + start, results[1] + start, from, taps[axes.size() - 1],
                              axis.filter_length, range.size());
     };
+
+    // A line in a buffer gets its margins in place.
     if (line.has_room) {
       Real* first = line.at<Real>(positions_of(axis, made).begin);
       fill_margins(first, line, positions_of(axis, made));
       return run(first, made);
     }
 
+    // A short or strided line is copied whole, with its margins.
     Workspace::Frame frame(workspace);
     const auto copy_of = [&](Range range) {
       const Range positions = positions_of(axis, range);
@@ -165,6 +181,7 @@ class LevelDown : LevelContext<Real> {
     const int64 end = round_up(axis.filter_length / 2, 8);
     if (!mover.is_dense_line(line) || made.size() < 16 * end) return run(copy_of(made), made);
 
+    // A long one is read in place, and only its head and its tail are copied.
     const Range head{made.begin, made.begin + end};
     const Range tail{made.end - end, made.end};
     // The tail is copied last, when the run through the line has brought it into the cache.
@@ -175,12 +192,14 @@ class LevelDown : LevelContext<Real> {
     run(tail_copy, tail);
   }
 
+  // The positions that the coefficients read.
   static Range positions_of(const LevelAxis& axis, Range coefficients) {
     return {axis.shift + 2 * coefficients.begin,
             axis.shift + 2 * coefficients.end + axis.filter_length - 2};
   }
 
-  // Sets those of `positions` that lie in a margin of a line with one lane. `to` is the first.
+  // Writes those of `positions` that lie in a margin of a line with one lane. `to` is the address
+  // of positions.begin.
   [[gnu::always_inline]] void fill_margins(Real* to, const Field& line, Range positions) const {
     const LevelAxis& axis = axes.back();
     const bool is_plain = mover.is_dense_line(line) && !axis.extrapolates;
@@ -203,7 +222,9 @@ class LevelDown : LevelContext<Real> {
     }
   }
 
-  // For each tap, the positions that it meets for the coefficients in `range`, one after another.
+  // Copies the even and the odd positions of a line to two buffers. Returns a pointer for each tap
+  // to the positions that it meets for the coefficients in `range`, which now lie one after
+  // another.
   const Real* const* split_line(Workspace::Frame& frame, const LevelAxis& axis, const Field& line,
                                 Range range) const {
     const int64 lanes = mover.lanes;
@@ -212,6 +233,7 @@ class LevelDown : LevelContext<Real> {
     Real* even = frame.take<Real>(2 * padded_size(pairs * lanes));
     Real* odd = even + padded_size(pairs * lanes);
 
+    // Copy the samples of each parity in one go, and then make its positions in the margins.
     for (const int parity : {0, 1}) {
       Real* to = parity ? odd : even;
       const int64 start = first + parity;
@@ -235,8 +257,8 @@ class LevelDown : LevelContext<Real> {
     return inputs;
   }
 
-  // The slab at a position in a margin. A term that is absent is not read: a segment may not hold
-  // it.
+  // Makes the slab at a position in a margin. A sample of weight 0 is not read, because the buffer
+  // of a segment may not hold it.
   void extend(Real* to, const LevelAxis& axis, int64 position, const Field& field,
               Shape shape) const {
     const Extension<int64>& source = axis.margin(position);

@@ -1,4 +1,7 @@
-// The up map of one level. See level.hpp.
+// The up map of one level. level.hpp describes the method.
+//
+// Pair m is made from the coefficients m, m - 1, ..., m - F/2 + 1 of the low band, and then the
+// same of the high band. In that order, Loops::filter takes the taps as they are given.
 #pragma once
 
 #include "cascade/cpu/level.hpp"
@@ -19,12 +22,13 @@ class LevelUp : LevelContext<Real> {
   }
 
  private:
-  // The inputs of a pair m are the coefficients m, m - 1, ... of the low band, then those of the
-  // high band. So tap t of a band stands at band * F + t.
+  // One tap of the low (0) or the high (1) band, along axis number `index`.
   Real tap_of(std::size_t index, int band, int tap) const {
     return taps[index][band * axes[index].filter_length + tap];
   }
 
+  // Filters the axes from number `index` on. `bands` are the bands of those axes: first all that
+  // are low along this axis, then all that are high.
   void along(std::size_t index, const Field* bands, const Field& signal, Range made) const {
     if (index + 1 == axes.size()) return along_line(bands, signal, made);
 
@@ -35,6 +39,7 @@ class LevelUp : LevelContext<Real> {
     const int64 pitch = padded_size(size);
     const int inner_bands = 1 << shape.size();
 
+    // Take a reader for each band, and buffers for two slabs of each band of the inner axes.
     Workspace::Frame frame(workspace);
     auto* slab_at = frame.take<SlabReader<Real>>(2 * inner_bands);
     for (int i = 0; i < 2 * inner_bands; ++i) {
@@ -55,6 +60,8 @@ class LevelUp : LevelContext<Real> {
 
     for (int64 pair = axis.pair_of(made.begin); pair <= axis.pair_of(made.end - 1); ++pair) {
       const int64 first = axis.shift + 2 * pair;
+
+      // Make the pair's two slabs, for each band of the inner axes.
       for (int inner = 0; inner < inner_bands; ++inner) {
         const SlabReader<Real>* readers[2] = {slab_at + inner, slab_at + inner_bands + inner};
         for (int j = 0; j < window; ++j) {
@@ -68,6 +75,7 @@ class LevelUp : LevelContext<Real> {
         mover.loops().filter(results[0], results[1], inputs, taps[index], axis.filter_length, size,
                              upcoming[0] && upcoming[1] ? upcoming : nullptr);
 
+        // Near an end, add the margin positions that fold onto the two slabs.
         const Range samples = Range{first, first + 2}.within(made);
         if (!axis.is_near_an_end(samples.begin, samples.end)) continue;
         for_each_margin(axis, samples, [&](int64 position, auto for_each_target) {
@@ -79,9 +87,12 @@ class LevelUp : LevelContext<Real> {
           });
         });
       }
+
+      // Hand each of the two slabs to the inner axes.
       for (int i = 0; i < 2; ++i) {
         if (!made.has(first + i)) continue;
-        // The usual case, without the questions that along_line() would ask of each line.
+        // In the usual case the slabs are dense lines with one lane and no fold. They are filtered
+        // right here, which saves the tests that along_line() would make for each line.
         if (are_plain_lines) {
           const Real* lows = filtered + 2 * i * pitch + x.pair_of(0);
           mover.loops().expand(signal.slab(first + i).at<Real>(), lows, lows + pitch,
@@ -94,6 +105,7 @@ class LevelUp : LevelContext<Real> {
     }
   }
 
+  // Filters the last axis, and makes its samples `made`.
   void along_line(const Field* bands, const Field& signal, Range made) const {
     const std::size_t index = axes.size() - 1;
     const LevelAxis& axis = axes[index];
@@ -104,7 +116,7 @@ class LevelUp : LevelContext<Real> {
     const int64 size = pairs.size() * lanes;
 
     Workspace::Frame frame(workspace);
-    // Each points at the newest coefficient of the first pair.
+    // Read both bands. Each pointer is to the last coefficient that the first pair is made from.
     const Real* lines[2];
     for (int band = 0; band < 2; ++band) {
       lines[band] = read_band(frame, axis, bands[band], {pairs.begin - window + 1, pairs.end}) +
@@ -113,7 +125,8 @@ class LevelUp : LevelContext<Real> {
     const bool folds = axis.is_near_an_end(made.begin, made.end);
 
     if (lanes == 1) {
-      // The first and the last pair may have a sample that is not wanted.
+      // The loop writes whole pairs, so it may write one sample too many at each end. It works in
+      // place only if it does not, or if the line has room for them.
       const bool in_place =
           mover.is_dense_line(signal) && (signal.has_room || made.size() == 2 * pairs.size());
       Real* line = in_place ? signal.at<Real>(first) : frame.take<Real>(2 * size);
@@ -123,6 +136,8 @@ class LevelUp : LevelContext<Real> {
       return;
     }
 
+    // With several lanes, the first and the second samples of the pairs are made in two buffers,
+    // and interleaved when they are written.
     const Real** inputs = frame.take<const Real*>(axis.filter_length);
     for (int j = 0; j < 2 * window; ++j) inputs[j] = lines[j / window] - j % window * lanes;
     Real* even = frame.take<Real>(2 * padded_size(size));
@@ -139,6 +154,8 @@ class LevelUp : LevelContext<Real> {
     }
   }
 
+  // Makes each margin position from the edge, and adds it to those of the samples `made` that it
+  // was made from. place_of(sample) is the address of a sample's lanes.
   template <class PlaceOf>
   void fold_line(const Field* bands, Range made, PlaceOf place_of) const {
     const std::size_t index = axes.size() - 1;
@@ -199,6 +216,7 @@ class LevelUp : LevelContext<Real> {
     }
   }
 
+  // The same for both margins.
   template <class Visit>
   static void for_each_margin(const LevelAxis& axis, Range samples, Visit visit) {
     for (const int side : {kLeft, kRight}) for_each_margin(axis, samples, side, visit);

@@ -1,3 +1,4 @@
+// Cuts a problem into units, stages and segments. plan.hpp describes them.
 #include "cascade/cpu/plan.hpp"
 
 #include <algorithm>
@@ -7,11 +8,12 @@
 namespace ptwt::cpu {
 namespace {
 
-// What a task reads of the signal. A row is filtered as a whole, and should stay in the L2 cache.
-// With more axes only a few slabs and the approximation have to.
+// About how many bytes of the signal a task reads. With one axis, a segment is filtered as a whole,
+// and should stay in the L2 cache. With more axes, only a few slabs and the approximation have to.
 constexpr int64 kTaskBytesOfRows = 64 << 10;
 constexpr int64 kTaskBytesOfSlabs = 2 << 20;
-// Fewer units than this are cut into segments, so that threads can share one large signal.
+// With several axes, segments shrink until there are this many tasks, so that threads can share a
+// few large signals. They do not shrink below kTaskBytesOfRows.
 constexpr int64 kEnoughTasks = 32;
 constexpr int64 kMostLanes = 64;
 // Lines shorter than this cannot fill vectors, and take their lanes from a batch axis. With
@@ -47,6 +49,8 @@ class Planner {
   }
 
   Program make() {
+    // Group the levels into stages, from the finest on. A stage's approximation is the next one's
+    // signal.
     Sizes shape = problem_.shape;
     Tensor signal = tensor(layout_.given(0));
     for (int done = 0; done < problem_.levels;) {
@@ -70,6 +74,8 @@ class Planner {
           done == problem_.levels ? tensor(layout_.given(1)) : scratch(shape);
       plan_.stages.push_back(std::move(stage));
     }
+
+    // The program lists its large results, to ask for huge pages. The details were noted above.
     if (problem_.direction == Direction::kDown) note_result(1, shape);
     if (problem_.direction == Direction::kUp) note_result(0, problem_.shape);
     // The result of a correlation takes the slot of its tap tensor.
@@ -86,6 +92,7 @@ class Planner {
   }
 
  private:
+  // Merges the untransformed axes, and chooses the lanes of a unit.
   void choose_units() {
     std::vector<const Sizes*> tensors;
     for (const Sizes& strides : problem_.strides) tensors.push_back(&strides);
@@ -93,6 +100,8 @@ class Planner {
         merge_batch(problem_.shape, problem_.axis_order, layout_.axes(), tensors);
     batch_ = merged.axes;
 
+    // The lanes run along the last axis of the batch. If that does not suit, an axis of size 1 is
+    // added after it.
     const bool can_be_lanes = !batch_.empty() && shares_taps(layout_.axes(), batch_.back());
     const int64 short_line = layout_.axes().size() == 1 ? kShortLine : kShortLineOfSlabs;
     const bool is_short = problem_.shape[layout_.axes().back().axis()] < short_line;
@@ -106,6 +115,7 @@ class Planner {
     plan_.units = count_of(plan_.batch) / lanes * ceil_div(lanes, plan_.lanes_per_unit);
   }
 
+  // The number of segments of each unit, for a stage whose signal has this shape.
   int64 segments_of(const Sizes& shape) const {
     int64 bytes = plan_.lanes_per_unit * real_bytes(problem_.scalar);
     for (const FilteredAxis& axis : layout_.axes()) bytes *= shape[axis.axis()];
@@ -115,8 +125,11 @@ class Planner {
     return greater<int64>(lesser(bytes / task_bytes, length / 2), 1);
   }
 
-  // Neighbouring segments both compute the approximations near their border, more at each level.
-  // A mode that wraps would need those of the far end too, so it takes one level at a time.
+  // The number of levels of the stage that follows `done` levels.
+  //
+  // Neighbouring segments both compute the approximations near their border, twice as much with
+  // each level, and that is kept below a quarter of a segment. A mode that wraps would need the
+  // approximations of the far end too, so it takes one level at a time.
   int levels_of(const Sizes& shape, int64 segments, int done) const {
     const int remaining = problem_.levels - done;
     if (plan_.is_stationary) return stationary_levels_of(segments, done);
@@ -131,7 +144,8 @@ class Planner {
     return levels;
   }
 
-  // Several axes take a level at a time. The segments of a line overlap by the levels' windows.
+  // The same for a stationary cascade. Several axes take one level at a time. The segments of a
+  // single axis overlap by the sum of the levels' windows.
   int stationary_levels_of(int64 segments, int done) const {
     const int remaining = problem_.levels - done;
     if (layout_.axes().size() > 1) return 1;
@@ -164,9 +178,10 @@ class Planner {
     program_.note_result(slot, count_of(shape) * scalar_bytes(problem_.scalar));
   }
 
+  // A new dense tensor for the approximation between two stages.
   Tensor scratch(const Sizes& shape) {
     const int slot = plan_.given_slots + static_cast<int>(program_.scratch_sizes.size());
-    // It holds sums as they are accumulated, so a half type needs two elements for each.
+    // The tensor holds unrounded sums, so a half type needs two of its elements for each.
     const int elements = real_bytes(problem_.scalar) / scalar_bytes(problem_.scalar);
     program_.scratch_sizes.push_back(count_of(shape) * elements);
     note_result(slot, shape);

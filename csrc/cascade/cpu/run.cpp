@@ -1,3 +1,4 @@
+// Runs a plan: shares the tasks of each stage out among the threads. plan.hpp describes them.
 #include "cascade/cpu/stationary_task.hpp"
 #include "cascade/cpu/task.hpp"
 #include "cpu/threads.hpp"
@@ -5,6 +6,7 @@
 namespace ptwt::cpu {
 namespace {
 
+// Runs the down or the up map. A stage begins when all tasks of the one before it have ended.
 template <class Runner>
 void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const bool is_down = plan.direction == Direction::kDown;
@@ -17,7 +19,8 @@ void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   }
 }
 
-// Each task has sums of its own, which are added up in the order of the tasks.
+// Computes the gradient of the taps. Each task has sums of its own, which are added up in the order
+// of the tasks, so the result does not depend on the number of threads.
 template <class Runner, class Real>
 void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
   const Stage& stage = plan.stages[0];
@@ -29,6 +32,7 @@ void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
     for (int64 task = begin; task < end; ++task) runner.correlate(task, &sums[task * width]);
   });
 
+  // Add each task's sums to the gradient of the taps that its unit uses.
   std::vector<double> totals(plan.tap_tensor_size);
   Unit<Real> unit(plan, addresses);
   for (int64 task = 0; task < tasks; ++task) {

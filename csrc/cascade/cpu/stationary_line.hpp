@@ -1,14 +1,17 @@
-// Stationary levels along the innermost transformed axis.
+// Stationary levels along the innermost transformed axis. common/dilation.h explains windows and
+// steps, and stationary_task.hpp the tasks that use this.
 //
 // The windows of neighbouring results are neighbours too, so each tap meets one run of memory,
-// whatever the step and the number of lanes.
+// whatever the step and the number of lanes. For example, going down a wrapping axis with F = 4 and
+// a step of 2, the results 10 to 19 read the four runs that begin at the positions 8, 10, 12 and
+// 14.
 #pragma once
 
 #include "cascade/cpu/level.hpp"
 
 namespace ptwt::cpu {
 
-// Dense memory for some positions of a line.
+// Dense memory that holds the positions `range` of a line, from the address `first` on.
 template <class Real>
 struct Run {
   Real* first;
@@ -18,6 +21,7 @@ struct Run {
   Real* at(int64 position) const { return first + (position - range.begin) * lanes; }
 };
 
+// One stationary level along one axis.
 template <class Real>
 class StationaryLine {
  public:
@@ -37,7 +41,8 @@ class StationaryLine {
     return {frame.take<Real>(range.size() * mover_.lanes), range, mover_.lanes};
   }
 
-  // Any positions of a line; in place, if that is possible.
+  // Any positions of a line as a run. It is the line itself where that is possible, and otherwise a
+  // copy, which wraps around or has zeros beyond the ends.
   Run<Real> read(Workspace::Frame& frame, const Field& line, Range range) const {
     if (range.begin >= 0 && range.end <= axis_.length && mover_.is_dense_line(line)) {
       return {line.at<Real>(range.begin * mover_.lanes), range, mover_.lanes};
@@ -66,25 +71,28 @@ class StationaryLine {
     }
   }
 
+  // The same for a run that already holds all those windows.
   void open(const Run<Real>& run, Range range, const Real** windows) const {
     for (int j = 0; j < axis_.filter_length; ++j) {
       windows[j] = run.at(range.begin + (j - axis_.lead) * axis_.step);
     }
   }
 
-  // Memory for the results in `range`, of which `share` belongs in `line`. It has to be closed.
+  // Memory for the results in `range`, of which `share` belongs in `line`. It is the line itself
+  // where that is possible, and otherwise a buffer. Call close() once it is filled.
   Run<Real> results(Workspace::Frame& frame, const Field& line, Range range, Range share) const {
     if (range.size() > share.size() || !mover_.is_dense_line(line)) return take(frame, range);
     return {line.at<Real>(range.begin * mover_.lanes), range, mover_.lanes};
   }
 
+  // Copies the share to the line, if results() gave a buffer.
   void close(const Run<Real>& results, const Field& line, Range share) const {
     if (results.range.size() > share.size() || !mover_.is_dense_line(line)) {
       mover_.write(line, results.at(share.begin), share);
     }
   }
 
-  // One level between fields.
+  // These two run one level from fields to fields, for the results in `range`.
   void down(const Field& signal, const Field* bands, Range range, const Real* taps) const {
     Workspace::Frame frame(workspace_);
     const Real** windows = frame.take<const Real*>(axis_.filter_length);
@@ -106,13 +114,16 @@ class StationaryLine {
     close(sums, signal, range);
   }
 
+  // Makes `size` elements of both bands from the F runs of `windows`.
   void split(Real* low, Real* high, const Real** windows, const Real* taps, int64 size) const {
     // Asking for the results' memory ahead of time spares the stores their wait.
     const Real* const upcoming[] = {ahead_of(low), ahead_of(high)};
     mover_.loops().filter(low, high, windows, taps, axis_.filter_length, size, upcoming);
   }
 
-  // `windows` has those of the low band and then those of the high band, and is used up.
+  // Makes `size` elements of the signal. `windows` has the F runs of the low band and then those of
+  // the high band. This reverses each half in place, so they have to be opened anew for another
+  // call.
   void merge(Real* sums, const Real** windows, const Real* taps, int64 size) const {
     const int taps_per_band = axis_.filter_length;
     std::reverse(windows, windows + taps_per_band);

@@ -1,7 +1,8 @@
-// Takes one segment of one unit through the stationary levels of a stage. See plan.hpp.
+// Takes one segment of one unit through the stationary levels of a stage. plan.hpp describes tasks.
 //
-// A line passes through all levels in buffers. With more axes a stage is one level, which filters
-// the outermost axis a slab at a time, and hands the slabs to the other axes while they are hot.
+// With one axis, a line passes through all levels of the stage, and its approximations take turns
+// in two buffers. With more axes a stage is one level. That filters the outermost axis a slab at a
+// time, and hands the slabs to the other axes while they are in the cache.
 #pragma once
 
 #include "cascade/cpu/stationary_line.hpp"
@@ -9,6 +10,7 @@
 
 namespace ptwt::cpu {
 
+// Runs tasks of one stage, one after another. Each thread has its own.
 template <class Real>
 class StationaryRunner {
  public:
@@ -24,6 +26,8 @@ class StationaryRunner {
     unit_.load_taps();
     if (levels() == 1) return split(0, unit_.field(stage_.signal), bands_.data(), share);
 
+    // Several levels of a line: each makes the task's share, and what the later levels read beyond
+    // it.
     Workspace::Frame frame(workspace_);
     const Real** windows = frame.take<const Real*>(axes()[0].filter_length);
     Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
@@ -52,6 +56,7 @@ class StationaryRunner {
     Field signal = unit_.field(stage_.signal);
     if (levels() == 1) return merge(0, bands_.data(), signal, share);
 
+    // Several levels of a line, the coarsest first: each makes what the finer levels read.
     Workspace::Frame frame(workspace_);
     const int taps = axes()[0].filter_length;
     const Real** windows = frame.take<const Real*>(2 * taps);
@@ -71,7 +76,7 @@ class StationaryRunner {
     }
   }
 
-  // Adds to the 2F `sums`.
+  // Adds the task's part of the gradient of the taps to the 2F `sums`.
   void correlate(int64 task, double* sums) {
     const Range share = locate(task);
     Workspace::Frame frame(workspace_);
@@ -111,7 +116,8 @@ class StationaryRunner {
 
   // ---- several levels of a line
 
-  // What the levels from `begin` up to `end` read to make `share`. A whole line is extended anew.
+  // The positions that the levels from `begin` up to `end` read to make `share`. A task that has
+  // the whole line needs no more than that line, because each level extends it anew.
   Range needed(Range share, int begin, int end) {
     for (int level = begin; level < end && stage_.segments > 1; ++level) {
       share = line_of(level).windows_of(share);
@@ -119,11 +125,13 @@ class StationaryRunner {
     return share;
   }
 
+  // A buffer that is large enough for any approximation of the stage.
   Real* take_line(Workspace::Frame& frame, Range share) {
     return frame.take<Real>(needed(share, 0, levels()).size() * mover_.lanes);
   }
 
-  // The windows of a level's input: a tensor for the first, and then what the level before made.
+  // Opens the windows of the approximation that a level reads. That is `tensor` for the level that
+  // runs first, and for the others what the level before them has `made`.
   void open_between(Workspace::Frame& frame, int level, bool is_first, const Field& tensor,
                     const Run<Real>& made, Range range, const Real** windows) {
     const StationaryLine<Real> line = line_of(level);
@@ -141,7 +149,8 @@ class StationaryRunner {
 
   Shape slab_shape(std::size_t axis) const { return Shape(lengths_).subspan(axis + 1); }
 
-  // Calls visit(index) for `range`, so that each window shares all but one slab with the last.
+  // Calls visit(index) for all of `range`, in runs of indices that lie a step apart. So within a
+  // run, each window shares all but one slab with the one before it.
   template <class Visit>
   static void for_each_slab(const DilatedAxis<int64>& axis, Range range, Visit visit) {
     for (int64 first = range.begin; first < lesser(range.begin + axis.step, range.end); ++first) {
@@ -149,7 +158,8 @@ class StationaryRunner {
     }
   }
 
-  // Hands out the windows of a field's slabs as dense memory.
+  // Hands out the windows of a field's slabs as dense memory. Slabs are used in place if they are
+  // dense and the axis wraps. Otherwise they are copied to a ring of F slabs.
   class SlabWindows {
    public:
     SlabWindows(StationaryRunner& runner, Workspace::Frame& frame, const Field& field,
@@ -193,10 +203,11 @@ class StationaryRunner {
     int64 pitch_;
     bool is_in_place_;
     Real* ring_ = nullptr;
-    int64* held_ = nullptr;
+    int64* held_ = nullptr;  // the sample in each place of the ring: -1 for zeros, -2 for none yet
   };
 
-  // `bands` are those of the axes from `axis` on, with the innermost as bit 0.
+  // The down map along the axes from `axis` on. `bands` are the bands of those axes, where bit 0 of
+  // the index says high-pass along the innermost.
   void split(std::size_t axis, const Field& signal, const Field* bands, Range range) {
     const Real* taps = unit_.taps()[axis];
     if (axis + 1 == lengths_.size()) return line_of(0).down(signal, bands, range, taps);
@@ -219,6 +230,7 @@ class StationaryRunner {
     });
   }
 
+  // The up map along the same axes.
   void merge(std::size_t axis, const Field* bands, const Field& signal, Range range) {
     const Real* taps = unit_.taps()[axis];
     if (axis + 1 == lengths_.size()) return line_of(0).up(bands, signal, range, taps);

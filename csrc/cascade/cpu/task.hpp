@@ -1,4 +1,8 @@
-// Takes one segment of one unit through the levels of a stage. See plan.hpp.
+// Takes one segment of one unit through the levels of a stage. plan.hpp describes tasks, with an
+// example of their ranges.
+//
+// Here level 0 is the stage's signal, and level l its approximation after l levels. All ranges run
+// along the outermost transformed axis; a task has the other axes whole.
 #pragma once
 
 #include <utility>
@@ -9,7 +13,7 @@
 
 namespace ptwt::cpu {
 
-// One thread's state for a stage.
+// Runs tasks of one stage, one after another. Each thread has its own.
 template <class Real>
 class TaskRunner {
  public:
@@ -34,12 +38,14 @@ class TaskRunner {
   void down(int64 task) {
     const int64 segment = locate(task);
     unit_.load_taps();
-    // Each level makes its own share, and what the next level reads.
+
+    // From the coarsest level back: each makes its own share, and what the next level reads.
     ranges_[levels_] = share(levels_, segment);
     for (std::size_t level = levels_ - 1; level >= 1; --level) {
       ranges_[level] = samples_for(lead(level), ranges_[level + 1]).with(share(level, segment));
     }
 
+    // Run the levels. Each approximation but the last goes to a buffer.
     Workspace::Frame frame(workspace_);
     Field signal = field(stage_.signal);
     for (std::size_t level = 1; level <= levels_; ++level) {
@@ -54,10 +60,13 @@ class TaskRunner {
   void up(int64 task) {
     ranges_[0] = share(0, locate(task));
     unit_.load_taps();
+
+    // From the task's share of the signal on: each level has to make what the finer one reads.
     for (std::size_t level = 1; level < levels_; ++level) {
       ranges_[level] = coefficients_for(lead(level - 1), ranges_[level - 1]);
     }
 
+    // Run the levels, the coarsest first. Each result but the signal goes to a buffer.
     Workspace::Frame frame(workspace_);
     Field signal = field(stage_.approximation);
     for (std::size_t level = levels_; level >= 1; --level) {
@@ -67,7 +76,7 @@ class TaskRunner {
     }
   }
 
-  // Adds to the 2F `sums`.
+  // Adds the task's part of the gradient of the taps to the 2F `sums`.
   void correlate(int64 task, double* sums) {
     const Range range = share(1, locate(task));
     set_bands(1, field(stage_.approximation));
@@ -79,6 +88,7 @@ class TaskRunner {
   int64 locate(int64 task) {
     const int64 segment = unit_.locate(task, stage_.segments);
     const int64 lanes = unit_.lanes();
+    // The strides of the buffers change only with the number of lanes.
     if (std::exchange(lanes_, lanes) != lanes) {
       for (std::size_t i = lengths_.size(); i-- > 0;) {
         dense_strides_[i] =
@@ -92,14 +102,16 @@ class TaskRunner {
     return segment;
   }
 
-  // The outermost axis, as the input of level + 1.
+  // The geometry of the outermost axis between `level` and the next coarser one.
   const LevelAxis& lead(std::size_t level) const { return stage_.levels[level].axes[0]; }
 
+  // The indices of `level` that the segment stores.
   Range share(std::size_t level, int64 segment) const {
     return share_of(lengths_[level * rank_], segment, stage_.segments);
   }
 
-  // With several levels and segments the mode does not wrap, so a margin depends on its own end.
+  // The samples that the down map reads to make `coefficients`. A margin is made from the F samples
+  // at its own end, because a stage with several levels and segments never has a mode that wraps.
   static Range samples_for(const LevelAxis& axis, Range coefficients) {
     const int taps = axis.filter_length;
     Range read{axis.shift + 2 * coefficients.begin, axis.shift + 2 * coefficients.end + taps - 2};
@@ -108,6 +120,7 @@ class TaskRunner {
     return read.within({0, axis.length});
   }
 
+  // The coefficients that the up map reads to make `samples`, with the edges that fold onto them.
   static Range coefficients_for(const LevelAxis& axis, Range samples) {
     Range read{axis.pair_of(samples.begin) - (axis.filter_length / 2 - 1),
                axis.pair_of(samples.end - 1) + 1};
@@ -119,7 +132,8 @@ class TaskRunner {
 
   Field field(const Tensor& tensor) const { return unit_.field(tensor); }
 
-  // For the approximation of `level`, over its range.
+  // A buffer for the task's range of the approximation of `level`. A line gets room for its
+  // margins.
   Field buffer(Workspace::Frame& frame, std::size_t level) const {
     const int64* strides = &dense_strides_[level * rank_];
     const int64 room = rank_ == 1 ? round_up(lead(0).filter_length, 16) : 0;
@@ -128,6 +142,7 @@ class TaskRunner {
             room > 0};
   }
 
+  // Points bands_ at the bands of `level`.
   void set_bands(std::size_t level, const Field& approximation) {
     bands_[0] = approximation;
     for (std::size_t i = 1; i < bands_.size(); ++i) {
@@ -148,14 +163,15 @@ class TaskRunner {
   const Plan& plan_;
   const Stage& stage_;
   Unit<Real> unit_;
-  const std::size_t rank_;
+  const std::size_t rank_;  // the number of transformed axes
   const std::size_t levels_;
   Workspace workspace_;
   int64 lanes_ = 0;
-  Sizes lengths_;  // by level and axis; level 0 is the signal
+  // The lengths of each level, and the strides of its buffer, at index level * rank_ + axis.
+  Sizes lengths_;
   Sizes dense_strides_;
   std::vector<Range> ranges_;  // by level: what the task needs of the approximation
-  std::vector<Field> bands_;
+  std::vector<Field> bands_;   // those of the level that is being run
 };
 
 }  // namespace ptwt::cpu

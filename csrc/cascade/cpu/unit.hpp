@@ -1,4 +1,4 @@
-// Where the unit of a task lies, and its taps. See plan.hpp.
+// Where the unit of a task lies in each tensor, and which taps it has. plan.hpp describes units.
 #pragma once
 
 #include <utility>
@@ -23,7 +23,8 @@ class Unit {
     }
   }
 
-  // Becomes the task's unit, and returns the task's segment.
+  // Moves to the unit of a task, and returns the task's segment. Tasks are numbered by (the batch
+  // axes, block of lanes, segment), the last fastest.
   int64 locate(int64 task, int64 segments) {
     const auto pop = [&](int64 base) {
       return base == 1 ? 0 : std::exchange(task, task / base) % base;
@@ -34,8 +35,10 @@ class Unit {
     return segment;
   }
 
+  // The last block of lanes may have fewer than the others.
   int64 lanes() const { return lesser(plan_.lanes_per_unit, plan_.batch.back() - place_.back()); }
 
+  // The unit's part of a tensor.
   Field field(const Tensor& tensor) const {
     int64 offset = 0;
     for (std::size_t i = 0; i < place_.size(); ++i) offset += place_[i] * tensor.batch_strides[i];
@@ -43,6 +46,7 @@ class Unit {
             tensor.batch_strides.back(), tensor.type};
   }
 
+  // Reads the unit's taps from the tap tensors. Fixed taps were arranged once, by the constructor.
   void load_taps() {
     for (std::size_t axis = 0; axis < taps_.size(); ++axis) {
       const AxisTaps& taps = plan_.taps[axis];
@@ -50,13 +54,13 @@ class Unit {
     }
   }
 
-  // For each axis, as the loops take them.
+  // The taps of each axis, in the order in which the loops take them.
   const Real* const* taps() const { return tap_lists_.data(); }
 
  private:
-  // Down, a term of Loops::filter is a position, and its results are the two bands. Up, a term is
-  // a coefficient, and its results are the two members of a pair, whose taps are neighbours
-  // already.
+  // Loops::filter makes two sums, and wants the two factors of each term side by side. Going down,
+  // the sums are the two bands, so low-pass and high-pass taps are interleaved. Going up, they are
+  // the two members of a pair, whose taps are neighbours already.
   template <class Tap>
   void arrange_taps(std::size_t axis, const Tap* given) {
     std::vector<Real>& taps = taps_[axis];
@@ -73,7 +77,7 @@ class Unit {
   std::vector<const Real*> tap_lists_;
 };
 
-// One of `segments` equal parts of `length` indices.
+// Part number `segment`, if `length` indices are cut into `segments` nearly equal parts.
 inline Range share_of(int64 length, int64 segment, int64 segments) {
   if (segments == 1) return {0, length};
   const auto border = [&](__int128 i) { return static_cast<int64>(i * length / segments); };

@@ -1,4 +1,4 @@
-// Breaks a problem into steps, and the steps into launches.
+// Breaks a problem into steps, and the steps into launches. planner.hpp gives an overview.
 //
 // Everything is planned in the order of the down map. The up map is its transpose: the same steps
 // in reverse.
@@ -23,10 +23,13 @@ class Planner {
       return plan_correlation(make_step(problem_.shape, axes_, 1, given(0), {given(1), given(2)}),
                               layout_.tap_tensor_size(), limits_);
     }
+
+    // Go from the finest level to the coarsest. Each step's approximation is the next one's signal.
     Sizes shape = problem_.shape;
     Operand signal = given(0);
     for (int done = 0; done < problem_.levels;) {
-      // The first try that succeeds has the most levels. One level always does.
+      // Try the most levels first, and then fewer until a family takes them. One level always
+      // works.
       int levels = lesser(problem_.levels - done, most_fused_levels());
       for (;; --levels) {
         const Sizes band_shape = shape_after(shape, axes_, levels);
@@ -57,6 +60,7 @@ class Planner {
  private:
   using Axes = FilteredAxes;
 
+  // No family takes more levels than this in one step.
   int most_fused_levels() const {
     if (axes_.size() == 1) return kMaxFusedLevels;
     return axes_.size() > kMaxFusedAxes || start_level_ ? 1 : kMaxBoxPasses / std::ssize(axes_);
@@ -64,12 +68,14 @@ class Planner {
 
   Operand given(int slot) const { return layout_.given(slot); }
 
+  // A new dense tensor. Its slot is provisional: share_scratch() drops those that no launch uses.
   Operand scratch(const Sizes& shape) {
     const int slot = given_slots_ + static_cast<int>(scratch_sizes_.size());
     scratch_sizes_.push_back(count_of(shape));
     return {slot, layout_.dense_strides(shape)};
   }
 
+  // The shape of the bands after `levels` levels along `axes`.
   Sizes shape_after(Sizes shape, Axes axes, int levels) const {
     if (start_level_) return shape;
     for (const FilteredAxis& each : axes) {
@@ -82,7 +88,8 @@ class Planner {
     return shape;
   }
 
-  // One level: as many of the innermost axes as share a launch, then the others for each band.
+  // Plans one level. As many of the innermost axes as a family takes share a step, whose bands are
+  // scratch tensors. Each of those is then the signal of a level along the remaining axes.
   void add_level(const Sizes& shape, Axes axes, const Operand& signal,
                  const std::vector<Operand>& bands) {
     for (std::size_t count = lesser<std::size_t>(axes.size(), kMaxFusedAxes);; --count) {
@@ -95,6 +102,8 @@ class Planner {
       for (int i = 0; i < 1 << count; ++i) between.push_back(scratch(between_shape));
       if (!add_step(shape, axes.last(count), 1, signal, between)) continue;
 
+      // The low bits of a band's number belong to the inner axes, and so say which tensor it comes
+      // from.
       for (std::size_t inner = 0; inner < between.size(); ++inner) {
         std::vector<Operand> own;
         for (std::size_t i = inner; i < bands.size(); i += between.size()) own.push_back(bands[i]);
@@ -119,6 +128,7 @@ class Planner {
             .start_level = start_level_};
   }
 
+  // Adds the launches of one step. If no family takes it, this adds none and returns false.
   bool add_step(const Sizes& shape, Axes axes, int levels, const Operand& signal,
                 const std::vector<Operand>& bands) {
     const Step step = make_step(shape, axes, levels, signal, bands);
@@ -129,6 +139,8 @@ class Planner {
     return false;
   }
 
+  // Plans one launch. Points take over if no other family can do one level along one axis, or if
+  // its grid is too large and the batch cannot be halved any more.
   std::optional<Launch> plan_part(const Step& step, const Part& part) const {
     std::optional<Launch> launch = plan_fused(step, part);
     const bool can_be_halved =
@@ -138,6 +150,7 @@ class Planner {
     return std::nullopt;
   }
 
+  // Asks all families but points, the more specialised ones first.
   std::optional<Launch> plan_fused(const Step& step, const Part& part) const {
     if (step.start_level) return plan_stationary(step, part, limits_);
     if (auto launch = plan_cells(step, part, limits_)) return launch;
@@ -150,12 +163,15 @@ class Planner {
     return plan_rows(step, part, limits_);
   }
 
-  // Gives one slot to scratch tensors that are never needed at the same time.
+  // Renumbers the scratch tensors so that those which are never needed at the same time share a
+  // slot. Returns the size of each slot.
   Sizes share_scratch() {
     std::map<int, std::size_t> last_use;
     for (std::size_t i = 0; i < launches_.size(); ++i) {
       for (const Patch& patch : launches_[i].patches) last_use[patch.slot] = i;
     }
+
+    // At its first use, a tensor takes the first slot that is free by then, or a new one.
     Sizes sizes;
     std::vector<std::size_t> busy_until;
     std::map<int, int> shared_slot;
@@ -185,8 +201,9 @@ class Planner {
   const Layout layout_;
   const Axes axes_ = layout_.axes();
   const int given_slots_ = layout_.given_slots();
-  std::optional<int> start_level_ = problem_.start_level;  // of the step that is being planned
-  Sizes scratch_sizes_;
+  // In a stationary cascade, the number of the first level of the step that is being planned.
+  std::optional<int> start_level_ = problem_.start_level;
+  Sizes scratch_sizes_;  // by provisional slot, in elements
   std::vector<Launch> launches_;
 };
 

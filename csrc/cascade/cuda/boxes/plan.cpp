@@ -1,9 +1,4 @@
-// Plans the kernel of boxes.cuh.
-//
-// A buffer holds bands one after another, each as the rows of all items of the block. A pass
-// doubles the bands, and puts the high ones after the low ones; so with x first they end up in the
-// order of their numbers. Each level has a buffer, and its passes take turns between that and a
-// spare one.
+// Plans the kernel of boxes.cuh. arguments.h describes the family and its buffers.
 #include <map>
 #include <numeric>
 #include <span>
@@ -17,31 +12,35 @@ namespace {
 
 constexpr int kThreads = 128;
 constexpr int kLongestFilter = 20;
+// A block takes as many items as fit this much shared memory.
 constexpr int kWantedBytes = 32768;
 // So many blocks have to fit a multiprocessor, or too few loads are in flight.
 constexpr int kFewestBlocks = 3;
 
-// The lengths of a box, with x last.
+// The lengths of one band of one item, with x last.
 struct Box {
   std::vector<int> lengths;
 
   // An odd pitch spreads the rows over the banks.
   int pitch() const { return lengths.back() | 1; }
+  // The product of the lengths of the axes from `begin` up to `end`.
   int count(std::size_t begin, std::size_t end) const {
     return std::accumulate(&lengths[begin], &lengths[end], 1, std::multiplies{});
   }
   int rows() const { return count(0, lengths.size() - 1); }
-  // What one step along the axis before `axis` skips.
+  // The elements that the axes from `axis` on take in a buffer. That is the stride of the axis
+  // before them.
   int size_from(std::size_t axis) const { return count(axis, lengths.size() - 1) * pitch(); }
 };
 
+// The position that end number `end` of a line stands for.
 int position_of_end(const Axis<int>& axis, int end) {
   const int head = axis.filter_length - 2;
   return end < head ? axis.shift + end : axis.end_position - axis.filter_length + end - head;
 }
 
-// Gives each of the tensors the fewest warps that keep the block busy, and that their rows fill
-// well.
+// Chooses how many warps copy each of the tensors together. It is the fewest that still give all
+// warps of the block a tensor, and that whole rows fill to at least three quarters.
 void set_warps(std::span<BoxTensor> tensors) {
   int threads = 32;
   const auto fills = [&](const BoxTensor& each) {
@@ -59,6 +58,7 @@ void set_warps(std::span<BoxTensor> tensors) {
 class BoxesPlanner {
  public:
   BoxesPlanner(const Step& step, const Part& part) : step_(step), part_(part) {
+    // Find the lengths after each pass, and so the size that each buffer needs.
     Box box;
     for (std::size_t axis = 0; axis < axes_; ++axis)
       box.lengths.push_back(step.geometry(axis).length);
@@ -74,12 +74,14 @@ class BoxesPlanner {
   }
 
   std::optional<Launch> plan(const DeviceLimits& limits) {
+    // Choose the items of a block.
     const int item_bytes = offset_of(buffer_sizes_.size()) * real_bytes(step_.scalar);
     if (kFewestBlocks * item_bytes > limits.shared_bytes_per_block) return std::nullopt;
     const int wanted_bytes = lesser(kWantedBytes, limits.shared_bytes_per_block / kFewestBlocks);
     const int64 blocks = builder_.bind_batch(1, greater(wanted_bytes / item_bytes, 1), 1, limits);
     items_ = arguments_.batch.items_per_block;
 
+    // Describe the passes, and tell each tensor where it lies in shared memory.
     arguments_.passes = passes_;
     arguments_.bands = static_cast<int>(step_.bands.size());
     for (int pass = 0; pass < passes_; ++pass) {
@@ -116,8 +118,9 @@ class BoxesPlanner {
     return {boxes_[pass].lengths[axis_of(pass)], filter.filter_length, filter.mode};
   }
 
-  // A *stage* is the data after so many passes. Buffer 0 is the spare one.
+  // Stage s is the data after s passes. This is the number of bands that its level has by then.
   int bands_at(int stage) const { return stage == 0 ? 1 : 2 << (stage - 1) % axes_; }
+  // The buffer that holds a stage. Buffer 0 is the spare one, and buffer l that of level l.
   int buffer_of(int stage) const {
     const int level = greater(ceil_div(stage, axes_), 1);
     return (level * axes_ - stage) % 2 == 0 ? level : 0;
@@ -126,6 +129,7 @@ class BoxesPlanner {
     return items_ * std::accumulate(buffer_sizes_.begin(), buffer_sizes_.begin() + buffer, 0);
   }
 
+  // Fills the parameters of a pass. Fails if its ends cannot be listed.
   bool add_pass(int pass) {
     const Axis<int> axis = geometry(pass);
     const std::optional<int> first_end = list_ends(axis);
@@ -135,7 +139,8 @@ class BoxesPlanner {
     const Box& coarse = boxes_[pass + 1];
     const int bands = bands_at(pass + 1) / 2;
     const int stride = along == axes_ - 1 ? 1 : fine.size_from(along + 1);
-    // Along z, the gaps between the rows are filtered too.
+    // Along y, a group is the columns of one plane. Along z it is a whole plane, with the padding
+    // of its rows, which is filtered along with them.
     const int width = along == axes_ - 2 ? fine.lengths.back() : stride;
     arguments_.pass[pass] = {
         .lines = bands * items_ * fine.count(0, along) * width,
@@ -159,7 +164,8 @@ class BoxesPlanner {
     return true;
   }
 
-  // Where they begin, unless they overlap or find no room.
+  // Lists the ends of an axis, and returns their first index in BoxesArguments::end. Returns
+  // nothing if the leading and the trailing ends overlap, or if the table is full.
   std::optional<int> list_ends(const Axis<int>& axis) {
     const int count = 2 * axis.filter_length - 2;
     const int next = static_cast<int>(first_ends_.size()) * count;
@@ -174,7 +180,8 @@ class BoxesPlanner {
     return first;
   }
 
-  // Fails unless the rows of all items are evenly spaced.
+  // Binds the tensor that is band number `band` of a stage. Fails unless the rows of all items are
+  // evenly spaced, and within reach of 32-bit offsets.
   bool bind(BoxTensor& tensor, const Operand& operand, int stage, int band) {
     const Box& box = boxes_[stage];
     const auto stride = [&](std::size_t axis) { return operand.strides[step_.axes[axis].axis()]; };
@@ -205,9 +212,10 @@ class BoxesPlanner {
   const int passes_ = step_.levels * static_cast<int>(axes_);
   LaunchBuilder<BoxesArguments> builder_{step_, part_};
   BoxesArguments& arguments_ = builder_.arguments;
-  std::vector<Box> boxes_;                                              // by stage
-  std::vector<int> buffer_sizes_ = std::vector<int>(step_.levels + 1);  // for one item
-  std::map<std::pair<int, Mode>, int> first_ends_;
+  // The lengths at each stage, and the elements that each buffer needs for one item.
+  std::vector<Box> boxes_;
+  std::vector<int> buffer_sizes_ = std::vector<int>(step_.levels + 1);
+  std::map<std::pair<int, Mode>, int> first_ends_;  // by length and mode
   int items_ = 1;
 };
 
@@ -223,7 +231,8 @@ bool has_folds(const Step& step) {
   return false;
 }
 
-// Tiles and planes are as fast beyond this length, and sooner where margins cost them little.
+// The longest axis that boxes take. Tiles and planes are as fast beyond it, and the less their
+// margins cost them, the sooner they catch up.
 int longest_axis(const Step& step) {
   const bool is_volume = step.axes.size() == 3;
   const bool folds = !step.is_down() && has_folds(step);

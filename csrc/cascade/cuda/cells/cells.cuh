@@ -1,5 +1,4 @@
-// One level of two-tap filters along one to three axes. A *cell* of 2^d samples makes one
-// coefficient of each band and overlaps no other, so a thread needs nothing but its registers.
+// Both maps of one level of two-tap filters. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/cells/arguments.h"
@@ -8,9 +7,10 @@
 
 namespace ptwt {
 
-// A thread takes kRepeats *groups*, each of kWidth neighbouring cells along x. If kVectorised, x is
-// contiguous and even, and the lines of a group are aligned, so that each moves in one instruction.
-// kStaggered is for half types going up, if x is contiguous and odd: see store_staggered().
+// What is fixed at compile time about a kernel. A thread takes kRepeats groups, each of kWidth
+// neighbouring cells along x. If kVectorised, x is contiguous and even, and the lines of a group
+// are aligned, so that each moves in one instruction. kStaggered is for half types going up, if x
+// is contiguous and odd: see store_staggered().
 template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsVectorised, bool kIsStaggered,
           int kRepeatCount, bool kTapsInMemory>
 struct CellShape {
@@ -27,6 +27,7 @@ struct CellShape {
   static_assert(kVectorised || kWidth == 1);
 };
 
+// A block's place in the problem: its outer index, and the number of its first group.
 struct CellBlock : OuterIndex {
   int first_group;
 
@@ -37,7 +38,9 @@ struct CellBlock : OuterIndex {
   }
 };
 
-// Corners are numbered as bands are. Filtering turns the one into the other, axis by axis.
+// One group in a thread's registers. The corners of a cell are numbered as the bands are: bit 0
+// says second along x, and so on. Filtering turns corners into bands, or back, in place and axis by
+// axis.
 template <class Shape>
 struct CellGroup {
   using Scalar = typename Shape::Scalar;
@@ -47,13 +50,15 @@ struct CellGroup {
   static constexpr int kFirstAxis = kMaxFusedAxes - Shape::kAxes;
 
   Real value[kCorners][kWidth];
-  unsigned signal_offset;
-  unsigned band_offset;
-  int missing;  // the bits of the corner numbers that lie beyond the end of an odd axis
-  bool begins_row;
+  unsigned signal_offset;  // of the group's first corner, within the outer index
+  unsigned band_offset;    // of its first coefficient, in every band
+  // This has bit_of(axis) set if the second corners along that axis lie beyond its odd end.
+  int missing;
+  bool begins_row;  // the group is the first along x
 
   PTWT_INLINE static constexpr int bit_of(int axis) { return 1 << (kX - axis); }
 
+  // Finds group `number` of the block's outer index.
   PTWT_INLINE void locate(const CellsArguments& arguments, int number) {
     const auto& signal = arguments.signal;
     const auto& band = arguments.band[0];
@@ -77,6 +82,7 @@ struct CellGroup {
     band_offset += number * static_cast<unsigned>(band.item_stride);
   }
 
+  // The address of corner `which` of the group's first cell.
   template <class T>
   PTWT_INLINE T* corner(T* signal, const CellsArguments& arguments, int which) const {
     unsigned offset = signal_offset;
@@ -87,6 +93,7 @@ struct CellGroup {
     return signal + offset;
   }
 
+  // Loads all corners. Those that are missing become zero.
   PTWT_INLINE void load_signal(const Scalar* signal, const CellsArguments& arguments) {
 #pragma unroll
     for (int c = 0; c < kCorners; c += Shape::kVectorised ? 2 : 1) {
@@ -118,7 +125,7 @@ struct CellGroup {
     }
   }
 
-  // The first sample of each line.
+  // The first sample of each line of a cell, which the cell before it may have to store.
   using Firsts = Vector<Real, kCorners / 2>;
   PTWT_INLINE Firsts firsts() const {
     Firsts own;
@@ -127,8 +134,9 @@ struct CellGroup {
     return own;
   }
 
-  // Every other half of a word takes the L2 cache as long as whole words do. So in a row that
-  // begins within a word, a cell stores its second sample together with the next cell's first.
+  // Storing every other half of a word takes the L2 cache as long as storing whole words. So in a
+  // row that begins within a word, a cell stores its second sample together with the next cell's
+  // first. That leaves one single sample, at the start or the end of each row.
   PTWT_INLINE void store_staggered(Scalar* signal, const CellsArguments& arguments,
                                    const Firsts& next) const {
     const bool ends_row = missing & 1;
@@ -155,8 +163,9 @@ struct CellGroup {
     }
   }
 
-  // Beyond an odd end lies the last sample times `odd_weight`. Filter::term() says why the products
-  // are rounded.
+  // Filters the group along one axis. Going down, a missing corner is first made from the last
+  // sample. Going up, it is afterwards folded onto that sample. Filter::term() says why the
+  // products are rounded.
   PTWT_INLINE void filter(bool is_down, int axis, const CellAxis& geometry,
                           const Taps<Real, typename Shape::AnyFilter>& taps) {
     const bool completes = (missing & bit_of(axis)) && geometry.odd_weight != 0;
@@ -173,7 +182,8 @@ struct CellGroup {
   }
 };
 
-// Loads of single samples need many threads to keep enough bytes in flight.
+// The launch bounds ask for six blocks on a multiprocessor where the kernel loads single samples:
+// it takes that many threads to keep enough bytes in flight.
 template <class Shape, bool kIsDown>
 PTWT_KERNEL(kCellsThreads, kIsDown && !Shape::kVectorised ? 6 : 1)
 cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::Values) z_values,
@@ -182,7 +192,9 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   wait_for_earlier_kernels();
   using Scalar = typename Shape::Scalar;
   using Group = CellGroup<Shape>;
-  // Staggered blocks overlap by a cell, so that each which they store has a next one.
+
+  // Find the block's tensors. Staggered blocks overlap by one cell, so that each cell that a block
+  // stores has its successor in the same block.
   const CellBlock block(arguments, Shape::kRepeats * kCellsThreads - Shape::kStaggered);
   Scalar* signal =
       opaque(static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal));
@@ -208,6 +220,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   }
   if (Shape::kRepeats > 1) start_loads_first();
 
+  // Filter and store each group. A staggered one only publishes its first samples for now.
   auto* firsts = reinterpret_cast<typename Group::Firsts*>(shared_memory()) + thread_index();
 #pragma unroll
   for (int i = 0; i < Shape::kRepeats; ++i) {
@@ -229,7 +242,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
     }
   }
   if constexpr (Shape::kStaggered) {
-    block_barrier();  // a cell waits for the next one
+    block_barrier();  // each cell waits for the first samples of the next one
     const int end =
         lesser(arguments.groups, block.first_group + Shape::kRepeats * kCellsThreads - 1);
 #pragma unroll

@@ -1,4 +1,4 @@
-// Plans the kernel of cells.cuh.
+// Plans the kernel of cells.cuh. arguments.h describes the family.
 #include <algorithm>
 
 #include "cascade/cuda/cells/arguments.h"
@@ -8,7 +8,8 @@
 namespace ptwt {
 namespace {
 
-// What an odd axis is completed with, as a multiple of its last sample, if it is one.
+// The value beyond the end of an odd axis, as a multiple of its last sample. Returns nothing if the
+// mode makes that value from other samples.
 std::optional<int> odd_weight(const Axis<int>& axis) {
   if (axis.length % 2 == 0) return 0;
   const Extension<int> end = axis.extension(axis.length);
@@ -29,7 +30,8 @@ bool suits_cells(const Step& step) {
   return step.bands_have_same_strides();
 }
 
-// The most cells along x that move as vectors, or 0 if the signal's pairs do not.
+// The most cells along x that can move as vectors, or 0 if not even the two samples of one cell
+// can.
 int vector_width(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   if (part.lanes.size > 1) return 0;
@@ -42,13 +44,14 @@ int vector_width(const Step& step, const Part& part) {
   return 0;
 }
 
+// Whether the kernel stores rows of a half type that have an odd length. See store_staggered().
 bool is_staggered(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   return !step.is_down() && scalar_bytes(step.scalar) == 2 && part.lanes.size == 1 &&
          step.shape[x] % 2 == 1 && step.signal.strides[x] == 1;
 }
 
-// The kernel counts the cells of an outer index, and their offsets, in 32 bits.
+// Whether the number of cells in one outer index, and their offsets, fit the kernel's 32 bits.
 bool counts_cells_of(const Step& step, const Part& part) {
   int64 cells = part.items.size * part.lanes.size;
   for (std::size_t i = 0; i < step.axes.size() && cells <= kMaxCount; ++i)
@@ -60,8 +63,12 @@ bool counts_cells_of(const Step& step, const Part& part) {
 
 std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits& limits) {
   if (!suits_cells(step)) return std::nullopt;
+
+  // A part that is too large for 32 bits is made smaller.
   if (!counts_cells_of(step, part)) {
-    // A batch is halved along its largest axis. That helps only if it is the items.
+    // A launch with too many blocks asks add_launches() to halve the largest axis of the batch.
+    // That helps if it is the items. Otherwise they become an outer axis, whose offsets have 64
+    // bits.
     if (part.items.size > std::max({part.lanes.size, part.outer[0].size, part.outer[1].size})) {
       return Launch{.blocks = limits.blocks_per_launch + 1};
     }
@@ -73,6 +80,7 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   const int vectorised = vector_width(step, part);
   const int width = greater(vectorised, 1);
 
+  // Describe each axis, and count the groups. A step with fewer than three axes has the last ones.
   LaunchBuilder<CellsArguments> builder(step, part);
   CellsArguments& arguments = builder.arguments;
   int64 groups = 1;
@@ -93,8 +101,9 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   }
   groups *= part.items.size * part.lanes.size;
 
-  // 16 bytes a thread are enough in flight to keep the memory busy. Single halves take so many
-  // instructions that more of them have to share a thread's start.
+  // Choose the groups of a thread. 16 bytes a thread are enough in flight to keep the memory busy.
+  // Single values of a half type take so many instructions that more of them have to share the cost
+  // of starting a thread.
   const bool staggered = is_staggered(step, part);
   const int bytes = vectorised || scalar_bytes(step.scalar) > 2 ? 16 : staggered ? 48 : 24;
   const int values = width << axes;

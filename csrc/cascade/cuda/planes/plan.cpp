@@ -1,4 +1,4 @@
-// Plans the kernels of planes_down.cuh and planes_up.cuh.
+// Plans the kernels of planes_down.cuh and planes_up.cuh. arguments.h describes the family.
 #include "cascade/cuda/planes/arguments.h"
 #include "cascade/cuda/planner.hpp"
 #include "cuda/host/launch_builder.hpp"
@@ -6,10 +6,12 @@
 namespace ptwt {
 namespace {
 
-// Tiles are a little wider than a power of two, as bands are.
+// The most columns of a tile. It is a little more than a power of two, as the lengths of bands are.
 constexpr int kColumns = 288;
+// So many blocks should fit a multiprocessor's registers.
 constexpr int kBlocks = 3;
 
+// Fills one side of PlaneAxis::margin for the level that reads `axis`.
 void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& axis, int side) {
   const int end = side * (axis.length - 1);
   const int source_end = axis.wraps ? axis.length - 1 - end : end;
@@ -25,7 +27,8 @@ void list_margins(PlaneMargin (&margins)[kLongestPlaneFilter], const Axis<int>& 
   }
 }
 
-// Along y, the overlap makes a margin like any other.
+// Along y, the kernel treats the overlap of the mode periodic as a margin of level 1 whose
+// positions copy other rows of the same column. See PlaneAxis::overlap.
 void list_overlap(PlaneAxis& axis, const Axis<int>& coarse) {
   axis.has_margins = true;
   for (const int side : {kLeft, kRight}) {
@@ -40,18 +43,24 @@ void list_overlap(PlaneAxis& axis, const Axis<int>& coarse) {
 // The lines of level 1 that a tile makes going up, without those of the far end.
 int coarse_lines(int filter_length) { return round_up((kPlaneRows + filter_length - 2) / 2, 2); }
 
-// Cuts an axis into tiles of at most `most` steps, and y into tiles of exactly so many.
+// Cuts an axis into tiles, or returns nothing if the kernels cannot take it. `fine` is the geometry
+// of level 1. Tiles have at most `most` indices along x, and exactly so many along y, in the units
+// of PlaneAxis::first.
 std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most, bool is_y) {
   const int filter_length = fine.filter_length;
   const int history = filter_length / 2 - 1;
   const Axis<int> coarse(fine.band_length, filter_length, fine.mode);
-  // Wrapped, the signal has to go on in the same pairs, and so has a periodized approximation.
+
+  // Loads can wrap only if the signal goes on in the same pairs beyond its end, and in
+  // periodization the approximation as well. The approximation has to be so long that its two ends
+  // do not meet, and that a load wraps only once.
   const bool is_periodic = fine.mode == Mode::kPeriodic;
   const bool wraps = fine.is_periodized || (is_periodic && is_down);
-  // Its two ends must not meet, and it wraps only once.
   if (coarse.length < 2 * filter_length || (wraps && fine.length % (is_periodic ? 2 : 4) != 0)) {
     return std::nullopt;
   }
+
+  // List the margins of both levels, if the kernel has to make or to fold any.
   PlaneAxis axis{.length = {fine.length, coarse.length, coarse.band_length},
                  .shift = fine.shift,
                  .wraps = wraps,
@@ -67,7 +76,8 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   }
   if (is_y && axis.overlap > 0) list_overlap(axis, coarse);
 
-  // Going up, tiles begin at even pairs, and along x with whole sectors.
+  // Cut the axis. Going up, tiles begin at the first member of a pair of level 1, so they lie an
+  // even number of pairs apart, and along x a whole number of sectors.
   const int unit = is_down ? 1 : is_y ? 2 : kPlaneAlignment / 2;
   axis.first = is_down ? 0 : fine.pair_of(0) - ((fine.pair_of(0) - history - fine.shift) & 1);
   axis.end = is_down ? coarse.band_length : fine.pair_of(fine.length - 1) + 1;
@@ -85,7 +95,7 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   axis.tiles = make_divisor(ceil_div(size, axis.stride));
   axis.last = axis.first + round_up(greater(size - axis.stride, 0), unit);
   if (axis.crosses && is_y) {
-    // The F lines of the far end are all that a margin folds onto.
+    // The far end takes F lines after the tile's own, which are all that a margin folds onto.
     const int seam = coarse_lines(filter_length) - history;
     axis.jump[kLeft] = -(axis.last + seam);
     axis.jump[kRight] = (coarse.length - filter_length + 1) / 2 * 2 - (axis.first + seam);
@@ -102,7 +112,8 @@ int longest_filter(const Step& step) {
   return greater(step.axes[0].filter->filter_length, step.axes[1].filter->filter_length);
 }
 
-// Longer filters take too many registers.
+// Longer filters than these take too many registers. Going down, the kernel finds all bands of a
+// level with one offset, so their strides have to agree.
 bool suits_planes(const Step& step, const Part& part) {
   if (step.axes.size() != 2 || step.levels != 2 ||
       longest_filter(step) > (step.is_down() ? 10 : 16) || part.lanes.size > 1 ||
@@ -124,13 +135,14 @@ int samples_per_store(const Step& step, const Part& part) {
   return !step.is_down() && has_pairs ? 2 : 1;
 }
 
-// In elements.
+// The shared memory of a block, in elements. arguments.h has a diagram of it.
 int shared_size(const Step& step, const PlanesArguments& arguments) {
   const int halo = step.axes[0].filter->filter_length - 2;
   const int pitch = line_pitch(kColumns);
   const int half_pitch = line_pitch(kColumns / 2);
   if (step.is_down()) {
-    // A column that is extended takes more lines than it leaves.
+    // The second size is for PlaneDown::extend_column(), which passes all rows that a thread has
+    // loaded through the lines.
     return greater(kPlaneRows / 2 * (3 * pitch + half_pitch), (kPlaneRows * 3 / 2 + halo) * pitch);
   }
   const int corrections = arguments.x.has_margins * arguments.batch.items_per_block * kPlaneRows *
@@ -143,6 +155,8 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
 
 std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits) {
   if (!suits_planes(step, part)) return std::nullopt;
+
+  // Cut both axes into tiles that fit a block together with their halo.
   const bool is_down = step.is_down();
   const int history = step.axes[1].filter->filter_length / 2 - 1;
   const auto y = plan_axis(step.geometry(0), is_down, kPlaneRows / (is_down ? 4 : 2), true);
@@ -155,6 +169,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   const int y_length = step.axes[0].filter->filter_length;
   if (crosses && coarse_lines(y_length) + y_length > kPlaneRows) return std::nullopt;
 
+  // Find the width of a tile at each level, and put as many items side by side as fit.
   LaunchBuilder<PlanesArguments> builder(step, part);
   PlanesArguments& arguments = builder.arguments;
   arguments.y = *y;
@@ -167,10 +182,14 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                                           int64{y->tiles.value} * x->tiles.value, limits);
   const int items = arguments.batch.items_per_block;
   arguments.items_per_block = make_divisor(items);
-  // Going down, the halo makes small images cheaper level by level, unless launches are what costs.
+
+  // Going down, the halo makes small images cheaper level by level. The exception is a problem so
+  // small that the number of launches decides its time.
   const bool is_sparse = 2 * int64{items} * y->length[0] * x->length[0] <
                          int64{y->tiles.value} * x->tiles.value * kPlaneRows * kColumns;
   if (is_down && is_sparse && blocks > kBlocks * limits.multiprocessors) return std::nullopt;
+
+  // Share the results out among the threads.
   const int threads = round_up(items * item_threads, 32);
   if (is_down) {
     widths[2] = threads / items / kPlaneAlignment * kPlaneAlignment;
@@ -188,9 +207,10 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   }
   for (int level = 0; level < 3; ++level) arguments.width[level] = make_divisor(widths[level]);
   const int shared_bytes = shared_size(step, arguments) * real_bytes(step.scalar);
-  // A block alone would leave the memory idle while it filters.
+  // Two blocks have to fit: one alone would leave the memory idle while it filters.
   if (2 * shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
+  // Bind the tensors and the taps. The tensors that the kernel loads are also read ahead.
   const auto bind = [&](PlaneTensor& tensor, const Operand& operand, int level) {
     builder.bind(tensor.view, operand, level == 0 ? stored : 1);
     if ((level == 0) != is_down) return;

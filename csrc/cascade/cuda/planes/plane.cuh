@@ -1,9 +1,5 @@
-// What the two kernels for two levels along two axes share.
-//
-// As in tiles/tile.cuh, a thread filters a *column* along y in its registers, and the *lines* that
-// this leaves in shared memory are filtered along x. But a tile is one slide high: blocks that soon
-// end sweep through memory in order, which it serves faster than many streams. The approximation of
-// level 1 never leaves the block, and neighbouring tiles each make the halo that they need of it.
+// What planes_down.cuh and planes_up.cuh share: where a block and a thread stand in the problem.
+// arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/planes/arguments.h"
@@ -12,6 +8,7 @@
 
 namespace ptwt {
 
+// What is fixed at compile time about a kernel.
 template <class ScalarType, int kColumnCount, int kBlockCount, class FilterY, class FilterX>
 struct PlaneShape {
   using Scalar = ScalarType;
@@ -19,7 +16,7 @@ struct PlaneShape {
   using Y = FilterY;
   using X = FilterX;
   static constexpr int kColumns = kColumnCount;  // the most threads of a block
-  static constexpr int kBlocks = kBlockCount;    // that should fit a multiprocessor's registers
+  static constexpr int kBlocks = kBlockCount;    // so many should fit a multiprocessor's registers
   static constexpr int kPitch = line_pitch(kColumns);
   static constexpr int kHalfPitch = line_pitch(kColumns / 2);
 
@@ -28,13 +25,15 @@ struct PlaneShape {
   }
 };
 
-// A tile along one axis.
+// A block's tile along one axis.
 struct PlaneRange {
   const PlaneAxis& axis;
+  // The tile owns the indices from `start` up to `stop`, in the units of PlaneAxis::first.
   int start;
-  int stop;  // of what is its own
-  bool has_margin[2];
+  int stop;
+  bool has_margin[2];  // by side
 
+  // Takes the tile's index along this axis off the block's number.
   PTWT_INLINE void pop(int& number) {
     const int index = axis.tiles.pop(number);
     const bool is_last = index + 1 == static_cast<int>(axis.tiles.value);
@@ -46,7 +45,8 @@ struct PlaneRange {
 
   PTWT_INLINE bool has_margins() const { return has_margin[kLeft] || has_margin[kRight]; }
 
-  // Calls visit(side, the sample at that end of `level`) for the margins of the tile.
+  // Calls visit(side, sample) for each margin of the tile, where `sample` is the first or the last
+  // index of `level`.
   template <class Visit>
   PTWT_INLINE void for_each_margin(int level, Visit visit) const {
 #pragma unroll 1
@@ -55,10 +55,11 @@ struct PlaneRange {
     }
   }
 
-  // Where to load a position of `level` from. Unless the axis wraps, what is loaded for a position
-  // beyond its ends is replaced, or reaches no result that is kept.
+  // The index from which to load a position of `level`. It always lies within the axis. Unless the
+  // axis wraps, what is loaded for a position beyond its ends is replaced, or reaches no result
+  // that is kept.
   PTWT_INLINE int source_of(int level, int position) const {
-    // As an unsigned number, a negative one is large.
+    // As an unsigned number a negative one is large, so the least candidate is the valid one.
     const unsigned period = axis.wraps ? axis.length[level] : 0;
     const unsigned own = lesser<unsigned>(position, axis.length[level] - 1);
     return lesser(lesser(own, position + period), position - period);
@@ -82,6 +83,7 @@ struct PlaneRange {
   }
 };
 
+// A block's place in the problem: its tile, and its items.
 struct PlaneTile {
   const PlanesArguments& arguments;
   PlaneRange y{arguments.y};
@@ -91,13 +93,16 @@ struct PlaneTile {
                          y.pop(number);
                        }};
 
+  // The address of row 0 of column `index`, in one of the block's items.
   template <class Scalar>
   PTWT_INLINE Scalar* column(const PlaneTensor& tensor, int item, int index) const {
     return share.origin<Scalar>(tensor.view, item, 0, index);
   }
 };
 
-// A thread's number, read as (part, item, index) with `width` indices.
+// A thread's number, read as the digits (part, item, index), where the index has `width` values.
+// The threads of different parts do different work on the same places. A seat is *taken* if there
+// is work for it.
 struct PlaneSeat {
   int part;
   int item;

@@ -1,9 +1,9 @@
-// The down map of two levels along two axes. See plane.cuh.
+// The down map of two levels along two axes. arguments.h describes the family.
 //
 // Filters along y commute with those along x. So a thread takes its column through both levels
-// first, and the halo along y never leaves its registers. That makes three groups of lines: the
-// approximations of level 1 along y, its details, and both bands of level 2. Only the last group
-// goes through two levels along x.
+// first, and the halo along y never leaves its registers. That makes three *groups* of 16 lines:
+// the low band of level 1 along y, its high band, and both bands of level 2. Only the third group
+// goes through two levels along x, and between those it is held in the *coarse lines*.
 #pragma once
 
 #include "cascade/cuda/planes/plane.cuh"
@@ -16,20 +16,23 @@ class PlaneDown {
   using Real = typename Shape::Real;
   using Y = typename Shape::Y;
   using X = typename Shape::X;
-  static constexpr int kGroup = kPlaneRows / 2;
+  static constexpr int kGroup = kPlaneRows / 2;  // the lines of a group
   static constexpr int kGroupPitch = kGroup * Shape::kPitch;
-  static constexpr int kHalo = Y::kLength - 2;
+  static constexpr int kHalo = Y::kLength - 2;  // the rows that a level reads beyond its own
   static_assert(2 * kHalo <= kGroup, "a column that is extended has to fit the lines");
 
  public:
   PTWT_INLINE explicit PlaneDown(const PlaneTile& tile) : tile_(tile) {}
 
+  // Takes the thread's column through both levels along y, and fills its place in all lines.
   PTWT_INLINE void filter_columns(const Taps<Real, Y>& taps) const {
+    // A column beyond the ends of x is left to extend_lines(), unless the axis wraps.
     const PlaneSeat seat(tile_, tile_.arguments.width[0], 1);
     const int position = first_of(tile_.x, 0) + seat.index;
     if (!seat.is_taken || !(tile_.x.axis.wraps || is_below(position, tile_.x.axis.length[0])))
       return;
 
+    // Load the column, with the halo of both levels.
     const PlaneTensor& signal = tile_.arguments.signal;
     Scalar loaded[2 * (kGroup + kHalo) + kHalo];
     tile_.y.load(loaded,
@@ -39,6 +42,7 @@ class PlaneDown {
 #pragma unroll
     for (int i = 0; i < 2 * (kGroup + kHalo) + kHalo; ++i) samples[i] = widen(loaded[i]);
 
+    // Level 1 fills the first two groups. Its first kHalo rows are needed only by level 2.
     Real* own = Shape::line(0) + thread_index();
     extend_column(samples, own, 0);
     Real lows[kGroup + kHalo];
@@ -48,6 +52,8 @@ class PlaneDown {
       own[(k - kHalo) * Shape::kPitch] = low;
       own[(kGroup + k - kHalo) * Shape::kPitch] = high;
     });
+
+    // Level 2 fills the third group.
     own += 2 * kGroup * Shape::kPitch;
     extend_column(lows, own, 1);
     taps.down(lows, [&](int k, Real low, Real high) {
@@ -56,7 +62,8 @@ class PlaneDown {
     });
   }
 
-  // A thread takes a position of a margin, in one line of each group.
+  // Writes the margins along x into the lines (kLevel 0) or the coarse lines (kLevel 1). A thread
+  // takes one position of a margin, in one line of each group.
   template <int kLevel>
   PTWT_INLINE void extend_lines() const {
     constexpr unsigned kSlots = X::kLength - 1;
@@ -78,11 +85,14 @@ class PlaneDown {
     });
   }
 
-  // Half of the threads take each half of the third group.
+  // Filters the third group along x, and keeps the low band as the coarse lines. A thread takes one
+  // coefficient in half of the lines.
   PTWT_INLINE void make_coarse_lines(const Taps<Real, X>& taps) const {
     constexpr int kRows = kGroup / 2;
     const PlaneSeat seat(tile_, tile_.arguments.width[1], 2);
     if (!seat.is_taken) return;
+
+    // In the mode periodic, a margin of level 1 is made right here. See PlaneAxis::overlap.
     const PlaneAxis& x = tile_.x.axis;
     const int position = first_of(tile_.x, 1) + seat.index;
     const int source = seat.index + (position < 0              ? x.overlap
@@ -100,27 +110,31 @@ class PlaneDown {
     for (int i = 0; i < kRows; ++i) coarse[i * Shape::kHalfPitch] = lows[i];
   }
 
-  // Makes the bands of level kLevel + 1.
+  // Filters the first two groups (kLevel 0) or the coarse lines (kLevel 1) along x, and stores the
+  // bands of level kLevel + 1.
   //
-  // A store to a part of a sector of the L2 cache costs more than one to a whole. So the threads
-  // count through the results as if rows were a little wider, such that a result's number equals
-  // its offset modulo kPlaneAlignment. And as far as the halo allows, a sector that two tiles share
-  // is left to the second.
+  // A store to a part of a sector of the L2 cache costs more than one to a whole sector. So the
+  // threads count through the results as if rows were a little wider (`padded_width`), such that a
+  // thread's index and the offsets at which it stores are equal modulo kPlaneAlignment. And as far
+  // as the halo allows, a sector that two tiles share is left to the second of them.
   template <int kLevel>
   PTWT_INLINE void store_bands(const Taps<Real, X>& taps) const {
     constexpr int kPitch = kLevel == 0 ? Shape::kPitch : Shape::kHalfPitch;
-    constexpr int kToDetails = (kGroup >> kLevel) * kPitch;
+    constexpr int kToDetails = (kGroup >> kLevel) * kPitch;  // to the high band along y
     const PlaneSeat seat(tile_, tile_.arguments.width[2], 1);
     if (!seat.is_taken) return;
     const PlaneRange &y = tile_.y, &x = tile_.x;
-    // The rows of level 1 are the last that the tile makes, and may wrap.
+
+    // Find the tile's rows. Of level 1 it stores the last 16 that it makes, which in periodization
+    // may run past the end of the band and wrap around.
     const int first_row = kLevel == 0 ? first_of(y, 1) + kHalo : y.start;
     const int rows =
         kLevel == 1 ? y.stop - y.start : lesser(2 * y.stop, y.axis.length[1]) - 2 * y.start;
     const int first_column = x.start << (1 - kLevel);
     const int halo = kLevel == 0 ? -x.axis.shift : 0;
 
-    // The bands of a level have the same strides.
+    // Find the thread's columns. It begins `lead` columns before the tile, and so reaches those
+    // that share a sector with the tile's first. The bands of a level have the same strides.
     const PlaneTensor* tensors = tile_.arguments.band[kLevel];
     const View<int, 2>& view = tensors[1].view;
     const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
@@ -138,14 +152,16 @@ class PlaneDown {
     const Real* lines = (kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
                         seat.item * width(kLevel) + 2 * (halo - first_column);
 
+    // Find the thread's first result. Numbers count from `lead` columns before the tile.
     const Divisor& padded = tile_.arguments.padded_width[kLevel];
     const unsigned first = unsigned(offset) + first_row * unsigned(view.stride[0]) + first_column;
     // Rows that lie kPlaneAlignment apart are aligned alike, so a thread takes them together.
     constexpr int kTogether = (kGroup >> kLevel) / kPlaneAlignment;
     const int count = lesser(rows, kPlaneAlignment) * static_cast<int>(padded.value);
-    // A result's number counts from `lead` columns before the tile.
     int number = seat.index + lead - first % kPlaneAlignment;
     number += number < 0 ? period : number >= period ? -period : 0;
+
+    // Each turn makes one column of all bands, in kTogether rows.
 #pragma unroll 1
     for (; number < count; number += period) {
       int row = number;
@@ -174,7 +190,7 @@ class PlaneDown {
   }
 
  private:
-  // The third group, after level 1 along x.
+  // A line of the third group after level 1 along x.
   PTWT_INLINE static Real* coarse_line(int index) {
     return Shape::line(3 * kGroup) + index * Shape::kHalfPitch;
   }
@@ -187,6 +203,7 @@ class PlaneDown {
 
   PTWT_INLINE int width(int level) const { return tile_.arguments.width[level].value; }
 
+  // Calls emit(0, low, high) for the coefficient along x whose window begins at `from`.
   template <class Emit>
   PTWT_INLINE static void filter(const Real* from, const Taps<Real, X>& taps, Emit emit) {
     Real window[X::kLength];
@@ -194,13 +211,15 @@ class PlaneDown {
     taps.down(window, emit);
   }
 
-  // Positions lie kStride apart around `end`.
+  // The value of a margin position. `end` points to the sample at its end of the axis, and samples
+  // lie kStride apart.
   template <int kStride>
   PTWT_INLINE static Real extension(PlaneMargin margin, const Real* end) {
     return weighed<Real>(margin.weight, margin.anchor, 0, end[margin.sample * kStride], *end, 0);
   }
 
-  // Registers cannot be indexed, so the values pass through the thread's own place in the lines.
+  // Sets those values of a column of `level` that lie in a margin along y. Registers cannot be
+  // indexed at run time, so the values pass through the thread's own place in the lines.
   template <int kCount>
   PTWT_INLINE void extend_column(Real (&values)[kCount], Real* own, int level) const {
     if (!tile_.y.has_margins()) return;
@@ -238,18 +257,23 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
     read_ahead(arguments.signal.ahead, arguments.signal.view.data, arguments.batch);
   }
 
+  // Filter both levels along y.
   plane.filter_columns({y_values, arguments.y.taps, tile.share});
-  block_barrier();  // the lines wait for all columns
+  block_barrier();  // the threads that read a line wait for all columns to be written
+
+  // Filter level 1 along x, and store its details.
   if (tile.x.has_margins()) {
     plane.template extend_lines<0>();
-    block_barrier();  // the windows at the ends wait for the margins
+    block_barrier();  // the filters along x wait for the threads that write the margins
   }
   plane.make_coarse_lines(x_taps);
   plane.template store_bands<0>(x_taps);
-  block_barrier();  // level 2 waits for whole lines
+  block_barrier();  // the threads that read a coarse line wait for those that write it
+
+  // Filter level 2 along x, and store its four bands.
   if (tile.x.has_margins()) {
     plane.template extend_lines<1>();
-    block_barrier();  // the windows at the ends wait for the margins
+    block_barrier();  // the filters along x wait for the threads that write the margins
   }
   plane.template store_bands<1>(x_taps);
 }

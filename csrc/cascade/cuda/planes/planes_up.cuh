@@ -1,15 +1,17 @@
-// The up map of two levels along two axes. See plane.cuh.
+// The up map of two levels along two axes. arguments.h describes the family.
 //
-// Each level goes along y and then along x, and the two bands of x alternate in its lines. Margins
-// are made apart from the tile, from the coefficients at the ends. Along y a thread folds them onto
-// its own column. Along x it sums them up as *corrections* of the F samples at each end of a line.
+// Each level goes along y and then along x, and the two bands along x alternate in its lines.
+// Margins are made apart from the tile, from the coefficients at the ends. Along y a thread folds
+// them onto its own column. Along x they are first summed up as *corrections* of the F samples at
+// each end of a line, and the filter along x then starts its sums from those.
 #pragma once
 
 #include "cascade/cuda/planes/plane.cuh"
 
 namespace ptwt {
 
-// How a tile holds the ends of an axis. See PlaneAxis::crosses.
+// Which ends of an axis a tile holds, and where. A splice exists if the margins cross, and the tile
+// owns exactly one end. See PlaneAxis::crosses.
 template <bool kCrosses>
 struct Splice {
   const PlaneRange& range;
@@ -19,20 +21,23 @@ struct Splice {
   // The side whose margin folds onto the end at `side`.
   PTWT_INLINE int margin_onto(int side) const { return side ^ (kCrosses && range.axis.crosses); }
 
-  // Of level 1 or 2.
+  // How far the indices of `level` (1 or 2) jump at the end on `side`: 0, unless that is the far
+  // end of a spliced tile. See PlaneAxis::jump.
   PTWT_INLINE int jump_to(int side, int level) const {
     return exists && (side == kRight) == range.has_margin[kLeft]
                ? range.axis.jump[side] >> (level - 1)
                : 0;
   }
 
-  // Along x, the sample of level 1 or 2 that stands at `position`.
+  // The index of `level` (1 or 2) that stands at `position` of a tile that runs on beyond the ends
+  // of x.
   PTWT_INLINE int wrapped(int position, int level) const {
     const int period = kCrosses ? range.axis.jump[kRight] >> (level - 1) : 0;
     return position < 0 ? position + period : position >= period ? position - period : position;
   }
 
-  // The signal has only the ends that are the tile's own.
+  // Whether the tile holds the end of `level` on `side`. Only the levels above the signal are
+  // spliced.
   PTWT_INLINE bool has_end(int side, int level) const {
     return range.has_margin[side] || (level > 0 && exists);
   }
@@ -44,18 +49,23 @@ struct Splice {
   }
 };
 
-// Makes the tile's part of level kLevel from the bands of the next.
+// Makes the tile's part of level kLevel from the bands of level kLevel + 1. Level 0 is the signal,
+// and goes to global memory. Level 1 is an approximation, and stays in shared memory.
 template <class Shape, bool kFolds, bool kCrosses, int kLevel>
 class PlaneUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
   using Y = typename Shape::Y;
   using X = typename Shape::X;
+  // The rows of level 1 that the tile's rows of the signal are made from.
   static constexpr int kFineWindow = kPlaneRows / 2 + Y::kHistory;
+  // The same in whole pairs. The far end of a splice begins at this line.
   static constexpr int kSeam = round_up(kFineWindow, 2);
   static constexpr int kCoarseLines = kSeam + (kCrosses ? Y::kLength : 0);
+  // The lines that this level makes, without and with the far end of a splice.
   static constexpr int kOwnLines = kLevel == 0 ? kPlaneRows : kSeam;
   static constexpr int kLines = kLevel == 0 ? kPlaneRows : kCoarseLines;
+  // The coefficients of each band along y that make the own lines of a column.
   static constexpr int kWindow = kOwnLines / 2 + Y::kHistory;
   static_assert(kCoarseLines <= kPlaneRows);
 
@@ -63,7 +73,8 @@ class PlaneUp {
   PTWT_INLINE explicit PlaneUp(const PlaneTile& tile)
       : tile_(tile), seat_(tile, tile.arguments.width[kLevel + 1], 2) {}
 
-  // Half of the threads take each band along x.
+  // Loads both bands along y of the thread's column. Half of the threads take the low band along x,
+  // and the other half the high one.
   PTWT_INLINE void start_loads() {
     if (!seat_.is_taken) return;
 #pragma unroll
@@ -75,6 +86,7 @@ class PlaneUp {
     }
   }
 
+  // Filters the thread's column along y, writes it to the lines, and folds its margins.
   PTWT_INLINE void filter_columns(const Taps<Real, Y>& taps) const {
     if (!seat_.is_taken) return;
     const int place = seat_.item * width(kLevel + 1) + seat_.index;
@@ -92,7 +104,7 @@ class PlaneUp {
     if constexpr (kFolds) fold_column(own, approximations, taps);
   }
 
-  // A thread takes a line.
+  // Sums up what the margins along x add to the samples at the ends. A thread takes one line.
   PTWT_INLINE void correct_lines(const Taps<Real, X>& taps) const {
 #pragma unroll 1
     for (unsigned i = thread_index(); i < tile_.share.items * kLines; i += thread_count()) {
@@ -103,7 +115,8 @@ class PlaneUp {
 #pragma unroll
         for (int j = 0; j < X::kLength; ++j) zone[j] = 0;
         const int margin = x_.margin_onto(side);
-        // An index: with a pointer in its place, 12 taps spill registers.
+        // Coefficient k is at `edge + k` in the line. With a pointer for this, 12 taps spill
+        // registers.
         const int edge = first - x_.jump_to(margin, kLevel + 1);
         fold<1>(tile_.x, margin, taps, zone + side * (X::kLength - 1),
                 [&](int k, int high) { return line[2 * (edge + k) + high]; });
@@ -111,20 +124,23 @@ class PlaneUp {
     }
   }
 
-  // A thread makes kWidth samples of a pair, each with the half of the taps that its parity
-  // selects. The threads share out the lines in as many parts, or at level 1 in twice as many.
+  // Filters the lines along x. A thread makes one sample or, if kWidth is 2, both samples of a
+  // pair, in several lines. The threads form kParts parts, which share out the lines.
   template <int kWidth>
   PTWT_INLINE void filter_lines(const Taps<Real, X>& taps) const {
     constexpr int kParts = kWidth << kLevel;
     // A splice adds lines in some tiles, so then the parts take turns, with a pair of lines each.
     constexpr bool kTakesTurns = kCrosses && kLevel == 1;
     constexpr int kShare = kTakesTurns ? 2 : ceil_div(kOwnLines, kParts);
-    constexpr int kGroup = lesser(kShare, 8);
+    constexpr int kGroup = lesser(kShare, 8);  // the lines that a thread filters at a time
     const PlaneSeat seat(tile_, tile_.arguments.line_width[kLevel], kParts);
     const int index = kWidth * seat.index;
     const int position = first_sample<X>(tile_.x) + index;
     const int sample = kLevel == 1 ? x_.wrapped(position, 1) : position;
     if (!seat.is_taken || (kLevel == 0 && !is_own(tile_.x, sample))) return;
+
+    // A sample takes the half of the taps that its parity selects. Put those in the order of its
+    // window, where low and high coefficients alternate, and find the sample's correction.
     Real weights[kWidth][X::kLength];
     int slots[kWidth];
 #pragma unroll
@@ -137,6 +153,7 @@ class PlaneUp {
       }
     }
 
+    // This calls emit(line, samples) for kGroup lines, from line `first` on.
     const auto filter_group = [&](int first, auto emit) {
       Real sums[kGroup][kWidth] = {};
 #pragma unroll
@@ -161,6 +178,7 @@ class PlaneUp {
 
     const int first_line = kParts == 1 ? 0 : seat.part * kShare;
     if constexpr (kLevel == 1) {
+      // Keep the approximation in shared memory.
       const auto keep = [&](int line, const Real(&pair)[2]) {
         if (!kTakesTurns && kLines % kParts != 0 && line >= kLines) return;
         write_window<1>(approximation_line(line) + seat.item * width(1) + index, pair);
@@ -171,6 +189,7 @@ class PlaneUp {
         filter_group(first, keep);
       } while (kTakesTurns && (first += kParts * kShare) < (y_.exists ? kLines : kOwnLines));
     } else {
+      // Store the signal. A group that lies wholly within the tile needs no test for each row.
       const PlaneTensor& signal = tile_.arguments.signal;
       Scalar* column = tile_.column<Scalar>(signal, seat.item, sample);
       const int row = first_sample<Y>(tile_.y);
@@ -194,6 +213,7 @@ class PlaneUp {
     unsigned stride;
   };
 
+  // The thread's column in the low or the high band along y.
   PTWT_INLINE Source source(int high) const {
     const PlaneTensor& tensor = tile_.arguments.band[kLevel][2 * high + seat_.part];
     const int position = first_coefficient<X>(tile_.x) + seat_.index;
@@ -202,6 +222,7 @@ class PlaneUp {
             static_cast<unsigned>(tensor.view.stride[0])};
   }
 
+  // Makes kCount rows of a column from its two bands along y, and writes them to the lines.
   template <int kCount>
   PTWT_INLINE static void spread(Real* lines, const Real (&windows)[2][kCount / 2 + Y::kHistory],
                                  const Taps<Real, Y>& taps) {
@@ -211,6 +232,7 @@ class PlaneUp {
     for (int i = 0; i < kCount; ++i) lines[i * Shape::kPitch] = samples[i];
   }
 
+  // Makes the F rows of level 1 that a tile which is spliced along y holds of the far end.
   PTWT_INLINE void make_far_end(Real* lines, const Taps<Real, Y>& taps) const {
     constexpr int kCount = Y::kLength / 2 + Y::kHistory;
     const int first =
@@ -224,6 +246,7 @@ class PlaneUp {
     spread<Y::kLength>(lines, windows, taps);
   }
 
+  // Folds the margins along y onto the thread's column, which begins at `own`.
   PTWT_INLINE void fold_column(Real* own, const Real* approximations,
                                const Taps<Real, Y>& taps) const {
     y_.for_each_end(kLevel, [&](int side) {
@@ -248,38 +271,44 @@ class PlaneUp {
     return Shape::line(kPlaneRows) + index * Shape::kHalfPitch;
   }
 
-  // F for each side. The odd pitch spreads the lines over the banks.
+  // The corrections of one line: F for its left end, then F for its right end. The odd pitch
+  // spreads the lines over the banks.
   PTWT_INLINE static Real* corrections(int item, int line) {
     return approximation_line(kCoarseLines) + (item * kPlaneRows + line) * (2 * X::kLength + 1);
   }
 
-  // Of a sample among the corrections of its line, or negative.
+  // The index of a sample among the corrections of its line. It is negative if the sample has none.
   PTWT_INLINE int slot_of(int sample) const {
     if (x_.has_end(kLeft, kLevel) && sample < X::kLength) return sample;
     const int in_zone = sample - tile_.x.axis.length[kLevel] + X::kLength;
     return x_.has_end(kRight, kLevel) && is_below(in_zone, X::kLength) ? X::kLength + in_zone : -1;
   }
 
-  // Tiles begin where their first coefficient of level 1 is the first of a pair.
+  // The first sample of level kLevel that the tile makes. The planner begins tiles such that this
+  // is the first member of a pair at both levels.
   template <class AnyFilter>
   PTWT_INLINE static int first_sample(const PlaneRange& range) {
     return kLevel == 0 ? range.axis.shift + 2 * range.start : range.start - AnyFilter::kHistory;
   }
+  // The first coefficient of level kLevel + 1 that the tile reads.
   template <class AnyFilter>
   PTWT_INLINE static int first_coefficient(const PlaneRange& range) {
     return ((first_sample<AnyFilter>(range) - range.axis.shift) >> 1) - AnyFilter::kHistory;
   }
 
-  // Of a sample of the signal that the tile makes.
+  // Whether a sample of the signal that the tile makes is also the tile's to store.
   PTWT_INLINE static bool is_own(const PlaneRange& range, int sample) {
     return is_below(sample, lesser(range.axis.shift + 2 * range.stop, range.axis.length[0]));
   }
 
-  // Adds a margin to the samples that lie kStride apart around `end`.
+  // Makes the margin on `side`, and adds it to the samples that it was made from. Those lie kStride
+  // apart, and PlaneMargin::sample counts from `end`. coefficient_at(k, high) reads a band.
   template <int kStride, class AnyFilter, class CoefficientAt>
   PTWT_INLINE static void fold(const PlaneRange& range, int side, const Taps<Real, AnyFilter>& taps,
                                Real* end, CoefficientAt coefficient_at) {
     constexpr int kHistory = AnyFilter::kHistory;
+
+    // Make the F positions of PlaneAxis::margin. Beyond its ends a band is zero.
     const int first = side * range.axis.length[kLevel + 1] - 1 - kHistory;
     Real windows[2][2 * kHistory + 1];
 #pragma unroll
@@ -290,6 +319,7 @@ class PlaneUp {
     Real values[AnyFilter::kLength];
     taps.up(windows[0], windows[1], values);
 
+    // Add each position to its sample, and to the anchor.
     Real onto_anchor = 0;
 #pragma unroll
     for (int i = 1; i < AnyFilter::kLength; ++i) {
@@ -304,12 +334,12 @@ class PlaneUp {
   const PlaneSeat seat_;
   const Splice<kCrosses> y_{tile_.y};
   const Splice<kCrosses> x_{tile_.x};
-  // Not widened before it is used: that would wait for the load.
+  // The two bands along y. They are not widened before their use, which would wait for the loads.
   Scalar loaded_[2][kWindow];
 };
 
-// kFolds says that some axis folds, and kCrosses that its margins cross. Other kernels compile
-// sooner. kWidth is 2 if the pairs of the signal are whole and aligned.
+// kFolds says that some axis folds, and kCrosses that its margins cross; a kernel without them
+// compiles sooner. kWidth is 2 if the pairs of the signal are whole and aligned, and otherwise 1.
 template <class Shape, bool kFolds, bool kCrosses, int kWidth>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
@@ -321,6 +351,8 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.y.taps, tile.share);
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.x.taps, tile.share);
 
+  // Make the approximation of level 1. The last eight threads also read ahead, in a band each. The
+  // loads of the details of level 1 start early, so that they arrive during this work.
   PlaneUp<Shape, kFolds, kCrosses, 1> coarse(tile);
   coarse.start_loads();
   if (const int band = thread_count() - 1 - thread_index(); band < 8) {
@@ -330,20 +362,24 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
   coarse.filter_columns(y_taps);
   PlaneUp<Shape, kFolds, kCrosses, 0> fine(tile);
   if (!kCrosses) fine.start_loads();
-  block_barrier();  // the lines wait for all columns
+  block_barrier();  // the threads that read a line wait for all columns to be written
   if (kFolds && tile.x.has_margins()) {
     coarse.correct_lines(x_taps);
-    block_barrier();  // the samples at the ends wait for their corrections
+    block_barrier();  // the filters along x wait for the threads that write the corrections
   }
-  if (kCrosses) fine.start_loads();  // any sooner, they would run out of registers
+  // With a splice, these loads would run out of registers if they started any sooner.
+  if (kCrosses) fine.start_loads();
   coarse.template filter_lines<2>(x_taps);
-  block_barrier();  // the columns wait for the approximation, and until the lines have been read
+  // The columns wait for the approximation, and until all threads have read the lines that they are
+  // about to overwrite.
+  block_barrier();
 
+  // Make the signal.
   fine.filter_columns(y_taps);
-  block_barrier();  // the lines wait for all columns
+  block_barrier();  // the threads that read a line wait for all columns to be written
   if (kFolds && tile.x.has_margins()) {
     fine.correct_lines(x_taps);
-    block_barrier();  // the samples at the ends wait for their corrections
+    block_barrier();  // the filters along x wait for the threads that write the corrections
   }
   fine.template filter_lines<kWidth>(x_taps);
 }

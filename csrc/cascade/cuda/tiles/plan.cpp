@@ -1,4 +1,4 @@
-// Plans the kernels of tiles_down.cuh and tiles_up.cuh.
+// Plans the kernels of tiles_down.cuh and tiles_up.cuh. arguments.h describes the family.
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/tiles/arguments.h"
 #include "cuda/host/launch_builder.hpp"
@@ -6,12 +6,14 @@
 namespace ptwt {
 namespace {
 
+// A *wave* is as many blocks as the GPU runs at once. A launch with more waves has only one round.
 constexpr int kMostWavesForRounds = 8;
 
+// The sizes that a kernel is compiled for.
 struct TilesConfig {
-  int lanes;
-  int columns;
-  int pairs[2];  // the depth of a tile and the length of a slide
+  int lanes;     // of one block
+  int columns;   // the most threads of a block, and the length of a line
+  int pairs[2];  // the depth of a tile (kZ) and the length of a slide (kY)
 };
 
 bool has_anchors(const Step& step) {
@@ -21,7 +23,8 @@ bool has_anchors(const Step& step) {
   return false;
 }
 
-// An odd length repeats its last sample, unless the mode pads it with a zero.
+// Whether wrapping the bands can take the place of the fold. It cannot if periodization completes
+// an odd length with its last sample, because that position has to be folded.
 bool bands_wrap(const Step& step, const Axis<int>& axis) {
   return !step.is_down() && axis.is_periodized && axis.band_length >= axis.filter_length / 2 &&
          (axis.length % 2 == 0 || axis.mode == Mode::kPeriodizationZero);
@@ -38,6 +41,7 @@ bool has_folds(const Step& step) {
   return false;
 }
 
+// Describes the fold of the margin on `side`.
 TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_slide) {
   TileMargin margin{.untouched_begin = 0, .untouched_end = axis.length};
   if (!axis.folds) return margin;
@@ -45,6 +49,7 @@ TileMargin plan_margin(const Axis<int>& axis, int side, int pairs_per_slide) {
   margin.end_edge = lesser(margin.first_edge + axis.filter_length / 2, axis.band_length);
   margin.edge_slides = ceil_div(margin.end_edge - greater(margin.first_edge, 0), pairs_per_slide);
 
+  // List the margin's positions, and shrink the untouched range by each sample that they read.
   const auto touch = [&](int sample) {
     if (sample < axis.length / 2) {
       margin.untouched_begin = greater(margin.untouched_begin, sample + 1);
@@ -70,6 +75,7 @@ class TilesPlanner {
                const DeviceLimits& limits)
       : config_(config), step_(step), part_(part), limits_(limits), builder_(step, part) {}
 
+  // Returns nothing if the configuration does not fit the step or the device.
   std::optional<Launch> plan(bool loads_edges) {
     const int extra = extra_pairs(loads_edges);
     const int most_x_pairs = config_.columns / config_.lanes / 2 - extra;
@@ -77,6 +83,7 @@ class TilesPlanner {
       return std::nullopt;
     }
 
+    // Cut z and x, and put as many items side by side as fit a line.
     TilesArguments& arguments = builder_.arguments;
     const int64 tiles = (has_z_ ? cut(kZ, config_.pairs[kZ]) : 1) * cut(kX, most_x_pairs);
     const int x_pairs = arguments.axis[kX].pairs_per_tile;
@@ -88,12 +95,15 @@ class TilesPlanner {
     int64 blocks =
         builder_.bind_batch(config_.lanes, config_.columns / item_threads, tiles, limits_);
     const int threads = round_up(arguments.batch.items_per_block * item_threads, 32);
+
+    // Cut y last, because its best height depends on the number of blocks across the other axes.
     cut(kY, best_height(blocks, threads));
     if (has_z_ && folds(kY)) shorten_ends_of_y();
     const int64 item_blocks = blocks / tiles / arguments.batch.lane_blocks.value;
     blocks *= arguments.axis[kY].tiles.value;
     if (has_z_) plan_rounds(item_blocks, ceil_div(blocks, blocks_at_once(threads)));
 
+    // Bind the tensors and the taps.
     builder_.bind(arguments.signal, step_.signal);
     for (std::size_t band = 0; band < step_.bands.size(); ++band) {
       builder_.bind(arguments.band[band], step_.bands[band]);
@@ -126,10 +136,10 @@ class TilesPlanner {
   }
 
  private:
-  // In Step::axes.
+  // The index of kZ, kY or kX in Step::axes.
   std::size_t index_of(int axis) const { return axis - (has_z_ ? 0 : 1); }
 
-  // A missing z axis has the length of NoFilter.
+  // A missing z axis has the filter length of NoFilter.
   int filter_length(int axis) const {
     return axis == kZ && !has_z_ ? 2 : step_.axes[index_of(axis)].filter->filter_length;
   }
@@ -161,14 +171,17 @@ class TilesPlanner {
     return count;
   }
 
-  // The pairs along x take two columns each, and a tile has this many pairs' worth of columns more.
+  // A pair along x takes two columns. An item also needs columns for its halo, and for the anchors
+  // (down) or the edges (up). This is their number, in pairs.
   int extra_pairs(bool loads_edges) const {
     const Axis<int> x = step_.geometry(index_of(kX));
     return history(kX) + (step_.is_down() ? x.extrapolates : loads_edges * x.filter_length);
   }
 
-  // A tile at an end of x has that edge among its coefficients. This tries to leave no other tile
-  // a sample that a margin folds onto, by beginning the first tile before the signal.
+  // Tries to do without loading the edges along x apart. A tile at an end of x has that edge among
+  // its own coefficients, so it is enough that no other tile has a sample of the zone. If the last
+  // tile is too short for that, all tiles are moved back, and the first begins before the signal.
+  // In a mode that wraps, the zone lies at the other end, and only a single tile will do.
   bool bring_edges_within_tiles() {
     TileAxis& x = builder_.arguments.axis[kX];
     if (!folds(kX) || x.tiles.value == 1) return true;
@@ -180,7 +193,8 @@ class TilesPlanner {
     return !x.geometry.wraps && x.pairs_per_tile - lead >= fewest_pairs;
   }
 
-  // Those tiles take slides to bring an edge, so they get that many fewer of their own.
+  // The tiles at the ends of y spend slides on loading an edge, so they get fewer pairs of their
+  // own.
   void shorten_ends_of_y() {
     TileAxis& y = builder_.arguments.axis[kY];
     const int shortfall = history(kY);
@@ -195,8 +209,8 @@ class TilesPlanner {
     return has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ));
   }
 
-  // A second round reads some planes again, which pays only if slow tiles are few and the launch
-  // short.
+  // Fills TilesArguments::round. A second round reads some planes again, which pays only if the
+  // slow tiles are few and the launch is short.
   void plan_rounds(int64 item_blocks, int64 waves) {
     TileRound* rounds = builder_.arguments.round;
     const TileAxis& z = builder_.arguments.axis[kZ];
@@ -206,6 +220,7 @@ class TilesPlanner {
       rounds[1] = {.tiles = z.tiles};
       return;
     }
+    // A launch that runs backwards begins with round 1.
     rounds[step_.is_backwards] = {.first_tile = count - per_end,
                                   .tiles = make_divisor(2 * per_end)};
     rounds[!step_.is_backwards] = {.first_tile = per_end,
@@ -213,6 +228,7 @@ class TilesPlanner {
     rounds[1].start = static_cast<int>(item_blocks * rounds[0].tiles.value);
   }
 
+  // This has to cover TileShape::line() and the Tables of TileDown or TileUp.
   int shared_bytes() const {
     const int bytes = real_bytes(step_.scalar);
     int sum = 2 * planes() * 2 * config_.pairs[kY] * config_.columns * bytes;
@@ -227,7 +243,8 @@ class TilesPlanner {
            (filter_length(kZ) * planes() + square(kY) + square(kX)) * weight_bytes;
   }
 
-  // By an estimate of the registers that a thread needs.
+  // How many blocks should share a multiprocessor, by an estimate of the registers that a thread
+  // needs.
   int resident_blocks(int threads) const {
     const int rows = 2 * config_.pairs[kY];
     const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
@@ -246,21 +263,27 @@ class TilesPlanner {
     return int64{limits_.multiprocessors} * resident_blocks(threads);
   }
 
-  // Tall tiles spend less on their start, and short ones keep the GPU full until the end.
+  // The most pairs along y that a tile should have. Tall tiles spend less on their start, and short
+  // ones keep the GPU full until the end.
   int best_height(int64 blocks_across, int threads) const {
     const int per_slide = config_.pairs[kY];
     const int64 at_once = blocks_at_once(threads);
-    const double start = has_z_ ? 1 : 1.5;  // in slides
+    const double start = has_z_ ? 1 : 1.5;  // what starting a block costs, in slides
     int best = 0;
     double best_time = 0;
-    // Going down, a plane's rows end in the middle of cache lines. Neighbouring blocks complete
-    // those only while they keep in step, so tiles are as short as a halo of a quarter allows.
+
+    // Going down, the rows of an image's bands end in the middle of cache lines. Neighbouring
+    // blocks complete those only while they keep in step. So tiles are as short as they can be with
+    // a halo of no more than a quarter, or as short as possible if one wave then takes them all.
     if (step_.is_down() && !has_z_) {
       const int least = per_slide - history(kY) % per_slide;
       if (blocks_across * ceil_div(pair_count(kY), least) <= at_once) return least;
       return greater(ceil_div(4 * history(kY), per_slide), 2) * per_slide - history(kY);
     }
-    const double tail = has_slow_ends_of_z() ? 0.2 : 0;  // in waves
+
+    // Otherwise try each number of slides, and estimate the time as waves times slides. Slow tiles
+    // add a part of a wave.
+    const double tail = has_slow_ends_of_z() ? 0.2 : 0;
     for (int slides = history(kY) / per_slide + 1; 2 * slides * per_slide <= kMaxTileRows;
          ++slides) {
       const int height = slides * per_slide - history(kY);
@@ -279,7 +302,7 @@ class TilesPlanner {
   LaunchBuilder<TilesArguments> builder_;
 };
 
-// Longer ones leave so few threads their registers that a pass of their own is faster.
+// Longer filters than this take so many registers that a launch for each axis is faster.
 int longest_filter(const Step& step) {
   const bool is_volume = step.axes.size() == 3;
   if (real_bytes(step.scalar) > 4 || has_folds(step)) return is_volume ? 12 : 24;
@@ -293,20 +316,22 @@ bool suits_tiles(const Step& step) {
          });
 }
 
-// `shrink` divides what a thread holds.
+// Chooses the sizes of a kernel. `shrink` divides the length of a slide (two axes) or the depth of
+// a tile (three), and so what a thread and a block have to hold.
 TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
   const bool has_z = step.axes.size() == 3;
   const int y_length = step.axes[has_z ? 1 : 0].filter->filter_length;
-  // Such filters leave registers for so few threads that blocks have to be narrow.
+  // Long filters leave registers for so few threads that blocks have to be narrow.
   const bool is_crowded = has_z ? y_length > 8 || real_bytes(step.scalar) > 4 : y_length > 20;
-  // Bands are a little wider than a power of two, and so are these.
+  // The widths for few lanes are a little more than a power of two, as the lengths of bands are.
   const int columns = lanes >= 4 ? 256 : is_crowded ? 160 : 288;
   if (!has_z) return {lanes, columns, {1, greater((step.is_down() ? 8 : 4) / shrink, 2)}};
 
   // Narrow rows end within sectors, which are cheaper to store if the next row follows at once.
   const bool is_narrow =
       2 * int64{step.geometry(kX).band_length + y_length / 2 - 1} * lanes <= columns / 2;
-  // That reads more along z, which costs more than it saves with anchors, or in half types.
+  // A slide of two pairs makes a tile shallower, so more is read twice along z. With anchors, or in
+  // half types, that costs more than it saves.
   const bool takes_two_rows = step.is_down() && is_narrow && !is_crowded && shrink == 1 &&
                               scalar_bytes(step.scalar) == 4 && !has_anchors(step);
   if (takes_two_rows) return {lanes, columns, {1, 2}};
@@ -317,10 +342,12 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
 
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits) {
   if (!suits_tiles(step)) return std::nullopt;
+
+  // Take the first configuration that fits, beginning with the most lanes.
   const int scale = real_bytes(step.scalar) / 4;
   const int most_lanes = static_cast<int>(lesser<int64>(part.lanes.size, widest_lanes(step, part)));
   for (int lanes = most_lanes; lanes >= 1; lanes = fewer_lanes(lanes)) {
-    // The second choice is for GPUs with little shared memory.
+    // The second size is for GPUs with little shared memory.
     for (const int shrink : {scale, 2 * scale}) {
       const TilesConfig config = tiles_config(step, lanes, shrink);
       for (const bool loads_edges : {false, true}) {

@@ -1,10 +1,5 @@
-// What the two kernels for one level along two or three axes share.
-//
-// The axes are (z,) y, x, with x innermost in memory. A block slides along y through one tile, a
-// few rows a *slide*. Each thread filters one *column* (one x, one item, one lane) along z and y in
-// its registers, straight from global memory, where a warp reads neighbouring columns. That leaves
-// *lines* (one z, one y) in shared memory, which the threads filter along x and store, while the
-// loads of the next slide are under way.
+// What tiles_down.cuh and tiles_up.cuh share: where a block and a thread stand in the problem.
+// arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/tiles/arguments.h"
@@ -18,7 +13,8 @@ struct NoFilter : Filter<2, 1, false> {
   static constexpr bool kExists = false;
 };
 
-// Z::kPairs is the depth of a tile, and Y::kPairs the length of a slide.
+// What is fixed at compile time about a kernel. Z::kPairs is the depth of a tile, and Y::kPairs the
+// length of a slide, both in pairs.
 template <class ScalarType, int kLaneCount, int kColumnCount, int kBlockCount, class FilterZ,
           class FilterY, class FilterX>
 struct TileShape {
@@ -29,26 +25,26 @@ struct TileShape {
   using X = FilterX;
   static constexpr int kLanes = kLaneCount;
   static constexpr int kColumns = kColumnCount;  // the most threads of a block
-  static constexpr int kBlocks = kBlockCount;    // that should fit a multiprocessor's registers
+  static constexpr int kBlocks = kBlockCount;    // so many should fit a multiprocessor's registers
   static constexpr bool kHasZ = Z::kExists;
   static constexpr int kPlanes = kHasZ ? 2 * Z::kPairs : 1;
-  static constexpr int kRows = 2 * Y::kPairs;
+  static constexpr int kRows = 2 * Y::kPairs;  // the lines of one plane in a slide
   static_assert(X::kPairs == 1);
 
-  // Shared memory holds the lines of two slides, so that a slide needs one barrier, then the
-  // tables.
+  // A line in shared memory. Even and odd slides have their own.
   PTWT_INLINE static Real* line(int slide, int plane, int row) {
     return reinterpret_cast<Real*>(shared_memory()) +
            ((slide % 2 * kPlanes + plane) * kRows + row) * kColumns;
   }
 
+  // The tables follow the lines.
   template <class Tables>
   PTWT_INLINE static Tables& tables() {
     return *reinterpret_cast<Tables*>(line(1, kPlanes, 0));
   }
 };
 
-// A block's place in the problem.
+// A block's place in the problem: its pairs along each axis, and its items and lanes.
 template <class Shape>
 struct Tile {
   PairRange pairs[kMaxFusedAxes];
@@ -68,7 +64,8 @@ struct Tile {
         }) {
   }
 
-  // Leaves the number of the block's items. See TileRound.
+  // Takes the index of the tile along z off `number`, and leaves the part that numbers the items
+  // and the outer axes. See TileRound.
   PTWT_INLINE static int pop_z(const TilesArguments& arguments, int& number) {
     if (!Shape::kHasZ) return 0;
     const TileRound& round = arguments.round[number >= arguments.round[1].start];
@@ -78,6 +75,7 @@ struct Tile {
     return tile < count ? tile : tile - count;
   }
 
+  // The slides also cover the F/2 - 1 pairs before the tile, which its first results depend on.
   PTWT_INLINE int slides() const {
     return ceil_div(pairs[kY].count + Shape::Y::kHistory, Shape::Y::kPairs);
   }
@@ -88,7 +86,9 @@ struct Tile {
   }
 };
 
-// A thread's number, read as (half, item, index, lane) with `per_item` indices.
+// A thread's number, read as the digits (half, item, index, lane), where the index has `per_item`
+// values. If there are two halves, each takes one of two bands. A seat is *taken* if the block has
+// that item and lane.
 template <int kLanes>
 struct Seat {
   int half;

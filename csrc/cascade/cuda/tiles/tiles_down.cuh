@@ -1,7 +1,8 @@
-// The down map of one level along two or three axes. See tile.cuh.
+// The down map of one level along two or three axes. arguments.h describes the family.
 //
-// Plane (band along z) * Z::kPairs + k holds coefficient k along z, and its row
-// (band along y) * Y::kPairs + k holds the slide's coefficient k along y.
+// In shared memory, the low band (b = 0) comes before the high band (b = 1) along z and along y:
+// - Plane b * Z::kPairs + k holds the tile's coefficient k of band b along z.
+// - Its row b * Y::kPairs + k holds the slide's coefficient k of band b along y.
 #pragma once
 
 #include "cascade/cuda/tiles/tile.cuh"
@@ -9,6 +10,7 @@
 
 namespace ptwt {
 
+// A tile, with the positions that it reads along each axis.
 template <class Shape>
 struct TileDown : Tile<Shape> {
   struct Tables {
@@ -25,13 +27,18 @@ struct TileDown : Tile<Shape> {
 
   PTWT_INLINE explicit TileDown(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
 
+  // Lists the offset and the weights of each position along z and y. All threads share the work.
   PTWT_INLINE void fill_tables() const {
     if (Shape::kHasZ) z.fill(tables.z, Shape::Z::kSignalWindow, arguments.signal.stride[kZ]);
     y.fill(tables.y, this->slides() * Shape::kRows, arguments.signal.stride[kY]);
   }
 };
 
-// One thread's column. If the mode along x extrapolates, each item's last two are the anchors.
+// The first half of a slide: one thread's column, which it filters along z and y.
+//
+// A column in a margin along x is first filtered as a plain copy of its sample, and gets its
+// weights afterwards. If the mode along x extrapolates, the last two columns of each item are the
+// anchors.
 template <class Shape, bool kHasAnchors>
 class ColumnDown {
   using Scalar = typename Shape::Scalar;
@@ -44,15 +51,18 @@ class ColumnDown {
   PTWT_INLINE explicit ColumnDown(const TileDown<Shape>& tile) : tile_(tile) {
     const TilesArguments& arguments = tile.arguments;
     const PositionRange& x = tile.x;
+
+    // Find the thread's column.
     const Seat<Shape::kLanes> seat(tile.share, arguments.columns_per_item, 1);
     const int to_anchors = static_cast<int>(arguments.columns_per_item.value) - 2 - seat.index;
     const bool is_anchor = kHasAnchors && x.axis.extrapolates && to_anchors <= 0;
     is_active_ = seat.is_taken && (seat.index < x.count || is_anchor);
 
+    // Find the sample along x that the column is loaded from, and its weights.
     Extension<int> extension = {is_anchor ? -to_anchors * (x.axis.length - 1) : 0, 1, 0, 0};
     if (is_active_ && !is_anchor) extension = x.axis.extension(x.first + seat.index);
     if (extension.weight == 0) {
-      // A column of zeros is written once.
+      // A column of zeros is written once, for even and odd slides, and its thread loads nothing.
 #pragma unroll 1
       for (int i = 0; i < 2 * Shape::kPlanes * Shape::kRows; ++i)
         Shape::line(0, 0, i)[thread_index()] = 0;
@@ -81,13 +91,15 @@ class ColumnDown {
     slide + 1 < slides ? start_loads(slide + 1) : forget(loaded_);
   }
 
-  // Finishes a column in a margin along x.
+  // Applies the weights along x to the thread's place in the lines, if its column lies in a margin.
   PTWT_INLINE void weigh(int slide) const {
     if (weights_.is_copy()) return;
     const Real first = kHasAnchors ? weights_.first : 0;
     const Real last = kHasAnchors ? weights_.last : 0;
     Real* own = Shape::line(slide, 0, 0) + thread_index();
-    // The whole block waits for this, so all values are read before any is written.
+
+    // The whole block waits for these threads. So they read all values before they write any, which
+    // lets the reads overlap.
     constexpr int kLines = Shape::kPlanes * Shape::kRows;
     const auto with = [&](auto value_at) {
       Real values[kLines];
@@ -96,6 +108,8 @@ class ColumnDown {
 #pragma unroll
       for (int i = 0; i < kLines; ++i) own[i * Shape::kColumns] = values[i];
     };
+
+    // A position has no anchor, or one, or, in a signal shorter than the filter, both.
     const Real weight = weights_.sample;
     if (first == 0 && last == 0) return with([&](const Real* place) { return weight * *place; });
     if (first == 0 || last == 0) {
@@ -112,11 +126,14 @@ class ColumnDown {
   }
 
  private:
+  // Takes what the slide has loaded along z and then along y, and writes it to the lines.
   PTWT_INLINE void filter(int slide, const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) {
     const int first_row = slide * Shape::kRows;
     Real rows[Shape::kRows][Shape::kPlanes];
     filter_along_z<Shape::kRows>(rows, loaded_, tile_.tables.y.offset + first_row, z_taps);
 
+    // Rows in a margin along y get their weights. An anchor row is loaded and filtered along z
+    // here.
     if (tile_.y.has_weights(first_row, Shape::kRows)) {
       const auto anchor = [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
         const unsigned offset = sample * tile_.arguments.signal.stride[kY];
@@ -127,6 +144,7 @@ class ColumnDown {
       tile_.y.template weigh<kHasAnchors>(rows, tile_.tables.y, first_row, anchor);
     }
 
+    // Each pair of rows completes one coefficient of both bands along y.
     Real* lines = Shape::line(slide, 0, 0) + thread_index();
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * Y::kPairs; ++i) {
@@ -138,6 +156,7 @@ class ColumnDown {
     }
   }
 
+  // Loads the positions along z of one row of the column.
   PTWT_INLINE void load_window(Scalar (&window)[kDepth], unsigned row_offset) const {
 #pragma unroll
     for (int i = 0; i < kDepth; ++i) {
@@ -146,6 +165,8 @@ class ColumnDown {
     }
   }
 
+  // Turns the windows along z of kRows rows into planes[row][plane]. Without a z axis it only
+  // widens.
   template <int kRows>
   PTWT_INLINE void filter_along_z(Real (*planes)[Shape::kPlanes], const Scalar (*loaded)[kDepth],
                                   const unsigned* row_offsets, const Taps<Real, Z>& taps) const {
@@ -180,16 +201,18 @@ class ColumnDown {
   }
 
   const TileDown<Shape>& tile_;
-  const Scalar* column_;
+  const Scalar* column_;  // the column's sample at z = 0 and y = 0
   bool is_active_;
-  PositionWeights weights_;
-  int to_anchors_;
-  // Not widened before it is used: that would wait for the load.
+  PositionWeights weights_;  // of the column's position along x
+  int to_anchors_;           // from the thread's place in a line to that of its first anchor
+  // The rows of the coming slide. They are not widened before their use, which would wait for the
+  // loads.
   Scalar loaded_[Shape::kRows][kDepth];
-  Stream<Real, Y, true> streams_[Shape::kPlanes];
+  Stream<Real, Y, true> streams_[Shape::kPlanes];  // the unfinished sums along y
 };
 
-// One thread's coefficient along x. Half of the threads take each band along y.
+// The second half of a slide: one thread's coefficient along x, which it makes and stores for each
+// line of its band along y. Half of the threads take the low band, and the other half the high one.
 template <class Shape>
 class LinesDown {
   using Scalar = typename Shape::Scalar;
@@ -206,7 +229,8 @@ class LinesDown {
     const int column = seat.item * static_cast<int>(arguments.columns_per_item.value);
     place_ = seat.half * kHeight * Shape::kColumns + (column + 2 * seat.index) * Shape::kLanes +
              seat.lane;
-    // All bands have the same strides.
+
+    // Find the coefficient in the thread's bands. All bands have the same strides.
     const int64 offset = tile.share.offset(arguments.band[0], seat.item, seat.lane,
                                            tile.pairs[kX].first + seat.index);
 #pragma unroll
@@ -225,6 +249,7 @@ class LinesDown {
         (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
     const Real* lines = Shape::line(slide, 0, 0) + place_;
 
+    // Rows that are incomplete or lie beyond the tile are filtered too, but not stored.
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * kHeight; ++i) {
       const int plane = i / kHeight;
@@ -243,12 +268,13 @@ class LinesDown {
 
  private:
   const TileDown<Shape>& tile_;
-  Scalar* bands_[kBands];
+  Scalar* bands_[kBands];  // bit 0 of the index says high-pass along x, and bit 1 along z
   bool is_active_;
-  int place_;
+  int place_;  // where the thread's window begins in the first line of its band along y
 };
 
-// kHasAnchors says that some axis extrapolates. Other kernels keep their registers for the filters.
+// kHasAnchors says that some axis extrapolates. A kernel without anchors keeps more registers for
+// the filters.
 template <class Shape, bool kHasAnchors>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
@@ -259,7 +285,7 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
   const TileDown<Shape> tile(arguments);
   tile.fill_tables();
   ColumnDown<Shape, kHasAnchors> column(tile);
-  block_barrier();  // the loads wait for the tables
+  block_barrier();  // the loads wait for the threads that fill the tables of positions
 
   column.start_loads(0);
   const LinesDown<Shape> lines(tile);
@@ -270,10 +296,13 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
     column.advance(slide, slides, {z_values, arguments.axis[kZ].taps, tile.share},
                    {y_values, arguments.axis[kY].taps, tile.share});
     if (x_has_weights) {
-      if (tile.x.axis.extrapolates) block_barrier();  // the margins wait for the anchors
+      // The columns in a margin wait for the threads that write the anchors.
+      if (tile.x.axis.extrapolates) block_barrier();
       column.weigh(slide);
     }
-    block_barrier();  // the lines wait for all columns; the slide after next for these lines
+    // The threads that read a line wait for all columns to be written. This also keeps the next
+    // slide from overwriting the lines of the previous one while a thread still reads them.
+    block_barrier();
     lines.filter(slide, {x_values, arguments.axis[kX].taps, tile.share});
   }
 }

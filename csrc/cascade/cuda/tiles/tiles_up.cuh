@@ -1,14 +1,19 @@
-// The up map of one level along two or three axes. See tile.cuh and up_tile.cuh.
+// The up map of one level along two or three axes. arguments.h describes the family, and
+// up_tile.cuh the folds. This file has the first half of a slide and the kernel; up_lines.cuh has
+// the second half.
 #pragma once
 
 #include "cascade/cuda/tiles/up_lines.cuh"
 
 namespace ptwt {
 
-// One thread's column. Half of the threads take each band along x. If kSameStrides, all bands
-// have those of the first, and the threads spend no registers on them.
+// One thread's column, which it filters along z and y. Half of the threads take the bands that are
+// low along x, and the other half those that are high. These bands are the thread's *sources*. If
+// kSameStrides, all bands have the strides of the first, and the threads spend no registers on
+// them.
 //
-// The slides before 0 bring the edges along y that fold onto the tile: the left, then the right.
+// If a margin along y folds onto the tile, *edge slides* come first. They have negative numbers,
+// and load the left edge and then the right one. They filter only along z, and write no lines.
 template <class Shape, bool kSameStrides, bool kFolds>
 class ColumnUp {
   using Scalar = typename Shape::Scalar;
@@ -16,7 +21,8 @@ class ColumnUp {
   using Z = typename Shape::Z;
   using Y = typename Shape::Y;
   static constexpr int kDepth = Shape::kHasZ ? Z::kBandWindow : 1;
-  static constexpr int kSources = Shape::kHasZ ? 4 : 2;  // bit 0: high along y; bit 1: along z
+  // Bit 0 of a source's index says high-pass along y, and bit 1 along z.
+  static constexpr int kSources = Shape::kHasZ ? 4 : 2;
   using Windows = Scalar[kSources][kDepth];
 
   static constexpr int kEdge = Y::kLength / 2;
@@ -24,14 +30,17 @@ class ColumnUp {
   using Planes = Real[Shape::kPlanes];
 
  public:
-  // What those slides make: the two bands along y. It is indexed at run time, and so lies in local
-  // memory. As a member, it would take the rest of this object there too.
+  // What the edge slides make: the two bands along y of each edge coefficient, with those of slide
+  // -1 last. It is indexed at run time, and so lies in local memory. As a member, it would take the
+  // rest of this object there too.
   struct alignas(16) Edges {
     Planes bands[kMostEdgeSlides * Y::kPairs][2];
   };
 
   PTWT_INLINE explicit ColumnUp(const TileUp<Shape>& tile) : tile_(tile) {
     constexpr int kEdgeX = Shape::X::kLength / 2;
+
+    // Find the thread's coefficient along x: one of the tile's, or one of an edge.
     const Seat<Shape::kLanes> seat(tile.share, tile.arguments.columns_per_item, 2);
     int k = tile.x.source_of(tile.x.first_coefficient + seat.index);
     const int edge = seat.index - tile.edge_index(kLeft);
@@ -41,17 +50,21 @@ class ColumnUp {
     }
     is_active_ = seat.is_taken && tile.x.has_coefficient(k);
     place_ = kept(tile.place_of(seat.item, seat.index, seat.half, seat.lane));
+
+    // Find which slides can load without testing their indices.
     const int first_z = tile.z.first_coefficient;
     const bool is_inside = !Shape::kHasZ || (tile.z.has_coefficient(first_z) &&
                                              tile.z.has_coefficient(first_z + kDepth - 1));
     const Axis<int>& y = tile.y.axis;
     inside_ = kept_by_warp(is_inside ? greater(y.band_length - Y::kPairs + 1, 0) : 0);
 
-    // Beyond its ends a band is zero.
+    // Beyond its ends a band is zero. Such a column is written once, for even and odd slides.
     if (seat.is_taken && !is_active_) {
 #pragma unroll 1
       for (int i = 0; i < 2 * Shape::kPlanes * Shape::kRows; ++i) Shape::line(0, 0, i)[place_] = 0;
     }
+
+    // Find the column in each source.
 #pragma unroll
     for (int i = 0; i < kSources; ++i) {
       const auto& view = tile.arguments.band[2 * i + seat.half];
@@ -63,7 +76,7 @@ class ColumnUp {
     }
   }
 
-  // Once the tables are filled.
+  // Notes which edge coefficients along z fold onto the tile. The tables have to be filled by now.
   PTWT_INLINE void find_folds() {
     if (kFolds && Shape::kHasZ) z_folds_ = tile_.z.template folded_rows<kDepth>();
   }
@@ -93,11 +106,14 @@ class ColumnUp {
   }
 
  private:
+  // Takes what the slide has loaded along z and then along y, and writes it to the lines.
   PTWT_INLINE void filter(int slide, Edges& edges, const Taps<Real, Z>& z_taps,
                           const Taps<Real, Y>& y_taps) {
     Planes bands[Y::kPairs][2];
 #pragma unroll
     for (int i = 0; i < Y::kPairs; ++i) filter_along_z(bands[i], loaded_[i], slide, z_taps);
+
+    // An edge slide keeps its results for fold_along_y().
     if (kFolds && slide < 0) {
 #pragma unroll
       for (int i = 0; i < Shape::kRows * Shape::kPlanes; ++i) {
@@ -109,6 +125,7 @@ class ColumnUp {
       return;
     }
 
+    // Each coefficient along y completes one pair of rows.
     Real* lines = Shape::line(slide, 0, 0) + place_;
 #pragma unroll
     for (int i = 0; i < Y::kPairs; ++i) {
@@ -132,12 +149,13 @@ class ColumnUp {
     }
   };
 
-  // They end with the edge, and may begin before it.
+  // The number of slides that load the edge on `side`. They end with its last coefficient, and may
+  // begin before its first.
   PTWT_INLINE int edge_slides(int side) const {
     return tile_.y.folds(side) ? tile_.y.along.margin[side].edge_slides : 0;
   }
 
-  // The slide that follows the last of an edge.
+  // The slide that follows the last edge slide of `side`.
   PTWT_INLINE int slide_after(int side) const { return side == kLeft ? -edge_slides(kRight) : 0; }
 
   // The first coefficient along y that a slide loads.
@@ -147,13 +165,15 @@ class ColumnUp {
     return tile_.y.along.margin[side].end_edge + (slide - slide_after(side)) * Y::kPairs;
   }
 
-  // Onto a slide's rows, from sample `first` on.
+  // Adds what the margins along y fold onto a slide's rows, which begin at sample `first`.
   PTWT_INLINE void fold_along_y(Real* lines, int first, const Edges& edges) const {
     const auto& y = tile_.y;
     const int end = first + Shape::kRows;
     const TileMargin* margin = y.along.margin;
     if (!(margin[kLeft].touches(first, end) | margin[kRight].touches(first, end))) return;
     if (end <= greater(y.first, 0)) return;
+
+    // A row in a zone gets the product of its weights in the table and the edge.
 #pragma unroll 1
     for (int side = kLeft; side <= kRight; ++side) {
       if (!y.folds(side)) continue;
@@ -182,10 +202,13 @@ class ColumnUp {
     }
   }
 
+  // Loads the window along z of each source, at coefficient `y`. If kMayBeOutside, it tests each
+  // index, and takes zero beyond the ends of a band.
   template <bool kMayBeOutside>
   PTWT_INLINE void load_windows(Windows& windows, int y) const {
     if (kMayBeOutside) y = tile_.y.source_of(y);
-    // What only a few tiles need must not be worked out before the loop, and kept in registers.
+    // Few tiles take this path. opaque_index() keeps the compiler from working out their offsets
+    // before the loop over the slides, and holding them in registers.
     const int first_z = tile_.z.first_coefficient;
     const int first = kMayBeOutside && kFolds && Shape::kHasZ ? opaque_index(first_z) : first_z;
 #pragma unroll
@@ -199,17 +222,20 @@ class ColumnUp {
     }
   }
 
-  // Makes a coefficient of the two bands along y.
+  // Turns the windows of one coefficient along y into the tile's planes, for both bands along y.
+  // The sums start from what the margins along z fold onto those planes.
   PTWT_INLINE void filter_along_z(Planes (&bands)[2], const Windows& loaded, int slide,
                                   const Taps<Real, Z>& taps) const {
     if constexpr (Shape::kHasZ) {
-      // This goes first, so that its loads are under way together with those of the windows.
+      // The far fold goes first, so that its loads are under way together with those of the
+      // windows.
       if (kFolds) fold_far_along_z(bands, slide);
       Real windows[kSources][kDepth];
 #pragma unroll
       for (int i = 0; i < kSources * kDepth; ++i) {
         windows[i / kDepth][i % kDepth] = widen(loaded[i / kDepth][i % kDepth]);
       }
+      // Edge coefficients that lie within the window are folded from the registers.
       if (kFolds && z_folds_.near != 0) {
         const int first = opaque_index(z_folds_.first);
 #pragma unroll
@@ -228,7 +254,7 @@ class ColumnUp {
     }
   }
 
-  // Sets the bands to what the coefficients outside the window fold onto them.
+  // Sets the planes to what the edge coefficients outside the tile's window fold onto them.
   PTWT_INLINE void fold_far_along_z(Planes (&bands)[2], int slide) const {
     static_assert(Y::kPairs == 1);
 #pragma unroll
@@ -243,7 +269,7 @@ class ColumnUp {
       Real edge[kSources];
 #pragma unroll
       for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
-      // No registers are free to load the next slide's early.
+      // No registers are free to load the next slide's edge early, so it is only prefetched.
       const int next = lesser(y + 1, tile_.y.axis.band_length - 1);
 #pragma unroll
       for (int i = 0; i < kSources; ++i) prefetch_element(sources_[i].at(k, next));
@@ -251,6 +277,7 @@ class ColumnUp {
     }
   }
 
+  // Adds one edge coefficient along z of each source to the planes, with the weights in `row`.
   PTWT_INLINE static void add_fold(Planes (&bands)[2], const FoldWeight<Real>* row,
                                    const Real (&edge)[kSources]) {
     FoldWeight<Real> weights[Shape::kPlanes];
@@ -269,15 +296,17 @@ class ColumnUp {
   const TileUp<Shape>& tile_;
   Source sources_[kSources];
   bool is_active_;
-  int place_;
-  int inside_;  // all that a slide loads exists, if its first coefficient is below this
+  int place_;  // the thread's place in each line
+  // If the first coefficient of a slide lies in [0, inside_), then all that the slide loads exists.
+  int inside_;
   FoldedRows z_folds_;
-  // Not widened before it is used: that would wait for the load.
+  // The coefficients of the coming slide. They are not widened before their use, which would wait
+  // for the loads.
   Windows loaded_[Y::kPairs];
-  Stream<Real, Y, false> streams_[Shape::kPlanes];
+  Stream<Real, Y, false> streams_[Shape::kPlanes];  // the unfinished sums along y
 };
 
-// kFolds says that some axis folds. Other kernels keep their registers for the filters.
+// kFolds says that some axis folds. A kernel without folds keeps more registers for the filters.
 template <class Shape, bool kSameStrides, bool kFolds>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
@@ -290,18 +319,21 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   const Taps<Real, typename Shape::Z> z_taps(z_values, arguments.axis[kZ].taps, tile.share);
   const Taps<Real, typename Shape::Y> y_taps(y_values, arguments.axis[kY].taps, tile.share);
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.axis[kX].taps, tile.share);
+
+  // Start the loads of the first slide.
   using Column = ColumnUp<Shape, kSameStrides, kFolds>;
   Column column(tile);
   typename Column::Edges edges;
   int slide = column.first_slide();
   column.start_loads(slide);
 
+  // Fill the tables meanwhile. That of x begins with the last thread, to spread the work.
   if (kFolds && Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps, thread_index());
   if (kFolds && tile.y.folds()) tile.y.fill_table(y_taps, thread_index());
   if (kFolds && tile.x.folds()) tile.x.fill_table(x_taps, thread_count() - 1 - thread_index());
   tile.fill_x_taps(x_taps);
   const LinesUp<Shape, kFolds> lines(tile);
-  block_barrier();  // the filters wait for the tables
+  block_barrier();  // the threads that read a table wait for those that fill it
   column.find_folds();
   if (kFolds) lines.find_folds();
 
@@ -311,7 +343,10 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
     column.advance(slide, slides, edges, z_taps, y_taps);
     if (kFolds && slide < 0) continue;
     const auto start = lines.start();
-    block_barrier();  // the lines wait for all columns; the slide after next for these lines
+    // The threads that read a line wait for all columns to be written. This also keeps the next
+    // slide from overwriting the lines of the previous one while a thread still reads them. The
+    // first time, it publishes the taps that find_folds() wrote.
+    block_barrier();
     lines.filter(slide, start);
   }
 }

@@ -1,11 +1,13 @@
 // The second half of a slide of tiles_up.cuh: the lines are filtered along x, and stored.
+// arguments.h describes the family, and up_tile.cuh the folds.
 #pragma once
 
 #include "cascade/cuda/tiles/up_tile.cuh"
 
 namespace ptwt {
 
-// One thread's sample along x, which it makes with the half of the taps that its parity selects.
+// One thread's sample along x, which it makes for every line of a slide. Its *window* is F/2
+// coefficients of each band, and its parity selects the half of the taps that meet them.
 template <class Shape, bool kFolds>
 class LinesUp {
   using Scalar = typename Shape::Scalar;
@@ -16,7 +18,8 @@ class LinesUp {
   static constexpr int kNext = 2 * Shape::kLanes;  // from a coefficient to the next along a line
   static_assert(kLines <= 8);
 
-  // The fold of one side onto a sample, in 16 bits that are not all 0. A sample may have two.
+  // The fold of one margin onto a sample, in 16 bits that are not all 0. A sample that lies in both
+  // zones has two, in one word.
   struct Fold {
     static constexpr int kEntryBits = 6;
     static constexpr int kBias = 512;
@@ -27,15 +30,16 @@ class LinesUp {
     PTWT_INLINE static unsigned pack(int entry, int distance) {
       return (distance + kBias) << kEntryBits | entry;
     }
-    // In both zones, the left one first.
+    // The sample's index in the zone, plus F if that is the right zone.
     PTWT_INLINE int entry() const { return bits % (1 << kEntryBits); }
-    // From the sample's window to the edge, in coefficients.
+    // How many coefficients after the start of the sample's window the edge begins.
     PTWT_INLINE int distance() const {
       return static_cast<int>(bits % 65536 >> kEntryBits) - kBias;
     }
   };
 
  public:
+  // Fills the thread's entries of LineSeats, but for those of the folds.
   PTWT_INLINE explicit LinesUp(const TileUp<Shape>& tile) : tile_(tile) {
     const int thread = thread_index();
     seats_.column[thread] = tile.share.template origin<Scalar>(
@@ -51,8 +55,9 @@ class LinesUp {
     seats_.planes[thread] = planes;
   }
 
-  // Once the tables are filled. The block waits for the threads that fold, so all that lies within
-  // a sample's window becomes part of its taps.
+  // Prepares the folds onto the thread's sample. The tables have to be filled by now. In each slide
+  // the block waits for the threads that fold. So the weights of all edge coefficients that lie
+  // within the sample's window are added to a set of taps of its own, and then cost nothing.
   PTWT_INLINE void find_folds() const {
     const int thread = thread_index();
     const unsigned folds = is_active_ ? own_folds() : 0;
@@ -62,12 +67,16 @@ class LinesUp {
     const int own = 2 + Fold{folds}.entry();
     seats_.taps[thread] = own;
 
+    // Start from the plain taps. All items and lanes share the set, and one of their threads writes
+    // it.
     auto& taps = tile_.tables.x_taps;
     const bool is_writer = seat_.item == 0 && seat_.lane == 0;
 #pragma unroll
     for (int j = 0; j < kEdge; ++j) {
       if (is_writer) taps[own][j] = taps[seat_.index % 2][j];
     }
+
+    // Add the weights that lie within the window, and note the others for filter().
     unsigned far = 0;
 #pragma unroll 1
     for (int shift = 0; shift < 32 && folds >> shift; shift += 16) {
@@ -87,7 +96,8 @@ class LinesUp {
     seats_.far[thread] = far;
   }
 
-  // What filter() needs at once. It is read before the barrier, to be there after it.
+  // The entries of LineSeats that filter() needs first. The kernel reads them before the barrier,
+  // so that they have arrived when the barrier opens.
   struct Start {
     unsigned planes;
     unsigned taps;
@@ -100,9 +110,12 @@ class LinesUp {
             kFolds ? seats_.far[thread] : 0};
   }
 
+  // Makes and stores the thread's sample in all lines of a slide.
   PTWT_INLINE void filter(int slide, Start start) const {
     if (start.planes == 0 || tile_.first_made(slide) + Shape::Y::kPairs <= 0) return;
     const int thread = thread_index();
+
+    // Filter the window.
     const auto& taps = tile_.tables.x_taps[start.taps];
     const Real* window = Shape::line(slide, 0, 0) + start.place;
     Real sums[kLines] = {};
@@ -111,6 +124,8 @@ class LinesUp {
       const Vector<Real, 2> pair = taps[j];
       add(sums, window + j * kNext, pair.value[0], pair.value[1]);
     }
+
+    // Add the edge coefficients that lie outside it.
 #pragma unroll 1
     for (unsigned far = start.far; far; far &= far - 1) {
       const int bit = lowest_bit(far);
@@ -122,6 +137,7 @@ class LinesUp {
   }
 
  private:
+  // The folds onto the thread's sample, or 0 if it lies in no zone.
   PTWT_INLINE unsigned own_folds() const {
     unsigned folds = 0;
 #pragma unroll
@@ -134,6 +150,7 @@ class LinesUp {
     return folds;
   }
 
+  // Adds one coefficient of both bands, times its taps, to the sum of each line.
   PTWT_INLINE static void add(Real (&sums)[kLines], const Real* coefficient, Real low, Real high) {
 #pragma unroll
     for (int i = 0; i < kLines; ++i) {
@@ -144,6 +161,7 @@ class LinesUp {
     }
   }
 
+  // Stores the sums of those lines that belong to the tile. The slide's rows begin at sample `y`.
   PTWT_INLINE void store_lines(const Real (&sums)[kLines], Scalar* column, int y,
                                unsigned planes) const {
     const unsigned y_stride = tile_.arguments.signal.stride[kY];
@@ -152,6 +170,7 @@ class LinesUp {
     const auto rows_before = [&](int end) {
       return (1u << lesser(greater(end - y, 0), Shape::kRows)) - 1;
     };
+    // The product repeats the mask of the tile's rows for each plane that is stored.
     const unsigned lines =
         planes * (rows_before(tile_.y.end) - rows_before(greater(tile_.y.first, 0)));
 #pragma unroll

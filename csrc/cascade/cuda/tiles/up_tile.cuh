@@ -1,26 +1,30 @@
-// A tile of tiles_up.cuh, and the matrices of its folds.
+// A tile of tiles_up.cuh, and the tables of its folds. arguments.h describes the family.
 //
 // Only the F/2 coefficients at an end of a band (its *edge*) reach a margin, and a margin folds
-// onto no more than F samples (its *zone*). So the fold adds a small matrix times the edge, which
-// may lie outside the tile.
+// onto no more than F samples (its *zone*). So the fold adds to the zone a small matrix times the
+// edge, and the kernel never makes the margin itself. The edge may lie outside the tile. A block
+// works the matrices out from the taps, into a *table* for each axis in shared memory.
 //
-// Row j of plane i holds sample i along z and the slide's sample j along y. Along a line the two
-// bands of x alternate. If x loads its edges, they are each item's last F coefficients.
+// Row j of plane i holds the tile's sample i along z and the slide's sample j along y. Along a
+// line, the two bands along x alternate. If x loads its edges, they are each item's last F
+// coefficients.
 #pragma once
 
 #include "cascade/cuda/tiles/tile.cuh"
 
 namespace ptwt {
 
-// The rows of a table that have weights.
+// The rows of the table along z that have any weights. A row is *near* if it is folded from the
+// window that a thread loads anyway, and *far* if its coefficient is loaded for the fold alone.
 struct FoldedRows {
-  int near;   // bit j: coefficient j of the tile's window, whose row is first + 2j
+  int near;   // bit j stands for coefficient j of the window, whose row is first + 2j
   int first;  // may be negative
-  int far;    // a bit for each other row
+  int far;    // bit i stands for row i
 };
 
-// The samples along one axis that a tile makes, and the matrices that fold onto them. If kDepth is
-// not 0, the tile has no more samples than that, and the matrices list those instead of the zones.
+// The samples along one axis that a tile makes, and the table of what folds onto them. The table is
+// indexed by edge coefficient, side and *entry*. An entry is a sample of the zone. But if kDepth is
+// not 0, the tile has no more samples than that, and those are the entries instead.
 template <class Real, class AnyFilter, int kDepth = 0>
 struct SampleRange {
   static constexpr int kEntries = kDepth > 0 ? kDepth : AnyFilter::kLength;
@@ -30,9 +34,11 @@ struct SampleRange {
   const TileAxis& along;
   const Axis<int>& axis = along.geometry;
   Table& table;
-  int first;  // the first tile may begin before the signal
+  // The tile makes the samples from `first` up to `end`. The first tile may begin before the
+  // signal.
+  int first;
   int end;
-  int first_coefficient;
+  int first_coefficient;  // the first that those samples depend on
 
   PTWT_INLINE SampleRange(const TileAxis& planned, PairRange pairs, Table& memory)
       : along(planned),
@@ -45,18 +51,19 @@ struct SampleRange {
     return is_below(sample - greater(first, 0), end - greater(first, 0));
   }
   PTWT_INLINE bool has_coefficient(int k) const { return is_below(k, axis.band_length); }
-  // The coefficient that stands at k, if the band has it.
+  // The coefficient to load for index k: k itself, unless the bands wrap.
   PTWT_INLINE int source_of(int k) const {
     if (!along.bands_wrap || has_coefficient(k)) return k;
     return k < 0 ? k + axis.band_length : k - axis.band_length;
   }
+  // Whether the margin on `side` may fold onto the tile.
   PTWT_INLINE bool folds(int side) const {
     return along.margin[side].touches(greater(first, 0), end);
   }
   PTWT_INLINE bool folds() const { return folds(kLeft) | folds(kRight); }
   PTWT_INLINE int first_edge(int side) const { return along.margin[side].first_edge; }
 
-  // The threads may be numbered in any order.
+  // All threads share this work. `thread` may number them in any order.
   PTWT_INLINE void fill_table(const Taps<Real, AnyFilter>& taps, unsigned thread) const {
 #pragma unroll 1
     for (unsigned i = thread; i < 2 * kEdge * kEntries; i += thread_count()) {
@@ -69,7 +76,8 @@ struct SampleRange {
     }
   }
 
-  // Once the table is filled. The tile's window has kWindow coefficients.
+  // Sorts the rows of the table, which has to be filled by now, into near and far ones. The tile's
+  // window has kWindow coefficients.
   template <int kWindow>
   PTWT_INLINE FoldedRows folded_rows() const {
     FoldedRows rows = {};
@@ -90,12 +98,14 @@ struct SampleRange {
     return {kept_by_warp(rows.near), kept_by_warp(rows.first), kept_by_warp(rows.far)};
   }
 
-  // Row 2i + side of the table is that of coefficient i of the edge.
+  // Row 2i + side of the table has the weights of coefficient i of the edge on that side.
   PTWT_INLINE const FoldWeight<Real>* row(int number) const {
     return reinterpret_cast<const FoldWeight<Real>*>(&table) + number * kEntries;
   }
 
  private:
+  // What coefficient `edge` of an edge adds to `sample`. Each tap takes the coefficient to one
+  // position, and that counts with the weight that the sample has in the position's extension.
   PTWT_INLINE FoldWeight<Real> weight_of(const Taps<Real, AnyFilter>& taps, int side, int edge,
                                          int sample) const {
     const int index = axis.zone_index(side, sample);
@@ -114,18 +124,21 @@ struct SampleRange {
   }
 };
 
-// What each thread needs to filter the lines; see up_lines.cuh. Left to the compiler, it would be
-// spilled to local memory, where reading it waits behind the loads of the next slide.
+// What each thread needs to filter the lines; see up_lines.cuh. It is kept in shared memory. Left
+// to the compiler, it would be spilled to local memory, where reading it waits behind the loads of
+// the next slide.
 template <class Scalar, int kThreads>
 struct LineSeats {
-  Scalar* column[kThreads];
-  unsigned folds[kThreads];
-  unsigned far[kThreads];  // bit 16f + i: coefficient i of the edge of fold f, outside its window
-  unsigned short place[kThreads];
-  unsigned char taps[kThreads];    // in Tables::x_taps
-  unsigned char planes[kThreads];  // a bit for the first line of each plane that it stores
+  Scalar* column[kThreads];  // the thread's sample in the signal, at z = 0 and y = 0
+  unsigned folds[kThreads];  // up to two LinesUp::Fold
+  // Bit 16f + i says that fold f adds coefficient i of its edge, which lies outside the window.
+  unsigned far[kThreads];
+  unsigned short place[kThreads];  // where the thread's window begins in a line
+  unsigned char taps[kThreads];    // the index of its taps in Tables::x_taps
+  unsigned char planes[kThreads];  // a bit at the first line of each plane that it stores
 };
 
+// A tile, with the samples that it makes along each axis.
 template <class Shape>
 struct TileUp : Tile<Shape> {
   using RangeZ = SampleRange<typename Shape::Real, typename Shape::Z, Shape::kPlanes>;
@@ -136,8 +149,9 @@ struct TileUp : Tile<Shape> {
     typename RangeZ::Table z;
     typename RangeY::Table y;
     typename RangeX::Table x;
-    // In the order of a sample's window: for each parity, and then for each entry of the zones,
-    // with what that window folds onto it.
+    // Sets of (low, high) taps along x, in the order of a sample's window. Sets 0 and 1 are for the
+    // first and the second sample of a pair. Set 2 + e is for entry e of the two zones, and
+    // includes what the coefficients in its window fold onto it.
     Vector<typename Shape::Real, 2> x_taps[2 + 2 * Shape::X::kLength][RangeX::kEdge];
   };
 
@@ -149,8 +163,10 @@ struct TileUp : Tile<Shape> {
 
   PTWT_INLINE explicit TileUp(const TilesArguments& all) : Tile<Shape>(all), arguments(all) {}
 
+  // The first sample along y that a slide makes.
   PTWT_INLINE int first_row(int slide) const { return y.first + 2 * this->first_made(slide); }
 
+  // Fills the sets 0 and 1 of Tables::x_taps.
   PTWT_INLINE void fill_x_taps(const Taps<typename Shape::Real, typename Shape::X>& taps) const {
     constexpr int kLength = Shape::X::kLength;
     if (const unsigned i = thread_index(); i < kLength) {
@@ -165,6 +181,7 @@ struct TileUp : Tile<Shape> {
                                : x.first_edge(side) - x.first_coefficient;
   }
 
+  // Where coefficient `index` of an item, in the low or the high band along x, stands in a line.
   PTWT_INLINE int place_of(int item, int index, int band, int lane) const {
     const int per_item = static_cast<int>(arguments.columns_per_item.value);
     return ((item * per_item + index) * 2 + band) * Shape::kLanes + lane;
