@@ -1,6 +1,5 @@
 """The stationary kernels against the float64 reference, in the manner of test_kernels.py."""
 
-import importlib.metadata
 import random
 import re
 
@@ -10,11 +9,11 @@ import torch
 from ptwt_fast._arguments.modes import PERIODIZATION, ZERO
 from ptwt_fast._cascade import reference
 from ptwt_fast._runtime.cuda.compiler import Compiler
-from ptwt_fast._runtime.cuda.nvrtc import find_nvrtc
 from ptwt_fast._runtime.cuda.sources import included_headers
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
 from . import emulation, native_calls
+from .cuda.machines import nvrtc_of
 from .kernel_checks import (
     assert_close,
     channels_last,
@@ -107,9 +106,7 @@ def test_a_filter_too_long_for_the_fused_kernels(backends_for, device):
 
 
 def test_the_taps_of_a_long_filter_do_not_crowd_the_registers():
-    if not any(importlib.metadata.distributions(name="nvidia-cuda-nvrtc")):
-        pytest.skip("needs nvidia-cuda-nvrtc, from the test extra")
-    nvrtc = find_nvrtc(13)
+    nvrtc = nvrtc_of(13)
     source = '#include "cascade/cuda/stationary/stationary_rows.cuh"\n'
     _, log = nvrtc.compile(
         source,

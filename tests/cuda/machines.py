@@ -3,6 +3,7 @@
 import contextlib
 from unittest import mock
 
+import pytest
 import torch
 
 import ptwt_fast
@@ -13,11 +14,23 @@ from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 from tests import emulation
 from tests.oracle import assert_close, assert_like_pywavelets
 
+from . import NVRTC_WHEELS, nvrtc_path
+
 
 def kernel_sources():
     """The text of every header of device code, by the name under which it is included."""
     paths = [*SOURCE_DIRECTORY.rglob("*.h"), *SOURCE_DIRECTORY.rglob("*.cuh")]
     return {path.relative_to(SOURCE_DIRECTORY).as_posix(): path.read_text() for path in paths}
+
+
+def nvrtc_of(major):
+    """The NVRTC of that major version of CUDA, from NVIDIA's wheel, or a skipped test."""
+    path = nvrtc_path(major)
+    if path is None:
+        pytest.skip(f"needs {NVRTC_WHEELS[major]}, from the test extra")
+    # The search takes a library that is loaded already, and later tests are not to get this one.
+    gpu.torch_nvrtc()
+    return Nvrtc(path)
 
 
 class TwinCompiler:

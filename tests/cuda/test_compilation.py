@@ -4,7 +4,7 @@ The real planner names the kernels. The full product with dtypes and kinds of ta
 minutes, so those rotate: each problem meets all of them, and so does each compiler and GPU.
 """
 
-import importlib.metadata
+import importlib
 import itertools
 import pkgutil
 import re
@@ -15,14 +15,13 @@ from ptwt_fast import _native
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.compiler import Compiler
 from ptwt_fast._runtime.cuda.gpu import Gpu
-from ptwt_fast._runtime.cuda.nvrtc import Binary, find_nvrtc
+from ptwt_fast._runtime.cuda.nvrtc import Binary
 from tests import emulation
 
 from . import reach
-from .machines import kernel_sources
+from .machines import kernel_sources, nvrtc_of
 
 TARGETS = list(itertools.product([13, 12], [75, 90, "newest"]))
-WHEELS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
 
 class Recorder:
@@ -65,9 +64,7 @@ def test_the_problems_reach_every_kernel():
 
 @pytest.mark.parametrize(("major", "architecture"), TARGETS)
 def test_the_kernels_compile(cache, major, architecture):
-    if not any(importlib.metadata.distributions(name=WHEELS[major])):
-        pytest.skip(f"needs {WHEELS[major]}, from the test extra")
-    nvrtc = find_nvrtc(major)
+    nvrtc = nvrtc_of(major)
     assert nvrtc.version[0] == major
     number = max(nvrtc.architectures) if architecture == "newest" else architecture
     compiler = Compiler(nvrtc, number)

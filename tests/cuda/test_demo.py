@@ -12,9 +12,13 @@ from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.gpu import open_gpu
 from tests import emulation
 
+from . import nvrtc_path
+
 
 def test_the_demo_reports_and_agrees_with_pywavelets(monkeypatch, tmp_path):
     monkeypatch.setenv("PTWT_FAST_CACHE_DIR", str(tmp_path))
+    if not torch.version.cuda:
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(nvrtc_path(13).parent), prepend=":")
     output = subprocess.check_output([sys.executable, "-m", "ptwt_fast"], text=True)
 
     assert re.search(rf"^torch +{re.escape(torch.__version__)}", output, re.M)

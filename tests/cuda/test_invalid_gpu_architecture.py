@@ -1,15 +1,15 @@
 """The error "invalid value for --gpu-architecture", and the other reasons for having no kernels."""
 
-import ctypes
 import types
 import warnings
+from unittest import mock
 
 import pytest
 import torch
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE, routing
-from ptwt_fast._runtime.cuda import CudaBackend, gpu, nvrtc
+from ptwt_fast._runtime.cuda import CudaBackend, gpu
 from ptwt_fast._runtime.cuda.compiler import choose_target
 from tests import emulation
 from tests.oracle import assert_like_pywavelets
@@ -95,7 +95,9 @@ def test_invalid_value_for_gpu_architecture_not_under_rocm(machine, monkeypatch)
 
 
 def test_a_missing_nvrtc_falls_back(machine, monkeypatch):
-    monkeypatch.setattr(nvrtc, "_openers", lambda _: [lambda: ctypes.CDLL("libnvrtc.so.0")])
+    pathfinder = pytest.importorskip("cuda.pathfinder")
+    fail = mock.Mock(side_effect=pathfinder.DynamicLibNotFoundError)
+    monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", fail)
     assert_falls_back(connect(machine), "NVRTC", "pip install nvidia-cuda-nvrtc")
 
 
@@ -107,7 +109,8 @@ def test_an_nvrtc_without_its_builtins_falls_back(machine, monkeypatch):
         int nvrtcGetNumSupportedArchs(int* count) { *count = 1; return 0; }
         int nvrtcGetSupportedArchs(int* architectures) { *architectures = 90; return 0; }
     }""")
-    monkeypatch.setattr(nvrtc, "_openers", lambda _: [lambda: ctypes.CDLL(library)])
+    found = types.SimpleNamespace(abs_path=library)
+    monkeypatch.setattr("cuda.pathfinder.load_nvidia_dynamic_lib", lambda _: found)
     assert_falls_back(connect(machine), "incomplete", "pip install nvidia-cuda-nvrtc")
 
 

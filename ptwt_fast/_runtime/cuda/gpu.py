@@ -2,13 +2,14 @@
 
 import os
 import threading
+from pathlib import Path
 from typing import Protocol
 
 import torch
 
 from ... import _native
 from .compiler import Compiler
-from .nvrtc import Binary, Nvrtc, UnavailableError, find_nvrtc
+from .nvrtc import Binary, Nvrtc, UnavailableError
 
 
 class Builder(Protocol):
@@ -56,8 +57,17 @@ class Gpu:
 
 
 def torch_nvrtc() -> Nvrtc:
-    """The NVRTC that suits this build of torch. Raises UnavailableError if there is none."""
-    return find_nvrtc(int(torch.version.cuda.split(".")[0]) if torch.version.cuda else None)
+    """The NVRTC that torch has loaded, or else any. Raises UnavailableError if there is none."""
+    try:
+        from cuda.pathfinder import load_nvidia_dynamic_lib
+
+        return Nvrtc(Path(load_nvidia_dynamic_lib("nvrtc").abs_path or ""))
+    except (ImportError, OSError, RuntimeError, AttributeError) as error:
+        suffix = "-cu12" if (torch.version.cuda or "").startswith("12.") else ""
+        raise UnavailableError(
+            "NVRTC, which compiles the kernels, was not found or is incomplete. "
+            f"Install it with `pip install nvidia-cuda-nvrtc{suffix} cuda-pathfinder`."
+        ) from error
 
 
 def open_gpu(ordinal: int, driver_library: str = "libcuda.so.1") -> Gpu:

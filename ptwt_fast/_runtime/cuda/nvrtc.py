@@ -1,15 +1,13 @@
-"""NVIDIA's run-time compiler, through ctypes."""
+"""NVIDIA's run-time compiler, through ctypes.
+
+``cuda.bindings`` would do as well, but an environment has it for one major version of CUDA only,
+and the tests compile with two.
+"""
 
 import ctypes
-import functools
-import importlib.metadata
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-
-# NVIDIA's packages of NVRTC, by major version of CUDA.
-_WHEELS = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
 
 class UnavailableError(RuntimeError):
@@ -22,9 +20,9 @@ class Binary(NamedTuple):
 
 
 class Nvrtc:
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self._library = library
-        library.nvrtcGetErrorString.restype = ctypes.c_char_p
+    def __init__(self, path: Path) -> None:
+        self._library = ctypes.CDLL(str(path))
+        self._library.nvrtcGetErrorString.restype = ctypes.c_char_p
 
         major, minor = ctypes.c_int(), ctypes.c_int()
         self._call("nvrtcVersion", ctypes.byref(major), ctypes.byref(minor))
@@ -33,7 +31,7 @@ class Nvrtc:
         # NVRTC opens its other half by name when it first compiles, and a wheel's directory is on
         # no search path. Opening it now also finds a broken installation while we can fall back.
         name = f"libnvrtc-builtins.so.{major.value}.{minor.value}"
-        beside = _path_of(library.nvrtcVersion).with_name(name)
+        beside = path.resolve().with_name(name)
         self._builtins = ctypes.CDLL(str(beside) if beside.exists() else name)
 
         count = ctypes.c_int()
@@ -87,52 +85,6 @@ class Nvrtc:
             )
 
 
-def _path_of(function: Any) -> Path:
-    """The shared library that defines a function."""
-    info = (ctypes.c_char_p * 4)()  # a Dl_info, whose first member is the path
-    ctypes.CDLL("libdl.so.2").dladdr(function, info)
-    return Path(os.fsdecode(info[0] or b"")).resolve()
-
-
 def _strings(texts: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
     encoded = [text.encode() for text in texts]
     return (ctypes.c_char_p * len(encoded))(*encoded)
-
-
-def _from_wheel(cuda_major: int) -> ctypes.CDLL:
-    files = importlib.metadata.files(_WHEELS[cuda_major]) or ()
-    for file in files:
-        if file.name == f"libnvrtc.so.{cuda_major}":
-            return ctypes.CDLL(str(file.locate()))
-    raise OSError(f"{_WHEELS[cuda_major]} holds no library")
-
-
-def _from_pathfinder() -> ctypes.CDLL:
-    from cuda.pathfinder import load_nvidia_dynamic_lib
-
-    return ctypes.CDLL(load_nvidia_dynamic_lib("nvrtc").abs_path)
-
-
-def _openers(cuda_major: int | None) -> Iterator[Callable[[], ctypes.CDLL]]:
-    for major in [cuda_major] if cuda_major else sorted(_WHEELS, reverse=True):
-        name = f"libnvrtc.so.{major}"
-        yield functools.partial(ctypes.CDLL, name, os.RTLD_NOLOAD)  # the copy that torch has loaded
-        if major in _WHEELS:
-            yield functools.partial(_from_wheel, major)
-        yield functools.partial(ctypes.CDLL, name)
-    # It knows conda and CUDA toolkits, but cannot be asked for a version.
-    yield _from_pathfinder
-
-
-def find_nvrtc(cuda_major: int | None) -> Nvrtc:
-    """The NVRTC of that major version of CUDA, or else any that is installed."""
-    for open_library in _openers(cuda_major):
-        try:
-            return Nvrtc(open_library())
-        except (ImportError, OSError, RuntimeError, AttributeError):
-            continue
-    package = _WHEELS.get(cuda_major or 0, "nvidia-cuda-nvrtc")
-    raise UnavailableError(
-        "NVRTC, which compiles the kernels, was not found or is incomplete. "
-        f"Install it with `pip install {package}`."
-    )
