@@ -1,7 +1,8 @@
-// Conversions of the two 16-bit types, without branches so that loops over them are vectorised.
-// Narrowing rounds to the nearest value, ties to even.
+// Conversions between float and the two 16-bit types. They have no branches, so the compiler
+// vectorises loops over them. Narrowing rounds to the nearest value, with ties to even.
 //
-// They are static because this header is compiled once for each instruction set.
+// The functions are static because this header is compiled once for each instruction set, and the
+// linker must not merge the copies.
 #pragma once
 
 namespace ptwt::cpu {

@@ -1,8 +1,10 @@
-// Compiled with PTWT_VECTOR_BYTES, the matching compiler flags, and PTWT_INSTRUCTION_SET as the
-// name of the table.
+// CMake compiles this file once for each instruction set, with that set's compiler flags.
+// PTWT_VECTOR_BYTES is the size of its vectors, and PTWT_INSTRUCTION_SET is the name of the table
+// that the file defines.
 //
 // Nothing here may have external linkage but that table, and no inline function of another header
-// may be used: the linker could hand this file's copy of it to a CPU that cannot run it.
+// may be used. The linker could otherwise hand this file's copy of a function to a CPU that cannot
+// run it.
 #include "cpu/loops.hpp"
 
 #include <type_traits>
@@ -13,8 +15,8 @@
 namespace ptwt::cpu {
 namespace {
 
-// How far ahead of a stream its memory is asked for. The hardware's own prefetching starts anew at
-// each page, and falls behind when several streams take turns.
+// A loop asks for memory so many bytes before it needs it. The hardware's own prefetching starts
+// anew at each page, and falls behind when a loop reads several arrays in turn.
 constexpr int kBytesAhead = 1536;
 constexpr int kCacheLine = 64;
 
@@ -51,8 +53,10 @@ struct Vector {
     }(std::make_integer_sequence<int, kWidth>{});
   }
 
-  // Shuffles within 16 bytes are the cheapest. They leave the even or the odd elements of a and b
-  // in a *mixed* order: a few of a, as many of b, and so on.
+  // Shuffles that stay within groups of 16 bytes are the cheapest. With them, mixed() picks the
+  // even or the odd elements of a and b in a *mixed* order. For eight floats, the even ones come as
+  // a0 a2 b0 b2 a4 a6 b4 b6. A loop does all its sums in that order, and unmixed() sorts only the
+  // results.
   static constexpr int kGroup = kBytes < 16 ? kWidth : 16 / sizeof(Real);
   static constexpr int kHalf = kGroup > 1 ? kGroup / 2 : 1;
 
@@ -73,7 +77,7 @@ struct Vector {
     }
   }
 
-  // The first or the second half of a[0], b[0], a[1], b[1], ...
+  // Returns the first or the second half of the sequence a[0], b[0], a[1], b[1] and so on.
   template <int kPart>
   static Type zipped(Type a, Type b) {
     return pick(a, b,
@@ -81,7 +85,8 @@ struct Vector {
   }
 };
 
-// Both sums at kCount vectors of places. Eight of them hide the latency of the arithmetic.
+// The two sums for a *block* of places, which is kCount vectors long. A block of four vectors has
+// eight independent sums, which is enough to hide the latency of the arithmetic.
 template <class Real, int kBytes, int kCount, bool kHasTwoTaps>
 struct Sums : Vector<Real, kBytes> {
   using Type = typename Vector<Real, kBytes>::Type;
@@ -118,8 +123,9 @@ struct Constant {
   operator int() const { return kValue; }
 };
 
-// Calls block(sums, start) until `size` places are covered. The last block overlaps the one before,
-// and a call that is shorter than a vector takes a narrower one.
+// Calls block(sums, start) with fresh sums until `size` places are covered. The last block is moved
+// back so that it ends with the data, and overlaps the one before. Data that is shorter than a
+// vector takes narrower vectors.
 template <class Real, int kBytes, bool kHasTwoTaps, class Block>
 void for_each_block(int64 size, Block block) {
   constexpr int kWidth = kBytes / sizeof(Real);
@@ -138,8 +144,8 @@ void for_each_block(int64 size, Block block) {
   }
 }
 
-// The same, with the number of terms as a third argument. For the shortest filters it is a
-// constant, so that their loops are unrolled and their taps stay in registers.
+// Does the same, and passes the number of terms to block() as a third argument. For the shortest
+// filters that is a constant, so that their loops are unrolled and their taps stay in registers.
 template <class Real, class Block>
 void for_each_block(int64 size, int terms, Block block) {
   const auto with = [&]<class Count>(Count count) {

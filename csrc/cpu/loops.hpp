@@ -1,28 +1,35 @@
-// The inner loops of the CPU kernels, over contiguous memory. They alone depend on the instruction
-// set: loops.cpp is compiled once for each.
+// The inner loops of the CPU kernels, which run over contiguous memory. They are the only code that
+// depends on the instruction set. loops.cpp is compiled once for each set, and the kernels call it
+// through a table of function pointers.
 #pragma once
 
 #include "common/portable.h"
 
 namespace ptwt::cpu {
 
-// The filters make two sums at each of `size` places. Term j of the first has the factor taps[2j],
-// and that of the second taps[2j + 1]. Sums run in the order of j, so a value does not depend on
-// where in a call it falls.
+// The first three loops make two sums at each of `size` *places*. Each sum has `terms` terms, and
+// the loops differ in where they find them. The taps of the two sums alternate:
+//
+//   first[i]  = sum over j of taps[2j]     * (term j at place i)
+//   second[i] = sum over j of taps[2j + 1] * (term j at place i)
+//
+// A sum is added up in the same order at every place, so its rounding does not depend on where in a
+// call it falls.
 template <class Real>
 struct Loops {
-  // Term j at place i is inputs[j][i]. The two `upcoming` arrays are fetched into the cache
-  // meanwhile, if they are given.
+  // This filters across arrays: term j at place i is inputs[j][i]. If `upcoming` is given, its two
+  // arrays are fetched into the cache meanwhile.
   void (*filter)(Real* first, Real* second, const Real* const* inputs, const Real* taps, int terms,
                  int64 size, const Real* const* upcoming);
-  // Term j at place i is line[2i + j].
+  // This goes down along a line: term j at place i is line[2i + j].
   void (*decimate)(Real* first, Real* second, const Real* line, const Real* taps, int terms,
                    int64 size);
-  // The terms at place i are lows[i], lows[i - 1], ... and then as many of `highs`. The sums go to
-  // line[2i] and line[2i + 1]. The two bands' terms are added in turns.
+  // This goes up along a line. The terms at place i are lows[i], lows[i - 1] and so on, followed by
+  // as many of `highs`. The two sums go to line[2i] and line[2i + 1]. The two bands' terms are
+  // added in turns.
   void (*expand)(Real* line, const Real* lows, const Real* highs, const Real* taps, int terms,
                  int64 size);
-  // The one sum whose term j at place i is inputs[j][i] * taps[j].
+  // This makes only one sum at each place i, of the terms taps[j] * inputs[j][i].
   void (*gather)(Real* sums, const Real* const* inputs, const Real* taps, int terms, int64 size);
   double (*dot)(const Real* a, const Real* b, int64 size);
 };
@@ -39,7 +46,7 @@ struct InstructionSet {
   Conversion bfloat16;
 };
 
-// 16-byte vectors: SSE2 on x86-64, NEON on Arm.
+// The baseline has vectors of 16 bytes, which are SSE2 on x86-64 and NEON on Arm.
 extern const InstructionSet kBaseline;
 extern const InstructionSet kAvx2;
 extern const InstructionSet kAvx512;

@@ -8,7 +8,7 @@
 namespace ptwt::cpu {
 namespace {
 
-// Half a huge page: neighbouring results often share one.
+// This is only half a huge page, because neighbouring results often share one.
 constexpr int64 kLargeResultBytes = 1 << 20;
 
 std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {

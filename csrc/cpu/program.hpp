@@ -1,4 +1,6 @@
-// What the CPU's planners hand to the caller, for every family of transforms.
+// What a CPU planner of any family hands to its caller. A program is made once for a shape and a
+// layout, and then run with the addresses of each call. A tensor's place in that list of addresses
+// is its *slot*.
 #pragma once
 
 #include <cstdint>
@@ -13,25 +15,28 @@
 namespace ptwt::cpu {
 
 struct Program {
+  // The caller has tensors for the first slots.
   int given_slots;
-  Sizes scratch_sizes;                               // in elements
-  std::vector<std::pair<int, int64>> large_results;  // slots, with their bytes
-  // Small problems take fewer threads than they are offered.
+  // It allocates a scratch tensor of so many elements for each further slot.
+  Sizes scratch_sizes;
+  // These are the slots of the results that should get huge pages, each with its size in bytes.
+  std::vector<std::pair<int, int64>> large_results;
+  // This does the work. For a small problem it takes fewer threads than it is offered.
   std::function<void(const std::uintptr_t* addresses, int threads)> body;
 
-  // Lists the slot among the large results, if it is one.
+  // A planner calls this for each result, so that the large ones are listed.
   void note_result(int slot, int64 bytes);
 
-  // `addresses` has one for each slot.
+  // Runs the program. `addresses` has an entry for each slot.
   void run(const std::vector<std::uintptr_t>& addresses, int threads) const;
 };
 
-// A result is often memory that the process has never touched, and a fault for each small page
-// takes longer than the transform. NumPy gives the same advice for its large arrays; torch does
-// not.
+// Advises Linux to back a large result with huge pages. A result is often memory that the process
+// has never touched, and a fault for each small page takes longer than the transform. NumPy gives
+// this advice for its large arrays, but torch does not.
 void ask_for_huge_pages(std::uintptr_t address, int64 bytes);
 
-// The names of those that this CPU can run, best first.
+// Returns the names of the instruction sets that this CPU can run, best first.
 std::vector<std::string> instruction_sets();
 
 // Throws std::invalid_argument if the CPU lacks the instructions.

@@ -10,10 +10,10 @@
 namespace ptwt::cpu {
 namespace {
 
-// About 50 microseconds, which is several times what it costs to wake a thread.
+// So many elements take about 50 microseconds, which is several times the cost of waking a thread.
 constexpr int64 kElementsPerThread = 1 << 16;
-// A thread that is held up leaves its later parts to the others. Each part allocates its own
-// buffers, so only large calls get many.
+// Each thread gets several parts, so that others can take over if it is held up. But each part
+// allocates its own buffers, so only a large problem is cut into many.
 constexpr int kFewestPartsPerThread = 4;
 constexpr int kMostPartsPerThread = 16;
 constexpr int64 kElementsPerPart = 1 << 17;

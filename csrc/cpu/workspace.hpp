@@ -1,5 +1,5 @@
-// One thread's buffers. They are taken and given back as on a stack, so every task finds the
-// memory that the last one left in the cache.
+// The temporary buffers of one thread. They are taken and given back in the order of a stack, so
+// each task gets the memory that the task before it left in the cache.
 #pragma once
 
 #include <cstddef>
@@ -13,14 +13,14 @@ namespace ptwt::cpu {
 
 class Workspace {
  public:
-  // What is taken through a frame is given back at its end.
+  // Buffers are taken through a frame, and all are given back when the frame is destroyed.
   class Frame {
    public:
     explicit Frame(Workspace& workspace) : workspace_(workspace), start_(workspace.taken_) {}
     Frame(const Frame&) = delete;
     ~Frame() { workspace_.taken_ = start_; }
 
-    // Uninitialised.
+    // Returns room for `count` values, which is not initialised.
     template <class T>
     T* take(int64 count) {
       return static_cast<T*>(workspace_.take(count * sizeof(T)));

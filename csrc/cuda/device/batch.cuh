@@ -1,4 +1,5 @@
-// Which part of the untransformed axes a block works on.
+// How a block finds its part of the untransformed axes. arguments.h defines the outer axes, the
+// items and the lanes.
 #pragma once
 
 #include "cuda/device/arguments.h"
@@ -6,6 +7,7 @@
 
 namespace ptwt {
 
+// A block's index along the two outer axes.
 struct OuterIndex {
   int outer[kOuterAxes];
 
@@ -16,13 +18,20 @@ struct OuterIndex {
 
   template <class AnyView>
   PTWT_INLINE int64 outer_offset(const AnyView& view) const {
+    // Most problems have no outer axes, and this spares them two 64-bit multiplications.
     if ((outer[0] | outer[1]) == 0) return 0;
     return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
   }
 };
 
-// Blocks are numbered by (outer 0, outer 1, item block, tile, lane block), the last fastest, so
-// that blocks which run together touch neighbouring memory.
+// The items and lanes that one block works on. It has up to kLanes lanes.
+//
+// The digits of a block's number are (outer 0, outer 1, item block, tile, lane block), with the
+// last changing fastest, so that blocks which run together touch neighbouring memory. A *tile* is
+// whatever piece of the transformed axes the family gives to a block.
+//
+// For example, take 4 tiles, one lane block and 3 items a block. Block 9 is 2 * 4 + 1, so it has
+// tile 1 of the items 6 to 8.
 template <int kLanes>
 struct Share : OuterIndex {
   int first_item;
@@ -30,7 +39,7 @@ struct Share : OuterIndex {
   int first_lane;
   int lanes;
 
-  // pop_tile(number) takes the digits of the tile off the block's number.
+  // The family passes pop_tile(number), which takes the tile's digits off the block's number.
   template <class PopTile>
   PTWT_INLINE Share(const Batch& batch, PopTile pop_tile) {
     int number = batch.is_backwards ? block_count() - 1 - block_index() : block_index();
@@ -42,7 +51,8 @@ struct Share : OuterIndex {
     set_outer(batch.outer_minor, number);
   }
 
-  // The offset of the block's `item` and `lane`, at `index` of the innermost transformed axis.
+  // Returns the offset of an element from the start of the tensor. `item` and `lane` count from the
+  // first that the block has, and `index` runs along the innermost transformed axis.
   template <int kAxes>
   PTWT_INLINE int64 offset(const View<int, kAxes>& view, int item, int lane, int index) const {
     const int64 along_lanes = kLanes == 1 ? 0 : (first_lane + lane) * view.lane_stride;
@@ -50,15 +60,16 @@ struct Share : OuterIndex {
            along_lanes + static_cast<int64>(index) * view.stride[kAxes - 1];
   }
 
-  // Kernels go on from here with unsigned 32-bit offsets, which take half the instructions. The
-  // planner sees to it that they suffice.
+  // Returns the address of that element. Kernels go on from it with unsigned 32-bit offsets, which
+  // take half the instructions of 64-bit ones. The planner makes sure that they reach far enough.
   template <class Scalar, int kAxes>
   PTWT_INLINE Scalar* origin(const View<int, kAxes>& view, int item, int lane, int index) const {
     return opaque(static_cast<Scalar*>(view.data) + offset(view, item, lane, index));
   }
 };
 
-// One thread of a block calls this for each tensor.
+// Asks the L2 cache for the part of the input that a later block will read: see ReadAhead. One
+// thread of each block calls this, once for each tensor.
 PTWT_INLINE void read_ahead(const ReadAhead& ahead, const void* data, const Batch& batch) {
   const int later = block_index() + ahead.distance;
   const int left = block_count() - 1 - later;

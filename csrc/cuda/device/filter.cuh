@@ -1,4 +1,16 @@
-// Taps, and the arithmetic of both maps on windows held in registers.
+// The arithmetic that the cascade's kernels share: filtering values that a thread holds in
+// registers.
+//
+// F is the number of taps of a filter. A *pair* is two neighbouring positions of the signal, or the
+// low-pass and the high-pass coefficient that stand for them. A *window* is the run of values that
+// a thread needs to make its pairs. With F = 4, two pairs need a window of six positions going
+// down:
+//
+//   window          0  1  2  3  4  5
+//   coefficient 0   t0 t1 t2 t3
+//   coefficient 1         t0 t1 t2 t3
+//
+// Going up, two pairs of samples need a window of three coefficients of each band.
 #pragma once
 
 #include "cuda/device/arguments.h"
@@ -6,8 +18,8 @@
 
 namespace ptwt {
 
-// What is fixed at compile time about one transformed axis. A thread makes kPairs coefficients of
-// each band (down) or kPairs pairs of samples (up) from one window.
+// What the compiler knows about one transformed axis. From one window, a thread makes kPairs
+// coefficients of each band going down, or kPairs pairs of samples going up.
 template <int kFilterLength, int kPairCount, bool kTapsInMemory>
 struct Filter {
   static_assert(kFilterLength % 2 == 0);
@@ -15,7 +27,8 @@ struct Filter {
   static constexpr int kLength = kFilterLength;
   static constexpr int kPairs = kPairCount;
   static constexpr bool kInMemory = kTapsInMemory;
-  static constexpr int kHistory = kLength / 2 - 1;  // the earlier pairs that a pair depends on
+  // A pair of results depends on its own pair of inputs and on so many earlier ones.
+  static constexpr int kHistory = kLength / 2 - 1;
   static constexpr int kSignalWindow = 2 * kPairs + kLength - 2;
   static constexpr int kBandWindow = kPairs + kHistory;
 
@@ -27,12 +40,15 @@ struct Filter {
   }
 };
 
-// Taps as a kernel parameter, in the layout of TapView. The arithmetic reads them in place.
+// The taps as a parameter of the kernel: F low-pass taps, then F high-pass taps. Parameters lie in
+// constant memory, which arithmetic instructions can read directly. If the taps come from a tensor,
+// this is a placeholder.
 template <class Real, class AnyFilter>
 struct alignas(8) TapValues {
   Real value[AnyFilter::kInMemory ? 1 : 2 * AnyFilter::kLength];
 };
 
+// The taps of one axis, whether they come from the kernel's parameters or from a tensor.
 template <class Real, class AnyFilter>
 struct Taps {
   static constexpr int kLength = AnyFilter::kLength;
@@ -57,7 +73,8 @@ struct Taps {
   PTWT_INLINE Real low(int tap) const { return (*this)[tap]; }
   PTWT_INLINE Real high(int tap) const { return (*this)[kLength + tap]; }
 
-  // Calls emit(k, low, high) for the window's coefficients. Coefficient k begins at window[2k].
+  // Calls emit(k, low, high) for each pair of coefficients that the window holds the inputs of.
+  // Pair k is made from window[2k] and the F - 1 positions after it.
   template <int kWindow, class Emit>
   PTWT_INLINE void down(const Real (&window)[kWindow], Emit emit) const {
 #pragma unroll
@@ -73,7 +90,9 @@ struct Taps {
     }
   }
 
-  // The windows begin F/2 - 1 coefficients before the first pair.
+  // Makes pairs of samples from a window of each band. The first pair is made from the first F/2
+  // coefficients of the windows, and each later pair begins one coefficient further on. With kAdds,
+  // the results are added to what `samples` holds.
   template <bool kAdds = false, int kWindow>
   PTWT_INLINE void up(const Real (&lows)[kWindow], const Real (&highs)[kWindow],
                       Real (&samples)[2 * (kWindow - AnyFilter::kHistory)]) const {
@@ -93,12 +112,15 @@ struct Taps {
   }
 };
 
-// Filters a line that arrives pair by pair: two positions (down) or a coefficient of each band
-// (up). Each push completes one pair of results. The first F/2 - 1 of them are incomplete.
+// Filters a line that arrives one pair at a time, so that no window has to be kept. push() takes
+// two positions going down, or a coefficient of each band going up, and overwrites them with the
+// pair of results that they complete. The first F/2 - 1 results lack the inputs before the line's
+// start.
 template <class Real, class AnyFilter, bool kIsDown>
 struct Stream {
   static constexpr int kHistory = AnyFilter::kHistory;
 
+  // pending[d] holds the partial sums of the pair that will be complete d pushes after the last.
   Real pending[kHistory + 1][2] = {};
 
   PTWT_INLINE void push(Real& first, Real& second, const Taps<Real, AnyFilter>& taps) {
@@ -129,20 +151,24 @@ PTWT_INLINE void set_to_zero(T (&values)[kCount]) {
   for (T& value : values) set_to_zero(value);
 }
 
-// Stands in for the loads after the last slide. Unless every path writes what a slide has loaded,
-// the compiler keeps its registers busy for the whole slide.
+// A sliding kernel calls this in place of the loads that would follow its last slide. If one branch
+// left the loaded values as they are, the compiler would have to keep their registers occupied for
+// the whole slide.
 template <class T>
 PTWT_INLINE void forget(T& loaded) {
   keep_branch();
   set_to_zero(loaded);
 }
 
-// Beyond its ends a band is zero. The windows begin at coefficient `first`, from 1 - F/2 on.
+// Sets those coefficients of two windows to zero that lie beyond the ends of their bands. The
+// windows begin at coefficient `first`, which is at least 1 - F/2, and the bands have `length`
+// coefficients.
 template <class AnyFilter, class Real, int kCount>
 PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int first, int length) {
   const int before = -first;
   const int held = length - first;
-  // One instruction makes several conditions of these bits.
+  // Bit i says whether coefficient i exists. One instruction turns several such bits into
+  // predicates, which is cheaper than a comparison for each.
   const unsigned inside =
       kCount < 32 ? opaque_index(((1u << lesser(held, kCount)) - 1) & ~0u << greater(before, 0))
                   : 0;
@@ -154,8 +180,10 @@ PTWT_INLINE void clear_beyond(Real (&lows)[kCount], Real (&highs)[kCount], int f
   }
 }
 
-// Calls single(i) and pair(i) for the positions of a window in shared memory. One lane moves in
-// pairs that begin at even addresses.
+// Walks over a window in shared memory, calling pair(i) where positions i and i + 1 move in one
+// instruction and single(i) elsewhere. Only the positions of data with one lane are adjacent, and a
+// pair must begin at an even address. So a window of six that starts at an odd address moves as 0,
+// (1, 2), (3, 4), 5.
 template <int kLanes, bool kStartsOdd, int kCount, class Single, class Pair>
 PTWT_INLINE void for_each_access(Single single, Pair pair) {
 #pragma unroll
@@ -168,7 +196,7 @@ PTWT_INLINE void for_each_access(Single single, Pair pair) {
   }
 }
 
-// Of consecutive positions of one lane.
+// Reads consecutive positions of one lane from shared memory, where they lie kLanes apart.
 template <int kLanes, bool kStartsOdd = false, class Real, int kCount>
 PTWT_INLINE void read_window(Real (&window)[kCount], const Real* from) {
   for_each_access<kLanes, kStartsOdd, kCount>(
@@ -189,6 +217,8 @@ PTWT_INLINE void write_window(Real* to, const Real (&window)[kCount]) {
       });
 }
 
+// Returns the value of the extended signal at one position. It calls sample_at(i) for the samples
+// that the position is made from.
 template <class Real, class Index, class SampleAt>
 PTWT_INLINE Real extended_value(const Extension<Index>& extension, Index length,
                                 SampleAt sample_at) {

@@ -1,15 +1,24 @@
-// Everything that the kernels ask of the GPU. The CPU emulation in tests/ replaces this one file.
+// Everything that the kernels ask of the GPU beyond plain C++. The tests run the kernels on the CPU
+// by replacing this one file, so a function that is added here needs a stand-in under
+// tests/emulation/include/.
+//
+// Several functions compute nothing, and only steer the compiler or the assembler (ptxas) towards
+// better code.
 #pragma once
 
 #include "common/portable.h"
 
+// This declares a kernel with at most so many threads in a block. The compiler limits its registers
+// so that `blocks` blocks fit on a multiprocessor.
 #define PTWT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
+// This declares a parameter that stays in constant memory, even if the kernel takes its address.
 #define PTWT_PARAMETER(...) const __grid_constant__ __VA_ARGS__
 
 namespace ptwt {
 
-// The first statement of every kernel. From sm_90 on, a kernel *starts early*: while the one ahead
-// of it in the stream is still ending, which hides the microsecond or two between launches.
+// This must be the first statement of every kernel. From sm_90 on, a kernel *starts early*, while
+// the one ahead of it in the stream is still ending. That hides the microsecond or two between
+// launches, but the kernel may touch no tensor until it has waited here.
 PTWT_INLINE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -19,10 +28,12 @@ PTWT_INLINE void wait_for_earlier_kernels() {
 PTWT_INLINE int thread_index() { return threadIdx.x; }
 PTWT_INLINE int thread_count() { return blockDim.x; }
 
-// These return their argument, and all threads of a warp must call them. The assembler keeps the
-// result in a register, where it might otherwise work it out anew in each turn of a loop.
+// This returns its argument, and all threads of a warp must call it. The assembler cannot see
+// through the shuffle, so it keeps the result in a register. It might otherwise compute the value
+// anew in each turn of a loop.
 PTWT_INLINE int kept(int value) { return __shfl_xor_sync(~0u, value, 0); }
-// For a value that is the same in a whole warp, which the assembler then knows.
+// This does the same for a value that all threads of the warp share. The assembler then knows that
+// they do, and that a branch on the value does not split the warp.
 PTWT_INLINE int kept_by_warp(int value) { return __shfl_sync(~0u, value, 0); }
 
 PTWT_INLINE int warp_index() { return kept_by_warp(static_cast<unsigned>(thread_index()) / 32); }
@@ -31,6 +42,7 @@ PTWT_INLINE int place_in_warp() { return threadIdx.x % 32; }
 PTWT_INLINE int block_index() { return blockIdx.x; }
 PTWT_INLINE int block_count() { return gridDim.x; }
 
+// Kernels have only dynamic shared memory. Its size is Launch::shared_bytes.
 PTWT_INLINE char* shared_memory() {
   extern __shared__ __align__(16) char memory[];
   return memory;
@@ -98,8 +110,9 @@ PTWT_INLINE double rounded_product(double a, double b) { return __dmul_rn(a, b);
 PTWT_INLINE float unit_with_sign_of(float value) { return copysignf(1.0f, value); }
 PTWT_INLINE double unit_with_sign_of(double value) { return copysign(1.0, value); }
 
-// For floats these two are one instruction each, which takes denormal numbers for 0. The first is
-// off by a unit in the last place, and the second by two, or near 1 by 2^-22.
+// For floats, reciprocal() and binary_logarithm() are one approximate instruction each, which takes
+// denormal numbers for 0. The reciprocal is off by up to one unit in the last place. The logarithm
+// is off by up to two, or by 2^-22 for arguments near 1.
 PTWT_INLINE float reciprocal(float value) {
   float result;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
@@ -141,22 +154,25 @@ PTWT_INLINE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memo
 PTWT_INLINE void wait_for_copies() {}
 #endif
 
-// The assembler starts the loads before this ahead of the stores after it. Otherwise, if both have
-// conditions, it pairs them up to save predicates, and waits for one load after another.
+// This makes the assembler issue all loads before it ahead of all stores after it. If both are
+// conditional, it would otherwise pair each load with its store to save predicates, and the thread
+// would wait for one load after another.
 PTWT_INLINE void start_loads_first() { __syncwarp(__activemask()); }
 
-// The branch that this stands in stays a branch. The assembler turns a short one into instructions
-// with a predicate, which every pass then issues, but it does not do so with a wait.
+// A branch that calls this stays a branch. The assembler likes to turn a short branch into
+// predicated instructions, which take time even when they are not executed. It does not do so if
+// the branch has a wait.
 PTWT_INLINE void keep_branch() { wait_for_copies(); }
 
-// A hint to bring memory into the L2 cache. Both arguments are multiples of 16.
+// This asks for a range of global memory to be brought into the L2 cache, and does nothing before
+// sm_90. The address and the size must be multiples of 16.
 PTWT_INLINE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] unsigned bytes) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
 #endif
 }
 
-// A hint to bring one element into the L1 cache.
+// This asks for one element to be brought into the L1 cache.
 template <class T>
 PTWT_INLINE void prefetch_element(const T* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
@@ -164,7 +180,8 @@ PTWT_INLINE void prefetch_element(const T* address) {
 
 PTWT_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
 
-// Keeps the compiler from taking an address apart again, and redoing its sums at every use.
+// This returns its argument, but hides how it was computed. The compiler would otherwise take the
+// address apart and redo its sums at every use.
 template <class T>
 PTWT_INLINE T* opaque(T* global_address) {
   asm volatile("" : "+l"(global_address));
@@ -179,8 +196,8 @@ PTWT_INLINE T* opaque_shared(T* shared_address) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
-// Keeps it from turning each use of a loop's index into a variable of its own, which pays only if
-// the loop has many turns.
+// This hides how an index was computed. The compiler would otherwise give each expression of a
+// loop's index a running variable of its own, which pays only in a loop of many turns.
 PTWT_INLINE int opaque_index(int index) {
   asm volatile("" : "+r"(index));
   return index;
@@ -194,7 +211,7 @@ PTWT_INLINE To with_same_bits(const From& from) {
   return to;
 }
 
-// The built-in type that one instruction moves, of the size of T.
+// The type of the result is a built-in one that has the size of T and moves in one instruction.
 template <class T>
 PTWT_INLINE auto word_for() {
   if constexpr (sizeof(T) == 2) {
@@ -208,8 +225,8 @@ PTWT_INLINE auto word_for() {
   }
 }
 
-// A load from global memory in one instruction. It must not take the read-only path (__ldg, or a
-// const __restrict__ pointer): the assembler may move such loads ahead of
+// This loads a value from global memory in one instruction. It must not use the read-only path
+// (__ldg, or a const __restrict__ pointer), because the assembler may move such loads ahead of
 // wait_for_earlier_kernels().
 template <class T>
 PTWT_INLINE T load_whole(const T* address) {
@@ -219,7 +236,8 @@ PTWT_INLINE T load_whole(const T* address) {
   return with_same_bits<T>(word);
 }
 
-// A store in one instruction. The compiler takes some assignments of structs apart.
+// This stores a value in one instruction. A plain assignment of a struct may become one store for
+// each member.
 template <class T>
 PTWT_INLINE void store_whole(T* address, const T& value) {
   using Word = decltype(word_for<T>());

@@ -1,17 +1,20 @@
-// The boundary rule as a table, for the kernels that slide along an axis. See positions.cuh.
+// The boundary rule as a table in shared memory, for kernels that slide along an axis. The planners
+// need its size. positions.cuh fills it and shows an example.
 #pragma once
 
 #include "cuda/device/arguments.h"
 
 namespace ptwt {
 
-// The pairs along one axis that a block makes: coefficients (down) or pairs of samples (up).
+// The pairs that a block makes along one axis. They are pairs of coefficients going down, and pairs
+// of samples going up.
 struct PairRange {
   int first;
   int count;
 };
 
-// An Extension without its sample. A byte is enough for any filter that fits registers.
+// The three weights of an Extension. They grow with the distance from the signal, and a byte holds
+// them for any filter that fits into registers.
 struct alignas(4) PositionWeights {
   signed char sample;
   signed char first;
@@ -24,10 +27,13 @@ struct alignas(4) PositionWeights {
   PTWT_INLINE bool is_copy() const { return sample == 1 && first == 0 && last == 0; }
 };
 
+// Each array has an entry for each position that a block reads.
 template <int kSize>
 struct PositionTable {
-  alignas(16) unsigned offset[kSize];  // of Extension::sample
-  alignas(16) float weight[kSize];     // Extension::weight again, which saves a slow conversion
+  // This is Extension::sample times the stride of the axis.
+  alignas(16) unsigned offset[kSize];
+  // This is Extension::weight as a float, which spares the threads a slow conversion.
+  alignas(16) float weight[kSize];
   PositionWeights weights[kSize];
 };
 

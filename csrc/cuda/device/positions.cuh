@@ -1,8 +1,16 @@
-// The extended signal along an axis that a thread slides along, going down.
+// How a kernel that slides along an axis reads the extended signal, going down.
 //
-// A margin position is first treated as a copy of its Extension::sample. Weights, and the first and
-// last sample that an extrapolating mode adds (the *anchors*), follow separately, and only in the
-// modes and blocks that have them.
+// The block first fills a table with the sample from which each position is made. A thread then
+// loads every position through that table, without asking whether it lies in a margin. For most
+// modes that is all. The others need a second pass, weigh(), which multiplies by the weights and
+// adds the *anchors*: the first and the last sample, which an extrapolating mode also reads. Only
+// threads that are in a margin take that pass.
+//
+// For example, the mode antisymmetric gives these entries at the start of a signal:
+//
+//   position  -2  -1   0   1   2
+//   sample     1   0   0   1   2
+//   weight    -1  -1   1   1   1
 #pragma once
 
 #include "cuda/device/filter.cuh"
@@ -10,7 +18,7 @@
 
 namespace ptwt {
 
-// The positions along one axis that a block reads.
+// The positions along one axis that a block reads in order to make some pairs of coefficients.
 struct PositionRange {
   const Axis<int>& axis;
   int first;
@@ -21,12 +29,14 @@ struct PositionRange {
         first(along.shift + 2 * pairs.first),
         count(2 * pairs.count + along.filter_length - 2) {}
 
-  // Whether any of `size` positions, from the range's `index`, is more than a copy.
+  // Returns whether any of `size` positions needs weigh(). They begin at `index`, which counts from
+  // the range's first position.
   PTWT_INLINE bool has_weights(int index, int size) const {
     return !axis.only_copies && (first + index < 0 || first + index + size > axis.length);
   }
 
-  // Entries beyond the range repeat its last position. They go into results that are not stored.
+  // All threads of the block fill the table together. Entries beyond the range repeat its last
+  // position, so that loading them is safe. They only go into results that are not stored.
   template <class Table>
   PTWT_INLINE void fill(Table& table, int entries, unsigned stride) const {
     for (int i = thread_index(); i < entries; i += thread_count()) {
@@ -37,8 +47,9 @@ struct PositionRange {
     }
   }
 
-  // Turns the copies at kCount positions from the range's `index`, each of kWidth values, into
-  // extended values. anchor(values, sample) gets the values of the first or the last sample.
+  // Turns loaded samples into values of the extended signal. There are kCount positions from
+  // `index` on, with kWidth values at each. The caller passes anchor(values, sample), which loads
+  // the kWidth values of the first or the last sample.
   template <bool kHasAnchors, class Real, int kCount, int kWidth, class Table, class Anchor>
   PTWT_INLINE void weigh(Real (&values)[kCount][kWidth], const Table& table, int index,
                          Anchor anchor) const {
@@ -50,7 +61,8 @@ struct PositionRange {
       }
       return;
     }
-    // On a long axis the positions lie in one margin, which reads only its own anchor.
+    // If the axis is long, the positions touch only one margin, which needs only the anchor at its
+    // own end. The loop then runs once, and leaves that anchor in last_sample.
     const bool is_long = axis.length > greater(axis.filter_length, kCount);
     const int near = first + index < 0 ? kLeft : kRight;
     Real first_sample[kWidth];

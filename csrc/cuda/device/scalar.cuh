@@ -1,10 +1,12 @@
-// The types in which data is stored (Scalar) and accumulated (Real).
+// Loads, stores and conversions. A tensor's elements have the type Scalar. Kernels compute in the
+// type Real, which is double for double and float for all others.
 #pragma once
 
 #include "cuda/device/intrinsics.cuh"
 
 namespace ptwt {
 
+// NVRTC has no cuda_fp16.h without a CUDA toolkit, so the two 16-bit types are plain bits here.
 struct Half {
   unsigned short bits;
 };
@@ -28,7 +30,7 @@ PTWT_INLINE RealOf<Scalar> load(const Scalar* address) {
   return widen(load_whole(address));
 }
 
-// Stores round to the nearest value, ties to even.
+// Every store rounds to the nearest value, with ties to even.
 template <class Real>
 PTWT_INLINE void store(Real* address, Real value) {
   *address = value;
@@ -49,7 +51,8 @@ PTWT_INLINE void store_if(bool condition, Scalar* base, unsigned offset, RealOf<
   if (condition) store(base + offset, value);
 }
 
-// Neighbours that one instruction moves.
+// A *vector* is a few adjacent elements, up to 16 bytes, that one instruction loads or stores. Its
+// address must be a multiple of its size.
 template <class T, int kCount>
 struct alignas(kCount * sizeof(T)) Vector {
   T value[kCount];
@@ -68,7 +71,8 @@ PTWT_INLINE Vector<RealOf<Scalar>, kCount> widen(const Vector<Scalar, kCount>& v
   return wide;
 }
 
-// A word holds two values, and each is one instruction away.
+// A bfloat16 is the upper half of a float. So one shift or one mask takes either value out of a
+// 32-bit word.
 template <int kCount>
 PTWT_INLINE Vector<float, kCount> widen(const Vector<BFloat16, kCount>& vector) {
   if constexpr (kCount == 1) {

@@ -1,5 +1,5 @@
-// The few calls of the CUDA driver that we need. The library is opened at run time, so the
-// extension links no CUDA and is built without its headers.
+// Loads and launches kernels through the CUDA driver. The driver's library is opened at run time,
+// so the extension links no CUDA and is built without its headers.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@ struct DriverApi;
 // A kernel that is loaded on a GPU.
 struct Function {
   void* handle;
+  // If this is set, the kernel may begin before the one ahead of it has ended. See
+  // wait_for_earlier_kernels() in cuda/device/intrinsics.cuh.
   bool starts_early;
 };
 
@@ -34,7 +36,8 @@ class Device {
   // Throws std::bad_alloc, and keeps nothing, if the device has no memory for it.
   Function load(const std::string& image, const std::string& symbol) const;
 
-  // `functions` has one for each launch of the plan, `addresses` an address for each slot.
+  // Queues all launches of the plan on the stream, and does not wait for them. `functions` has an
+  // entry for each launch, and `addresses` one for each slot.
   void run(const Plan& plan, const std::vector<Function>& functions,
            const std::vector<std::uintptr_t>& addresses, std::uintptr_t stream) const;
 

@@ -1,4 +1,5 @@
-// Fills a kernel's parameters for one part of a step.
+// Tools for the planners of all families: naming a kernel's instantiation, and filling its
+// parameters for one part of a step.
 #pragma once
 
 #include <bit>
@@ -18,7 +19,8 @@ inline Divisor make_divisor(int64 value) {
           .shift = shift};
 }
 
-// "name<a, b, c>"
+// Spells out a template's instantiation. For example, instantiate("Filter", 8, 2, false) returns
+// "ptwt::Filter<8, 2, false>".
 template <class... Arguments>
 std::string instantiate(const std::string& name, const Arguments&... arguments) {
   const auto spell = []<class T>(const T& argument) -> std::string {
@@ -42,24 +44,27 @@ inline std::string filter_type(const FilteredAxis& axis, int pairs) {
   return instantiate("Filter", axis.filter->filter_length, pairs, axis.taps_in_memory());
 }
 
-// The lanes of a block: enough to fill two 32-byte sectors, if there are as many.
+// Returns how many lanes a block should take. The GPU reads memory in sectors of 32 bytes, and the
+// lanes fill two of them if the data has that many.
 inline int widest_lanes(const Step& step, const Part& part) {
   const int64 most = 64 / scalar_bytes(step.scalar);
   return static_cast<int>(std::bit_ceil(static_cast<uint64>(lesser(part.lanes.size, most))));
 }
 
-// The next number of lanes to try, or 0. It is never 1: a kernel for one lane knows of no others.
+// Returns the number of lanes to try if `lanes` did not fit, or 0 if there is none. It is never 1,
+// because a kernel that is compiled for one lane takes the data to have no others.
 inline int fewer_lanes(int lanes) {
   return lanes > 2 ? static_cast<int>(std::bit_floor(lanes - 1u)) : 0;
 }
 
-// All that a level makes along an axis, without its margins.
+// Returns all the pairs that a level makes along an axis. Going up, these are the pairs that hold a
+// sample, without those that lie wholly in a margin.
 inline PairRange pairs_of(const Axis<int>& axis, bool is_down) {
   if (is_down) return {0, axis.band_length};
   return {axis.pair_of(0), axis.pair_of(axis.length - 1) - axis.pair_of(0) + 1};
 }
 
-// How many blocks fit a multiprocessor, if a thread needs so many registers.
+// Returns how many blocks fit on a multiprocessor if each thread needs so many registers.
 inline int resident_blocks(int registers, int threads) {
   constexpr int kRegistersPerMultiprocessor = 65536;
   // Each quarter of a multiprocessor has its own registers, and hands them out in eights.
@@ -67,7 +72,7 @@ inline int resident_blocks(int registers, int threads) {
   return greater(lesser(warps, 40) / (threads / 32), 1);
 }
 
-// Whether a kernel's parameters have room for its struct and so many pairs of filters.
+// Returns whether a kernel's parameters have room for its struct and for so many pairs of filters.
 template <class Arguments>
 bool has_room_for_taps(const Step& step, int pairs) {
   constexpr std::size_t kParameterBytes = 4096;
@@ -75,6 +80,9 @@ bool has_room_for_taps(const Step& step, int pairs) {
   return sizeof(Arguments) + greater<std::size_t>(pairs * pair_bytes, 16) <= kParameterBytes;
 }
 
+// Collects the parameters of one launch. The first is the struct `arguments`, and a TapValues
+// follows for each call of bind_taps() or skip_taps(). A planner sets the struct's plain members
+// itself, binds its views, and ends with finish().
 template <class Arguments>
 class LaunchBuilder {
  public:
@@ -84,7 +92,8 @@ class LaunchBuilder {
     append(sizeof(Arguments));
   }
 
-  // The kernel moves up to `vector` elements of the operand at once.
+  // Points a view in `arguments` at an operand. The kernel moves up to `vector` elements of it at
+  // once, so the launcher will check that its address is aligned for that.
   template <class Stride, int kAxes>
   void bind(View<Stride, kAxes>& view, const Operand& operand, int vector = 1) {
     bind_outer(view, operand.slot, operand.strides, scalar_bytes(step_.scalar));
@@ -115,7 +124,8 @@ class LaunchBuilder {
   // Adds a TapValues parameter that the kernel does not read.
   void skip_taps(int count) { append(count * real_bytes(step_.scalar)); }
 
-  // Shares the batch out, at most `most_items` to a block, and returns the number of blocks.
+  // Fills arguments.batch and returns the number of blocks. A block takes `lanes` lanes, up to
+  // `most_items` items, and one of the `tiles` pieces of the transformed axes.
   int64 bind_batch(int lanes, int most_items, int64 tiles, const DeviceLimits& limits) {
     const int64 lane_blocks = ceil_div(part_.lanes.size, lanes);
     const int64 blocks_per_item = part_.outer_count() * tiles * lane_blocks;
@@ -133,7 +143,7 @@ class LaunchBuilder {
     return item_blocks * blocks_per_item;
   }
 
-  // Adds the parameters to a launch that has everything else.
+  // Adds the parameters to a launch whose other members the planner has set.
   Launch finish(Launch launch) {
     std::memcpy(parameters_.data(), &arguments, sizeof(Arguments));
     launch.parameters = std::move(parameters_);
@@ -142,6 +152,7 @@ class LaunchBuilder {
     return launch;
   }
 
+  // Sets a view's outer strides, and notes where its address has to be patched in.
   template <class AnyView>
   void bind_outer(AnyView& view, int slot, const Sizes& strides, int element_bytes) {
     const auto position = reinterpret_cast<char*>(&view.data) - reinterpret_cast<char*>(&arguments);

@@ -35,7 +35,8 @@ bool Step::fits_32_bit_offsets(const Part& part) const {
              furthest += (each.size - 1) * each.stride(operand->strides);
            }
            for (std::size_t i = 0; i < axes.size(); ++i) {
-             // Bands of deeper levels are shorter, or else tiny.
+             // The finest level's length serves for all bands. Deeper bands are shorter, unless
+             // they are no longer than a filter.
              const Axis<int> axis = geometry(i);
              const int length = operand == &signal ? axis.length : axis.band_length;
              furthest += (length - 1) * operand->strides[axes[i].axis()];
@@ -70,8 +71,8 @@ int64 Part::offset(const Sizes& strides) const {
 
 ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& operand,
                           const Sizes& lengths, int64 blocks, const DeviceLimits& limits) {
-  // Of the signal, for each multiprocessor. What is fetched three times as early is evicted before
-  // its use.
+  // Blocks read so many bytes of the signal ahead, for each multiprocessor. At three times this
+  // distance, the data is evicted from the cache before it is used.
   constexpr int64 kBytesAhead = 16384;
   const int bytes = scalar_bytes(step.scalar);
   bool is_dense =
@@ -91,7 +92,8 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
 
   const int64 size = elements * bytes / 16;
   const int64 bytes_ahead = kBytesAhead * limits.multiprocessors;
-  // The blocks that share out the lanes read the same part of memory, which must be a small one.
+  // Blocks that differ only in their lanes read the same stretch of memory. That stretch has to be
+  // small beside the distance by which they read ahead.
   const int64 shared_part = signal_bytes / ceil_div(blocks, ceil_div(part.lanes.size * bytes, 64));
   if (!is_dense || size > kMaxCount || signal_bytes <= bytes_ahead || 4 * shared_part > bytes_ahead)
     return {};
