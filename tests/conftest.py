@@ -1,5 +1,6 @@
 """The ``device`` fixture, and the options that choose the tests and emulate the CUDA kernels."""
 
+import fcntl
 import gc
 import importlib
 
@@ -10,8 +11,9 @@ import torch
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE
 
-from . import emulation, problems
-from .kernel_checks import cpu_backends
+from . import emulation
+from .support import problems
+from .support.kernel_checks import cpu_backends
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -82,6 +84,28 @@ def device(request):
     has_kernels = request.param == "cuda" or request.config.getoption("emulate")
     with ptwt_fast.backend("native" if has_kernels else "auto"):
         yield request.param
+
+
+@pytest.fixture
+def cuda():
+    """The GPU, for a test that needs a real one. The test may not fall back to the reference."""
+    if not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    with ptwt_fast.backend("native"):
+        yield torch.device("cuda", 0)
+    # A kernel's fault is reported late. This lays it at the door of the test that caused it.
+    torch.cuda.synchronize()
+
+
+@pytest.fixture
+def spacious_cuda(cuda, tmp_path_factory):
+    """The GPU, with 20 GB that no other test process is about to ask for."""
+    if torch.cuda.get_device_properties(cuda).total_memory < 30e9:
+        pytest.skip("needs a GPU with 30 GB")
+    with open(tmp_path_factory.getbasetemp().parent / "gpu-memory.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield cuda
+        torch.cuda.empty_cache()
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import pywt
 
 import ptwt_fast
 
-from .every_function import CALLS
 from .pywavelets_suite.rebinding import OURS
+from .support.every_function import CALLS
 
 
 def _assert_same_signature(ours, theirs):

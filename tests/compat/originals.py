@@ -8,7 +8,7 @@ import types
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
-from ..oracle import assert_close, random_like
+from ..support.oracle import assert_close, random_like
 
 ptwt = importlib.import_module("ptwt")
 

@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from ptwt_fast.compat import ptwt
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 from . import originals
 from .originals import assert_same, randn, repacked
 

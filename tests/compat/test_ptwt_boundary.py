@@ -14,7 +14,7 @@ from ptwt_fast.compat import ptwt
 from ptwt_fast.compat._tables import to_text
 from ptwt_fast.compat.ptwt import _boundary_filters
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 from . import originals
 from .originals import assert_same, randn, repacked
 

@@ -9,7 +9,7 @@ import torch
 
 from ptwt_fast.compat import ptwt
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 from . import originals
 from .originals import assert_same, randn
 

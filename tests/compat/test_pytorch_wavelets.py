@@ -15,7 +15,7 @@ from ptwt_fast.compat import pytorch_wavelets as ours
 from ptwt_fast.compat.pytorch_wavelets.dwt.transform1d import DWT1DForward
 from ptwt_fast.compat.pytorch_wavelets.dwt.transform2d import DWTForward, DWTInverse
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 from .originals import assert_same, randn
 from .originals import pytorch_wavelets as theirs
 

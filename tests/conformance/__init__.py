@@ -1,1 +1,1 @@
-"""What PyTorch expects of an operator, checked for every subject in ``subjects.py``."""
+"""What PyTorch expects of an operator, checked for what each ``subjects.py`` lists."""

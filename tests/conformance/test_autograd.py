@@ -5,8 +5,8 @@ import torch
 from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
-from ..oracle import assert_close, random_like
-from .subjects import assert_conforms, every_subject, expected, loss_of, with_gradients
+from ..support.conformance import assert_conforms, every_subject, expected, loss_of, with_gradients
+from ..support.oracle import assert_close, random_like
 
 pytestmark = every_subject
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import func
 
-from .subjects import assert_conforms, every_subject, loss_of
+from ..support.conformance import assert_conforms, every_subject, loss_of
 
 pytestmark = [every_subject, pytest.mark.dispatch]
 

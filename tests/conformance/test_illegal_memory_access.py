@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
-from ..layouts import LAYOUTS
-from ..oracle import assert_close, random_like
-from .subjects import assert_conforms, every_subject, expected
+from ..support.conformance import assert_conforms, every_subject, expected
+from ..support.layouts import LAYOUTS
+from ..support.oracle import assert_close, random_like
 
 pytestmark = every_subject
 

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from ..oracle import assert_close
-from .subjects import every_subject, expected, with_gradients
+from ..support.conformance import every_subject, expected, with_gradients
+from ..support.oracle import assert_close
 
 pytestmark = every_subject
 

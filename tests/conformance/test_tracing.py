@@ -10,8 +10,7 @@ from torch.utils._pytree import tree_map_only
 
 import ptwt_fast
 
-from ..oracle import assert_close
-from .subjects import (
+from ..support.conformance import (
     SUBJECTS,
     Model,
     basic_subjects_first,
@@ -20,6 +19,7 @@ from .subjects import (
     loss_of,
     with_gradients,
 )
+from ..support.oracle import assert_close
 
 pytestmark = [pytest.mark.usefixtures("fresh_compiler"), pytest.mark.dispatch]
 

@@ -12,8 +12,8 @@ from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIZATION, SMOOTH
 from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime.dtypes import DTYPES
 
-from .. import native_calls
-from ..kernel_checks import MODES, check, cpu_backends, dense, random_cascade, strided
+from ..support import native_calls
+from ..support.kernel_checks import MODES, check, cpu_backends, dense, random_cascade, strided
 
 pytestmark = pytest.mark.sanitized
 

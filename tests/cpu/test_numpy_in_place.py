@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 import ptwt_fast
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 
 
 def read_only(array, directory):

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
-from ..oracle import filter_bank
+from ..support.oracle import filter_bank
 
 
 def run_python(script, modules="torch, ptwt_fast"):

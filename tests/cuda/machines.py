@@ -11,9 +11,9 @@ from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend, gpu
 from ptwt_fast._runtime.cuda.nvrtc import Nvrtc
 from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
-from tests import emulation
-from tests.oracle import assert_close, assert_like_pywavelets
 
+from .. import emulation
+from ..support.oracle import assert_close, assert_like_pywavelets
 from . import NVRTC_WHEELS, nvrtc_path
 
 

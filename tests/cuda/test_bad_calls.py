@@ -6,7 +6,8 @@ import pytest
 import torch
 
 import ptwt_fast
-from tests.oracle import assert_like_pywavelets
+
+from ..support.oracle import assert_like_pywavelets
 
 
 def misaligned(data):

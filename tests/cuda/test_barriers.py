@@ -9,7 +9,8 @@ import torch
 from ptwt_fast._runtime.cuda.compiler import Compiler
 from ptwt_fast._runtime.cuda.gpu import torch_nvrtc
 from ptwt_fast._runtime.cuda.sources import included_headers
-from tests import emulation
+
+from .. import emulation
 
 pytestmark = pytest.mark.sanitized
 

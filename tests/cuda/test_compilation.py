@@ -4,44 +4,25 @@ The real planner names the kernels. The full product with dtypes and kinds of ta
 minutes, so those rotate: each problem meets all of them, and so does each compiler and GPU.
 """
 
-import importlib
 import itertools
-import pkgutil
 import re
 
 import pytest
 
-from ptwt_fast import _native
-from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.compiler import Compiler
-from ptwt_fast._runtime.cuda.gpu import Gpu
-from ptwt_fast._runtime.cuda.nvrtc import Binary
-from tests import emulation
 
-from . import reach
+from ..support.families import modules_named
+from ..support.planning import idle_backend
 from .machines import kernel_sources, nvrtc_of
 
+REACH = modules_named("reach")
 TARGETS = list(itertools.product([13, 12], [75, 90, "newest"]))
 
 
-class Recorder:
-    """Stands in for the compiler of a device that runs nothing."""
-
-    def __init__(self):
-        self.kernels = set()
-
-    def build(self, header, kernel, is_architecture_specific):
-        self.kernels.add((header, kernel, is_architecture_specific))
-        return Binary(emulation.stub_driver().encode(), "none")
-
-
-def planned_kernels(turn):
-    recorder = Recorder()
-    gpu = Gpu(_native.Device(emulation.stub_driver(), emulation.IDLE), recorder)
-    backend = CudaBackend(lambda _: gpu, lambda _: 0)
-    for module in pkgutil.iter_modules(reach.__path__):
-        importlib.import_module(f"{reach.__name__}.{module.name}").call(backend, turn)
-    return recorder.kernels
+def planned_kernels(family, turn):
+    backend, kernels = idle_backend()
+    REACH[family].call(backend, turn)
+    return kernels
 
 
 def test_the_problems_reach_every_kernel():
@@ -57,13 +38,16 @@ def test_the_problems_reach_every_kernel():
     }
     # A family may serve only some dtypes, so it is the turns of one NVRTC that must reach it.
     for turns in range(3), range(3, 6):
-        kernels = set().union(*map(planned_kernels, turns))
+        kernels = set().union(
+            *(planned_kernels(family, turn) for family in REACH for turn in turns)
+        )
         reached = {(header, re.match(r"ptwt::(\w+)", name)[1]) for header, name, _ in kernels}
         assert reached == defined
 
 
 @pytest.mark.parametrize(("major", "architecture"), TARGETS)
-def test_the_kernels_compile(cache, major, architecture):
+@pytest.mark.parametrize("family", REACH)
+def test_the_kernels_compile(cache, family, major, architecture):
     nvrtc = nvrtc_of(major)
     assert nvrtc.version[0] == major
     number = max(nvrtc.architectures) if architecture == "newest" else architecture
@@ -71,7 +55,7 @@ def test_the_kernels_compile(cache, major, architecture):
     assert compiler.target == f"sm_{number}"
 
     turn = TARGETS.index((major, architecture))
-    for header, kernel, is_specific in sorted(planned_kernels(turn)):
+    for header, kernel, is_specific in sorted(planned_kernels(family, turn)):
         # The planners saw an sm_90, and a kernel that is specific to it compiles for no other.
         builder = Compiler(nvrtc, 90) if is_specific else compiler
         image, symbol = builder.build(header, kernel, is_specific)

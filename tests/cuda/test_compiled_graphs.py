@@ -7,7 +7,7 @@ import torch
 
 import ptwt_fast
 
-from ..oracle import assert_close
+from ..support.oracle import assert_close
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 every_mode = pytest.mark.parametrize("mode", ["reduce-overhead", "max-autotune"])

@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader, Dataset
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE
-from tests.oracle import assert_close, pywavelets
 
+from ..support.oracle import assert_close, pywavelets
 from .machines import check_kernels, compilations, connect
 from .processes import in_fresh_process
 

@@ -11,8 +11,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 import ptwt_fast
 from ptwt_fast._arguments import arrays
 
-from ..every_function import CALLS, DATA
-from ..oracle import assert_close
+from ..support.every_function import CALLS, DATA
+from ..support.oracle import assert_close
 from . import stand_in_cupy
 
 

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map
 import ptwt_fast
 from ptwt_fast._arguments import cupy_arrays
 
-from ..oracle import assert_close
+from ..support.oracle import assert_close
 from . import stand_in_cupy
 
 CALLS = {

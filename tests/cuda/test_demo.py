@@ -10,8 +10,8 @@ from ptwt_fast import __main__ as demo
 from ptwt_fast import _runtime
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.gpu import open_gpu
-from tests import emulation
 
+from .. import emulation
 from . import nvrtc_path
 
 

@@ -5,7 +5,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from tests.oracle import filter_bank, random_like
+
+from ..support.oracle import filter_bank, random_like
 
 
 @pytest.mark.parametrize("learnt", [False, True], ids=["named", "learnt"])

@@ -7,8 +7,8 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE
-from tests import emulation
 
+from .. import emulation
 from .machines import check_kernels, connect, kernel_sources, limit_nvrtc
 
 

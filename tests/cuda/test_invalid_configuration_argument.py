@@ -12,17 +12,17 @@ from ptwt_fast._cascade import reference
 from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend
-from tests import emulation
-from tests.conformance.subjects import (
+
+from .. import emulation
+from ..support import native_calls
+from ..support.conformance import (
     Model,
     assert_conforms,
     basic_subjects_first,
     every_subject,
     with_gradients,
 )
-from tests.oracle import assert_close, assert_like_pywavelets
-
-from .. import native_calls
+from ..support.oracle import assert_close, assert_like_pywavelets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 

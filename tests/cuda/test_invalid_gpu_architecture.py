@@ -11,9 +11,9 @@ import ptwt_fast
 from ptwt_fast._runtime import NATIVE, routing
 from ptwt_fast._runtime.cuda import CudaBackend, gpu
 from ptwt_fast._runtime.cuda.compiler import choose_target
-from tests import emulation
-from tests.oracle import assert_like_pywavelets
 
+from .. import emulation
+from ..support.oracle import assert_like_pywavelets
 from .machines import check_kernels, connect, limit_nvrtc
 
 

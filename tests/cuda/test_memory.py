@@ -9,8 +9,8 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE
-from tests import emulation
 
+from .. import emulation
 from .machines import check_kernels, connect
 from .processes import in_fresh_process
 

@@ -12,9 +12,9 @@ import pytest
 import torch
 
 import ptwt_fast
-from tests import emulation
-from tests.oracle import assert_close, inner_product, pywavelets, random_like
 
+from .. import emulation
+from ..support.oracle import assert_close, inner_product, pywavelets, random_like
 from .machines import compilations, connect
 from .processes import in_fresh_process
 

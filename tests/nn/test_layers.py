@@ -12,7 +12,7 @@ import torch
 import ptwt_fast
 from ptwt_fast import nn
 
-from ..oracle import assert_close, filter_bank, pywavelets
+from ..support.oracle import assert_close, filter_bank, pywavelets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 

@@ -8,7 +8,7 @@ import torch
 import ptwt_fast
 from ptwt_fast import nn
 
-from ..oracle import assert_close, filter_bank
+from ..support.oracle import assert_close, filter_bank
 
 ORTHOGONAL = [name for name in pywt.wavelist(kind="discrete") if pywt.Wavelet(name).orthogonal]
 

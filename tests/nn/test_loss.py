@@ -6,7 +6,7 @@ import torch
 
 from ptwt_fast import nn
 
-from ..oracle import assert_close, pywavelets
+from ..support.oracle import assert_close, pywavelets
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])

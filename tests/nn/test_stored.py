@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_map
 import ptwt_fast
 from ptwt_fast import nn
 
-from ..oracle import assert_close
+from ..support.oracle import assert_close
 
 STORED = Path(__file__).with_name("stored")
 DATA = torch.arange(2 * 8 * 12, dtype=torch.float64).sin().reshape(2, 8, 12)

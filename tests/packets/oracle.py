@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pywt
 
-from ..oracle import widened
+from ..support.oracle import widened
 
 
 def paths(axis_count, level, order):

@@ -10,11 +10,8 @@ import random
 import pytest
 import torch
 
-from ptwt_fast import _native
 from ptwt_fast._arguments.modes import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
 from ptwt_fast._cascade import reference
-from ptwt_fast._runtime.cuda import CudaBackend
-from ptwt_fast._runtime.cuda.gpu import Gpu
 from ptwt_fast._runtime.dtypes import DTYPES, accumulation_dtype
 from ptwt_fast._transforms.packets.reference import (
     ORDERS,
@@ -25,9 +22,9 @@ from ptwt_fast._transforms.packets.reference import (
     up_by_levels,
 )
 
-from .. import emulation, native_calls
-from ..cuda.test_compilation import Recorder
-from ..kernel_checks import (
+from .. import emulation
+from ..support import native_calls
+from ..support.kernel_checks import (
     MODES,
     assert_close,
     channels_last,
@@ -38,6 +35,7 @@ from ..kernel_checks import (
     strided,
     with_a_nan,
 )
+from ..support.planning import idle_backend
 
 GPUS = [emulation.HOPPER, emulation.SMALL, emulation.TINY_GRID]
 
@@ -166,8 +164,7 @@ def test_levels_share_launches(caplog, shape, axes, length, launches):
         random.Random(0), axes, [SYMMETRIC] * len(axes), [length] * len(axes), 4
     )
     packets = Packets(cascade, axes[0], "natural")
-    gpu = Gpu(_native.Device(emulation.stub_driver(), emulation.IDLE), Recorder())
-    backend = CudaBackend(lambda _: gpu, lambda _: 0)
+    backend, _ = idle_backend()
     with caplog.at_level(logging.DEBUG, "ptwt_fast"):
         native_calls.packets(backend, torch.empty(shape), shape, packets, (), is_down=True)
     assert len(caplog.records) == launches

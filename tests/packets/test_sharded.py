@@ -10,8 +10,8 @@ from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 
 import ptwt_fast
 
-from ..oracle import assert_close, filter_bank
-from ..test_distributed import gathered
+from ..runtime.test_distributed import gathered
+from ..support.oracle import assert_close, filter_bank
 
 
 @pytest.fixture

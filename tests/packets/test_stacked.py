@@ -9,7 +9,7 @@ import torch
 
 import ptwt_fast
 
-from ..oracle import MODES, assert_close, filter_bank, magnitude
+from ..support.oracle import MODES, assert_close, filter_bank, magnitude
 from .oracle import stacked_packets
 
 ORDERS = ["natural", "freq"]

@@ -15,7 +15,7 @@ import torch
 import ptwt_fast
 from ptwt_fast._runtime.plans import PreparedCall
 
-from ..oracle import assert_close, filter_bank, widened
+from ..support.oracle import assert_close, filter_bank, widened
 
 # The class, the shape, the axes, and the names of the subnodes.
 TREES = [

@@ -1,0 +1,375 @@
+"""Every kernel family, plan and boundary rule against the float64 reference.
+
+On the CPU these run with each instruction set that it has. Under --emulate the CUDA kernels run
+too, on the stub driver's devices, whose limits lead the planner to choices that no one GPU sees.
+"""
+
+import itertools
+import logging
+import random
+
+import pytest
+import torch
+
+from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH
+from ptwt_fast._cascade import reference
+from ptwt_fast._cascade.cascade import Cascade, band_shapes
+from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend
+from ptwt_fast._runtime.dtypes import accumulation_dtype
+
+from .. import emulation
+from ..support import native_calls
+from ..support.kernel_checks import (
+    MODES,
+    assert_close,
+    channels_last,
+    check,
+    dense,
+    exact,
+    offset,
+    random_cascade,
+    strided,
+    with_a_nan,
+)
+
+
+def _thorough(value):
+    return pytest.param(value, marks=pytest.mark.thorough)
+
+
+@pytest.mark.parametrize("filter_length", [2, 4, 6, 8])
+def test_every_short_row(backends_for, device, filter_length):
+    backends, rng = backends_for(), random.Random(1)
+    for mode, length in itertools.product(MODES, range(1, 2 * filter_length + 4)):
+        cascade = random_cascade(rng, [1], [mode], [filter_length], rng.randint(1, 3))
+        check(backends, device, rng, (rng.choice([1, 3, 70]), length), cascade)
+
+
+@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
+@pytest.mark.parametrize("filter_length", [2, 6, 8, 20])
+def test_rows_in_segments(backends_for, device, gpu, filter_length):
+    backends, rng = backends_for(gpu), random.Random(2)
+    for mode, _ in itertools.product(MODES, range(3)):
+        cascade = random_cascade(rng, [1], [mode], [filter_length], rng.choice([1, 2, 4, 6, 14]))
+        length = rng.choice([8192, rng.randint(4000, 9000), rng.randint(9000, 30000)])
+        # Extrapolating level after level magnifies rounding errors beyond what float32 can show.
+        dtype = torch.float64 if mode == SMOOTH and cascade.levels > 6 else torch.float32
+        check(backends, device, rng, (rng.randint(1, 2), length), cascade, dtype)
+
+
+@pytest.mark.parametrize(
+    "filter_lengths", [(2, 2), (8, 8), (4, 6), (2, 2, 2), (8, 8, 8), (6, 2, 4)]
+)
+def test_small_tiles(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(3)
+    axes = range(1, 1 + len(filter_lengths))
+    for mode, _ in itertools.product(MODES, range(6)):
+        modes = [rng.choice([mode, mode, rng.choice(MODES)]) for _ in axes]
+        shape = (rng.choice([1, 2, 9]), *(rng.randint(1, 20) for _ in axes))
+        cascade = random_cascade(rng, axes, modes, filter_lengths, rng.randint(1, 2))
+        check(backends, device, rng, shape, cascade)
+
+
+@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
+@pytest.mark.parametrize(
+    "filter_lengths", [(2, 2), (8, 8), (6, 2, 4), *map(_thorough, [(4, 6), (2, 2, 2), (8, 8, 8)])]
+)
+def test_many_tiles(backends_for, device, gpu, filter_lengths):
+    backends, rng = backends_for(gpu), random.Random(4)
+    axes = range(1, 1 + len(filter_lengths))
+    ranges = [(33, 70), (250, 700)] if len(axes) == 2 else [(9, 14), (17, 40), (150, 200)]
+    for mode in MODES:
+        shape = (1, *(rng.randint(*each) for each in ranges))
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
+        check(backends, device, rng, shape, cascade)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("filter_lengths", [(24, 24), (32, 32), (16, 16, 16), (18, 18, 18)])
+def test_the_longest_filters_of_tiles(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(20)
+    axes = range(1, 1 + len(filter_lengths))
+    longest = [150, 300] if len(axes) == 2 else [20, 30, 50]
+    for mode in MODES:
+        shape = (1, *(rng.randint(2, each) for each in longest))
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, 1)
+        check(backends, device, rng, shape, cascade, make=with_a_nan)
+
+
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
+def test_tall_tiles_of_volumes(backends_for, device, filter_lengths):
+    backends, rng = backends_for(emulation.SMALL), random.Random(17)
+    for mode in MODES:
+        shape = (1, rng.randint(17, 30), rng.randint(300, 500), rng.randint(1, 6))
+        cascade = random_cascade(rng, [1, 2, 3], [mode] * 3, filter_lengths, 1)
+        check(backends, device, rng, shape, cascade, make=with_a_nan)
+
+
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
+def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengths):
+    backends, rng = backends_for(emulation.SMALL), random.Random(23)
+    with caplog.at_level(logging.DEBUG, "ptwt_fast"):
+        for mode, batch in itertools.product(MODES, [(1, 1), (2, 3)]):
+            shape = (*batch, rng.randint(37, 46), rng.randint(19, 22), rng.randint(19, 60))
+            cascade = random_cascade(rng, [2, 3, 4], [mode] * 3, filter_lengths, rng.randint(1, 2))
+            check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided]))
+    assert ("in two rounds" in caplog.text) == isinstance(backends[0], CudaBackend)
+
+
+@pytest.mark.parametrize(
+    "filter_lengths",
+    [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],
+)
+def test_two_levels_of_planes(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(15)
+    for mode, turn in itertools.product(MODES, range(4)):
+        modes = [mode, rng.choice([mode, mode, rng.choice(MODES)])]
+        shape = (rng.randint(28, 110), rng.randint(28, 110) if turn % 2 else rng.randint(250, 600))
+        shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
+        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+        make = rng.choice([dense, with_a_nan, strided])
+        check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+
+
+@pytest.mark.parametrize(
+    "filter_lengths", [(8, 8), *map(_thorough, [(10, 2), (2, 10), (4, 6), (6, 12)])]
+)
+def test_planes_whose_margins_cross(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(22)
+    # Around the sizes at which an axis takes a second and a third tile.
+    widths = [*range(273, 287), *range(500, 530, 5), 40, 41, 777]
+    for height, width in zip(itertools.cycle([*range(28, 37), *range(62, 69), 101]), widths):
+        modes = rng.choice([[PERIODIC] * 2, rng.sample([PERIODIC, rng.choice(MODES)], 2)])
+        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+        check(backends, device, rng, (2, height, width), cascade, make=with_a_nan)
+
+
+@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
+@pytest.mark.parametrize(
+    ("filter_length", "dtype"),
+    [
+        (8, torch.float32),
+        *(
+            pytest.param(*each, marks=pytest.mark.thorough)
+            for each in [(2, torch.float32), (4, torch.bfloat16), (14, torch.float64)]
+        ),
+    ],
+    ids=str,
+)
+def test_boxes(backends_for, device, gpu, filter_length, dtype):
+    backends, rng = backends_for(gpu), random.Random(16)
+    for mode, count, _ in itertools.product(MODES, [2, 3], range(3)):
+        modes = [rng.choice([mode, mode, rng.choice(MODES)]) for _ in range(count)]
+        sizes = [rng.randint(1, 18 if count == 2 else 9) for _ in modes]
+        batch = rng.choice([1, 3, 19 if count == 2 else 2])
+        levels = rng.randint(1, 5 if count == 2 and dtype == torch.float64 else 2)
+        cascade = random_cascade(rng, range(1, 1 + count), modes, [filter_length] * count, levels)
+        cascade = cascade._replace(taps=cascade.taps[:1] * count)
+        make = rng.choice([dense, dense, with_a_nan, strided])
+        check(backends, device, rng, (batch, *sizes), cascade, dtype, make)
+
+
+@pytest.mark.parametrize("filter_lengths", [(8,), (6,), (4, 6), (8, 8), (6, 2, 4)])
+def test_nan_reaches_what_it_does_in_the_reference(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(5)
+    axes = range(len(filter_lengths))
+    for mode, _ in itertools.product(MODES, range(5)):
+        shape = tuple(rng.randint(10, 28) for _ in axes)
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, 1)
+        check(backends, device, rng, shape, cascade, make=with_a_nan)
+
+
+@pytest.mark.parametrize("filter_lengths", [(8,), (130,), (8, 8), (8, 8, 8)])
+@pytest.mark.parametrize("mode", [SMOOTH, ANTIREFLECT])
+def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths, mode):
+    axes = range(len(filter_lengths))
+    cascade = random_cascade(random.Random(14), axes, [mode] * len(axes), filter_lengths, 3)
+    for length in (3, 21):
+        signal = torch.full([length] * len(axes), 1.541, device=device)
+        for backend in backends_for():
+            assert all(
+                band.min() == band.max() for band in native_calls.down(backend, signal, cascade, ())
+            )
+
+
+@pytest.mark.parametrize(
+    "lanes", [2, 3, _thorough(8), _thorough(12), 19, _thorough(20), _thorough(51)]
+)
+@pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
+def test_lanes(backends_for, device, lanes, filter_lengths):
+    backends, rng = backends_for(), random.Random(6)
+    axes = range(1, 1 + len(filter_lengths))
+    longest = {1: [3000], 2: [30, 150], 3: [7, 12, 50]}[len(axes)]
+    for mode in MODES:
+        shape = (rng.randint(1, 3), *(rng.randint(2, each) for each in longest), lanes)
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 3))
+        check(
+            backends, device, rng, shape, cascade, make=rng.choice([dense, dense, offset, strided])
+        )
+
+
+@pytest.mark.parametrize(
+    ("filter_length", "dtype"),
+    [
+        (10, torch.float32),
+        *(
+            pytest.param(*each, marks=pytest.mark.thorough)
+            for each in [(4, torch.bfloat16), (14, torch.float64), (42, torch.float32)]
+        ),
+    ],
+    ids=str,
+)
+def test_columns(backends_for, device, filter_length, dtype):
+    backends, rng = backends_for(), random.Random(18)
+    for mode, longest in itertools.product(MODES, [1, 4, 5, 12, 20]):
+        shape = (rng.randint(1, 3), rng.randint(1, longest * filter_length), rng.randint(43, 140))
+        cascade = random_cascade(rng, [1], [mode], [filter_length], 1)
+        check(
+            backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, strided])
+        )
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64], ids=str
+)
+@pytest.mark.parametrize(
+    "filter_lengths", [(8,), (2, 2), (4, 6), *map(_thorough, [(2,), (6, 2, 4)])]
+)
+def test_dtypes(backends_for, device, dtype, filter_lengths):
+    backends, rng = backends_for(), random.Random(7)
+    axes = range(1, 1 + len(filter_lengths))
+    longest = {1: [9000], 2: [40, 400], 3: [10, 20, 40]}[len(axes)]
+    for mode in MODES:
+        shape = (2, *(rng.choice([each, rng.randint(2, each)]) for each in longest))
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
+        check(backends, device, rng, shape, cascade, dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_two_taps_at_every_alignment(backends_for, device, dtype, count):
+    backends, rng = backends_for(), random.Random(13)
+    axes = range(1, 1 + count)
+    for mode, width in itertools.product(MODES, [1, 7, 14, 20, 40, 101]):
+        shape = (rng.choice([1, 40]), *(rng.randint(1, 6) for _ in axes[1:]), width)
+        cascade = random_cascade(rng, axes, [mode] * count, [2] * count, 1)
+        check(backends, device, rng, shape, cascade, dtype, rng.choice([dense, with_a_nan, offset]))
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, torch.bfloat16, torch.float64, torch.complex64], ids=str
+)
+def test_bands_of_rows_at_every_alignment(backends_for, device, dtype):
+    def with_gaps(rng, shape, dtype, device):
+        wider = (shape[0], shape[1] + rng.randint(0, 1), shape[2] + rng.randint(0, 4))
+        return dense(rng, wider, dtype, device)[:, : shape[1], : shape[2]]
+
+    backends, rng = backends_for(), random.Random(19)
+    for mode, (rows, longest) in itertools.product(
+        MODES, [(9, 9), (45, 150), (3, 900), (2, 12000)]
+    ):
+        shape = (rng.randint(1, 2), rng.randint(2, rows), rng.randint(longest // 2, longest))
+        cascade = random_cascade(rng, [2], [mode], [8], rng.randint(1, 3))
+        make = rng.choice([dense, with_a_nan, offset, with_gaps])
+        check(backends, device, rng, shape, cascade, dtype, make)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+@pytest.mark.parametrize("make", [strided, channels_last])
+def test_any_axes_and_strides(backends_for, device, count, make):
+    backends, rng = backends_for(), random.Random(8)
+    for mode, _ in itertools.product(MODES, range(2)):
+        rank = rng.randint(count, 7) if make is strided else rng.randint(4, 5)
+        axes = rng.sample(range(rank), count)
+        shape = tuple(rng.randint(1, 7 if axis in axes else 3) for axis in range(rank))
+        cascade = random_cascade(rng, axes, [mode] * count, [4] * count, rng.randint(1, 2))
+        check(backends, device, rng, shape, cascade, make=make)
+
+
+@pytest.mark.parametrize("filter_lengths", [(102,), (130,), (42, 4), (14, 4, 4), (200, 2)])
+def test_long_filters(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(9)
+    axes = range(len(filter_lengths))
+    longest = {1: [9000], 2: [150, 12], 3: [40, 6, 6]}[len(axes)]
+    for mode in MODES:
+        shape = tuple(rng.randint(2, rng.choice([5, each])) for each in longest)
+        cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
+        check(backends, device, rng, shape, cascade, torch.float64)
+
+
+@pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (6, 2, 4)])
+def test_a_batch_beyond_the_grid_is_split(backends_for, device, filter_lengths):
+    backends, rng = backends_for(emulation.TINY_GRID), random.Random(10)
+    axes = range(2, 2 + len(filter_lengths))
+    for sizes in {1: [(900,), (40000,)], 2: [(20, 90), (200, 9)], 3: [(3, 9, 50)]}[len(axes)]:
+        cascade = random_cascade(rng, axes, [SMOOTH] * len(axes), filter_lengths, 2)
+        check(
+            backends, device, rng, (1, 2, *sizes) if max(sizes) > 999 else (5, 7, *sizes), cascade
+        )
+
+
+@pytest.mark.parametrize("in_memory", [(True,), (True, True), (False, True), (True, False, True)])
+def test_tap_tensors(backends_for, device, in_memory):
+    backends, rng = backends_for(), random.Random(11)
+    axes = range(2, 2 + len(in_memory))
+    for mode in MODES:
+        shape = (3, 2, *(rng.randint(2, 19) for _ in axes))
+        cascade = random_cascade(rng, axes, [mode] * len(axes), [4] * len(axes), 2)
+        taps = tuple(
+            () if flag else each for flag, each in zip(in_memory, cascade.taps, strict=True)
+        )
+        tensors = [
+            dense(rng, (rng.choice([1, 3]), rng.choice([1, 2]), 2, 4), torch.float32, device)
+            for _ in range(sum(in_memory))
+        ]
+        check(backends, device, rng, shape, cascade._replace(taps=taps), tap_tensors=tensors)
+
+
+@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.TINY_GRID])
+@pytest.mark.parametrize(
+    ("filter_length", "dtype"), [(4, torch.float32), (10, torch.complex128), (2, torch.bfloat16)]
+)
+def test_correlate(backends_for, device, gpu, filter_length, dtype):
+    backends, rng = backends_for(gpu), random.Random(12)
+    for mode, make in itertools.product(MODES, [dense, strided]):
+        rank = rng.randint(1, 6)
+        axis = rng.randrange(rank)
+        shape = [rng.randint(1, 3) for _ in range(rank)]
+        shape[axis] = rng.randint(2, 9000 if rank < 3 else 30)
+        batch = [rng.choice([1, size]) for i, size in enumerate(shape) if i != axis]
+        cascade = Cascade((axis,), (mode,), (filter_length,), ((),), 1)
+        signal = make(rng, shape, dtype, device)
+        bands = [make(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
+        taps_shape = (*batch, 2, filter_length)
+
+        expected = reference.correlate(exact(signal), [*map(exact, bands)], cascade, taps_shape)
+        for backend in backends:
+            actual = native_calls.correlate(backend, signal, bands, cascade, taps_shape)
+            assert actual.dtype == accumulation_dtype(dtype)
+            assert_close([actual], [expected], actual.dtype, f"{shape}, {cascade}, {taps_shape}")
+
+
+@pytest.mark.parametrize(
+    ("shape", "filter_lengths", "levels", "launches"),
+    [
+        ((3, 1000), (8,), 5, 1),
+        ((3, 1000, 5), (8,), 3, 1),
+        ((3, 41, 52), (8, 8), 3, 3),
+        ((3, 64, 72), (8, 8), 3, 2),
+        ((2, 224, 224), (10, 10), 2, 1),
+        ((3, 41, 52, 3), (4, 6), 1, 1),
+        ((2, 13, 14, 15), (8, 8, 8), 2, 2),
+    ],
+)
+def test_levels_and_axes_share_launches(
+    backends_for, device, caplog, shape, filter_lengths, levels, launches
+):
+    if not isinstance(NATIVE[device], CudaBackend):
+        pytest.skip("needs a GPU or --emulate")
+    rng = random.Random(f"a plan that is not cached yet for {shape}")
+    axes = range(1, 1 + len(filter_lengths))
+    cascade = random_cascade(rng, axes, [REFLECT] * len(axes), filter_lengths, levels)
+    with caplog.at_level(logging.DEBUG, "ptwt_fast"):
+        check(backends_for(), device, rng, shape, cascade)
+    assert 2 <= len(caplog.records) <= 2 * launches
