@@ -10,9 +10,11 @@ import torch
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE
+from ptwt_fast._runtime.cuda import CudaBackend
 
 from . import emulation
 from .support import problems
+from .support.families import TESTS
 from .support.kernel_checks import cpu_backends
 
 hypothesis.settings.register_profile(
@@ -33,6 +35,10 @@ def pytest_addoption(parser):
         help="run the tests that take a device on the CUDA kernels, emulated on the CPU",
     )
     parser.addoption("--thorough", action="store_true", help="add the tests marked thorough")
+    parser.addoption(
+        "--family",
+        help="keep only the tests in that folder, and the shared tests of its subjects and kernels",
+    )
 
 
 def pytest_configure(config):
@@ -69,7 +75,16 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if _is_chosen(item, config)]
 
 
+def _family_of(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "subject" in parameters:
+        return parameters["subject"].family
+    return parameters.get("family", item.path.relative_to(TESTS).parts[0])
+
+
 def _is_chosen(item, config):
+    if config.getoption("family") and _family_of(item) != config.getoption("family"):
+        return False
     marks = {mark.name for mark in item.iter_markers()}
     if "thorough" in marks and not config.getoption("thorough"):
         return False
@@ -119,6 +134,19 @@ def backends_for(device, request):
         return [emulation.emulated_backend(gpu), *cpu_backends()] if is_emulated else cpu_backends()
 
     return backends
+
+
+@pytest.fixture
+def backend_for(backends_for):
+    """As ``backends_for``, for kernels that only CUDA has: returns that one back end."""
+
+    def backend(gpu=emulation.HOPPER):
+        found = backends_for(gpu)[0]
+        if not isinstance(found, CudaBackend):
+            pytest.skip("needs a GPU or --emulate")
+        return found
+
+    return backend
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
-from ..support.every_function import CALLS, DATA, IN_CONTAINERS
+from ..support.call import DATA
+from ..support.every_function import CALLS, IN_CONTAINERS
 from ..support.oracle import assert_close
 
 every_function = pytest.mark.parametrize("name", CALLS)

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Reruns GPU tests under compute-sanitizer's memcheck and racecheck, and fails on any report.
 #
-#   tests/cuda/sanitize.sh [pytest selection]
+#   tests/cuda/sanitize.sh                  every family
+#   tests/cuda/sanitize.sh packets          one family
+#   tests/cuda/sanitize.sh SELECTION...     any arguments of pytest
 #
 # PYTHON names the interpreter, JOBS the number of processes for each tool.
 set -euo pipefail
@@ -10,20 +12,20 @@ cd "$(dirname "$0")/../.."
 python=${PYTHON:-$([ -x .venv/bin/python ] && echo .venv/bin/python || echo python3)}
 # Instrumented processes that share a GPU slow each other down by more than their number.
 jobs=${JOBS:-1}
-if [ $# -eq 0 ]; then
-  # Every kernel family, in both directions and all modes.
-  for test in 'every_short_row[cuda-4]' 'rows_in_segments[cuda-8-0]' 'lanes[cuda-filter_lengths0-8]' \
-    'many_tiles[cuda-filter_lengths1-0]' 'many_tiles[cuda-filter_lengths2-0]' \
-    'lanes[cuda-filter_lengths1-3]' 'two_taps_at_every_alignment[cuda-2-torch.bfloat16]' \
-    'two_levels_of_planes[cuda-filter_lengths0]' 'long_filters[cuda-filter_lengths1]' \
-    'boxes[cuda-8-torch.float32-0]' 'columns[cuda-10-torch.float32]' \
-    'bands_of_rows_at_every_alignment[cuda-torch.bfloat16]' 'lanes[cuda-filter_lengths0-19]' \
-    'planes_whose_margins_cross[cuda-filter_lengths0]' 'correlate[cuda-4-dtype0-0]'; do
-    set -- "$@" "tests/test_kernels.py::test_$test"
-  done
-  set -- "$@" tests/test_stationary_kernels.py tests/packets/test_kernels.py \
-    tests/reductions/test_kernels.py \
-    tests/test_continuous.py::test_gaps_in_long_rows_reach_what_they_do_in_a_direct_sum -k cuda
+
+# A family's tests are those that its sanitize.txt lists, or else all of its test_kernels.py.
+tests_of() {
+  if [ -f "$1/sanitize.txt" ]; then
+    sed "/^#/d; s|^|$1/|" "$1/sanitize.txt"
+  else
+    echo "$1/test_kernels.py"
+  fi
+}
+
+# The families that have kernels are those with a reach.py.
+if [ $# -eq 0 ] || [ -f "tests/$1/reach.py" ]; then
+  mapfile -t tests < <(for file in tests/${1:-*}/reach.py; do tests_of "${file%/*}"; done)
+  set -- "${tests[@]}" -k cuda "${@:2}"
 fi
 
 # The caching allocator would hide an overrun inside one of its large blocks.

@@ -38,7 +38,7 @@ BAD_CALLS = {
 @pytest.mark.parametrize("name", BAD_CALLS)
 def test_a_bad_call_leaves_the_context_usable(cuda, name):
     data = torch.randn(40, 64, device=cuda)
-    with pytest.raises(ValueError):  # noqa: PT011 (tests/test_bad_input.py has the messages)
+    with pytest.raises(ValueError):  # noqa: PT011 (test_bad_input.py has the messages)
         BAD_CALLS[name](data)
     torch.cuda.synchronize()
     assert_like_pywavelets("wavedec2", data, "db2", level=2)

@@ -11,7 +11,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 import ptwt_fast
 from ptwt_fast._arguments import arrays
 
-from ..support.every_function import CALLS, DATA
+from ..support.call import DATA
+from ..support.every_function import CALLS
 from ..support.oracle import assert_close
 from . import stand_in_cupy
 

@@ -1,4 +1,4 @@
-"""The stationary kernels against the float64 reference, in the manner of test_kernels.py."""
+"""The stationary kernels against the float64 reference."""
 
 import random
 import re
