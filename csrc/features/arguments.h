@@ -1,4 +1,30 @@
-// The parameter structs of row_features.cuh, which add to those of the rows family.
+// Row features: the statistics of every band of a cascade along one axis. The bands never leave
+// shared memory. This family builds on rows, so read cascade/cuda/rows/arguments.h first.
+//
+// It takes real data and fixed taps, up to 128 of them. A launch does up to 10 levels, or fewer if
+// a long row has to be cut into segments, and leaves its approximation to the next launch.
+//
+// A block owns a few rows, or one segment of a long row, and filters them as rows_down does. Then a
+// thread owns a *run*: consecutive coefficients of one band. It reduces them to a *summary*, a
+// handful of sums from which the statistics follow. Last, one thread for each band merges the
+// summaries of its runs, and writes the statistics to the *table*, which is the result. A segment
+// writes its summary to scratch instead, and the kernel merge_segments finishes the table.
+//
+// Shared memory is that of rows. The summaries overwrite approximation 1 if that is spent and large
+// enough, and otherwise lie at the end:
+//
+//   | approximation 1 | detail 1 | signal, then the deeper levels | margin tables | (summaries) |
+//   | summaries ...   |
+//
+// Example: two levels of 4 taps on 4096 float32 rows of 1000 samples, in the mode symmetric. A
+// block of 128 threads takes 4 rows, and cuts each into 32 runs of up to 33 coefficients:
+//
+//   band 0   approximation 2   252 coefficients   runs  0 to  7
+//   band 1   detail 2          252 coefficients   runs  8 to 15
+//   band 2   detail 1          501 coefficients   runs 16 to 31
+//
+// Thread 50 = 1 * 32 + 18 summarises run 18 of row 1, which is coefficients 66 to 98 of detail 1.
+// After a barrier, thread 5 = 1 * 3 + 2 merges runs 16 to 31 into band 2 of row 1.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
@@ -6,59 +32,65 @@
 
 namespace ptwt {
 
-// The place of each statistic in a row of the table, or -1.
+// The place of each statistic in a row of the table, or -1 if it is not wanted.
 struct Columns {
   int of[kStatisticCount];
 };
 
-// What the statistics need to know of consecutive coefficients c. Summaries of neighbours merge
-// into one of the same kind. A *full* summary serves all statistics, and the other the usual ones.
+// What the statistics need to know of consecutive coefficients c. The summaries of neighbours merge
+// into one of the same kind. The short summary serves the energy, mean, std, rms and entropy. The
+// *full* one serves all statistics, and takes another pass over the coefficients.
 template <class Real, bool kIsFull>
 struct alignas(2 * sizeof(Real)) Summary {
   Real count;
   Real centre;    // the mean, rounded
-  Real offset;    // the mean less the centre
+  Real offset;    // the mean less the centre, which keeps what the rounding lost
   Real deviance;  // the sum of (c - mean)^2
-  Real energy;
-  Real entropy;  // in bits, of the shares of this energy
+  Real energy;    // the sum of c^2
+  Real entropy;   // in bits, of the fractions c^2 / energy
 };
 
 template <class Real>
 struct Summary<Real, true> : Summary<Real, false> {
+  // The first and the last coefficient tell whether the sign changes between two neighbours.
   Real first;
   Real last;
-  Real crossings;
+  Real crossings;  // how often the sign changes
   Real magnitude;  // the sum of |c|
-  Real largest;
+  Real largest;    // the greatest |c|
   // Sums of powers of (c - mean) / sqrt(deviance), which stay in range whatever the unit is.
   Real third;
   Real fourth;
 };
 
-// A thread summarises one *run*: consecutive coefficients of one band of one row.
+// Where a band lies in shared memory, and which runs it is cut into.
 struct BandRuns {
   RowBuffer buffer;
   int level;
-  int first_run;  // of the runs of a row, which are numbered band after band
+  int first_run;  // the runs of a row are numbered band after band
 };
 
-// Bands count from the coarsest. The approximation is one only if no later launch goes on from it.
+// Bands count from the coarsest. The approximation counts as a band only in the launch that does
+// the last level.
 struct FeaturesArguments : RowsArguments {
-  // The statistics of each band if rows are whole, else the summaries of each band's segments.
+  // If rows are whole, this gets the statistics of each band. If not, it is scratch, and gets a
+  // summary for each band and segment. The view's axis runs over the bands.
   View<int, 1> table;
   Columns columns;
-  RowTensor approximation;
-  bool stores_approximation;
-  int summaries_offset;  // in bytes of shared memory: one for each item, run and lane
-  Divisor run_length;
-  Divisor runs;  // of a row
-  Divisor bands;
+  RowTensor approximation;    // the scratch from which the next launch goes on
+  bool stores_approximation;  // there is such a launch
+  // Where the summaries begin in shared memory, in bytes. There is one for each item, run and lane.
+  int summaries_offset;
+  Divisor run_length;  // in coefficients; a band's last run may be shorter
+  Divisor runs;        // the number of runs in a row
+  Divisor bands;       // the number of bands that this launch summarises
   BandRuns band[kMaxFusedLevels + 1];
 };
 
 constexpr int kMergeThreads = 128;
 
-// Merges dense summaries (rows, bands, segments) into some of the bands of a dense table.
+// The arguments of merge_segments. It reads dense summaries of the shape (rows, bands, segments),
+// and fills some of the bands of a dense table. Of the two views it uses only the addresses.
 struct MergeArguments {
   TapView summaries;
   TapView table;
@@ -66,10 +98,10 @@ struct MergeArguments {
   int64 rows;
   int bands;
   int segments;
-  int row_stride;  // of the table
-  int band_stride;
-  int log_group;  // of the number of threads that share a band
-  int slice;      // the segments of each of them
+  int row_stride;   // between two rows of the table, in elements
+  int band_stride;  // between two bands of the table
+  int log_group;    // 2^log_group threads share a band
+  int slice;        // how many segments each of them merges
 };
 
 }  // namespace ptwt

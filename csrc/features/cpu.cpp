@@ -1,5 +1,6 @@
-// Each sum is a pass of its own over a row in the cache, and only those that are wanted are made.
-// The vectors have 16 bytes, which every instruction set offers.
+// A thread takes whole rows. Each sum is a pass of its own over a row in the cache, and only the
+// sums that the wanted statistics need are made. The vectors have 16 bytes, which every instruction
+// set offers.
 #include "features/cpu.hpp"
 
 #include <algorithm>
@@ -19,17 +20,18 @@
 namespace ptwt::cpu {
 namespace {
 
+// The statistics of one row of one band.
 template <class Real>
 class Row {
   using Word = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
   using Vector [[gnu::vector_size(16)]] = Real;
   using Words [[gnu::vector_size(16)]] = Word;
   static constexpr int kLanes = 16 / sizeof(Real);
-  // So many values are summed in their own precision, and those sums in double.
+  // Blocks of this many values are summed in their own precision, and their sums in double.
   static constexpr int64 kBlock = 256;
-  // A smaller sum of squares counts as 0.
+  // A sum of squares below this counts as 0.
   static constexpr Real kLeastNormal = std::numeric_limits<Real>::min();
-  // What is divided by a sum of squares that has overflowed.
+  // The value of a statistic that divides by a sum of squares that has overflowed.
   static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
  public:
@@ -56,7 +58,7 @@ class Row {
         return mean_of_scores([](Vector z) { return z * z * (z * z); }, 3);
       case kEntropy:
         return entropy();
-      // Comparisons pass over NaN, but the energy holds it.
+      // Comparisons pass over a NaN, so the maximum and the crossings take it from the energy.
       case kMaxAbs:
         return std::isnan(energy_) ? energy_ : largest();
       default:
@@ -66,8 +68,8 @@ class Row {
 
  private:
   struct Moments {
-    Real centre;
-    Real offset;  // the mean less the centre, in which a large mean cancels exactly
+    Real centre;  // the mean, rounded
+    Real offset;  // the mean less the centre, which keeps what the rounding lost
     double variance;
   };
 
@@ -77,7 +79,7 @@ class Row {
     return vector;
   }
 
-  // Of a row that is shorter than a vector, in the last lanes.
+  // Loads a row that is shorter than a vector into the last lanes of one.
   Vector load_all() const {
     Vector vector = {};
     for (int64 i = 0; i < count_; ++i) vector[kLanes - count_ + i] = values_[i];
@@ -86,18 +88,23 @@ class Row {
 
   static Vector magnitude(Vector x) { return Vector(Words(x) & (~Word{0} >> 1)); }
 
-  // Of positive normal numbers. x = 2^e * m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)).
+  // The natural logarithm of positive normal numbers. It writes x as 2^e * m with m between
+  // sqrt(1/2) and sqrt(2), and sums the series of ln m = 2 atanh((m - 1) / (m + 1)).
   static Vector logarithm(Vector x) {
     constexpr int kFraction = std::numeric_limits<Real>::digits - 1;
     constexpr Word kOne = std::bit_cast<Word>(Real(1));
     constexpr Word kLeast = std::bit_cast<Word>(std::numbers::sqrt2_v<Real> / 2);
-    constexpr Real kWhole = Word{1} << kFraction;  // its last place is 1
+    constexpr Real kWhole = Word{1} << kFraction;  // its last bit is worth 1
     constexpr int kTerms = sizeof(Real) == 4 ? 5 : 10;
 
+    // Split x into e and m. Putting the bits of e into the last places of kWhole converts them to a
+    // floating-point number.
     const Words biased = (Words(x) + (kOne - kLeast)) >> kFraction;
     const Vector exponent =
         Vector(biased | std::bit_cast<Word>(kWhole)) - (kWhole + (kOne >> kFraction));
     const Vector mantissa = Vector(Words(x) - (biased << kFraction) + kOne);
+
+    // Sum the series by Horner's rule.
     const Vector ratio = (mantissa - 1) / (mantissa + 1);
     const Vector square = ratio * ratio;
     Vector series = Vector{} + Real(2) / (2 * kTerms - 1);
@@ -106,9 +113,11 @@ class Row {
     return exponent * std::numbers::ln2_v<Real> + ratio * series;
   }
 
+  // Adds up term(x) over the row. `term` takes and returns a vector.
   template <class Term>
   double sum(Term term) const {
     double total = 0;
+    // Two sums take turns, so that an addition need not wait for the one before it.
     const int64 whole = count_ - count_ % (2 * kLanes);
     for (int64 start = 0; start < whole; start += kBlock) {
       Vector even = {};
@@ -129,8 +138,8 @@ class Row {
     return total;
   }
 
-  // The deviations of a constant row from its rounded mean are small and equal, so their variance
-  // is exactly 0.
+  // Works out the mean and the variance when they are first needed. The deviations of a constant
+  // row from its rounded mean are small and equal, so its variance is exactly 0.
   const Moments& moments() {
     if (!std::exchange(has_moments_, true)) {
       const auto count = static_cast<double>(count_);
@@ -142,7 +151,8 @@ class Row {
     return moments_;
   }
 
-  // The mean power of the standard scores, less `normal`; or 0 for a constant row.
+  // Returns the mean of power(z) over the standard scores z, less `normal`, which is that mean for
+  // a normal distribution. A constant row gives 0.
   template <class Power>
   double mean_of_scores(Power power, double normal) {
     const Moments own = moments();
@@ -191,6 +201,7 @@ class Row {
   Moments moments_ = {};
 };
 
+// Fills the rows of the table from `begin` up to `end`.
 template <class Real>
 void tabulate_rows(int64 begin, int64 end, const Sizes& lengths, const std::vector<int>& statistics,
                    const std::vector<std::uintptr_t>& addresses) {

@@ -1,4 +1,4 @@
-// The statistics of bands that a transform has just left in the cache.
+// Features on the CPU: the statistics of bands that a transform has just left in the cache.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,9 @@
 
 namespace ptwt::cpu {
 
-// Each band is dense, with `rows` rows of its length. The table is dense too: rows, bands, and
-// `statistics` (see Statistic). The addresses are those of the bands, and then the table's.
+// Fills a table with the statistics of float32 or float64 bands. Band i is dense, and has `rows`
+// rows of lengths[i] coefficients. The table is dense too, with the axes rows, bands and
+// `statistics` (see Statistic). `addresses` has those of the bands, and then that of the table.
 void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths,
               const std::vector<int>& statistics, const std::vector<std::uintptr_t>& addresses,
               int threads);

@@ -1,7 +1,7 @@
-// Plans the kernels of row_features.cuh.
+// Plans the kernels of row_features.cuh. arguments.h describes the family.
 //
-// Each step takes as many levels as fit, and leaves its approximation to the next, in scratch of
-// the type in which it accumulates.
+// Each step takes as many levels as fit, and leaves its approximation to the next step. It does so
+// in scratch of the type in which it accumulates, so half types are not rounded on the way.
 #include <cmath>
 
 #include "cascade/cuda/rows/reduction_step.hpp"
@@ -12,19 +12,20 @@ namespace ptwt {
 namespace {
 
 constexpr int kTableSlot = 1;
-// What a run costs beside its coefficients, counted in coefficients.
+// A run costs as much as this many coefficients, on top of those that it has.
 constexpr int kRunOverhead = 10;
 
-// Where the bands of one step go.
+// Where the bands of one step go in the table.
 struct Destination {
-  Columns columns;  // of the step's first band, in a row of the table
-  bool is_full;
-  bool is_last;  // the approximation is a band
-  int bands;     // of the step
+  Columns columns;  // the places of the step's first band, within a row of the table
+  bool is_full;     // some wanted statistic needs the full summary
+  bool is_last;     // the step does the last level, so its approximation is a band
+  int bands;        // how many bands the step summarises
   int row_stride;
   int band_stride;
 };
 
+// Gives the statistics consecutive columns, from `first` on.
 Columns columns_of(const std::vector<int>& statistics, int first) {
   Columns columns;
   std::ranges::fill(columns.of, -1);
@@ -41,16 +42,18 @@ ScalarType real_type(ScalarType type) {
   return type == ScalarType::kDouble ? type : ScalarType::kFloat;
 }
 
+// The slot that the plan's next scratch tensor will have.
 int next_slot(const Plan& plan) {
   return plan.given_slots + static_cast<int>(plan.scratch_sizes.size());
 }
 
-// In elements.
+// The number of values in a summary.
 int summary_size(bool is_full) {
   return (is_full ? sizeof(Summary<float, true>) : sizeof(Summary<float, false>)) / sizeof(float);
 }
 
-// Dense along the untransformed axes, in their own order.
+// The strides of a tensor that has `row_stride` elements for each row, and is dense along the
+// untransformed axes in their own order. The bands take the place of the transformed axis.
 Sizes row_strides(const Step& step, int64 row_stride, int64 band_stride) {
   Sizes strides(step.shape.size(), band_stride);
   for (int axis = static_cast<int>(strides.size()) - 1; axis >= 0; --axis) {
@@ -73,8 +76,9 @@ int number_runs(FeaturesArguments& arguments, int run_length) {
   return runs;
 }
 
-// The length with which the threads are done first, if there is room for `most_runs` in each of
-// `rows` rows. It is odd, which keeps a warp off each other's banks.
+// Finds the run length with which `threads` threads finish `rows` rows soonest, if shared memory
+// has room for `most_runs` summaries a row. The length is odd, so that the threads of a warp read
+// different banks.
 int best_run_length(FeaturesArguments& arguments, int rows, int threads, int most_runs) {
   const int longest =
       greater(arguments.level[1].axis.length, arguments.level[arguments.levels].axis.length);
@@ -92,6 +96,9 @@ int best_run_length(FeaturesArguments& arguments, int rows, int threads, int mos
   return best;
 }
 
+// Plans one step: a launch of rows_features for each part of its batch, and one of merge_segments
+// if its rows are cut. The step's `bands` are the table and, unless it is the last step, the
+// scratch for its approximation.
 class FeaturesPlanner {
  public:
   FeaturesPlanner(const Step& step, const Destination& to, const DeviceLimits& limits, Plan& plan)
@@ -102,7 +109,7 @@ class FeaturesPlanner {
     const Part batch = whole_batch(step_);
     const std::size_t before = plan_.launches.size();
     for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes = fewer_lanes(lanes)) {
-      // All parts have one configuration, so that they cut their rows alike.
+      // All parts have one configuration, so they cut their rows alike and can share one merge.
       const auto config = rows_config(step_, limits_, lanes);
       if (config && add_launches(plan_.launches, batch, limits_,
                                  [&](const Part& part) { return plan_part(*config, part); })) {
@@ -110,7 +117,7 @@ class FeaturesPlanner {
         return true;
       }
       plan_.launches.resize(before);
-      // Fewer levels cost less than fewer lanes.
+      // Let the caller try fewer levels, which costs less than fewer lanes.
       if (step_.levels > 1) break;
     }
     return false;
@@ -121,17 +128,20 @@ class FeaturesPlanner {
     LaunchBuilder<FeaturesArguments> builder(step_, part);
     FeaturesArguments& arguments = builder.arguments;
     RowPlanner planner(arguments, config, step_, part);
+
+    // Cut the rows into segments, and see how many rows fit with one summary for each band.
     if (!planner.measure()) return std::nullopt;
     segments_ = static_cast<int>(arguments.segments.count.value);
     const int run_bytes = summary_size(to_.is_full) * real_bytes(step_.scalar) * config.lanes;
     const int most_items = planner.fit(limits_, to_.bands * run_bytes);
     if (most_items == 0) return std::nullopt;
 
+    // Cut the bands into runs.
     arguments.bands = make_divisor(to_.bands);
     for (int i = 0; i < to_.bands; ++i) {
       arguments.band[i].level = lesser(to_.bands - i, step_.levels);
     }
-    // The runs are those of a full block, so that a row's sums do not depend on its batch.
+    // The runs are chosen for a full block, so that a row's sums do not depend on its batch.
     const int room = limits_.shared_bytes_per_block - planner.place(most_items);
     const int run_length = best_run_length(arguments, most_items * config.lanes, config.threads,
                                            room / (most_items * run_bytes));
@@ -139,6 +149,7 @@ class FeaturesPlanner {
     arguments.run_length = make_divisor(run_length);
     arguments.runs = make_divisor(runs);
 
+    // Share out the batch, and place the bands and the summaries in shared memory.
     const int64 blocks = builder.bind_batch(config.lanes, most_items, segments_, limits_);
     const int items = arguments.batch.items_per_block;
     int shared_bytes = planner.place(items);
@@ -147,13 +158,15 @@ class FeaturesPlanner {
       arguments.band[i].buffer =
           i == 0 && to_.is_last ? level.approximation_buffer : level.detail_buffer;
     }
-    // Shared memory begins with the approximation of level 1, which is spent after level 2.
+    // Shared memory begins with the approximation of level 1, which is spent after level 2. The
+    // summaries take its place, at offset 0, if they fit.
     const int spent_bytes = arguments.level[1].detail_buffer.offset * real_bytes(step_.scalar);
     if (step_.levels == 1 || items * runs * run_bytes > spent_bytes) {
       arguments.summaries_offset = shared_bytes;
       shared_bytes += items * runs * run_bytes;
     }
 
+    // Bind the tensors and the taps.
     planner.bind(builder, arguments.signal, step_.signal, 0);
     planner.read_ahead(arguments.signal, step_.signal, blocks, limits_);
     arguments.stores_approximation = !to_.is_last;
@@ -176,6 +189,7 @@ class FeaturesPlanner {
     });
   }
 
+  // The scratch for the summaries of the segments. add_merge() adds it to the plan.
   Operand summaries() const {
     const int64 band_stride = int64{segments_} * summary_size(to_.is_full);
     return {next_slot(plan_), row_strides(step_, to_.bands * band_stride, band_stride)};
@@ -184,7 +198,7 @@ class FeaturesPlanner {
   void add_merge() {
     const int bytes = real_bytes(step_.scalar);
     const int64 rows = row_count(step_);
-    // The slices are about as many as they are long.
+    // A group has about as many threads as a slice has segments, which keeps both merges short.
     const int group =
         lesser<int>(static_cast<int>(std::bit_floor(static_cast<unsigned>(std::sqrt(segments_)))),
                     kMergeThreads);
@@ -243,7 +257,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
 
   Plan plan{.launches = {}, .given_slots = 2, .scratch_sizes = {}};
   for (int left = problem.levels; left > 0; left -= step.levels) {
-    // The first try that succeeds has the most levels.
+    // Try the most levels first, and take the first step that can be planned.
     for (step.levels = lesser(left, kMaxFusedLevels);; --step.levels) {
       if (step.levels == 0) return std::nullopt;
       const bool is_last = step.levels == left;
@@ -255,6 +269,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
                            .row_stride = row_stride,
                            .band_stride = band_stride};
 
+      // Unless this is the last step, its approximation needs scratch.
       Sizes shape = step.shape;
       const AxisFilter& filter = problem.filters[0];
       for (int level = 0; level < step.levels; ++level) {
@@ -265,6 +280,8 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
         step.bands.push_back({next_slot(plan), layout.dense_strides(shape)});
         plan.scratch_sizes.push_back(count_of(shape));
       }
+
+      // If the step can be planned, its approximation becomes the signal of the next.
       if (FeaturesPlanner(step, to, limits, plan).add()) {
         step.shape = shape;
         step.signal = step.bands.back();
@@ -275,7 +292,8 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
       if (!is_last) plan.scratch_sizes.pop_back();
     }
   }
-  // Scratch is counted in elements of the signal.
+
+  // The caller counts scratch in elements of the signal, which may be narrower than those stored.
   for (int64& size : plan.scratch_sizes) {
     size *= real_bytes(problem.scalar) / scalar_bytes(problem.scalar);
   }

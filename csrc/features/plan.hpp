@@ -1,5 +1,4 @@
-// The plan of the fused feature kernels. It takes a down problem along one axis, with its taps by
-// value. There is no plan if the kernels cannot do the problem.
+// The entry to the planner of row features. arguments.h describes the family.
 #pragma once
 
 #include <optional>
@@ -9,9 +8,13 @@
 
 namespace ptwt {
 
-// The slots are the signal and the table, of the type in which the signal is accumulated. The table
-// is dense: the untransformed axes in their order, the bands, and `statistics` (see Statistic). The
-// strides that the problem gives for bands mean nothing.
+// Plans a down problem along one axis, with its taps by value. Returns nothing if the kernels
+// cannot do it.
+//
+// The plan's slots are the signal and the table, which has the type in which the signal is
+// accumulated. The table is dense. Its axes are the untransformed ones in their order, then the
+// bands, then `statistics` (see Statistic). The strides that the problem gives for bands are
+// ignored.
 std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>& statistics,
                                   const DeviceLimits& limits);
 

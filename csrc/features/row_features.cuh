@@ -1,8 +1,4 @@
-// The statistics of the bands of rows_down, which never leave shared memory.
-//
-// After the last level all bands are still there. Each thread summarises one run of one band, and
-// then one thread merges the runs of a band. The segments of a long row leave their summaries to
-// merge_segments.
+// The kernels of row features. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/rows/levels.cuh"
@@ -11,6 +7,7 @@
 
 namespace ptwt {
 
+// kIsFull chooses the full summary. The other template arguments are those of rows_down.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, bool kIsFull>
 PTWT_KERNEL(kThreads, 1)
 rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
@@ -23,24 +20,27 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   const RowMargins<kLanes, kThreads, Block> margins(block);
 
+  // Load the rows, and fill the margin tables while the loads are under way.
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // all threads wait for each other's loads and table entries
 
+  // Filter all levels. Their bands stay in shared memory.
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
-      block_barrier();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the threads that write the margins
     }
     LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
         .filter(taps);
-    block_barrier();  // the next level and the runs wait for the whole band
+    block_barrier();  // the next level and the runs wait for all chunks of this level
   }
   if (arguments.stores_approximation) {
     block.template store_share<false, Real>(arguments.approximation);
   }
 
+  // The summaries lie in the order (item, run, lane), and a thread keeps to one lane.
   const int bands = static_cast<int>(arguments.bands.value);
   const int run_length = static_cast<int>(arguments.run_length.value);
   const int lane = block.own_lane();
@@ -49,6 +49,8 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     return all + (item * static_cast<int>(arguments.runs.value) + run) * kLanes + lane;
   };
 
+  // Summarise the runs. They count from the start of the block's share of a band, so a segment,
+  // whose share is shorter than its band, may have runs to spare.
   block.for_each_piece(block.pieces(arguments.runs), [&](int item, int run) {
     int index = bands - 1;
     while (run < arguments.band[index].first_run) --index;
@@ -59,8 +61,9 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     *summary(item, run) =
         summarise<kIsFull, kLanes>(block.row(band.buffer, item, lane) + begin * kLanes, count);
   });
-  block_barrier();  // a band waits for all its runs
+  block_barrier();  // the thread that merges a band waits for those that summarise its runs
 
+  // Merge the runs of each band, and write its statistics or, for a segment, its summary.
   block.for_each_piece(block.pieces(arguments.bands), [&](int item, int index) {
     if (lane >= block.share.lanes) return;
     const BandRuns& band = arguments.band[index];
@@ -76,8 +79,9 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
   });
 }
 
-// A group of threads takes a band of a row. Each merges a slice of its segments, and the first one
-// merges the slices.
+// Finishes the table for rows that were cut into segments. A group of threads takes one band of one
+// row, which is a *job*. Each thread merges a *slice* of consecutive segments into shared memory,
+// and the group's first thread merges the slices.
 template <class Real, bool kIsFull>
 PTWT_KERNEL(kMergeThreads, 1)
 merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
@@ -105,7 +109,7 @@ merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
       store_statistics(row, arguments.columns,
                        merge<1>(slices, ceil_div(arguments.segments, arguments.slice)));
     }
-    block_barrier();  // the next band waits until these slices have been read
+    block_barrier();  // the next job's writes wait until the first threads have read the slices
   }
 }
 

@@ -6,7 +6,7 @@ namespace ptwt {
 // ptwt_fast/_transforms/features/native.py has the same list.
 enum Statistic {
   kEnergy,
-  kRelativeEnergy,  // the kernels give the energy, since they need not see all bands at once
+  kRelativeEnergy,  // the kernels give the energy, and Python divides it by that of all bands
   kMean,
   kMeanAbs,
   kStd,

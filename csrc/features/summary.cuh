@@ -1,6 +1,8 @@
-// Summaries of coefficients: how they are made, merged and turned into statistics.
+// Summaries of coefficients: how they are made, merged and turned into statistics. arguments.h
+// describes the family.
 //
-// docs/features.md defines the statistics. Sums run in a fixed order, and NaN spreads to all.
+// docs/features.md defines the statistics. Sums run in a fixed order, and a coefficient that is NaN
+// makes every statistic of its band NaN.
 #pragma once
 
 #include "cuda/device/scalar.cuh"
@@ -14,31 +16,34 @@ PTWT_INLINE constexpr Real least_normal() {
   return static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
 }
 
+// Returns 1 / squares, or 0 for a sum of squares that counts as 0.
 template <class Real>
 PTWT_INLINE Real inverse_of(Real squares) {
   return squares < least_normal<Real>() ? Real(0) : reciprocal(squares);
 }
 
-// A statistic that ignores the scale, or NaN if the inverse of these squares has been lost.
+// Entropy, skew and kurtosis divide by a sum of squares. This returns NaN in place of such a
+// statistic if the sum is so large that its inverse has lost precision.
 template <class Real>
 PTWT_INLINE Real unless_overflowed(Real squares, Real statistic) {
   return squares <= 1 / least_normal<Real>() ? statistic : Real(float_from_bits(0x7fc00000));
 }
 
-// Keeps what the rounding of a large mean loses.
+// Sets the mean to near + offset, as a rounded centre and the error of that rounding.
 template <class Real, bool kIsFull>
 PTWT_INLINE void set_mean(Summary<Real, kIsFull>& summary, Real near, Real offset) {
   summary.centre = near + offset;
   summary.offset = near - summary.centre + offset;
 }
 
-// Of `count` coefficients, at least one, that lie kStride apart.
+// Summarises `count` coefficients, at least one, that lie kStride elements apart.
 template <bool kIsFull, int kStride, class Real>
 PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
   Summary<Real, kIsFull> own = {};
   own.count = static_cast<Real>(count);
 
-  // The first value is one of few, so it lies near enough to the mean to take moments about.
+  // Take the energy, the mean and the deviance in one pass. A run is short, so its first value lies
+  // near enough to the mean to take the moments about it.
   const Real first = values[0];
   Real sum = 0;
   Real squares = 0;
@@ -54,7 +59,9 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
   own.deviance = greater(squares - sum * offset, Real(0));
   set_mean(own, first, offset);
 
-  // Logarithms of the squares themselves would spare this pass, but be large and cancel.
+  // Take the entropy in a second pass, now that the energy is known. Logarithms of the squares
+  // themselves would spare this pass, but they would be large and cancel. Adding the least normal
+  // number keeps the logarithm of a zero finite.
   const Real inverse_energy = inverse_of(own.energy);
 #pragma unroll 8
   for (int i = 0; i < count; ++i) {
@@ -63,6 +70,7 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
     own.entropy -= share * binary_logarithm(share);
   }
 
+  // Take the rest in a third pass, since the higher moments need the mean and the deviance.
   if constexpr (kIsFull) {
     const Real scale = square_root(inverse_of(own.deviance));
     int crossings = 0;
@@ -84,7 +92,7 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
   return own;
 }
 
-// Of `count` neighbours, at least one, whose summaries lie kStride apart.
+// Merges `count` summaries of neighbours, at least one, that lie kStride summaries apart.
 template <int kStride, class Real, bool kIsFull>
 PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, int count) {
   Summary<Real, kIsFull> all = {};
@@ -95,6 +103,7 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
     for (int i = 0; i < count; ++i) visit(Summary<Real, false>(parts[i * kStride]));
   };
 
+  // Add up the counts and the energies, and find the common mean.
   Real sum = 0;
   for_each_part([&](const auto& part) {
     all.count += part.count;
@@ -102,6 +111,8 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
     all.energy += part.energy;
   });
   set_mean(all, all.centre, sum * reciprocal(all.count));
+
+  // Each part adds its own deviance and entropy, and a term for its place within the whole.
   const Real inverse_energy = inverse_of(all.energy);
   for_each_part([&](const auto& part) {
     const Real distance = offset_of(part) - all.offset;
@@ -110,6 +121,7 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
     all.entropy += share * (part.entropy - binary_logarithm(share + least_normal<Real>()));
   });
 
+  // Merge the rest. A sign may also change between the end of a part and the start of the next.
   if constexpr (kIsFull) {
     const Real scale = square_root(inverse_of(all.deviance));
     all.first = all.last = parts[0].first;
@@ -121,7 +133,9 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
       all.magnitude += part.magnitude;
       all.largest = greater(all.largest, part.largest);
 
-      // The binomial theorem, for scores that are `spread` times the part's own plus `distance`.
+      // Move the part's higher moments to the common mean and scale. A score in the whole is
+      // `spread` times the score in the part plus `distance`, and the binomial theorem gives its
+      // powers.
       const Real spread = square_root(part.deviance) * scale;
       const Real distance = (offset_of(part) - all.offset) * scale;
       const Real second = spread * spread;
@@ -135,6 +149,7 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
   return all;
 }
 
+// Works out the wanted statistics of a band, and writes them to their columns of `row`.
 template <class Real, bool kIsFull>
 PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
                                   const Summary<Real, kIsFull>& band) {
@@ -146,13 +161,14 @@ PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
   put(kMean, [&] { return band.centre; });
   put(kStd, [&] { return square_root(band.deviance / band.count); });
   put(kRms, [&] { return square_root(band.energy / band.count); });
+  // The factor is ln 2, which turns bits into nats.
   put(kEntropy, [&] {
     return unless_overflowed(band.energy,
                              greater(band.entropy, Real(0)) * Real(0.6931471805599453));
   });
 
   if constexpr (kIsFull) {
-    // Comparisons pass over NaN, but the energy holds it.
+    // Comparisons pass over a NaN, so the maximum and the crossings take it from the energy.
     const bool has_nan = band.energy != band.energy;
     const bool is_flat = band.deviance < band.count * least_normal<Real>();
     put(kMeanAbs, [&] { return band.magnitude / band.count; });
