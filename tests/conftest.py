@@ -46,6 +46,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "dispatch: tests what lies above the kernels; not emulated")
     config.addinivalue_line("markers", "sanitized: also runs under --emulate, for its sanitizers")
     config.addinivalue_line("markers", "thorough: a costly repetition; runs only with --thorough")
+    config.addinivalue_line(
+        "markers",
+        "more_variants: builds further variants of kernels that other tests emulate, so under"
+        " --emulate it waits for --thorough",
+    )
     # The tensors are small, and several test processes may share the cores.
     torch.set_num_threads(1)
     # torch's compiler makes so many objects that frequent collections slow it down.
@@ -68,6 +73,8 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     for item in items:
         subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
+        if subject and subject.more_variants:
+            item.add_marker(pytest.mark.more_variants)
         for start, reason in subject.exempt.items() if subject else ():
             if item.name.startswith(start):
                 item.add_marker(pytest.mark.skip(reason=reason))
@@ -86,7 +93,8 @@ def _is_chosen(item, config):
     if config.getoption("family") and _family_of(item) != config.getoption("family"):
         return False
     marks = {mark.name for mark in item.iter_markers()}
-    if "thorough" in marks and not config.getoption("thorough"):
+    repetitions = {"thorough", "more_variants"} if config.getoption("emulate") else {"thorough"}
+    if marks & repetitions and not config.getoption("thorough"):
         return False
     if not config.getoption("emulate") or "sanitized" in marks:
         return True

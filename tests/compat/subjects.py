@@ -18,6 +18,20 @@ def _synthesis(approximation, *details):
 
 
 SUBJECTS = [
-    Subject("boundary_wavedec", ["dwt_down"], _analysis, lambda b, n: [(b, 2, n + 2)], _EXEMPT),
-    Subject("boundary_waverec2", ["dwt_up"], _synthesis, lambda b, n: [(b, 2, n)] * 4, _EXEMPT),
+    Subject(
+        "boundary_wavedec",
+        ["dwt_down"],
+        _analysis,
+        lambda b, n: [(b, 2, n + 2)],
+        _EXEMPT,
+        more_variants=True,
+    ),
+    Subject(
+        "boundary_waverec2",
+        ["dwt_up"],
+        _synthesis,
+        lambda b, n: [(b, 2, n)] * 4,
+        _EXEMPT,
+        more_variants=True,
+    ),
 ]

@@ -113,8 +113,20 @@ def test_func_inside_compile(device, subject, transform):
     assert_close(compiled(*inputs), expected(transformed, inputs))
 
 
-@pytest.mark.parametrize("strict", [False, True])
-@every_subject
+# Every subject meets the exporter that is not strict in the next test.
+@pytest.mark.parametrize(
+    ("subject", "strict"),
+    [
+        pytest.param(
+            subject,
+            strict,
+            id=f"{subject.name}-{strict}",
+            marks=() if strict or subject.basic else pytest.mark.thorough,
+        )
+        for subject in SUBJECTS
+        for strict in (False, True)
+    ],
+)
 def test_export_save_and_load(device, subject, strict):
     inputs = subject.inputs(device, batch=13)
     batch = torch.export.Dim("batch")

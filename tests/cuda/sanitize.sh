@@ -25,7 +25,7 @@ tests_of() {
 # The families that have kernels are those with a reach.py.
 if [ $# -eq 0 ] || [ -f "tests/$1/reach.py" ]; then
   mapfile -t tests < <(for file in tests/${1:-*}/reach.py; do tests_of "${file%/*}"; done)
-  set -- "${tests[@]}" -k cuda "${@:2}"
+  set -- "${tests[@]}" --thorough -k cuda "${@:2}"
 fi
 
 # The caching allocator would hide an overrun inside one of its large blocks.
@@ -57,7 +57,8 @@ for tool in memcheck racecheck; do
   for shard in "$logs"/tests*; do
     mapfile -t tests <"$shard"
     log=$logs/$tool${shard##*/tests}
-    sanitize $tool -m pytest -q -x --tb=short -p no:cacheprovider "${tests[@]}" >"$log" 2>&1 &
+    sanitize $tool -m pytest -q -x --tb=short -p no:cacheprovider --thorough "${tests[@]}" \
+      >"$log" 2>&1 &
     processes[$log]=$!
   done
 done

@@ -87,8 +87,14 @@ SUBJECTS = [
         basic=True,
     ),
     Subject("layouts", [], _layouts, lambda b, n: [(b, 2, n)] * 4),
-    Subject("composed", ["dwt_down", "dwt_up"], _composed, lambda b, n: [(b, 2, n)]),
     Subject(
-        "operator_transposes", ["dwt_down", "dwt_up"], _transposes, lambda b, n: [(b, 2, 9, n)]
+        "composed", ["dwt_down", "dwt_up"], _composed, lambda b, n: [(b, 2, n)], more_variants=True
+    ),
+    Subject(
+        "operator_transposes",
+        ["dwt_down", "dwt_up"],
+        _transposes,
+        lambda b, n: [(b, 2, 9, n)],
+        more_variants=True,
     ),
 ]

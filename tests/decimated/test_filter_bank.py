@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 import ptwt_fast
 
 from ..support.conformance import assert_conforms, with_gradients
+from ..support.marks import more_variants
 from ..support.oracle import MODES, assert_close, filter_bank, magnitude, pywavelets, random_like
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
@@ -25,6 +26,7 @@ def as_wavelet(filters):
     return pywt.Wavelet("custom", filter_bank=[taps.tolist() for taps in filters])
 
 
+@pytest.mark.more_variants
 @learnt_or_fixed
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("taps", [3, 4])
@@ -41,7 +43,7 @@ def test_a_bank_equals_the_wavelet_of_its_filters(device, taps, mode, learnt):
 
 @learnt_or_fixed
 @pytest.mark.parametrize("leading", [(3,), (2, 1), (2, 3), (1, 1)], ids=str)
-@pytest.mark.parametrize("axes", [(2, 3), (3, 0), (2, 1), (0, 1)], ids=str)
+@pytest.mark.parametrize("axes", [(2, 3), *map(more_variants, [(3, 0), (2, 1), (0, 1)])], ids=str)
 def test_leading_axes_broadcast_against_the_untransformed_axes(device, axes, leading, learnt):
     filters = random(4, *leading, 4, device=device).requires_grad_(learnt)
     bank = ptwt_fast.FilterBank(*filters)
@@ -69,6 +71,7 @@ def test_tap_gradients(device, leading, length, mode):
     assert_conforms(with_gradients(round_trip), [tensor.requires_grad_() for tensor in inputs])
 
 
+@pytest.mark.more_variants
 def test_banks_and_names_mix_along_three_axes(device):
     def round_trip(data, first, last):
         wavelets = [ptwt_fast.FilterBank(*first), "db2", ptwt_fast.FilterBank(*last)]

@@ -18,7 +18,7 @@ from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
-from .. import emulation
+from ..emulation import HOPPER, SMALL, TINY_GRID
 from ..support import native_calls
 from ..support.kernel_checks import (
     MODES,
@@ -32,13 +32,10 @@ from ..support.kernel_checks import (
     strided,
     with_a_nan,
 )
+from ..support.marks import more_variants, thorough
 
 
-def _thorough(value):
-    return pytest.param(value, marks=pytest.mark.thorough)
-
-
-@pytest.mark.parametrize("filter_length", [2, 4, 6, 8])
+@pytest.mark.parametrize("filter_length", [2, more_variants(4), 6, 8])
 def test_every_short_row(backends_for, device, filter_length):
     backends, rng = backends_for(), random.Random(1)
     for mode, length in itertools.product(MODES, range(1, 2 * filter_length + 4)):
@@ -46,8 +43,17 @@ def test_every_short_row(backends_for, device, filter_length):
         check(backends, device, rng, (rng.choice([1, 3, 70]), length), cascade)
 
 
-@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
-@pytest.mark.parametrize("filter_length", [2, 6, 8, 20])
+@pytest.mark.parametrize(
+    ("filter_length", "gpu"),
+    [
+        (2, HOPPER),
+        (6, HOPPER),
+        (8, HOPPER),
+        (8, SMALL),
+        more_variants(20, HOPPER),
+        *(more_variants(length, SMALL) for length in (2, 6, 20)),
+    ],
+)
 def test_rows_in_segments(backends_for, device, gpu, filter_length):
     backends, rng = backends_for(gpu), random.Random(2)
     for mode, _ in itertools.product(MODES, range(3)):
@@ -59,7 +65,8 @@ def test_rows_in_segments(backends_for, device, gpu, filter_length):
 
 
 @pytest.mark.parametrize(
-    "filter_lengths", [(2, 2), (8, 8), (4, 6), (2, 2, 2), (8, 8, 8), (6, 2, 4)]
+    "filter_lengths",
+    [(2, 2), (8, 8), (4, 6), more_variants((2, 2, 2)), more_variants((8, 8, 8)), (6, 2, 4)],
 )
 def test_small_tiles(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(3)
@@ -71,9 +78,21 @@ def test_small_tiles(backends_for, device, filter_lengths):
         check(backends, device, rng, shape, cascade)
 
 
-@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
 @pytest.mark.parametrize(
-    "filter_lengths", [(2, 2), (8, 8), (6, 2, 4), *map(_thorough, [(4, 6), (2, 2, 2), (8, 8, 8)])]
+    ("filter_lengths", "gpu"),
+    [
+        ((2, 2), HOPPER),
+        ((8, 8), HOPPER),
+        ((6, 2, 4), HOPPER),
+        ((8, 8), SMALL),
+        more_variants((2, 2), SMALL),
+        more_variants((6, 2, 4), SMALL),
+        *(
+            thorough(*case)
+            for case in itertools.product([(4, 6), (2, 2, 2), (8, 8, 8)], [HOPPER, SMALL])
+        ),
+    ],
+    ids=str,
 )
 def test_many_tiles(backends_for, device, gpu, filter_lengths):
     backends, rng = backends_for(gpu), random.Random(4)
@@ -97,18 +116,18 @@ def test_the_longest_filters_of_tiles(backends_for, device, filter_lengths):
         check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
-@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), thorough((8, 8, 8))])
 def test_tall_tiles_of_volumes(backends_for, device, filter_lengths):
-    backends, rng = backends_for(emulation.SMALL), random.Random(17)
+    backends, rng = backends_for(SMALL), random.Random(17)
     for mode in MODES:
         shape = (1, rng.randint(17, 30), rng.randint(300, 500), rng.randint(1, 6))
         cascade = random_cascade(rng, [1, 2, 3], [mode] * 3, filter_lengths, 1)
         check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
-@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), _thorough((8, 8, 8))])
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), thorough((8, 8, 8))])
 def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengths):
-    backends, rng = backends_for(emulation.SMALL), random.Random(23)
+    backends, rng = backends_for(SMALL), random.Random(23)
     with caplog.at_level(logging.DEBUG, "ptwt_fast"):
         for mode, batch in itertools.product(MODES, [(1, 1), (2, 3)]):
             shape = (*batch, rng.randint(37, 46), rng.randint(19, 22), rng.randint(19, 60))
@@ -119,7 +138,7 @@ def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengt
 
 @pytest.mark.parametrize(
     "filter_lengths",
-    [(8, 8), (10, 2), *map(_thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],
+    [(8, 8), more_variants((10, 2)), *map(thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],
 )
 def test_two_levels_of_planes(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(15)
@@ -133,7 +152,7 @@ def test_two_levels_of_planes(backends_for, device, filter_lengths):
 
 
 @pytest.mark.parametrize(
-    "filter_lengths", [(8, 8), *map(_thorough, [(10, 2), (2, 10), (4, 6), (6, 12)])]
+    "filter_lengths", [(8, 8), *map(thorough, [(10, 2), (2, 10), (4, 6), (6, 12)])]
 )
 def test_planes_whose_margins_cross(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(22)
@@ -145,15 +164,14 @@ def test_planes_whose_margins_cross(backends_for, device, filter_lengths):
         check(backends, device, rng, (2, height, width), cascade, make=with_a_nan)
 
 
-@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.SMALL])
+@pytest.mark.parametrize("gpu", [HOPPER, more_variants(SMALL)])
 @pytest.mark.parametrize(
     ("filter_length", "dtype"),
     [
         (8, torch.float32),
-        *(
-            pytest.param(*each, marks=pytest.mark.thorough)
-            for each in [(2, torch.float32), (4, torch.bfloat16), (14, torch.float64)]
-        ),
+        thorough(2, torch.float32),
+        thorough(4, torch.bfloat16),
+        thorough(14, torch.float64),
     ],
     ids=str,
 )
@@ -194,9 +212,24 @@ def test_a_constant_is_extrapolated_exactly(backends_for, device, filter_lengths
 
 
 @pytest.mark.parametrize(
-    "lanes", [2, 3, _thorough(8), _thorough(12), 19, _thorough(20), _thorough(51)]
+    ("filter_lengths", "lanes"),
+    [
+        ((8,), 2),
+        ((8,), 3),
+        ((8,), 19),
+        more_variants((4, 6), 2),
+        ((4, 6), 3),
+        ((4, 6), 19),
+        ((2, 4, 4), 2),
+        more_variants((2, 4, 4), 3),
+        more_variants((2, 4, 4), 19),
+        *(
+            thorough(*case)
+            for case in itertools.product([(8,), (4, 6), (2, 4, 4)], [8, 12, 20, 51])
+        ),
+    ],
+    ids=str,
 )
-@pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (2, 4, 4)])
 def test_lanes(backends_for, device, lanes, filter_lengths):
     backends, rng = backends_for(), random.Random(6)
     axes = range(1, 1 + len(filter_lengths))
@@ -213,10 +246,9 @@ def test_lanes(backends_for, device, lanes, filter_lengths):
     ("filter_length", "dtype"),
     [
         (10, torch.float32),
-        *(
-            pytest.param(*each, marks=pytest.mark.thorough)
-            for each in [(4, torch.bfloat16), (14, torch.float64), (42, torch.float32)]
-        ),
+        thorough(4, torch.bfloat16),
+        thorough(14, torch.float64),
+        thorough(42, torch.float32),
     ],
     ids=str,
 )
@@ -230,11 +262,24 @@ def test_columns(backends_for, device, filter_length, dtype):
         )
 
 
+OTHER_DTYPES = [torch.float64, torch.float16, torch.bfloat16, torch.complex64]
+
+
 @pytest.mark.parametrize(
-    "dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64], ids=str
-)
-@pytest.mark.parametrize(
-    "filter_lengths", [(8,), (2, 2), (4, 6), *map(_thorough, [(2,), (6, 2, 4)])]
+    ("filter_lengths", "dtype"),
+    [
+        *(((8,), dtype) for dtype in OTHER_DTYPES),
+        more_variants((2, 2), torch.float64),
+        more_variants((2, 2), torch.float16),
+        ((2, 2), torch.bfloat16),
+        ((2, 2), torch.complex64),
+        ((4, 6), torch.float64),
+        ((4, 6), torch.float16),
+        more_variants((4, 6), torch.bfloat16),
+        more_variants((4, 6), torch.complex64),
+        *(thorough(*case) for case in itertools.product([(2,), (6, 2, 4)], OTHER_DTYPES)),
+    ],
+    ids=str,
 )
 def test_dtypes(backends_for, device, dtype, filter_lengths):
     backends, rng = backends_for(), random.Random(7)
@@ -246,8 +291,16 @@ def test_dtypes(backends_for, device, dtype, filter_lengths):
         check(backends, device, rng, shape, cascade, dtype)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("count", "dtype"),
+    [
+        *((count, torch.float32) for count in (1, 2, 3)),
+        more_variants(1, torch.bfloat16),
+        (2, torch.bfloat16),
+        more_variants(3, torch.bfloat16),
+    ],
+    ids=str,
+)
 def test_two_taps_at_every_alignment(backends_for, device, dtype, count):
     backends, rng = backends_for(), random.Random(13)
     axes = range(1, 1 + count)
@@ -275,8 +328,17 @@ def test_bands_of_rows_at_every_alignment(backends_for, device, dtype):
         check(backends, device, rng, shape, cascade, dtype, make)
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 4])
-@pytest.mark.parametrize("make", [strided, channels_last])
+@pytest.mark.parametrize(
+    ("make", "count"),
+    [
+        (strided, 1),
+        (strided, 2),
+        (strided, 3),
+        more_variants(strided, 4),
+        (channels_last, 2),
+        *(more_variants(channels_last, count) for count in (1, 3, 4)),
+    ],
+)
 def test_any_axes_and_strides(backends_for, device, count, make):
     backends, rng = backends_for(), random.Random(8)
     for mode, _ in itertools.product(MODES, range(2)):
@@ -287,7 +349,9 @@ def test_any_axes_and_strides(backends_for, device, count, make):
         check(backends, device, rng, shape, cascade, make=make)
 
 
-@pytest.mark.parametrize("filter_lengths", [(102,), (130,), (42, 4), (14, 4, 4), (200, 2)])
+@pytest.mark.parametrize(
+    "filter_lengths", [(102,), (130,), more_variants((42, 4)), more_variants((14, 4, 4)), (200, 2)]
+)
 def test_long_filters(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(9)
     axes = range(len(filter_lengths))
@@ -300,7 +364,7 @@ def test_long_filters(backends_for, device, filter_lengths):
 
 @pytest.mark.parametrize("filter_lengths", [(8,), (4, 6), (6, 2, 4)])
 def test_a_batch_beyond_the_grid_is_split(backends_for, device, filter_lengths):
-    backends, rng = backends_for(emulation.TINY_GRID), random.Random(10)
+    backends, rng = backends_for(TINY_GRID), random.Random(10)
     axes = range(2, 2 + len(filter_lengths))
     for sizes in {1: [(900,), (40000,)], 2: [(20, 90), (200, 9)], 3: [(3, 9, 50)]}[len(axes)]:
         cascade = random_cascade(rng, axes, [SMOOTH] * len(axes), filter_lengths, 2)
@@ -309,7 +373,9 @@ def test_a_batch_beyond_the_grid_is_split(backends_for, device, filter_lengths):
         )
 
 
-@pytest.mark.parametrize("in_memory", [(True,), (True, True), (False, True), (True, False, True)])
+@pytest.mark.parametrize(
+    "in_memory", [(True,), (True, True), more_variants((False, True)), (True, False, True)]
+)
 def test_tap_tensors(backends_for, device, in_memory):
     backends, rng = backends_for(), random.Random(11)
     axes = range(2, 2 + len(in_memory))
@@ -326,7 +392,7 @@ def test_tap_tensors(backends_for, device, in_memory):
         check(backends, device, rng, shape, cascade._replace(taps=taps), tap_tensors=tensors)
 
 
-@pytest.mark.parametrize("gpu", [emulation.HOPPER, emulation.TINY_GRID])
+@pytest.mark.parametrize("gpu", [HOPPER, TINY_GRID])
 @pytest.mark.parametrize(
     ("filter_length", "dtype"), [(4, torch.float32), (10, torch.complex128), (2, torch.bfloat16)]
 )

@@ -10,6 +10,7 @@ import torch
 
 import ptwt_fast
 
+from ..support.marks import more_variants
 from ..support.oracle import (
     MODES,
     assert_close,
@@ -36,7 +37,7 @@ def test_every_wavelet_in_every_mode(device, wavelet):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("wavelet", ["haar", "db2", "db6"])
+@pytest.mark.parametrize("wavelet", ["haar", "db2", more_variants("db6")])
 def test_every_short_length(device, wavelet, mode):
     for length in range(3 if "reflect" in mode else 1, 28):
         data = signal(2, length, device=device)

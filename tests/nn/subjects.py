@@ -14,5 +14,11 @@ def _lattice_and_loss(signal, angles):
 
 
 SUBJECTS = [
-    Subject("lattice_and_loss", ["dwt_down"], _lattice_and_loss, lambda b, n: [(b, 2, n), (2, 2)]),
+    Subject(
+        "lattice_and_loss",
+        ["dwt_down"],
+        _lattice_and_loss,
+        lambda b, n: [(b, 2, n), (2, 2)],
+        more_variants=True,
+    ),
 ]

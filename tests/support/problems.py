@@ -32,10 +32,10 @@ def _variants(filter_lengths_by_dtype):
 
 
 # The emulation takes the fewest, or with --thorough the few.
-FEWEST_VARIANTS = _variants({float32: [(8,), (2, 2), (8, 8)], float64: [(4,)]})
+FEWEST_VARIANTS = _variants({float32: [(8,)], float64: [(4,)]})
 FEW_VARIANTS = FEWEST_VARIANTS + _variants(
     {
-        float32: [(2,), (4, 4, 4)],
+        float32: [(2,), (2, 2), (8, 8), (4, 4, 4)],
         float64: [(40,), (4, 4), (6, 2), (2, 4, 6), (2, 4, 2, 4)],
         float16: [(4,)],
         bfloat16: [(2, 2)],
