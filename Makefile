@@ -7,6 +7,8 @@ TORCH ?= torch
 JOBS ?= auto
 # Any value adds the tests that are marked `thorough`.
 THOROUGH ?=
+# For test-family: a folder of tests/, such as packets.
+FAMILY ?=
 
 BIN := $(VENV)/bin
 STAMPS := $(VENV)/stamps
@@ -21,6 +23,7 @@ NATIVE_SOURCES := pyproject.toml $(NATIVE_FILES) $(FILE_LIST_STAMP)
 # An sdist, and a wheel built from it.
 BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
+KERNEL_TESTS = $(wildcard tests/$(FAMILY)/test_*kernels.py)
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.hpp' -o -name '*.cuh' -o -name '*.cpp')
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
@@ -30,7 +33,7 @@ SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 OMP_NU
   PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: demo set-up test test-plain test-emulated test-wheel lint docs benchmark
+.PHONY: demo set-up test test-plain test-emulated test-family test-wheel lint docs benchmark
 
 demo: $(STAMPS)/package
 	$(BIN)/python -m ptwt_fast
@@ -46,6 +49,15 @@ test-plain: $(STAMPS)/package $(STAMPS)/extra-test
 test-emulated: $(STAMPS)/package $(STAMPS)/sanitized $(STAMPS)/extra-test
 	$(SANITIZE) $(BIN)/python -m tests.emulation.canary
 	$(SANITIZE) $(PYTEST) --emulate --capture=sys
+
+# The quick loop: one family's folder, and its share of the tests that all families have in common.
+# It leaves out the slow compilers, and emulates without sanitizers, which needs no second build of
+# the extension.
+test-family: $(STAMPS)/package $(STAMPS)/extra-test
+	$(if $(FAMILY),,$(error Name a folder of tests/, as in `make test-family FAMILY=packets`))
+	$(PYTEST) --family $(FAMILY) -m 'not slow' tests/$(FAMILY) tests/conformance \
+	  tests/cuda/test_compilation.py
+	$(if $(KERNEL_TESTS),$(PYTEST) --emulate -m 'not sanitized' $(KERNEL_TESTS))
 
 test-wheel: $(STAMPS)/package $(STAMPS)/extra-test
 	test -f dist/*.whl && test -z "$$(find ptwt_fast csrc \( -name '*.py*' -o -name '*.cuh' \) \

@@ -42,7 +42,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: compiles too much to run under --emulate")
+    config.addinivalue_line("markers", "slow: compiles too much for --emulate and test-family")
     config.addinivalue_line("markers", "dispatch: tests what lies above the kernels; not emulated")
     config.addinivalue_line("markers", "sanitized: also runs under --emulate, for its sanitizers")
     config.addinivalue_line("markers", "thorough: a costly repetition; runs only with --thorough")
@@ -138,8 +138,11 @@ def backends_for(device, request):
     def backends(gpu=emulation.HOPPER):
         if device == "cuda":
             return [NATIVE["cuda"]]
-        is_emulated = request.config.getoption("--emulate")
-        return [emulation.emulated_backend(gpu), *cpu_backends()] if is_emulated else cpu_backends()
+        if not request.config.getoption("emulate"):
+            return cpu_backends()
+        # tests/cpu/test_generated.py takes the other instruction sets through the sanitizers.
+        count = None if request.config.getoption("thorough") else 1
+        return [emulation.emulated_backend(gpu), *cpu_backends()[:count]]
 
     return backends
 

@@ -45,7 +45,11 @@ def test_the_problems_reach_every_kernel():
         assert reached == defined
 
 
-@pytest.mark.parametrize(("major", "architecture"), TARGETS)
+# `make test-family` leaves out what is slow, and so compiles for one target.
+@pytest.mark.parametrize(
+    ("major", "architecture"),
+    [pytest.param(*each, marks=() if each == (13, 90) else pytest.mark.slow) for each in TARGETS],
+)
 @pytest.mark.parametrize("family", REACH)
 def test_the_kernels_compile(cache, family, major, architecture):
     nvrtc = nvrtc_of(major)
