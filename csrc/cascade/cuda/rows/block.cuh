@@ -1,10 +1,22 @@
-// What a block of rows.cuh works on.
+// What a block of the rows family works on. arguments.h describes the family.
 //
-// A row that does not fit is cut into overlapping *segments*. A segment is transformed as if it
-// were a whole row, and the block stores only its *share* of the results, which the false ends of
-// the segment do not reach. Segments begin at multiples of 2^levels and are as long as the row
-// modulo 2^levels, so at every level they decimate in step with it. If the mode wraps, the first
-// and the last segment are the row with its middle cut out, so that they hold both true ends.
+// A row that does not fit a block is cut into overlapping *segments*. A segment is transformed as
+// if it were a whole row, so its results are wrong near a *false end*, one that is not an end of
+// the row. The block stores only its *share* of the results, and a *halo* keeps the false ends away
+// from that. Segments begin at multiples of 2^levels and are as long as the row modulo 2^levels, so
+// at every level they decimate in step with the row.
+//
+// Two levels of 4 taps down a float32 row of 10000 samples, in the mode symmetric, take three
+// segments of 3340 samples. These filters look only to the left, so only that side has a halo:
+//
+//   segment   holds the samples   its share       which at level 2 begins at coefficient
+//   0            0 to 3339           0 to 3339       0
+//   1         3332 to 6671        3340 to 6667     835
+//   2         6660 to 9999        6668 to 9999    1667
+//
+// If the mode wraps, each margin is made from the far end of the row. The first and the last
+// segment are then the row with its middle cut out, so that they hold both true ends. The two parts
+// meet at the *seam*.
 #pragma once
 
 #include "cascade/cuda/rows/copy.cuh"
@@ -12,21 +24,23 @@
 
 namespace ptwt {
 
+// One segment of a row. All numbers are in samples of the signal.
 struct Segment {
   bool is_first;
   bool is_last;
-  int share_begin;
-  int share_end;
-  int origin;  // of the part that holds the share
-  // Positions before the seam are samples of the row from `origin_before`, the others from
-  // `origin_after`.
+  int share_begin;  // in the row
+  int share_end;    // in the row; the last segment's share goes to the row's end instead
+  int origin;       // position p of the share is sample p + origin of the row
+  // Position p is sample p + origin_before of the row if it lies before the seam, and sample p +
+  // origin_after if not. A segment in one part has its seam at 0.
   int seam;
   int origin_before;
   int origin_after;
-  bool true_end[2];
+  bool true_end[2];  // by side: whether this end of the segment is an end of the row
 
   PTWT_INLINE Segment(const RowsArguments& arguments, int index) {
     const RowSegments& segments = arguments.segments;
+    // boundary(i) is where the share of segment i begins, for i from 1 on.
     const auto boundary = [&](int i) {
       return lesser(segments.head + (i - 1) * segments.stride, segments.tail);
     };
@@ -36,6 +50,7 @@ struct Segment {
     share_end = boundary(index + 1);
     origin = is_first ? 0 : lesser(share_begin - segments.halo, segments.cut);
 
+    // In a mode that wraps, the first and the last segment also hold the far end of the row.
     const bool spliced = segments.far > 0 && (is_first || is_last);
     const int whole_length = arguments.level[0].axis.length >> arguments.levels << arguments.levels;
     seam = !spliced ? 0 : is_first ? whole_length - segments.far : segments.far;
@@ -46,6 +61,7 @@ struct Segment {
   }
 };
 
+// One lane of a buffer in shared memory, seen from some position of its first row.
 template <class Real, int kLanes>
 struct RowCursor {
   Real* origin;
@@ -56,15 +72,17 @@ struct RowCursor {
   }
 };
 
-// The pieces of all rows of a block, and the first that a thread takes.
+// The work of a block, cut into equal *pieces*, such as the chunks of a level. They are numbered
+// row after row.
 struct Pieces {
   Divisor per_row;
-  int first;
-  int count;
+  int first;  // the first piece that this thread takes
+  int count;  // in all the block's rows
 };
 
-// What the kernels share: a block's place in the problem, and its way to memory.
-// Sample 0 lies at an even address. kHasOddShift says that the windows then begin at odd ones.
+// What the kernels share: a block's place in the problem, and its copies from and to global memory.
+// With one lane, sample 0 of the finer side of a level lies at an even element, so that a window
+// moves two elements at a time. kHasOddShift says that the windows begin at odd elements.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
 struct RowBlock {
   using Real = RealOf<Scalar>;
@@ -89,11 +107,13 @@ struct RowBlock {
 
   PTWT_INLINE bool has_true_end() const { return segment.is_first || segment.is_last; }
 
+  // The address of sample 0 of one item and lane.
   PTWT_INLINE static Real* row(RowBuffer buffer, int item, int lane) {
     return reinterpret_cast<Real*>(shared_memory()) + buffer.offset + item * buffer.pitch + lane;
   }
 
-  // A flat band lies in shared memory in the phase that it has in global memory.
+  // Where a band lies in shared memory. A flat band is shifted by up to a vector, so that its
+  // elements have the same place within a vector as they have in global memory.
   PTWT_INLINE RowBuffer buffer_of(const RowTensor& band) const {
     if (fills_vectors(kLanes, sizeof(Real))) return band.buffer;
     const unsigned first = share.first_item * static_cast<unsigned>(band.view.item_stride) +
@@ -101,13 +121,17 @@ struct RowBlock {
     return {band.buffer.offset + static_cast<int>(first & band.phase_mask), band.buffer.pitch};
   }
 
+  // Starts to load the block's segment of a tensor. The data is in place after wait_for_copies()
+  // and a barrier.
   template <bool kIsSignal>
   PTWT_INLINE void start_load(const RowTensor& tensor) const {
     using Copy = RowCopy<Scalar, kLanes, true>;
     const RowBuffer buffer = kIsSignal ? tensor.buffer : buffer_of(tensor);
-    // Such rows are whole, which spares their copies the arithmetic of segments.
+    // Rows that are copied across are whole, so they can skip the arithmetic of segments.
     if (tensor.way == RowWay::kAcross)
       return Copy(share, tensor, buffer).template across<kIsSignal>();
+
+    // Copy the part before the seam, if there is one, and then the part after it.
     const int level = kIsSignal ? 0 : tensor.level;
     const int seam = segment.seam >> level;
 #pragma unroll 1
@@ -119,7 +143,7 @@ struct RowBlock {
     if (kIsSignal && thread == 0) read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
 
-  // The block's share of a row, in positions of its buffers.
+  // These two give the block's share of a row at a level, in positions of its buffers.
   PTWT_INLINE int share_begin(int level) const {
     return (segment.share_begin - segment.origin) >> level;
   }
@@ -127,6 +151,7 @@ struct RowBlock {
     return segment.is_last ? axis(level).length : (segment.share_end - segment.origin) >> level;
   }
 
+  // Stores the block's share of a tensor, whose elements have the type Stored.
   template <bool kIsSignal, class Stored = Scalar>
   PTWT_INLINE void store_share(const RowTensor& tensor) const {
     using Copy = RowCopy<Stored, kLanes, false>;
@@ -138,7 +163,8 @@ struct RowBlock {
         .template along<kIsSignal>();
   }
 
-  // A thread keeps its lane, and those beyond the last whole set of lanes have no piece.
+  // Shares out `per_row` pieces of each row. A thread keeps its lane, so kLanes neighbouring
+  // threads take one piece. The threads beyond the last whole set of lanes get none.
   PTWT_INLINE Pieces pieces(const Divisor& per_row) const {
     const int count = share.items * static_cast<int>(per_row.value);
     const bool is_spare = !divides_warps(kLanes) && thread >= kThreads / kLanes * kLanes;
@@ -158,7 +184,7 @@ struct RowBlock {
 
   PTWT_INLINE static int own_lane() { return static_cast<unsigned>(thread_index()) % kLanes; }
 
-  // This thread's lane of a buffer, from position `first` on.
+  // A cursor for this thread's lane of a buffer, which counts positions from `first`.
   PTWT_INLINE RowCursor<Real, kLanes> cursor(RowBuffer buffer, int first = 0) const {
     return {opaque_shared(row(buffer, 0, own_lane()) + first * kLanes), buffer.pitch};
   }

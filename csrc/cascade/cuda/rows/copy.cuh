@@ -1,4 +1,6 @@
-// Copies of rows between global and shared memory.
+// Copies of rows between global and shared memory. arguments.h describes the family, and its RowWay
+// lists the ways to copy. Shared memory holds the type in which sums are accumulated, so a copy
+// also converts half types.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
@@ -7,8 +9,8 @@
 
 namespace ptwt {
 
-// Moves up to kBatch vectors of kVector elements. Vector i, if i * spacing < left, is i strides
-// from `global` and from `shared`.
+// Moves up to kBatch vectors of kVector elements for one thread. Vector i lies i strides from
+// `global` and from `shared`. The first always moves, and the others if i * spacing < left.
 template <bool kIsLoad, int kBatch, int kVector, class Scalar>
 PTWT_INLINE void move_batch(Scalar* global, unsigned global_stride, RealOf<Scalar>* shared,
                             int shared_stride, int spacing, int left) {
@@ -30,7 +32,7 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_stride, RealOf<Scala
     return for_each([](int, Stored* from, Held* to) { copy_async<sizeof(Stored)>(to, from); });
   }
 #endif
-  // All reads come first, so that they are in flight together.
+  // Go through registers. All reads come first, so that they are in flight together.
   if constexpr (kIsLoad) {
     Stored vectors[kBatch] = {};
     for_each([&](int i, Stored* from, Held*) { vectors[i] = load_whole(from); });
@@ -43,25 +45,30 @@ PTWT_INLINE void move_batch(Scalar* global, unsigned global_stride, RealOf<Scala
   }
 }
 
-// What a load brings is in place after wait_for_copies() and a barrier.
+// One copy of a block's rows. What a load brings is in place after wait_for_copies() and a barrier.
 template <class Scalar, int kLanes, bool kIsLoad>
 class RowCopy {
   using Real = RealOf<Scalar>;
+  // Whether loads go through registers, so that a thread waits for each batch. Asynchronous copies
+  // avoid that, but they cannot convert.
 #ifdef PTWT_HAS_ASYNC_COPY
   static constexpr bool kWaitsForLoads = kIsLoad && sizeof(Scalar) != sizeof(Real);
 #else
   static constexpr bool kWaitsForLoads = kIsLoad;
 #endif
+  // How many accesses a thread has in flight at a time.
   static constexpr int kBatch = 8;
-  // Bands are a little longer than a power of two, and so is this.
+  // The same for flat(). A band is often a little longer than a power of two, and would take a
+  // second turn for its last few vectors if this were 4.
   static constexpr int kFlatBatch = 5;
-  // Vectors run along the lanes if there are enough. If not, they run along the signal's rows if
-  // those are aligned, and through all the rows of a band: see flat().
+  // Vectors run along the lanes if there are enough of them (kIsWide). If not, they run along the
+  // signal's rows if those are aligned, and through all the rows of a band: see flat().
   static constexpr int kRowVector = kRowVectorBytes / sizeof(Real);
   static constexpr bool kIsWide = fills_vectors(kLanes, sizeof(Real));
 
  public:
-  // Position p of `buffer` is element p + `origin` of the view, for p from `begin` up to `end`.
+  // The copy covers the positions p of `buffer` from `begin` up to `end`. Position p has the index
+  // p + `origin` in the view. across() and whole() copy whole rows, and need none of the three.
   PTWT_INLINE RowCopy(const Share<kLanes>& share, const RowTensor& tensor, RowBuffer buffer,
                       int origin = 0, int begin = 0, int end = 0)
       : share_(share),
@@ -71,6 +78,7 @@ class RowCopy {
         pitch_(buffer.pitch),
         width_((end - begin) * kLanes) {}
 
+  // Copies in any way but kAcross, with the widest accesses that the tensor allows.
   template <bool kIsSignal>
   PTWT_INLINE void along() const {
     if constexpr (kIsWide || kIsSignal) {
@@ -83,6 +91,7 @@ class RowCopy {
     along_rows<false, 1>();
   }
 
+  // Copies in the way kAcross.
   template <bool kIsSignal>
   PTWT_INLINE void across() const {
     if constexpr (kIsWide || kIsSignal) {
@@ -91,7 +100,8 @@ class RowCopy {
     across_rows<1>();
   }
 
-  // For short, whole rows. Those without gaps between them move as one run, in any phase.
+  // Copies the rows of short_rows.cuh, an element at a time. Rows without gaps between them move as
+  // one run, whatever their alignment is.
   PTWT_INLINE void whole() const {
     if (tensor_.way != RowWay::kFlat) return across_rows<1>();
     const int size = share_.items * pitch_;
@@ -102,21 +112,24 @@ class RowCopy {
   }
 
  private:
-  // The threads that share the copy.
+  // The number of threads that share the copy, and this thread's number among them.
   PTWT_INLINE int members() const { return 32 << tensor_.log_warps; }
   PTWT_INLINE unsigned member() const { return thread_index() & (members() - 1); }
 
+  // The *phase* of the first element in global memory: its place within an aligned vector.
   PTWT_INLINE unsigned phase() const {
     return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowVector;
   }
 
-  // The rows have no gaps between them, and lie in the same *phase* (their place within a vector)
-  // in both memories. So they move as one run of vectors, and the few elements around that.
+  // Copies rows that have no gaps between them, and the same phase in both memories. They move as
+  // one run of vectors, from `head` up to `end`, and a few *loose* elements before and after that.
   PTWT_INLINE void flat() const {
     const int size = (share_.items - 1) * pitch_ + width_;
     const int head = -phase() % kRowVector;
     const int end = head + (greater(size - head, 0) & -kRowVector);
-    // The last thread has the fewest vectors.
+
+    // The loose elements go to the last threads, which have the fewest vectors. A load through a
+    // register is only started here, and is finished after the vectors.
     const int rank = members() - 1 - member();
     const int loose = rank < head ? rank : end + rank - head;
     if (!kWaitsForLoads && loose < size) {
@@ -135,11 +148,11 @@ class RowCopy {
     if (kWaitsForLoads && loose < size) shared_[loose] = widen(waiting);
   }
 
-  // A group of warps takes a row, and each warp kBatch consecutive vectors a thread at a time.
+  // A group of warps takes a row. In each turn a warp takes the next 32 * kCount vectors of it.
   template <bool kIsContiguous, int kVector>
   PTWT_INLINE void along_rows() const {
     constexpr int kWarp = 32 * kVector;
-    // Loads that are waited for go in larger batches, if their addresses take no registers.
+    // Loads through registers go in larger batches, if their addresses take no further registers.
     constexpr int kCount = kWaitsForLoads && kIsContiguous && kVector == 1 ? 2 * kBatch : kBatch;
     const int shift = tensor_.log_warps_per_row;
     const int warps = 1 << tensor_.log_warps;
@@ -163,7 +176,8 @@ class RowCopy {
     }
   }
 
-  // Rows are short and whole. A thread keeps its column and walks down the rows.
+  // Copies short, whole rows. The threads cover several rows at once. Each keeps its place in the
+  // row, and walks down the rows.
   template <int kVector>
   PTWT_INLINE void across_rows() const {
     const int rows_at_once = tensor_.columns.quotient(members());
@@ -184,11 +198,11 @@ class RowCopy {
 
   const Share<kLanes>& share_;
   const RowTensor& tensor_;
-  Scalar* global_;
-  int offset_;
+  Scalar* global_;  // the first element of the copy
+  int offset_;      // that of the same element in shared memory
   Real* shared_ = reinterpret_cast<Real*>(shared_memory()) + offset_;
   int pitch_;
-  int width_;
+  int width_;  // how many elements of each row are copied
 };
 
 }  // namespace ptwt

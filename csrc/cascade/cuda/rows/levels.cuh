@@ -1,11 +1,10 @@
-// One level of each map, between the buffers of a block's rows. Barriers are the caller's.
+// One level of each map, between the buffers of a block's rows. A thread takes a chunk of kPairs
+// pairs at a time. The caller places the barriers. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/rows/block.cuh"
 
 namespace ptwt {
-
-// A thread takes a *chunk* of kPairs pairs at a time.
 
 struct BandBuffers {
   RowBuffer approximations;
@@ -16,25 +15,28 @@ struct BandBuffers {
   }
 };
 
-// Finding its place in a level takes a thread half as long as a chunk. So these two classes do that
-// when they are made, which can be before the barrier that the filters wait for.
+// A thread's place in one level. Finding it takes half as long as filtering a chunk. So LevelDown
+// and LevelUp find it in their constructors, which a kernel can run before the barrier that the
+// filters wait for.
 template <class Real, int kLanes>
 struct LevelPlace {
-  RowCursor<Real, kLanes> fine;
+  RowCursor<Real, kLanes> fine;  // the finer level's approximation, or the signal
   RowCursor<Real, kLanes> approximations;
   RowCursor<Real, kLanes> details;
   Pieces chunks;
   int band_length;
 };
 
+// The rule for LevelDown::filter() that leaves the details as they are.
 struct KeepDetails {
   PTWT_INLINE auto operator()(int, int) const {
     return [](auto detail) { return detail; };
   }
 };
 
-// Makes the two bands of a level from the extended approximation above it. Unless kHasGaps, the
-// rows of the bands have no room for the last chunk to run past their end.
+// Makes the two bands of a level from the finer approximation, whose margins have been written. The
+// last chunk of a row may run past the band's end. kHasGaps says that there is room for that
+// between the rows; if not, those results are dropped.
 template <int kLanes, bool kHasGaps, class Block>
 class LevelDown : LevelPlace<typename Block::Real, kLanes> {
   using Real = typename Block::Real;
@@ -49,7 +51,8 @@ class LevelDown : LevelPlace<typename Block::Real, kLanes> {
     this->band_length = fine_level.axis.band_length;
   }
 
-  // The details of a row pass through the function that rule_of(item, lane) returns.
+  // Filters this thread's chunks. Each detail passes through the function that rule_of(item, lane)
+  // returns, which is how shrink applies its thresholds.
   template <class AnyFilter, class RuleOf = KeepDetails>
   PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps, RuleOf rule_of = {}) const {
     Block::for_each_piece(this->chunks, [&](int item, int chunk) {
@@ -69,12 +72,15 @@ class LevelDown : LevelPlace<typename Block::Real, kLanes> {
   }
 };
 
-// What the up pass reads beyond the ends of a band. Wrapping is for synthesis, where it takes the
-// place of the fold of periodization. Without either, no sample that is kept looks there.
+// What LevelUp takes for the coefficients beyond the ends of a band.
+//   kZerosIfFolded      Zeros, if the axis folds. This is the up map.
+//   kWrapsIfPeriodized  The band's other end, if the axis is periodized. In synthesis that gives
+//                       the same as the fold of periodization.
+// On any other axis, no sample that is kept depends on those coefficients.
 enum class Beyond { kZerosIfFolded, kWrapsIfPeriodized };
 
-// Spreads the two bands of a level over `chunks` chunks of the finer approximation, from
-// `first_pair` on.
+// Makes the finer approximation from the two bands of a level: `chunks` chunks of each row, from
+// `first_pair` on. It does not fold.
 template <int kLanes, Beyond kBeyond, class Block>
 class LevelUp : LevelPlace<typename Block::Real, kLanes> {
   using Real = typename Block::Real;
@@ -98,6 +104,7 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
 
   PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps) const {
     Block::for_each_piece(this->chunks, [&](int item, int chunk) {
+      // Read both windows, whether or not they lie within the band.
       const int start = chunk * AnyFilter::kPairs;
       const int first = first_coefficient_ + start;
       const Real* low_row = this->approximations.at(item, start);
@@ -109,6 +116,8 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
         lows[i] = low_row[i * kLanes];
         highs[i] = high_row[i * kLanes];
       }
+
+      // Mend a window that reaches beyond an end.
       if (!is_below(first, within_)) {
         if constexpr (kBeyond == Beyond::kZerosIfFolded) {
           clear_beyond<AnyFilter>(lows, highs, first, this->band_length);
@@ -131,9 +140,9 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
   }
 
  private:
-  int first_coefficient_;
-  // Windows that begin from 0 up to here lie within the band. If what lies beyond does not matter,
-  // all count as within.
+  int first_coefficient_;  // where the windows of chunk 0 begin
+  // A window that begins from 0 up to here needs no mending. If what lies beyond the band does not
+  // matter, this is larger than any band.
   int within_;
 };
 

@@ -1,9 +1,12 @@
-// Extends the rows of rows.cuh, and folds their margins.
+// Extends a block's rows, and folds their margins. arguments.h describes the family.
 //
-// Each level has 2F *slots*: going down, the F positions before a row and the F after it, and going
-// up, its first F and its last F samples. The boundary rule is not worked out between two barriers,
-// where the whole block would wait for it, but looked up in a table that the block fills while its
-// loads are under way.
+// Each level has 2F *slots*. Going down, they are the F positions before a row and the F after it.
+// Going up, they are its first F and its last F samples, and the *images* of a slot are the margin
+// positions that fold onto it.
+//
+// The whole block would wait if the boundary rule were worked out between two barriers. So it is
+// looked up in a table with an entry for each slot, which the block fills while its loads are under
+// way.
 #pragma once
 
 #include "cascade/cuda/rows/block.cuh"
@@ -20,6 +23,7 @@ PTWT_INLINE void extend_position(Real* row, RowMargin margin, bool extrapolates,
                                       : weighed<Real>(margin.weight, 0, 0, sample, 0, 0);
 }
 
+// The margins of all rows of a block. Block is a RowBlock, or has the same members.
 template <int kLanes, int kThreads, class Block>
 class RowMargins {
   using Real = typename Block::Real;
@@ -29,7 +33,7 @@ class RowMargins {
  public:
   PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
 
-  // A table may be used after a barrier.
+  // Fills the tables of all levels for extend(), which may follow after a barrier.
   PTWT_INLINE void fill_margins() const {
     fill<RowMargin>([&](int level, int slot) {
       const Axis<int>& axis = block_.axis(level);
@@ -39,6 +43,7 @@ class RowMargins {
     });
   }
 
+  // Fills the tables of all levels for fold(), which may follow after a barrier.
   PTWT_INLINE void fill_images(const RowFold* folds) const {
     fill<RowImages>([&](int level, int slot) {
       const Axis<int>& axis = block_.axis(level);
@@ -46,6 +51,7 @@ class RowMargins {
 #pragma unroll
       for (int side = kLeft; side <= kRight; ++side) {
         static_assert(RowFold::kRuns == 2);
+        // Take the first run if it has this slot, and else the second. A false end folds nothing.
         const FoldRun* runs = folds[level].runs[side];
         const FoldRun run = runs[!is_below(slot - runs[0].first_slot, runs[0].slots)];
         const int index = slot - run.first_slot;
@@ -60,9 +66,11 @@ class RowMargins {
     });
   }
 
+  // Writes the margins of a level's approximation.
   PTWT_INLINE void extend(int level) const {
     for_each_slot<RowMargin>(level, [&](int, RowMargin margin, auto for_each_row) {
       if (margin.position == 0) return;
+      // Each call of this has a constant argument, which takes the test out of the loop.
       const auto with = [&](bool extrapolates) {
         for_each_row([&](Real* row) {
           extend_position<kLanes>(row, margin, extrapolates, block_.axis(level).length);
@@ -72,7 +80,8 @@ class RowMargins {
     });
   }
 
-  // Each sample gathers its images.
+  // Adds the margins of a level's approximation onto its samples. The thread of a slot gathers all
+  // its images, so no two threads write one sample.
   PTWT_INLINE void fold(int level, const RowFold& fold) const {
     const Axis<int>& axis = block_.axis(level);
     for_each_slot<RowImages>(level, [&](int slot, RowImages found, auto for_each_row) {
@@ -101,7 +110,8 @@ class RowMargins {
   }
 
  private:
-  // For rows so short that they have no false end, and that some slots have no sample.
+  // Folds onto one sample without the table, where the planner found no runs. Such a row is no
+  // longer than the filter. So it has no false end, and some of its slots have no sample.
   template <class ForEachRow>
   PTWT_INLINE static void fold_by_rule(const Axis<int>& axis, int sample, ForEachRow for_each_row) {
     if (sample >= axis.length) return;
@@ -118,6 +128,7 @@ class RowMargins {
     return reinterpret_cast<Entry*>(shared_memory() + block_.arguments.tables_offset);
   }
 
+  // Sets the entry of each level and slot to entry_of(level, slot).
   template <class Entry, class EntryOf>
   PTWT_INLINE void fill(EntryOf entry_of) const {
 #pragma unroll 1
@@ -126,7 +137,9 @@ class RowMargins {
     }
   }
 
-  // Calls visit(slot, entry, for_each_row). A thread keeps its slot for many rows.
+  // Calls visit(slot, entry, for_each_row) for this thread's slots, where for_each_row(change)
+  // calls change(row) for its rows. A thread keeps its slot and lane, and takes every
+  // kItemStride-th row, so it reads an entry only once.
   template <class Entry, class Visit>
   PTWT_INLINE void for_each_slot(int level, Visit visit) const {
     constexpr unsigned kWidth = kSlots * kLanes;
@@ -143,7 +156,7 @@ class RowMargins {
         } while ((item += kItemStride) < items);
       });
     };
-    // The last threads have the fewest chunks.
+    // Count the threads from the end, since the last ones have the fewest chunks to filter.
     const unsigned thread = kThreads - 1 - block_.thread;
     if constexpr (kWidth <= kThreads) {
       if (thread < kWidth * lesser(kItemStride, items)) take(thread);

@@ -1,4 +1,4 @@
-// Plans the kernels of rows.cuh, and what their variations share with them.
+// Plans the kernels of rows.cuh, and implements most of plan.hpp. arguments.h describes the family.
 #include <numeric>
 #include <span>
 #include <utility>
@@ -11,7 +11,8 @@ namespace {
 
 // ---- shared memory
 
-// Sets the length and the chunks of each level, and returns what their rows need.
+// Sets the axis and the chunks of each level of a segment, and returns the positions that the
+// kernel touches in their rows.
 std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& step, int pairs) {
   std::vector<LevelExtents> extents(step.levels + 1);
   Axis<int> axis = step.geometry(0);
@@ -20,6 +21,8 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
   extents[0].approximation.cover(0, axis.length);
 
   for (int level = 1; level <= step.levels; ++level) {
+    // Going down, the level makes all coefficients. Going up, it makes the pairs that hold samples,
+    // and also those of the margins if it folds.
     const int band_length = axis.band_length;
     const int history = axis.filter_length / 2 - 1;
     int first_pair = 0;
@@ -31,6 +34,7 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
     const int chunks = ceil_div(end_pair - first_pair, pairs);
     const int padded = chunks * pairs;  // the last chunk runs past the end
 
+    // The finer level and the bands each need room for whole chunks and their windows.
     RowExtent& fine = extents[level - 1].approximation;
     fine.cover(axis.shift + 2 * first_pair, 2 * padded + (step.is_down() ? 2 * history : 0));
     RowExtent band;
@@ -44,14 +48,18 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
   return extents;
 }
 
-// Places all buffers and returns the elements that they take. The signal is needed only by level
-// 1, so the deeper levels use its memory.
+// Places the buffers for `items` rows, and returns the elements that they take. Only level 1 needs
+// the signal, so the deeper levels use its memory.
 int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& extents, int lanes,
                   int vector, int items) {
-  const int whole_vectors = vector / std::gcd(vector, lanes);  // in positions
+  // The fewest positions that fill whole vectors.
+  const int whole_vectors = vector / std::gcd(vector, lanes);
   int next = 0;
+
+  // Places one buffer at `next`. The pitch and the place of sample 0 are multiples of `multiple`
+  // positions.
   const auto place = [&](const RowExtent& extent, int multiple) {
-    // Rows without gaps begin at any phase. See RowBlock::buffer_of().
+    // Rows without gaps need room to be shifted within a vector. See RowBlock::buffer_of().
     const int spare = extent.held > 0 ? ceil_div(vector - 1, lanes) : 0;
     if (extent.held > 0) multiple = whole_vectors;
     const int before = round_up(-extent.begin, multiple);
@@ -63,6 +71,8 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
     next += (pitch * (items - 1) + greater(pitch, span)) * lanes;
     return buffer;
   };
+
+  // With one lane, windows move two elements at a time. The signal also moves as vectors.
   const auto place_level = [&](int level) {
     const int pair = lanes == 1 ? 2 : 1;
     arguments.level[level].approximation_buffer =
@@ -80,6 +90,7 @@ int place_buffers(RowsArguments& arguments, const std::vector<LevelExtents>& ext
 
 // ---- the launch
 
+// Lays out the bands that are copied without gaps between their rows, so that they can be flat.
 void close_gaps_of_bands(std::vector<LevelExtents>& extents, const RowsArguments& arguments) {
   for (int level = 1; level <= arguments.levels; ++level) {
     extents[level].detail.held = arguments.level[level].axis.length;
@@ -87,9 +98,10 @@ void close_gaps_of_bands(std::vector<LevelExtents>& extents, const RowsArguments
   extents.back().approximation.held = extents.back().detail.held;
 }
 
-// Gives each band some of the warps: the longest first, to those that have the least to do.
+// Gives each band a group of warps to copy it. The longest band comes first, and each goes to the
+// warps that have the least to do so far.
 void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int warps) {
-  // Finding a band counts as so many elements.
+  // Working out a band's addresses costs as much as copying this many elements.
   constexpr int kStart = 512;
   const auto size_of = [&](const RowTensor& band) {
     return kStart + arguments.level[band.level].axis.length * planner.rows_per_block();
@@ -101,6 +113,7 @@ void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int wa
   std::vector<int> loads(warps);
   for (int index = arguments.levels; index >= 0; --index) {
     RowTensor& band = bands[index];
+    // Double the group until no warp gets more than 1.5 times its fair part of all the work.
     int group = band.way == RowWay::kAcross ? warps : 1;
     while (group < warps && 2 * size_of(band) * warps > 3 * total * group) group *= 2;
     planner.set_warps(band, group);
@@ -112,11 +125,14 @@ void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int wa
   }
 }
 
+// Plans a launch with blocks of one shape. Returns nothing if the rows do not fit them.
 std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, const Part& part,
                                 const DeviceLimits& limits) {
   LaunchBuilder<RowBandsArguments> builder(step, part);
   RowBandsArguments& arguments = builder.arguments;
   RowPlanner planner(arguments, config, step, part);
+
+  // Cut the rows into segments, share out the batch, and lay out shared memory.
   if (!planner.measure()) return std::nullopt;
   if (!step.is_down() || !fills_vectors(config.lanes, real_bytes(step.scalar))) {
     close_gaps_of_bands(planner.extents, arguments);
@@ -127,6 +143,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
       builder.bind_batch(config.lanes, most_items, arguments.segments.count.value, limits);
   const int shared_bytes = planner.place(arguments.batch.items_per_block);
 
+  // Plan the copies and the folds, and bind the taps.
   planner.bind(builder, arguments.signal, step.signal, 0);
   for (int band = 0; band <= step.levels; ++band) {
     planner.bind(builder, arguments.band[band], step.bands[band], step.level_of(band), band > 0);
@@ -149,8 +166,9 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   });
 }
 
-// Blocks that share out the lanes leave threads idle, and may cut through sectors. So a block takes
-// all of a few, and more than usual where it has to cut.
+// The number of lanes to try first. Where blocks share out the lanes unevenly, threads idle and
+// accesses may cut through 32-byte sectors. So a block takes all lanes if they are few and
+// contiguous, and twice the usual number if it has to cut sectors.
 int most_lanes(const Step& step, const Part& part) {
   const int64 lanes = part.lanes.size;
   const auto is_contiguous = [&](const Operand* operand) {
@@ -179,7 +197,8 @@ bool RowPlanner::measure() {
 }
 
 int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
-  // A long row takes twice its length, and a short one more, for its margins.
+  // Take rows until their buffers reach the budget. A long row needs twice its length there, and a
+  // short one more, for its margins.
   const int available = limits.shared_bytes_per_block - row_table_bytes(step_) - kRowVectorBytes;
   if (buffer_bytes(1) + own_bytes + kRowVectorBytes > available) return 0;
   const int budget = config_.tile_elements * real_bytes(step_.scalar) * 9 / 4;
@@ -189,6 +208,7 @@ int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
     ++most_items;
   }
 
+  // Keep every offset within a block to 32 bits.
   const FilteredAxis& axis = step_.axes[0];
   const int longest = greater(arguments_.level[0].axis.length, axis.filter->filter_length);
   for (const Operand* operand : step_.operands()) {
@@ -196,6 +216,8 @@ int RowPlanner::fit(const DeviceLimits& limits, int own_bytes) {
     const int64 item_stride = greater<int64>(part_.items.stride(operand->strides), 1);
     most_items = static_cast<int>(lesser<int64>(most_items, 1 + kMaxOffset / item_stride));
   }
+
+  // With a multiple of the warps, each warp copies whole rows.
   const int warps = config_.threads / 32;
   return most_items > warps ? most_items - most_items % warps : most_items;
 }
@@ -224,6 +246,7 @@ std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limi
   const int bytes = real_bytes(step.scalar);
   const int wanted_bytes = 16384 * (lanes >= 4 ? 2 : 1) * scale;
   const int tile_bytes = lesser(wanted_bytes, limits.shared_bytes_per_block * 3 / 8);
+  // A chunk has fewer pairs where a long filter's window takes many registers.
   return RowsConfig{.lanes = lanes,
                     .threads = 128 * scale,
                     .pairs = filter_length * bytes <= 160 ? 5 : 3,
@@ -237,7 +260,7 @@ std::optional<Launch> plan_rows(const Step& step, const Part& part, const Device
     const auto config = rows_config(step, limits, lanes);
     if (!config) break;
     if (auto launch = plan_with(*config, step, part, limits)) return launch;
-    // Fewer levels cost less than fewer lanes.
+    // Let the caller try fewer levels, which costs less than fewer lanes.
     if (step.levels > 1) break;
   }
   return std::nullopt;

@@ -1,4 +1,5 @@
-// What the planners of the rows family share: segments, shared memory and copies.
+// What the planners of rows, features and shrink share: segments, shared memory and copies.
+// arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
@@ -6,31 +7,36 @@
 
 namespace ptwt {
 
+// The shape of a block, before anything is known about its rows.
 struct RowsConfig {
   int lanes;
   int threads;
-  int pairs;
-  int tile_elements;  // of the signal, in a block
-  bool comes_back;    // the kernel goes down, and then up again
+  int pairs;          // in a chunk
+  int tile_elements;  // how many elements of the signal a block aims to hold
+  bool comes_back;    // the kernel goes down and then up again, as that of shrink does
 };
 
-// `scale` times the usual block, or nothing if the rows family cannot do the step at all.
+// Returns a block `scale` times the usual size, or nothing if the family cannot do the step at all.
 std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limits, int lanes,
                                       int scale = 1);
 
-// As few segments as `longest` allows, and then as short as they can be.
+// Cuts the step's rows into as few segments of up to `longest` samples as it can, and then makes
+// them as short as it can. A row that is at most a quarter longer stays whole. Returns nothing if
+// the halos would be too large.
 std::optional<RowSegments> segment_row(const Step& step, int longest, bool comes_back);
 
-// For margins.cuh.
+// Describes the fold of one level as runs, for margins.cuh.
 RowFold plan_fold(const Axis<int>& axis);
+
+// The shared memory that the tables of margins.cuh take.
 int row_table_bytes(const Step& step);
 
-// The positions of a row that the kernel touches.
+// The positions of a row that the kernel reads or writes, from `begin` up to `end`.
 struct RowExtent {
   int begin = 0;
   int end = 0;
-  // If not 0, the row has so many positions, and no gap before the next. Nothing is written beyond
-  // them, and what is read there is ignored.
+  // If this is not 0, a row owns only this many positions, and the next row follows without a gap.
+  // The kernel writes nothing beyond them, and ignores what it reads there.
   int held = 0;
 
   void cover(int first, int count) {
@@ -44,37 +50,39 @@ struct LevelExtents {
   RowExtent detail;
 };
 
-// Fills the RowsArguments of one launch. Its steps come in the order in which they stand here, with
-// LaunchBuilder::bind_batch between fit() and place().
+// Fills the RowsArguments of one launch. Call measure(), fit(), LaunchBuilder::bind_batch() and
+// place() in that order, and then bind() for each tensor.
 class RowPlanner {
  public:
-  std::vector<LevelExtents> extents;  // from measure(); a kernel that touches more adds to them
+  // measure() sets these, by level. The planner of a kernel that touches more adds to them.
+  std::vector<LevelExtents> extents;
 
   RowPlanner(RowsArguments& arguments, const RowsConfig& config, const Step& step, const Part& part)
       : arguments_(arguments), config_(config), step_(step), part_(part) {}
 
-  // Cuts the row into segments, if it can, and measures their levels.
+  // Cuts the rows into segments and measures their levels. Returns false if they cannot be cut.
   bool measure();
 
-  // The most rows of a block, or 0. The kernel needs `own_bytes` beside the buffers of each.
+  // Returns the most rows that a block should take, or 0 if not even one fits. For each row the
+  // kernel needs `own_bytes` beside its buffers.
   int fit(const DeviceLimits& limits, int own_bytes = 0);
 
-  // Places the buffers and tables of so many rows, and returns the bytes that they take.
+  // Places the buffers and tables for `items` rows, and returns the bytes that they take.
   int place(int items);
 
-  // Without its view.
+  // Chooses how a tensor is copied. The caller still has to bind the result's view.
   RowTensor copy(const Operand& operand, int level, bool is_detail = false) const;
 
-  // A copy has all warps, unless it is given fewer.
+  // Sets how many warps share a copy. copy() gives it all of them.
   void set_warps(RowTensor& tensor, int warps) const;
 
-  // For a tensor that the kernel loads, if it is dense.
+  // Lets blocks prefetch a later block's part of a tensor that they load, if it is dense.
   void read_ahead(RowTensor& tensor, const Operand& operand, int64 blocks,
                   const DeviceLimits& limits) const;
 
   int rows_per_block() const { return arguments_.batch.items_per_block * config_.lanes; }
 
-  // Of a kernel whose template arguments begin with those of rows_down.
+  // Spells the instantiation of a kernel whose template arguments begin as those of rows_down do.
   template <class... More>
   std::string kernel(const std::string& name, const More&... more) const {
     return instantiate(name, step_.scalar, config_.lanes, config_.threads,
@@ -82,6 +90,7 @@ class RowPlanner {
                        config_.lanes == 1 && step_.geometry(0).shift % 2 != 0, more...);
   }
 
+  // Plans the copy of a tensor, and binds its view.
   template <class Builder>
   void bind(Builder& builder, RowTensor& tensor, const Operand& operand, int level,
             bool is_detail = false) const {

@@ -1,5 +1,5 @@
-// Plans the folds of margins.cuh. The runs are read off the boundary rule, so they
-// cannot disagree with it.
+// Plans the folds of margins.cuh, as the FoldRuns of arguments.h. The runs are read off the
+// boundary rule, so they cannot disagree with it.
 #include <cstdlib>
 
 #include "cascade/cuda/rows/plan.hpp"
@@ -7,7 +7,8 @@
 namespace ptwt {
 namespace {
 
-// One sample's images on one side as a run, if their positions and weights are evenly spaced.
+// Returns one slot's images on one side as a run. Returns nothing unless their positions are
+// consecutive and their weights evenly spaced.
 std::optional<FoldRun> run_of(const Axis<int>& axis, int side, int slot) {
   FoldRun run{.first_slot = static_cast<unsigned char>(slot), .slots = 1};
   bool is_even = true;
@@ -26,7 +27,7 @@ std::optional<FoldRun> run_of(const Axis<int>& axis, int side, int slot) {
   return is_even ? std::optional(run) : std::nullopt;
 }
 
-// Lengthens `run` by `next`, if that continues it.
+// Adds the one slot of `next` to `run` if it continues that run, and says whether it did.
 bool append(FoldRun& run, const FoldRun& next) {
   const int distance = next.first_image - run.first_image;
   const bool continues =
@@ -54,6 +55,7 @@ RowFold plan_fold(const Axis<int>& axis) {
     for (int slot = 0; axis.folds && slot < lesser(2 * axis.filter_length, axis.length); ++slot) {
       const std::optional<FoldRun> next = run_of(axis, side, slot);
       if (next && (next->images == 0 || (count > 0 && append(runs[count - 1], *next)))) continue;
+      // Runs cannot describe this fold, so has_runs stays false.
       if (!next || count == RowFold::kRuns) return fold;
       runs[count++] = *next;
       fold.has_sums |= next->images > 1;

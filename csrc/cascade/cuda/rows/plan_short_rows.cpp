@@ -1,4 +1,4 @@
-// Plans the kernels of short_rows.cuh.
+// Plans the kernels of short_rows.cuh. arguments.h describes them.
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/rows/arguments.h"
 #include "cuda/host/launch_builder.hpp"
@@ -7,13 +7,14 @@ namespace ptwt {
 namespace {
 
 constexpr int kThreads = 64;
-// Fewer rows are done sooner if threads share them.
+// Fewer rows than this are done sooner by rows.cuh, where several threads share a row.
 constexpr int kFewestRows = 64;
-// So many blocks have to fit a multiprocessor, or too few loads are in flight.
+// At least this many blocks have to fit a multiprocessor, or too few loads are in flight.
 constexpr int kFewestBlocks = 5;
 constexpr int kLongestFilter = 24;
 
-// Sets the lengths and lists the margins, if there is room for them.
+// Sets the length of each level and lists its margin positions. Returns false if there are too
+// many.
 bool list_margins(ShortRowsArguments& arguments, const Step& step) {
   Axis<int> axis = step.geometry(0);
   int count = 0;
@@ -34,7 +35,8 @@ bool list_margins(ShortRowsArguments& arguments, const Step& step) {
   return true;
 }
 
-// Places the levels in a thread's row, and returns its length.
+// Sets the origin of each level in a thread's row, and returns the elements that the row needs.
+// short_rows.cuh says why the levels may overlap.
 int place_levels(ShortRowsArguments& arguments, const Step& step) {
   const int filter_length = step.axes[0].filter->filter_length;
   int size = 0;
@@ -65,6 +67,7 @@ std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
     if (furthest > kMaxOffset / kThreads) return std::nullopt;
   }
 
+  // Lay out a thread's row, and share out the batch.
   LaunchBuilder<ShortRowsArguments> builder(step, part);
   ShortRowsArguments& arguments = builder.arguments;
   arguments.levels = step.levels;
@@ -76,7 +79,9 @@ std::optional<Launch> plan_short_rows(const Step& step, const Part& part,
   const int64 blocks = builder.bind_batch(1, kThreads, 1, limits);
   const int items = arguments.batch.items_per_block;
 
-  int size = arguments.pitch;  // of all buffers, for one row
+  // Bind the tensors. The signal and the approximation lie in the threads' rows, and each detail
+  // gets a buffer after those.
+  int size = arguments.pitch;  // the elements that one row takes in all buffers so far
   const auto bind = [&](RowTensor& tensor, const Operand& operand, int level, bool is_detail) {
     const ShortRowLevel& own = arguments.level[level];
     tensor.buffer = is_detail ? RowBuffer{.offset = size * items, .pitch = own.length | 1}

@@ -1,4 +1,5 @@
-// What the planners of features and shrink share.
+// What the planners of features and shrink share. Both go down all levels of rows, and store
+// something other than the bands.
 #pragma once
 
 #include <stdexcept>
@@ -7,7 +8,7 @@
 
 namespace ptwt {
 
-// The step of all levels, without its bands.
+// Returns the step that does all levels of the problem. The caller fills in its `bands`.
 inline Step reduction_step(const Problem& problem, const Layout& layout) {
   if (problem.direction != Direction::kDown || problem.start_level || layout.axes().size() != 1 ||
       layout.axes()[0].taps_in_memory()) {
@@ -25,7 +26,8 @@ inline Step reduction_step(const Problem& problem, const Layout& layout) {
           .bands = {}};
 }
 
-// Binds an operand of the type in which the step accumulates.
+// Binds an operand whose elements have the type in which the step accumulates, not that of the
+// signal.
 template <class Builder>
 void bind_real(Builder& builder, View<int, 1>& view, const Operand& operand, const Step& step,
                const Part& part) {

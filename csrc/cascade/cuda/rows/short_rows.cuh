@@ -1,12 +1,12 @@
-// Several levels of short rows in one launch. Such rows are mostly margin, which a block shares out
-// badly. So each thread has a row of its own in shared memory, and takes it through all levels in
-// place. All threads then do the same at the same time, and none waits for another.
+// The kernels for short rows, in which a thread takes a whole row through all levels. arguments.h
+// describes them, below the rows family.
 #pragma once
 
 #include "cascade/cuda/rows/margins.cuh"
 
 namespace ptwt {
 
+// This thread's row in shared memory.
 template <class Scalar, int kThreads>
 struct ShortRow {
   using Real = RealOf<Scalar>;
@@ -16,7 +16,7 @@ struct ShortRow {
 
   PTWT_INLINE bool exists() const { return thread_index() < share.items; }
 
-  // Of the approximation at a level.
+  // The address of sample 0 of a level's approximation.
   PTWT_INLINE Real* samples(int level) const {
     return at({arguments.level[level].origin, arguments.pitch});
   }
@@ -24,6 +24,7 @@ struct ShortRow {
     return at(arguments.band[arguments.levels + 1 - level].buffer);
   }
 
+  // Copies `count` tensors. All threads share each copy, whichever rows they own.
   template <bool kIsLoad>
   PTWT_INLINE void copy(const RowTensor* tensors, int count) const {
 #pragma unroll 1
@@ -32,6 +33,7 @@ struct ShortRow {
     }
   }
 
+  // Calls visit(margin) for the margin positions of a level.
   template <class Visit>
   PTWT_INLINE void for_each_margin(int level, Visit visit) const {
     const int end = arguments.level[level].margins_end;
@@ -41,6 +43,7 @@ struct ShortRow {
     }
   }
 
+  // Writes the margins of a level's approximation, in the cheapest way that the mode allows.
   PTWT_INLINE void extend(int level) const {
     Real* row = samples(level);
     if (arguments.only_copies) {
@@ -64,7 +67,8 @@ struct ShortRow {
     });
   }
 
-  // The planner lists no position whose weight is 0.
+  // Adds the margins of a level's approximation onto its samples. The planner lists no position
+  // whose weight is 0, so such a position cannot spread a NaN.
   PTWT_INLINE void fold(int level) const {
     Real* row = samples(level);
     if (!arguments.extrapolates) {
@@ -91,7 +95,8 @@ struct ShortRow {
   }
 };
 
-// All levels begin at the same place: a coefficient is written behind the positions that were read.
+// All levels begin at the same place in a thread's row. That is safe because coefficient k
+// overwrites sample k, which has been read by then.
 template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
@@ -103,13 +108,15 @@ short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
 
   row.template copy<true>(&arguments.signal, 1);
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // each thread waits for the others, which have loaded parts of its row
 
 #pragma unroll 1
   for (int level = 0; level < arguments.levels && row.exists(); ++level) {
     row.extend(level);
     Real* lows = row.samples(level);
     Real* highs = row.details(level + 1);
+
+    // Feed the positions through the filter in pairs. The first kHistory pairs complete no result.
     const Real* positions = lows + arguments.shift;
     Stream<Real, AnyFilter, true> stream;
     Real pair[2];
@@ -127,12 +134,12 @@ short_rows_down(PTWT_PARAMETER(ShortRowsArguments) arguments,
       *highs++ = pair[1];
     }
   }
-  block_barrier();  // the stores wait for all rows
+  block_barrier();  // the stores, which all threads share, wait for every thread's row
   row.template copy<false>(arguments.band, arguments.levels + 1);
 }
 
-// All levels end at the same place: a pair is written before the coefficients that are still
-// unread.
+// The levels overlap in a thread's row. The positions of the finer level are written from the left,
+// and the coefficients begin so far to the right that none is overwritten before it is read.
 template <class Scalar, int kThreads, class AnyFilter>
 PTWT_KERNEL(kThreads, 1)
 short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
@@ -144,13 +151,15 @@ short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
 
   row.template copy<true>(arguments.band, arguments.levels + 1);
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // each thread waits for the others, which have loaded parts of its bands
 
 #pragma unroll 1
   for (int level = arguments.levels - 1; level >= 0 && row.exists(); --level) {
     const Real* lows = row.samples(level + 1);
     const Real* highs = row.details(level + 1);
     Real* positions = row.samples(level) + arguments.shift;
+
+    // Each pair of coefficients completes a pair of positions.
     Stream<Real, AnyFilter, false> stream;
 #pragma unroll 2
     for (int k = arguments.level[level + 1].length; k > 0; --k) {
@@ -159,12 +168,14 @@ short_rows_up(PTWT_PARAMETER(ShortRowsArguments) arguments,
       *positions++ = pair[0];
       *positions++ = pair[1];
     }
+
+    // No more coefficients come, so the sums that are pending are the last positions.
 #pragma unroll
     for (int i = 0; i < 2 * AnyFilter::kHistory; ++i)
       positions[i] = stream.pending[1 + i / 2][i % 2];
     row.fold(level);
   }
-  block_barrier();  // the store waits for all rows
+  block_barrier();  // the store, which all threads share, waits for every thread's row
   row.template copy<false>(&arguments.signal, 1);
 }
 
