@@ -9,9 +9,9 @@
 namespace ptwt::cpu {
 namespace {
 
-// Of a block's largest stack. Two of them should stay in the L2 cache.
+// The size that a block's largest stack aims for. Two of them should stay in the L2 cache.
 constexpr int64 kBlockBytes = 128 << 10;
-// Threads share the passes of a larger block, rather than take one each.
+// A block that cannot be cut down to this size is shared by all threads, a pass at a time.
 constexpr int64 kSharedBlockBytes = 4 << 20;
 
 // All passes of one block, in the order in which they run.
@@ -19,6 +19,8 @@ class BlockProgram {
  public:
   BlockProgram(const PacketProblem& problem, const std::string& instruction_set) {
     const PacketLayout layout(problem);
+    // The stack of depth 1 lies in the first scratch slot, that of depth 2 in the second, and so on
+    // in turns.
     for (int depth = 0; depth < problem.cascade.levels; ++depth) {
       for (const Pass& pass :
            layout.passes(layout.stack(depth, depth + 1), layout.stack(depth + 1, depth))) {
@@ -32,7 +34,8 @@ class BlockProgram {
     if (problem.cascade.direction == Direction::kUp) std::ranges::reverse(passes_);
   }
 
-  // A single level needs no scratch of its own.
+  // `addresses` has the slots of the PacketProblem. A pass has one level, so it needs no scratch of
+  // its own.
   void run(const std::vector<std::uintptr_t>& addresses, int threads) const {
     std::vector<std::uintptr_t> own;
     for (const auto& [program, places] : passes_) {
@@ -48,15 +51,17 @@ class BlockProgram {
   std::vector<std::pair<Program, std::vector<Place>>> passes_;
 };
 
-// A batch axis along which blocks follow each other.
+// A batch axis that is cut into blocks.
 struct BlockAxis {
   int axis;
-  int64 size;  // of a block
-  int64 count;
-  Sizes byte_steps;  // for each given slot
+  int64 size;        // the indices in a block
+  int64 count;       // the number of blocks
+  Sizes byte_steps;  // from one block to the next, for each given slot
 };
 
-// Innermost first. Only the first may have blocks of more than one index, and a shorter last one.
+// Cuts the outermost batch axes until a block is small enough. `bytes` is the size of the whole
+// batch's largest stack. The result has the innermost axis first. Only that one may have blocks of
+// more than one index, and a shorter last block.
 std::vector<BlockAxis> cut_batch(const Problem& cascade, int64 bytes) {
   std::vector<BlockAxis> axes;
   for (const int axis : cascade.axis_order) {
@@ -77,6 +82,7 @@ std::vector<BlockAxis> cut_batch(const Problem& cascade, int64 bytes) {
   return axes;
 }
 
+// The whole batch, as blocks.
 class Blocks {
  public:
   Blocks(PacketProblem problem, int64 bytes, const std::string& instruction_set)
@@ -96,6 +102,7 @@ class Blocks {
   int64 count() const { return count_; }
   const Sizes& scratch_sizes() const { return programs_[0].scratch_sizes; }
 
+  // Runs the blocks from `begin` up to `end`, given the addresses of block 0.
   void run(const std::vector<std::uintptr_t>& first_addresses, int64 begin, int64 end,
            int threads) const {
     std::vector<std::uintptr_t> addresses;
@@ -116,7 +123,7 @@ class Blocks {
  private:
   std::vector<BlockAxis> axes_;
   int64 count_ = 1;
-  std::vector<BlockProgram> programs_;
+  std::vector<BlockProgram> programs_;  // that of a full block, then that of a shorter one, if any
 };
 
 }  // namespace
@@ -133,6 +140,7 @@ Program make_packet_program(const PacketProblem& problem, const std::string& ins
   const Stack result = layout.stack(is_down ? levels : 0, 0);
   program.note_result(result.slot, layout.elements(result.depth) * element_bytes);
 
+  // One block, or large ones: they run one after another, and all threads share each pass.
   if (blocks.count() == 1 || elements / blocks.count() * element_bytes > kSharedBlockBytes) {
     program.scratch_sizes = blocks.scratch_sizes();
     int slots = program.given_slots;
@@ -143,6 +151,8 @@ Program make_packet_program(const PacketProblem& problem, const std::string& ins
     };
     return program;
   }
+
+  // Small blocks: each thread takes whole blocks, with stacks of its own.
   program.body = [=, slots = program.given_slots](const std::uintptr_t* given, int threads) {
     share_out(blocks.count(), elements * levels, threads, [&](int64 begin, int64 end) {
       Workspace workspace;

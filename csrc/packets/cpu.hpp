@@ -1,5 +1,7 @@
-// How the CPU does packets: a *block* of the batch at a time, through all levels, so that the
-// stacks between them stay in the cache. Blocks follow from the problem alone.
+// Packets on the CPU. They run the decimated transform's programs on the passes of problem.hpp, a
+// level at a time. One *block* of the batch goes through all levels before the next, so that the
+// stacks in between stay in the cache. The blocks follow from the problem alone, so the results do
+// not depend on the number of threads.
 #pragma once
 
 #include <string>

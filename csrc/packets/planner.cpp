@@ -1,4 +1,5 @@
-// Breaks packets into passes. They are planned in the order of the down map, and reversed for up.
+// Breaks a packet problem into the passes of problem.hpp. They are planned in the order of the down
+// map, and reversed for the up map.
 #include "packets/planner.hpp"
 
 #include <algorithm>
@@ -6,7 +7,8 @@
 namespace ptwt {
 namespace {
 
-// Whether the kernels' wide accesses are still aligned, once the tensors are at their places.
+// A pass is planned as if its tensors began at aligned addresses. This says whether its wide
+// accesses are still aligned at the places where they really begin.
 bool stays_aligned(const Plan& plan, const std::vector<Place>& places) {
   return std::ranges::all_of(plan.launches, [&](const Launch& launch) {
     return std::ranges::all_of(launch.patches, [&](const Patch& patch) {
@@ -16,6 +18,7 @@ bool stays_aligned(const Plan& plan, const std::vector<Place>& places) {
   });
 }
 
+// Plans a pass of several levels as one launch of a packet kernel, if one can do it.
 std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   const Problem& problem = pass.first_level;
   const Layout layout(problem);
@@ -29,6 +32,8 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
                   .levels = pass.levels,
                   .signal = layout.given(0),
                   .bands = {layout.given(1)}};
+
+  // The whole batch has to fit one launch.
   const Part part = whole_batch(step);
   const bool is_addressable =
       step.counts_in_32_bits() &&
@@ -43,7 +48,8 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   return Plan{.launches = {*launch}, .given_slots = layout.given_slots()};
 }
 
-// One level always has a plan.
+// Plans a pass, and plans it again without wide accesses if its places would misalign them. A pass
+// of one level always has a plan.
 std::optional<Plan> plan_pass(Pass pass, const DeviceLimits& limits) {
   for (;;) {
     const std::optional<Plan> plan =
@@ -59,9 +65,10 @@ class Planner {
       : cascade_(problem.cascade), limits_(limits), layout_(problem) {}
 
   Plan run() {
+    // Go from stack to stack.
     Stack parents = layout_.stack(0, 0);
     for (int turn = 0; parents.depth < cascade_.levels; ++turn) {
-      // The first try that succeeds has the most levels.
+      // Try the most levels first, and take the first passes that can be planned.
       int depth = lesser(cascade_.levels, parents.depth + kMaxFusedLevels);
       while (!add_passes(parents, layout_.stack(depth, turn))) --depth;
       parents = layout_.stack(depth, turn);
@@ -69,7 +76,8 @@ class Planner {
     }
     if (cascade_.direction == Direction::kUp) std::ranges::reverse(passes_);
 
-    // What a pass needs for itself follows the stacks, and is free again for the next pass.
+    // Join the plans of the passes, and turn their slots into those of the whole problem. A pass's
+    // own scratch tensors follow the stacks, and are free again for the next pass.
     const int first_free = layout_.given_slots() + static_cast<int>(scratch_sizes_.size());
     std::vector<Launch> launches;
     for (auto& [plan, places] : passes_) {
@@ -89,6 +97,7 @@ class Planner {
   }
 
  private:
+  // Adds all the passes between two stacks, or none if one of them has no plan.
   bool add_passes(const Stack& parents, const Stack& children) {
     if (children.depth - parents.depth > 1 && cascade_.filters.size() > 2) return false;
     const std::size_t before = passes_.size();
@@ -103,6 +112,7 @@ class Planner {
     return true;
   }
 
+  // Makes sure that a scratch slot has at least this many elements.
   void reserve(int slot, int64 elements) {
     const std::size_t index = slot - layout_.given_slots();
     scratch_sizes_.resize(greater(scratch_sizes_.size(), index + 1));

@@ -1,5 +1,6 @@
-// Packets on the GPU: several levels in a launch where a kernel fuses them, and else the kernels of
-// the decimated transform, a level at a time.
+// Packets on the GPU. A launch does several levels where a packet kernel can fuse them. Otherwise
+// the kernels of the decimated transform do a level at a time. problem.hpp explains stacks and
+// passes.
 #pragma once
 
 #include "cascade/cuda/planner.hpp"
@@ -10,8 +11,8 @@ namespace ptwt {
 // Throws std::invalid_argument if the problem contradicts itself.
 Plan make_packet_plan(const PacketProblem& problem, const DeviceLimits& limits);
 
-// One launch each, or nothing if the kernel cannot do the pass. The step has the pass's levels, and
-// the first child of each parent as its one band.
+// Each of these plans a pass as one launch, or returns nothing if its kernel cannot do the pass.
+// The step has the pass's levels, and its one band is the first child of each parent.
 std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part part,
                                        const DeviceLimits& limits);
 std::optional<Launch> plan_packet_cells(const Pass& pass, const Step& step, const Part& part,

@@ -13,6 +13,7 @@ constexpr int kFirstTapSlot = 2;
 
 int axis_count(const Problem& problem) { return static_cast<int>(problem.filters.size()); }
 
+// The same problem with one level, whose bands all have the same strides.
 Problem one_level(Problem problem, const Sizes& signal_strides, const Sizes& band_strides) {
   problem.levels = 1;
   problem.strides.assign(1 + (std::size_t{1} << problem.filters.size()), band_strides);
@@ -26,6 +27,9 @@ int64 Pass::path_offset(std::size_t filter, int64 path) const {
   const int count = axis_count(first_level);
   const int bit = count - 1 - static_cast<int>(filter);
   int64 index = 0;
+
+  // In frequency order a path is a Gray code: each bit of its place is the parity of the path so
+  // far. In natural order the bits of the axes are interleaved, level by level.
   int64 previous = parities >> bit & 1;
   for (int level = levels - 1; level >= 0; --level) {
     const int64 is_high = path >> level & 1;
@@ -87,6 +91,8 @@ Stack PacketLayout::stack(int depth, int turn) const {
   if (depth == cascade.levels) {
     return {kStackedSlot, depth, cascade.strides[1], problem_.band_stride};
   }
+
+  // A stack in scratch is dense, with its band axis just outside the transformed axes.
   const Sizes shape = band_shape(depth);
   Stack dense{.slot = given_slots_ + turn % 2, .depth = depth, .strides = shape};
   int64 size = 1;
@@ -108,7 +114,8 @@ std::vector<Pass> PacketLayout::passes(const Stack& parents, const Stack& childr
   const int levels = children.depth - parents.depth;
   const bool has_parities = problem_.by_frequency && parents.depth > 0;
 
-  // One batch axis for all parents, or for each transformed axis one for the pairs along it.
+  // Make the parents batch axes. add_axis() adds one with 2^size_bits indices, along which the
+  // parents lie 2^parent_bits bands apart, and their children 2^child_bits.
   Sizes strides[2] = {parents.strides, children.strides};
   const std::size_t rank = problem.shape.size();
   const auto add_axis = [&](int size_bits, int parent_bits, int child_bits) {
@@ -119,11 +126,16 @@ std::vector<Pass> PacketLayout::passes(const Stack& parents, const Stack& childr
     strides[1].push_back(children.band_stride << child_bits);
     for (AxisFilter& filter : problem.filters) filter.tap_strides.push_back(0);
   };
+
+  // Without parities, one axis runs over all parents. With them, each transformed axis gets one
+  // that runs over every second parent along it.
   if (!has_parities) add_axis(parents.depth * count, 0, levels * count);
   for (int bit = count - 1; has_parities && bit >= 0; --bit) {
     add_axis(parents.depth - 1, parents.depth * bit + 1, children.depth * bit + levels + 1);
   }
 
+  // Make a pass for each combination of parities. An odd parent lies half a stride after an even
+  // one, and so do its children.
   std::vector<Pass> all;
   for (int parities = 0; parities < (has_parities ? 1 << count : 1); ++parities) {
     const auto place = [&](int slot, const Sizes& own) {

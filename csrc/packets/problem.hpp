@@ -1,9 +1,23 @@
-// The packet maps, as problems of one level whose tensors are views of stacked bands.
-// ptwt_fast/_transforms/packets/reference.py defines the maps and the two orders.
+// Wavelet packets, for both back ends. ptwt_fast/_transforms/packets/reference.py defines the maps
+// and the two orders. This file turns them into problems of the decimated transform, whose tensors
+// are views of stacked bands.
 //
-// The bands after some levels, the *depth*, form a *stack*. A *pass* takes the bands of one stack,
-// the *parents*, to a deeper one, and sees them as more batch axes. In frequency order the children
-// of a parent at an odd place come in reverse, so each parity gets a pass of its own.
+// A packet level splits every band again. The bands after some number of levels, the *depth*, lie
+// along one more axis of one tensor, a *stack*. A *pass* takes the bands of one stack, the
+// *parents*, to their *children* in a deeper one, and sees the parents as one more batch axis. A
+// child's *path* along an axis has a bit for each level of the pass, which is 1 for high-pass.
+//
+// In frequency order the children of a parent at an odd place come in reverse. So each *parity* of
+// the parents gets a pass of its own. From depth 2 to depth 3 along one axis, with L for low-pass
+// and H for high-pass:
+//
+//   parent            0     1     2     3
+//   place of child    0 1   2 3   4 5   6 7
+//   natural order     L H   L H   L H   L H    one pass
+//   frequency order   L H   H L   L H   H L    a pass for the parents 0 and 2, and one for 1 and 3
+//
+// A pass of one level runs on the kernels of the decimated transform. On the GPU, two families fuse
+// several levels: see rows/arguments.h for one axis, and cells/arguments.h for two.
 #pragma once
 
 #include <vector>
@@ -12,39 +26,44 @@
 
 namespace ptwt {
 
-// Its slots are the signal, the stacked bands, the tap tensors and the scratch tensors.
+// One call of a packet map. Its slots are the signal, the stacked bands, the tap tensors and the
+// scratch tensors.
 struct PacketProblem {
-  Problem cascade;  // its strides are the signal's, and those within a band
-  int64 band_stride;
-  bool by_frequency;
+  Problem cascade;    // it has two sets of strides: the signal's, and those within a band
+  int64 band_stride;  // between two bands of the stack, in elements
+  bool by_frequency;  // the bands are in frequency order, not in natural order
 };
 
+// The stack of depth 0 is the signal.
 struct Stack {
   int slot;
   int depth;
-  Sizes strides;
+  Sizes strides;  // within a band
   int64 band_stride;
 };
 
+// An address within one of the PacketProblem's tensors.
 struct Place {
   int slot;
   int64 byte_offset;
 };
 
 struct Pass {
-  Problem first_level;  // as if its bands lay in the deeper stack
+  Problem first_level;  // the pass's first level, as if its bands lay in the deeper stack
   int levels;
-  int64 band_stride;
+  int64 band_stride;  // that of the deeper stack
   bool by_frequency;
-  int depth;     // of the deeper stack
-  int parities;  // of the parents, numbered as bands are
-  Place parents;
-  Place children;
+  int depth;       // that of the deeper stack
+  int parities;    // a bit for each filter, the last one lowest: its parents are at odd places
+  Place parents;   // the first parent
+  Place children;  // the first place among that parent's children
 
-  // In elements from `children`: what the path along the axis of a filter adds to a band's place.
+  // What a child's path along the axis of one filter adds to its address, in elements from
+  // `children`. The first level is the path's highest bit.
   int64 path_offset(std::size_t filter, int64 path) const;
 
-  // For each given slot of `first_level`. With several levels, all bands stand for `children`.
+  // Where each given slot of `first_level` lies. If the pass has several levels, every band's slot
+  // lies at `children`, and the kernel finds the bands from there.
   std::vector<Place> places() const;
 };
 
@@ -54,11 +73,14 @@ class PacketLayout {
   explicit PacketLayout(const PacketProblem& problem);
 
   int given_slots() const { return given_slots_; }
+  // The size of the stack of a depth.
   int64 elements(int depth) const;
 
-  // Between the signal and the result, stacks take turns in the first two scratch slots.
+  // The stack of a depth. Those between the signal and the result are dense, and lie in the first
+  // or the second scratch slot, as `turn` is even or odd.
   Stack stack(int depth, int turn) const;
 
+  // The passes that together take one stack to a deeper one.
   std::vector<Pass> passes(const Stack& parents, const Stack& children) const;
 
  private:
@@ -66,7 +88,7 @@ class PacketLayout {
 
   const PacketProblem& problem_;
   int given_slots_;
-  std::size_t outer_axes_;  // how many lie outside all transformed axes, in memory
+  std::size_t outer_axes_;  // how many axes lie outside all transformed ones in memory
 };
 
 }  // namespace ptwt

@@ -1,4 +1,4 @@
-// Plans the kernel of row_shrink.cuh.
+// Plans the kernel of row_shrink.cuh. arguments.h describes the family.
 #include "shrink/plan.hpp"
 #include "cascade/cuda/rows/reduction_step.hpp"
 #include "shrink/arguments.h"
@@ -6,18 +6,20 @@
 namespace ptwt {
 namespace {
 
-// A row that takes a whole multiprocessor is still faster here than in three passes over memory.
+// A block may be this many times the usual size. Even a row that takes a whole multiprocessor is
+// faster here than in three passes over memory.
 constexpr int kLargestScale = 4;
 
-// The step's bands are the result and then the thresholds, coarsest first.
+// What is to be planned.
 struct Shrinkage {
-  Step step;
+  Step step;  // its `bands` are the result, and then the thresholds of each level, coarsest first
   FilteredAxis synthesis;
   int kind;
-  std::vector<std::optional<double>> numbers;
+  std::vector<std::optional<double>> numbers;  // the thresholds that are not tensors
 };
 
-// Synthesis makes the pairs that hold samples, in the buffers that analysis has left.
+// Sets the chunks of the way up, and widens the buffers of the way down to what it touches. It
+// makes the pairs that hold samples.
 void measure_synthesis(ShrinkArguments& arguments, std::vector<LevelExtents>& extents, int pairs) {
   for (int level = 1; level <= arguments.levels; ++level) {
     const Axis<int>& axis = arguments.level[level - 1].axis;
@@ -31,6 +33,7 @@ void measure_synthesis(ShrinkArguments& arguments, std::vector<LevelExtents>& ex
   }
 }
 
+// Plans a launch with blocks of one shape. Returns nothing if the rows do not fit them.
 std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrinkage,
                                 const Part& part, const DeviceLimits& limits) {
   const Step& step = shrinkage.step;
@@ -40,6 +43,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
   if (!planner.measure()) return std::nullopt;
   measure_synthesis(arguments, planner.extents, config.pairs);
 
+  // Share out the batch, and lay out shared memory.
   const int threshold_bytes = step.levels * config.lanes * real_bytes(step.scalar);
   const int most_items = planner.fit(limits, threshold_bytes);
   if (most_items == 0) return std::nullopt;
@@ -49,6 +53,7 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
   arguments.items_per_block = make_divisor(items);
   arguments.thresholds_offset = planner.place(items);
 
+  // Bind the tensors, the thresholds and both sets of taps.
   planner.bind(builder, arguments.signal, step.signal, 0);
   planner.read_ahead(arguments.signal, step.signal, blocks, limits);
   planner.bind(builder, arguments.result, step.bands[0], 0);
@@ -71,7 +76,8 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Shrinkage& shrin
   });
 }
 
-// All levels have to fit. Fewer lanes cost less than larger blocks.
+// All levels have to fit one launch. This tries fewer lanes first, which cost less than larger
+// blocks.
 std::optional<Launch> plan_part(const Shrinkage& shrinkage, const Part& part,
                                 const DeviceLimits& limits) {
   for (int scale = 1; scale <= kLargestScale; scale *= 2) {
@@ -102,6 +108,7 @@ std::optional<Plan> plan_shrink(const Problem& problem, const std::vector<double
     return std::nullopt;
   }
 
+  // A threshold that is a tensor takes the next slot, and one that is a number takes none.
   Plan plan{.launches = {}, .given_slots = 2, .scratch_sizes = {}};
   step.bands.push_back(layout.given(1));
   for (int i = 0; i < problem.levels; ++i) {

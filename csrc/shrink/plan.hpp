@@ -1,5 +1,4 @@
-// The plan of the fused shrink kernel. It takes a down problem along one axis, with its taps by
-// value. There is no plan if the kernel cannot do the problem.
+// The entry to the planner of row shrink. arguments.h describes the family.
 #pragma once
 
 #include <optional>
@@ -9,9 +8,12 @@
 
 namespace ptwt {
 
-// The slots are the signal, the result, and a tensor of thresholds for each level that has no
-// number in `thresholds`, coarsest first. The result has the strides of the problem's
-// approximation, and each tensor those of its level's detail.
+// Plans the shrinkage of a down problem along one axis, with its taps by value. Returns nothing if
+// the kernel cannot do it. `thresholds` has an entry for each level, coarsest first: a number, or
+// nothing if the level's thresholds come in a tensor.
+//
+// The plan's slots are the signal, the result, and those tensors. The result has the strides of the
+// problem's approximation, and each tensor those of its level's detail.
 std::optional<Plan> plan_shrink(const Problem& problem, const std::vector<double>& synthesis_taps,
                                 int kind, const std::vector<std::optional<double>>& thresholds,
                                 const DeviceLimits& limits);

@@ -1,4 +1,4 @@
-// Analysis, a threshold and synthesis in one launch. The bands never leave shared memory.
+// The kernel of row shrink. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/rows/levels.cuh"
@@ -7,8 +7,8 @@
 
 namespace ptwt {
 
-// The rules of ptwt_fast/_transforms/denoising/rules.py. NaN is never below a threshold, and a
-// threshold that is NaN gives NaN.
+// One of the rules of ptwt_fast/_transforms/denoising/rules.py, with its threshold. A value that is
+// NaN is never below a threshold, and a threshold that is NaN gives NaN.
 template <int kKind, class Real>
 class Rule {
  public:
@@ -32,9 +32,12 @@ class Rule {
 
  private:
   Real threshold_;
-  Real bound_;  // 0 lies below it, whatever the threshold is
+  // Under the soft rule and the garrote, a value vanishes if its magnitude is below this. It is
+  // never below the least positive number, so 0 stays 0 whatever the threshold is.
+  Real bound_;
 };
 
+// kKind is a Kind. The other template arguments are those of rows_down.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, int kKind>
 PTWT_KERNEL(kThreads, 1)
 rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
@@ -51,9 +54,12 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
   Real* const thresholds = reinterpret_cast<Real*>(shared_memory() + arguments.thresholds_offset);
   const int items = arguments.batch.items_per_block;
 
+  // Load the rows, and fill the margin tables while the loads are under way.
   block.template start_load<true>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
-  // The threads count from the other end, so that the two tables are filled side by side.
+
+  // Fetch the thresholds. The threads count from the end, since the first ones fill the margin
+  // tables.
 #pragma unroll 1
   for (int i = kThreads - 1 - thread_index(); i < arguments.levels * items * kLanes;
        i += kThreads) {
@@ -68,26 +74,29 @@ rows_shrink(PTWT_PARAMETER(ShrinkArguments) arguments,
                         : static_cast<Real>(own.threshold);
   }
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // all threads wait for each other's loads, table entries and thresholds
 
+  // Go down, and apply the rule to each detail as it is made.
   for (int level = 1; level <= arguments.levels; ++level) {
     if (block.has_true_end()) {
       margins.extend(level - 1);
-      block_barrier();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the threads that write the margins
     }
     const Real* own = thresholds + (level - 1) * items * kLanes;
     LevelDown<kLanes, true, Block>(block, level, BandBuffers::of(arguments.level[level]))
         .filter(analysis,
                 [&](int item, int lane) { return Rule<kKind, Real>(own[item * kLanes + lane]); });
-    block_barrier();  // the next level, down or up, waits for the whole band
+    block_barrier();  // the next level, down or up, waits for all chunks of this level
   }
 
+  // Go up with the synthesis taps. Synthesis makes only the pairs that hold samples, and has no
+  // fold.
   for (int level = arguments.levels; level >= 1; --level) {
     LevelUp<kLanes, Beyond::kWrapsIfPeriodized, Block>(
         block, level, BandBuffers::of(arguments.level[level]), arguments.shrink[level - 1].chunks,
         block.axis(level - 1).pair_of(0))
         .filter(synthesis);
-    block_barrier();  // the next level and the store wait for the whole row
+    block_barrier();  // the next level and the store wait for all chunks of this level
   }
   block.template store_share<true>(arguments.result);
 }

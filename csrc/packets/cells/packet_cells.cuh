@@ -1,9 +1,4 @@
-// Several levels of packets of two-tap filters along two axes, in one launch.
-//
-// A *cell* of 2^levels by 2^levels samples makes one coefficient of every band, and overlaps no
-// other. A thread takes a *line* of a cell through all levels in its registers: a column on the
-// side of the signal, where neighbouring threads have neighbouring samples, and a row on the side
-// of the bands, where they have neighbouring cells. Shared memory turns the one into the other.
+// The kernel of packet cells, for both directions. arguments.h describes the family.
 #pragma once
 
 #include "cuda/device/batch.cuh"
@@ -12,7 +7,7 @@
 
 namespace ptwt {
 
-// A thread takes kRepeats lines on each side.
+// The compile-time sizes of a block. A thread takes kRepeats lines on each side of the barrier.
 template <class ScalarType, int kLevelCount, int kThreadCount, int kRepeatCount, bool kTapsInMemory>
 struct PacketCellShape {
   using Scalar = ScalarType;
@@ -22,17 +17,20 @@ struct PacketCellShape {
   static constexpr int kLevels = kLevelCount;
   static constexpr int kThreads = kThreadCount;
   static constexpr int kRepeats = kRepeatCount;
-  static constexpr int kSide = 1 << kLevels;
-  static constexpr int kCells = kThreads * kRepeats / kSide;
-  // In shared memory a cell's rows have an odd length, against bank conflicts.
+  static constexpr int kSide = 1 << kLevels;  // the samples along each side of a cell
+  static constexpr int kCells = kThreads * kRepeats / kSide;  // in a block
+  // In shared memory the rows of neighbouring cells lie an odd distance apart, against bank
+  // conflicts.
   static constexpr int kCellPitch = kSide + 1;
   static constexpr int kRowPitch = kCells * kCellPitch;
-  // For each multiprocessor. This caps a thread's registers, of which taps in memory take more.
+  // This many blocks are to fit a multiprocessor. That caps a thread's registers, of which taps in
+  // memory take more.
   static constexpr int kBlocks = kTapsInMemory ? 3 : 4;
   static_assert(kLevels <= kMaxCellLevels);
 };
 
-// Filtering happens in place: after a level, its bit of a value's index says "high-pass".
+// One line of a cell, in registers. It is filtered in place: after level l (from 0), bit l of a
+// value's index says whether it is high-pass.
 template <class Shape>
 struct CellLine {
   using Scalar = typename Shape::Scalar;
@@ -42,8 +40,11 @@ struct CellLine {
   Real value[kSide];
   Scalar* global;
   Real* shared;
-  int held;  // of the signal's samples along the line; 0 for a line that does not exist
+  // How many samples the signal has from the line's start on, which is below kSide only in a cell
+  // at the end. It is 0 for a line that does not exist.
+  int held;
 
+  // Makes this the block's line `number` on the side of the signal.
   PTWT_INLINE void locate_column(const PacketCellsArguments& arguments, const Share<1>& share,
                                  int number) {
     const int low_bits = number & ((1 << arguments.log_lanes) - 1);
@@ -58,6 +59,7 @@ struct CellLine {
     held = exists ? arguments.axis[0].length - y * kSide : 0;
   }
 
+  // Makes this the block's line `number` on the side of the bands.
   PTWT_INLINE void locate_row(const PacketCellsArguments& arguments, const Share<1>& share,
                               unsigned number) {
     const int cell = number % Shape::kCells;
@@ -70,6 +72,8 @@ struct CellLine {
     held = cell < share.items ? arguments.axis[1].length - x * kSide : 0;
   }
 
+  // Takes the line through all levels. `taps` are the two low-pass and the two high-pass taps, a
+  // matrix that the up map transposes.
   template <bool kIsDown>
   PTWT_INLINE void filter(const PacketCellAxis& axis, const Real (&taps)[4]) {
     const bool completes = axis.completes && held < kSide;
@@ -87,10 +91,11 @@ struct CellLine {
   }
 
  private:
-  // Of the cell's first element in a tensor in which a cell has `side` elements along each axis.
+  // Returns the address of a cell's first element, in a tensor in which a cell has `side` elements
+  // along each axis. It also sets y and x, which count cells.
   PTWT_INLINE static Scalar* locate(const PacketCellsArguments& arguments, const View<int, 2>& view,
                                     const Share<1>& share, int cell, int side, int& y, int& x) {
-    // Spare threads repeat the last cell.
+    // Threads beyond the block's last cell repeat it, so that their addresses are valid.
     int number = share.first_item + lesser(cell, share.items - 1);
     int64 offset = share.outer_offset(view);
     if (arguments.lanes.value > 1) offset += arguments.lanes.pop(number) * view.lane_stride;
@@ -102,7 +107,8 @@ struct CellLine {
     return static_cast<Scalar*>(view.data) + offset;
   }
 
-  // Calls visit(first, second, the first sample that the second stands for).
+  // Calls visit(a, b, sample) for each two values that a level combines. `sample` is the first
+  // sample of the line that b is made from.
   template <class Visit>
   PTWT_INLINE void for_each_pair(int level, Visit visit) {
 #pragma unroll
@@ -111,7 +117,8 @@ struct CellLine {
     }
   }
 
-  // Extends an odd level, or folds it. Pairs that lie wholly beyond the end reach nothing.
+  // Extends a level of odd length by one position (down), or folds that position back (up). It also
+  // changes the pairs that lie wholly beyond the end, but those reach no result.
   template <bool kIsDown>
   PTWT_INLINE void complete(const PacketCellAxis& axis, int level) {
     if (axis.odd_weight[level] == 0) return;
@@ -138,13 +145,15 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
   constexpr int kSide = Shape::kSide;
   const Share<1> share(arguments.batch, [](int&) {});
 
+  // Going down, the first lines are columns and the second ones rows. Going up it is the other way
+  // round.
   const auto locate = [&](Line& line, bool is_column, int repeat) {
     const int number = repeat * Shape::kThreads + thread_index();
     is_column ? line.locate_column(arguments, share, number)
               : line.locate_row(arguments, share, number);
     line.global = opaque(line.global);
   };
-  // Calls visit(value, its address, whether that exists).
+  // Calls visit(value, its address, whether it exists there) for each value of a line.
   const auto for_each_global = [&](Line& line, bool is_column, auto visit) {
 #pragma unroll
     for (int i = 0; i < kSide; ++i) {
@@ -160,7 +169,7 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
     line.template filter<kIsDown>(axis, {taps[0], taps[1], taps[2], taps[3]});
   };
 
-  // All loads come first, so that they are in flight together.
+  // Load this thread's lines. All loads come first, so that they are in flight together.
   Line lines[Shape::kRepeats];
 #pragma unroll
   for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
@@ -169,6 +178,8 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
       value = exists ? load(address) : Real(0);
     });
   }
+
+  // Filter them, and write them to shared memory.
 #pragma unroll
   for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
     Line& line = lines[repeat];
@@ -177,8 +188,9 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
     for (int i = 0; i < kSide; ++i)
       line.shared[i * (kIsDown ? Shape::kRowPitch : 1)] = line.value[i];
   }
-  block_barrier();  // each line of the other side waits for all that cross it
+  block_barrier();  // each line of the other side waits for the threads whose lines cross it
 
+  // Read the lines of the other side, filter them and store them.
 #pragma unroll 1
   for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
     Line line;

@@ -1,4 +1,4 @@
-// Plans the kernel of packet_cells.cuh.
+// Plans the kernel of packet_cells.cuh. arguments.h describes the family.
 #include "cuda/host/launch_builder.hpp"
 #include "packets/cells/arguments.h"
 #include "packets/planner.hpp"
@@ -6,10 +6,11 @@
 namespace ptwt {
 namespace {
 
-// Together, 32 KB a block: at four levels of float32, a line of 128 bytes for each band.
+// These two give a block up to 32 KB. With four levels of float32, that is a cache line of 128
+// bytes for each band.
 constexpr int kThreads = 256;
 constexpr int kBytesPerThread = 128;
-// Each line has an address of its own to work out and keep.
+// A thread takes no more lines than this, since it has to work out and keep an address for each.
 constexpr int kMostRepeats = 4;
 
 int64 reversed_bits(int bits, int count) {
@@ -18,7 +19,8 @@ int64 reversed_bits(int bits, int count) {
   return reversed;
 }
 
-// Nothing, if the extension of some level reads more than its last sample.
+// Describes axis i of the step. Returns nothing unless it has two taps, and the extension of each
+// level reads no more than that level's last sample.
 std::optional<PacketCellAxis> plan_axis(const Pass& pass, const Step& step, std::size_t i) {
   Axis<int> geometry = step.geometry(i);
   if (geometry.filter_length != 2) return std::nullopt;
@@ -34,6 +36,8 @@ std::optional<PacketCellAxis> plan_axis(const Pass& pass, const Step& step, std:
     geometry = Axis<int>(geometry.band_length, 2, geometry.mode);
   }
   axis.cells = make_divisor(geometry.length);
+
+  // The kernel has the first level as a path's lowest bit, and the pass has it as the highest.
   const std::size_t filter = step.axes[i].filter - pass.first_level.filters.data();
   for (int path = 0; path < 1 << step.levels; ++path) {
     axis.band_offset[path] = pass.path_offset(filter, reversed_bits(path, step.levels));
@@ -56,6 +60,7 @@ std::optional<Launch> plan_packet_cells(const Pass& pass, const Step& step, cons
     return std::nullopt;
   }
 
+  // Count the cells, and share them out as the items of the batch.
   LaunchBuilder<PacketCellsArguments> builder(step, part);
   PacketCellsArguments& arguments = builder.arguments;
   int64 cells = part.items.size * part.lanes.size;

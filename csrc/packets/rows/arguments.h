@@ -1,33 +1,59 @@
-// The parameter structs of packet_rows.cuh.
+// Packet rows: several packet levels along one axis in one launch. packets/problem.hpp explains
+// stacks and the two orders. This family builds on rows, so read cascade/cuda/rows/arguments.h
+// first.
+//
+// It takes 2 to 10 levels and up to 128 taps. It does not cut rows into segments, so two levels of
+// a row must fit shared memory: about 28,000 float32 samples on an H100. The kernels have no lanes.
+// The planner makes items of them, and the copies transpose them.
+//
+// A block of 128 to 512 threads owns a few whole rows of the signal. Each level turns every row
+// into two of about half the length, and as in rows a thread owns a chunk of one row at a time. Two
+// buffers take turns: one holds the even levels, and the other the odd ones.
+//
+// Example: two levels of 4 taps down one float32 row of 1000 samples, in the mode symmetric. The
+// numbers are the elements at which each sample 0 lies:
+//
+//     4                                   1018        1524
+//   | level 0: the signal               | level 1: 0 | level 1: 1 | margin tables |
+//   | level 2: 0 | 1    | 2    | 3      |
+//     0            252    504    756
+//
+// The two rows of level 1 have 501 samples, and 51 chunks each. Thread 58 = 1 * 51 + 7 takes chunk
+// 7 of row 1. It reads the positions 68 to 79, in the elements 1592 to 1603, and makes the
+// coefficients 35 to 39 of the rows 2 and 3 of level 2. In natural order the low-pass results go to
+// row 2. In frequency order they go to row 3, because their parent is odd.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
 
 namespace ptwt {
 
-// One of the three nested loops of a copy between global and shared memory.
+// One of the three nested loops of a copy between global and shared memory. Strides count elements.
 struct CopyLoop {
   Divisor count;
   unsigned global_stride;
   int shared_stride;
 };
 
-// The innermost loop is a *run*, which a group of threads shares.
+// The copy of a block's rows of one stack. Its loops go over the items, the bands and the samples,
+// and the one with the smallest stride in global memory is the innermost. That one is a *run*,
+// which a group of threads shares.
 struct StackCopy {
   View<int, 1> view;
   CopyLoop outer;
   CopyLoop middle;
   CopyLoop run;
-  int log_group;
-  bool is_vectorised;    // a run is contiguous, and its strides and count are those of vectors
-  bool runs_over_items;  // else the outer loop does
+  int log_group;         // a group has 2^log_group threads
+  bool is_vectorised;    // a run is contiguous and aligned, and its loop steps through vectors
+  bool runs_over_items;  // the items are the innermost loop; if not, they are the outer one
 };
 
-// Row (item << level) + index holds the band with that index. Level 0 is the signal.
+// The rows of one level, where level 0 is the signal. Row (item << level) + index holds the band
+// with that index.
 struct PacketLevel {
-  RowBuffer approximation_buffer;  // all rows; RowMargins knows it by this name
-  Axis<int> axis;                  // of a row, as the input of the next level
-  Divisor chunks;                  // per row, between this level and the next
+  RowBuffer approximation_buffer;  // it holds all bands, but RowMargins knows it by this name
+  Axis<int> axis;                  // a row, as the input of the next level
+  Divisor chunks;                  // how many a row has, between this level and the next
 };
 
 struct PacketRowsArguments {
@@ -36,11 +62,11 @@ struct PacketRowsArguments {
   StackCopy bands;
   TapView taps;
   int levels;
-  int tables_offset;  // as for rows
-  int by_frequency;   // 1 or 0
-  int first_parity;   // 1 if the signal's high-pass child comes first
+  int tables_offset;  // where the margin tables begin in shared memory, in bytes
+  int by_frequency;   // 1 in frequency order and 0 in natural order, for use as a mask
+  int first_parity;   // 1 if the pass's parents are odd, so that their high-pass child comes first
   PacketLevel level[kMaxFusedLevels + 1];
-  RowFold fold[kMaxFusedLevels];  // going up, onto each level but the last
+  RowFold fold[kMaxFusedLevels];  // going up, fold[i] is the fold onto level i
 };
 
 }  // namespace ptwt

@@ -1,5 +1,4 @@
-// Several levels of packets along one axis in one launch. A block keeps whole rows in shared
-// memory, where each level turns every row into two, and two buffers take turns.
+// The two kernels of packet rows. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/rows/margins.cuh"
@@ -7,7 +6,8 @@
 
 namespace ptwt {
 
-// The rows of one level, in the form in which RowMargins takes a block.
+// Presents the rows of one level to RowMargins, with the members that it expects of a RowBlock.
+// Every row counts as an item, and has two true ends.
 template <class RealType, int kFilterLength>
 struct LevelRows {
   using Real = RealType;
@@ -29,6 +29,7 @@ struct LevelRows {
   }
 };
 
+// A block's place in the problem, its copies from and to global memory, and its chunks.
 template <class Scalar, int kThreads, class AnyFilter>
 class PacketBlock {
   using Real = RealOf<Scalar>;
@@ -45,7 +46,8 @@ class PacketBlock {
 
   PTWT_INLINE Rows rows(int level) const { return {arguments, {share.items << level}, {}}; }
 
-  // What a load brings is in place after wait_for_copies() and a barrier.
+  // Loads or stores the rows of a level. What a load brings is in place after wait_for_copies() and
+  // a barrier.
   template <bool kIsLoad>
   PTWT_INLINE void copy(const StackCopy& stack, int level) const {
     if (stack.is_vectorised)
@@ -53,8 +55,8 @@ class PacketBlock {
     copy_runs<kIsLoad, 1>(stack, level);
   }
 
-  // Calls visit(row, low-pass child, high-pass child, first pair) for the chunks of kPairs pairs
-  // between `level` and the next, spread over the threads.
+  // Calls visit(row, low-pass child, high-pass child, first pair) for this thread's chunks between
+  // `level` and the next. A chunk has kPairs pairs.
   template <class Visit>
   PTWT_INLINE void for_each_chunk(int level, Visit visit) const {
     const Divisor chunks = arguments.level[level].chunks;
@@ -67,6 +69,7 @@ class PacketBlock {
     for (int i = thread_index(); i < count; i += kThreads) {
       int row = opaque_index(i);
       const int first = opaque_index(chunks.pop(row)) * AnyFilter::kPairs;
+      // In frequency order, the children of an odd parent change places.
       const int low = 2 * row + ((row & parity_mask) | first_parity);
       visit(Rows::row(fine, row), Rows::row(coarse, low), Rows::row(coarse, low ^ 1), first);
     }
@@ -78,6 +81,7 @@ class PacketBlock {
     constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : 4;
     const int group = 1 << stack.log_group;
     const int member = thread_index() & (group - 1);
+    // The last block may have fewer items than the plan's loops count.
     const int outer_count = stack.runs_over_items ? stack.outer.count.value : share.items;
     const int length = stack.runs_over_items ? share.items : stack.run.count.value;
     const int runs = outer_count * static_cast<int>(stack.middle.count.value);
@@ -86,6 +90,7 @@ class PacketBlock {
     Scalar* global = share.template origin<Scalar>(stack.view, 0, 0, 0);
     Real* shared = Rows::row(arguments.level[level].approximation_buffer, 0);
 
+    // A group takes a run at a time, and each of its threads moves kBatch vectors at a time.
 #pragma unroll 1
     for (int run = thread_index() >> stack.log_group; run < runs;
          run += kThreads >> stack.log_group) {
@@ -116,32 +121,36 @@ packet_rows_down(PTWT_PARAMETER(PacketRowsArguments) arguments,
   const Block block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
+  // Load the rows, and fill the margin tables while the loads are under way.
   block.template copy<true>(arguments.signal, 0);
   Margins(block.rows(0)).fill_margins();
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // all threads wait for each other's loads and table entries
 
 #pragma unroll 1
   for (int level = 0; level < arguments.levels; ++level) {
+    // Write the margins of every row, if the filter reads any.
     const Axis<int>& axis = arguments.level[level].axis;
     if (axis.shift < 0 || axis.end_position > axis.length) {
       Margins(block.rows(level)).extend(level);
-      block_barrier();  // the chunks at the ends wait for the margins
+      block_barrier();  // the chunks at the ends wait for the threads that write the margins
     }
 
+    // Split every row into its two children.
     const int shift = axis.shift;
     const int band_length = axis.band_length;
     block.for_each_chunk(level, [&](const Real* row, Real* lows, Real* highs, int first) {
       Real window[AnyFilter::kSignalWindow];
       read_window<1>(window, row + shift + 2 * first);
-      // The last level's rows have no gaps, so that they leave as one run.
+      // Drop the results beyond a band's end. The last level's rows have no gaps to take them, so
+      // that they can be stored as one run.
       taps.down(window, [&](int k, Real low, Real high) {
         if (k > 0 && k >= band_length - first) return;
         lows[first + k] = low;
         highs[first + k] = high;
       });
     });
-    block_barrier();  // the next level, or the store, waits for whole rows
+    block_barrier();  // the next level, or the store, waits for all chunks of this level
   }
   block.template copy<false>(arguments.bands, arguments.levels);
 }
@@ -158,24 +167,27 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
   const Block block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
+  // Load all bands, and fill the fold tables while the loads are under way.
   block.template copy<true>(arguments.bands, arguments.levels);
   if (arguments.level[0].axis.mode != Mode::kZero)
     Margins(block.rows(0)).fill_images(arguments.fold);
   wait_for_copies();
-  block_barrier();
+  block_barrier();  // all threads wait for each other's loads and table entries
 
 #pragma unroll 1
   for (int level = arguments.levels - 1; level >= 0; --level) {
+    // A level that folds makes its margins too, and so begins at pair 0.
     const Axis<int>& axis = arguments.level[level].axis;
     const bool folds = axis.folds;
     const int band_length = axis.band_length;
     const int first_pair = folds ? 0 : axis.pair_of(0);
     const int first_position = axis.shift + 2 * first_pair;
-    // Beyond its ends a band is zero. Without a fold no sample that is kept looks there, and every
-    // window counts as whole.
+    // Beyond its ends a band is zero, so a window that is not wholly within it needs mending.
+    // Without a fold no sample that is kept looks there, and these two let every window pass.
     const int bias = folds ? 0 : AnyFilter::kHistory;
     const int whole_windows = folds ? greater(band_length - kWindow + 1, 0) : band_length + kWindow;
 
+    // Merge each two children into their parent.
     block.for_each_chunk(level, [&](Real* row, const Real* lows, const Real* highs, int chunk) {
       const int first = first_pair + chunk - AnyFilter::kHistory;
       Real windows[2][kWindow];
@@ -191,11 +203,11 @@ packet_rows_up(PTWT_PARAMETER(PacketRowsArguments) arguments,
       taps.up(windows[0], windows[1], samples);
       write_window<1>(row + first_position + 2 * chunk, samples);
     });
-    block_barrier();  // the fold, the next level and the store wait for whole rows
+    block_barrier();  // the fold, the next level and the store wait for all chunks of this level
 
     if (folds) {
       Margins(block.rows(level)).fold(level, arguments.fold[level]);
-      block_barrier();  // the next level and the store wait for the samples at the ends
+      block_barrier();  // the next level and the store wait for the threads that fold
     }
   }
   block.template copy<false>(arguments.signal, 0);

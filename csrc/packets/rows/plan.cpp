@@ -1,4 +1,4 @@
-// Plans the kernels of packet_rows.cuh.
+// Plans the kernels of packet_rows.cuh. arguments.h describes the family.
 #include <algorithm>
 #include <utility>
 
@@ -14,17 +14,17 @@ constexpr int kSharedBytesPerThread = 304;
 constexpr int kFewestThreads = 128;
 // More threads share a longer row, since fewer such blocks fit a multiprocessor.
 constexpr int kMostThreads = 512;
-// A window of more taps than this, in bytes, leaves registers for 3 pairs and not for 5.
+// A filter of more bytes than this leaves registers for chunks of 3 pairs, and not of 5.
 constexpr int kLongFilterBytes = 160;
-// Rows that are interleaved in memory are taken so many bytes at a time, or not fused at all.
+// Rows that are interleaved in memory are fused only if a block can take this many bytes of lanes.
 constexpr int kLaneBytes = 16;
-// A group of threads is as small as lets each move this many vectors of a run, but fills a line.
+// Each thread of a group moves about this many vectors of a run, but a group covers a cache line.
 constexpr int kVectorsPerThread = 4;
 constexpr int kLineBytes = 128;
 constexpr int kLongestRow = 32000;  // RowMargin counts in 16 bits
 
-// The positions of a level's rows that the kernel touches. Only those that it writes have to be a
-// row's own: what it reads beyond them it ignores.
+// The positions of a level's rows that the kernel touches. Only those that it writes need room of
+// their own. What it reads beyond them may be another row's, and is ignored.
 struct Extent {
   int written_begin;
   int written_end;
@@ -32,13 +32,15 @@ struct Extent {
   int read_end;
 };
 
-// Sets the axis and the chunks of each level.
+// Sets the axis, the chunks and the fold of each level, and returns the extents of their rows.
 std::vector<Extent> measure_levels(PacketRowsArguments& arguments, const Step& step, int pairs) {
   std::vector<Extent> extents;
   Axis<int> axis = step.geometry(0);
   const int history = axis.filter_length / 2 - 1;
   Extent next{0, axis.length, 0, axis.length};
   for (int level = 0; level < step.levels; ++level) {
+    // Going down, the level makes all coefficients. Going up, it makes the pairs that hold samples,
+    // and also those of the margins if it folds.
     const bool is_cropped = !step.is_down() && !axis.folds;
     const int first_pair = is_cropped ? axis.pair_of(0) : 0;
     const int end_pair = is_cropped       ? axis.pair_of(axis.length - 1) + 1
@@ -50,6 +52,8 @@ std::vector<Extent> measure_levels(PacketRowsArguments& arguments, const Step& s
     arguments.level[level].chunks = make_divisor(chunks);
     if (!step.is_down()) arguments.fold[level] = plan_fold(axis);
 
+    // The level's own rows hold its margins. The windows read on beyond them going down, and beyond
+    // the next level's rows going up.
     Extent& own = extents.emplace_back(next);
     own.written_begin = axis.shift + 2 * first_pair;
     own.written_end = step.is_down() ? axis.end_position : axis.shift + 2 * padded_end;
@@ -67,14 +71,16 @@ std::vector<Extent> measure_levels(PacketRowsArguments& arguments, const Step& s
   return extents;
 }
 
-// Places the rows of all levels, and returns the elements that they take.
+// Places the rows of all levels for `items` items, and returns the elements that they take. The
+// even levels share the first buffer, and the odd ones the second.
 int place_rows(PacketRowsArguments& arguments, const std::vector<Extent>& extents, int vector,
                int items) {
   int sizes[2] = {0, 0};
   for (int level = 0; level <= arguments.levels; ++level) {
     const Extent& extent = extents[level];
     const bool is_last = level == arguments.levels;
-    // Pairs of positions move together, and the copies move vectors.
+    // The first and the last level are copied as vectors. Windows move two elements at a time, so
+    // `parity` makes them begin at even elements.
     const int multiple = level == 0 || is_last ? vector : 2;
     const int parity = is_last ? 0 : arguments.level[level].axis.shift & 1;
     const int before = greater(-lesser(extent.written_begin, extent.read_begin) - parity, 0);
@@ -93,13 +99,15 @@ int place_rows(PacketRowsArguments& arguments, const std::vector<Extent>& extent
   return sizes[0] + sizes[1];
 }
 
+// A CopyLoop while it is being planned.
 struct Loop {
   int64 count;
   int64 global_stride;
   int64 shared_stride;
 };
 
-// Runs follow global memory. Nothing, if the offsets within a block need more than 32 bits.
+// Plans the copy of one level's rows, with runs that follow global memory. Returns nothing if the
+// offsets within a block need more than 32 bits.
 std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const Step& step,
                                    const Part& part, const Operand& operand, int level,
                                    int64 band_stride, int threads) {
@@ -115,6 +123,8 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
   }
   if (reach > kMaxOffset) return std::nullopt;
 
+  // Join the bands into one run if they follow each other in both memories. Then make the loop with
+  // the smallest stride in global memory the innermost.
   if (middle.global_stride == run.count * run.global_stride && middle.shared_stride == run.count) {
     run.count *= std::exchange(middle.count, 1);
   }
@@ -125,6 +135,7 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
   const bool runs_over_items = outer.global_stride > 0 && lies_inside_run(outer);
   if (runs_over_items) std::swap(outer, run);
 
+  // Move vectors if all of them are whole and aligned, in both memories.
   const int vector = kRowVectorBytes / real_bytes(step.scalar);
   const auto keeps_vectors = [&](const Loop& loop) {
     return loop.count == 1 || (loop.global_stride | loop.shared_stride) % vector == 0;
@@ -134,6 +145,7 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
                              keeps_vectors(outer) && part.is_aligned(step, operand, vector);
   if (is_vectorised) run = {run.count / vector, vector, vector};
 
+  // Choose the group. It grows if there are too few runs to keep all threads busy.
   const int64 line = kLineBytes / (scalar_bytes(step.scalar) * (is_vectorised ? vector : 1));
   const int64 to_fill = ceil_div(int64{threads}, outer.count * middle.count);
   const int64 group = lesser(std::max({run.count / kVectorsPerThread, line, to_fill}), run.count);
@@ -161,7 +173,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   const int vector = kRowVectorBytes / bytes;
   const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
 
-  // The kernel has no lanes. They become its items, and the copies transpose them.
+  // The kernel has no lanes. They become its items, and the items become an outer axis.
   const int fewest_items =
       static_cast<int>(lesser<int64>(part.lanes.size, kLaneBytes / scalar_bytes(step.scalar)));
   if (part.lanes.size > 1) {
@@ -169,6 +181,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
     part = {.outer = {part.outer[1], part.items}, .items = part.lanes};
   }
 
+  // Measure the levels, and see whether the smallest block fits.
   LaunchBuilder<PacketRowsArguments> builder(step, part);
   PacketRowsArguments& arguments = builder.arguments;
   arguments.levels = step.levels;
@@ -181,8 +194,10 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   };
   if (bytes_for(fewest_items) > limits.shared_bytes_per_block) return std::nullopt;
 
+  // Choose the threads for the size of the smallest block, and then fill their budget with items.
   int threads = kFewestThreads;
-  // Taps in memory and long windows take more registers than the largest block has for a thread.
+  // With taps in memory or long windows, a thread needs more registers than the largest block
+  // allows.
   const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
   while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
@@ -196,6 +211,7 @@ std::optional<Launch> plan_packet_rows(const Pass& pass, const Step& step, Part 
   const int shared_bytes = bytes_for(items);
   arguments.tables_offset = shared_bytes - table_bytes;
 
+  // Plan the two copies, and bind the taps.
   const auto bind = [&](StackCopy& copy, const Operand& operand, int level) {
     const auto planned = plan_copy(arguments, step, part, operand, level,
                                    level == 0 ? 0 : pass.band_stride, threads);

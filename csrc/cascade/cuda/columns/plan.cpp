@@ -1,4 +1,4 @@
-// Plans the kernels of columns.cuh.
+// Plans the kernels of columns.cuh. arguments.h describes the family.
 #include "cascade/cuda/columns/arguments.h"
 #include "cascade/cuda/planner.hpp"
 #include "cuda/host/launch_builder.hpp"
@@ -6,11 +6,13 @@
 namespace ptwt {
 namespace {
 
-// With fewer, a warp's accesses fall apart.
+// With fewer lanes, the accesses of a warp are no longer one run of memory.
 constexpr int kFewestLanes = 32;
 constexpr int kMostRegistersOfFilter = 168;
 
-// A thread holds a sum for each tap, and the taps too, unless a warp's own registers take them.
+// Estimates the registers that a thread needs for its filter. It holds one pending sum for each
+// tap, and the taps of both bands. Fixed taps first fill the uniform registers, which a warp
+// shares.
 int registers_of_filter(const Step& step) {
   constexpr int kUniformRegisters = 48;
   const int words = step.axes[0].filter->filter_length * real_bytes(step.scalar) / 4;
@@ -18,7 +20,8 @@ int registers_of_filter(const Step& step) {
 }
 
 bool suits_columns(const Step& step, const Part& part) {
-  // Rows are as fast for short filters, except in half types, and fold short axes faster.
+  // The rows family is as fast for short filters, except in half types, and folds short axes
+  // faster.
   const Axis<int64> axis = step.geometry<int64>(0);
   const bool is_faster = (axis.filter_length > 8 || scalar_bytes(step.scalar) == 2) &&
                          (step.is_down() || !axis.folds || axis.length >= 3 * axis.filter_length);
@@ -29,11 +32,16 @@ bool suits_columns(const Step& step, const Part& part) {
          (!step.is_down() || step.bands_have_same_strides());
 }
 
-// Long pieces spend less on their halo, and short ones keep the GPU full until the end.
+// Chooses the pairs of a piece. Each piece first reads `history` pairs for nothing, which favours
+// long pieces, while short ones keep the GPU full until the end. One piece of all columns takes
+// `blocks_across` blocks, and the GPU runs `at_once` blocks at a time.
 int piece_length(int pairs, int history, int per_slide, int64 blocks_across, int64 at_once) {
   const auto pieces_for = [&](int64 blocks) { return ceil_div(blocks, blocks_across); };
+  // Aim for 40 waves of blocks, as far as the history stays cheap, and at least fill half the GPU.
   const int64 cheap = pairs / greater(2 * history, 2 * per_slide);
   const int64 pieces = greater(lesser(pieces_for(40 * at_once), cheap), pieces_for(at_once / 2));
+
+  // Make the pieces even, and let each fill whole slides that fit the table.
   const int longest = kMaxColumnPositions / 2 / per_slide * per_slide - history;
   const int even = ceil_div(pairs, greater<int64>(pieces, ceil_div(pairs, longest)));
   return round_up(even + history, per_slide) - history;
@@ -51,10 +59,12 @@ std::optional<Launch> plan_columns(const Step& step, const Part& part, const Dev
           : axis.folds * axis.filter_length * (4 * sizeof(ColumnEnd) + 2 * kColumnsThreads * bytes);
   if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
+  // Estimate the registers, and from them how many blocks fit a multiprocessor.
   const int per_slide = 32 / bytes;
   const int registers = (!step.is_down() && axis.folds ? 80 : 64) + registers_of_filter(step);
   const int resident = resident_blocks(registers, kColumnsThreads);
 
+  // Share out the columns and their pieces, and bind the tensors.
   LaunchBuilder<ColumnsArguments> builder(step, part);
   ColumnsArguments& arguments = builder.arguments;
   arguments.batch = {.items = 1,

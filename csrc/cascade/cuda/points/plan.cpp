@@ -1,4 +1,4 @@
-// Plans the kernels of points.cuh and correlate.cuh.
+// Plans the kernels of points.cuh and correlate.cuh. arguments.h describes the family.
 #include <utility>
 
 #include "cascade/cuda/planner.hpp"
@@ -8,6 +8,7 @@
 namespace ptwt {
 namespace {
 
+// Fills what both kinds of kernel share: the geometry, the signal and the two bands.
 template <class Builder>
 void bind_points(Builder& builder, PointsArguments& arguments, const Step& step, const Part& part) {
   arguments.axis = step.geometry<int64>(0);
@@ -23,12 +24,12 @@ void bind_points(Builder& builder, PointsArguments& arguments, const Step& step,
   builder.bind(arguments.band[1], step.bands[1]);
 }
 
-// These kernels loop over their work, so any number of blocks will do.
+// Caps the number of blocks. These kernels loop over their work, so any number will do.
 int64 enough_blocks(int64 wanted, const DeviceLimits& limits) {
   return lesser(wanted, lesser<int64>(limits.blocks_per_launch, 64 * limits.multiprocessors));
 }
 
-// Calls visit(part) for each index of the axes that the kernel cannot address.
+// Calls visit(part) for each index of the batch axes that the kernel cannot address.
 template <class Visit>
 void for_each_rest(Part part, std::size_t first, Visit visit) {
   if (first == part.rest.size()) return visit(part);
@@ -46,7 +47,8 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
   const int taps = lesser(filter.filter_length, 8);
   const int64 jobs_per_slice = whole.outer_count() * ceil_div(filter.filter_length, taps);
 
-  // Enough slices to fill the GPU, each worth a reduction, and short enough to keep its precision.
+  // Cut the points into enough slices to fill the GPU. A thread gets at least 8 points of a slice,
+  // which pays for the block's reduction, and at most 256, which keeps its sums precise.
   const int64 band_length =
       step.start_level ? step.shape[filter.axis] : step.geometry<int64>(0).band_length;
   const int64 points = whole.items.size * band_length * whole.lanes.size;
@@ -55,8 +57,8 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
       kPointsThreads * lesser<int64>(greater<int64>(to_fill / kPointsThreads, 8), 256);
   const int64 slices = ceil_div(points, slice_size);
 
-  // Each slice has its own partial result, and so has each index of an axis that shares its taps
-  // but is not summed by the kernel.
+  // Lay out the partial results. Each slice has its own. So has each index of a batch axis that
+  // shares its taps, but that the kernel does not sum over.
   Sizes strides = filter.tap_strides;
   int64 size = tap_tensor_size;
   const int64 slice_stride = std::exchange(size, size * slices);
@@ -68,6 +70,7 @@ Plan plan_correlation(const Step& step, int64 tap_tensor_size, const DeviceLimit
     }
   }
 
+  // Every launch writes to the plan's one scratch tensor.
   Plan plan{.launches = {}, .given_slots = 3, .scratch_sizes = {size}};
   for_each_rest(whole, 0, [&](const Part& part) {
     LaunchBuilder<CorrelateArguments> builder(step, part);

@@ -1,8 +1,7 @@
-// One level along one axis, a thread per result, straight from global memory. These kernels have
-// no limit on filter length, signal length or strides, and take what the others cannot.
+// The kernels that make one point for each thread. arguments.h describes the family.
 //
-// The filter's length is not known at compile time, so all products are rounded as those of two
-// taps must be: see Filter::term().
+// The filter's length is not known at compile time. So every product is rounded, as those of a
+// two-tap filter have to be: see Filter::term().
 #pragma once
 
 #include "cascade/cuda/points/arguments.h"
@@ -10,10 +9,11 @@
 
 namespace ptwt {
 
+// This only sizes the parameter for the taps. The true length is that of the axis.
 template <bool kTapsInMemory>
 using PointsFilter = Filter<kMaxTapsByValue, 1, kTapsInMemory>;
 
-// One result's place.
+// A point's indices, worked out from its number. `length` is that of the axis in the result.
 struct Point {
   int64 outer[kOuterAxes];
   int64 item;
@@ -38,6 +38,7 @@ struct Point {
     return outer[0] * view.outer_stride[0] + outer[1] * view.outer_stride[1];
   }
 
+  // The address of this point's item and lane in a tensor, at any index along the axis.
   template <class Scalar>
   PTWT_INLINE Scalar* at(const View<int64, 1>& view, int64 along_axis) const {
     return static_cast<Scalar*>(view.data) + outer_offset(view) + item * view.item_stride +
@@ -45,6 +46,7 @@ struct Point {
   }
 };
 
+// Calls visit(point) for this thread's points.
 template <class Visit>
 PTWT_INLINE void for_each_point(const PointsArguments& arguments, int64 length, Visit visit) {
   const int64 step = static_cast<int64>(block_count()) * kPointsThreads;
@@ -86,6 +88,9 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
   const Axis<int64>& axis = arguments.axis;
   for_each_point(arguments, axis.length, [&](const Point& point) {
     const Taps<Real, PointsFilter<kTapsInMemory>> taps(tap_values, arguments.taps, point);
+
+    // spread_to(position) is what the coefficients add up to at one position of the extended
+    // signal.
     const auto spread_to = [&](int64 position) {
       Real sum = 0;
       axis.for_each_coefficient(position, [&](int64 k, int tap) {
@@ -95,6 +100,8 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
       });
       return sum;
     };
+
+    // A sample gets its own position, and its images in both margins.
     Real sum = spread_to(point.index);
     for (int side = kLeft; side <= kRight; ++side) {
       if (!axis.folds_onto(side, point.index, point.index + 1)) continue;
@@ -106,6 +113,7 @@ points_up(PTWT_PARAMETER(PointsArguments) arguments,
   });
 }
 
+// One stationary level in either direction. common/dilation.h gives the two sums.
 template <class Scalar, bool kTapsInMemory, bool kIsDown>
 PTWT_KERNEL(kPointsThreads, 1)
 stationary_points(PTWT_PARAMETER(PointsArguments) arguments,

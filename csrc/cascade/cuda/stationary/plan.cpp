@@ -1,4 +1,4 @@
-// Plans the kernels of stationary_rows.cuh and stationary_tiles.cuh.
+// Plans the kernels of stationary_rows.cuh and stationary_tiles.cuh. arguments.h describes them.
 #include <algorithm>
 #include <limits>
 
@@ -11,19 +11,20 @@ namespace {
 
 constexpr int kSectorBytes = 32;
 constexpr int kRowBufferBytes = 16384;
-constexpr int kTileColumnBytes = 64;  // in each of its two planes
+constexpr int kTileColumnBytes = 64;  // a thread's column in one plane of a tile
 constexpr int kLongestFilterOfTiles = 32;
 
 int log_of(int64 power_of_two) { return std::countr_zero(static_cast<uint64>(power_of_two)); }
 int power_above(int64 value) { return static_cast<int>(std::bit_ceil(static_cast<uint64>(value))); }
 
-// Kernels count positions in 32 bits, up to so many steps beyond the axis.
+// Whether a position up to `steps` steps beyond the axis still fits the kernels' 32 bits.
 bool reaches(const DilatedAxis<int>& axis, int64 steps) {
   return axis.length + steps * axis.step <= std::numeric_limits<int>::max();
 }
 
 // ---- strands
 
+// A block's lanes and strands. Both are powers of two.
 struct Width {
   int lanes;
   int phases;
@@ -31,7 +32,8 @@ struct Width {
   int size() const { return lanes * phases; }
 };
 
-// The widest up to `most`. Neighbouring strands fill what the lanes leave of a sector.
+// Chooses a width of at most `most`. The lanes come first, and neighbouring strands fill what they
+// leave of a sector.
 Width width_within(const Step& step, const DilatedAxis<int>& axis, int lanes, int most) {
   const int sector = kSectorBytes / scalar_bytes(step.scalar);
   most = static_cast<int>(std::bit_floor(static_cast<unsigned>(greater(most, 1))));
@@ -39,7 +41,8 @@ Width width_within(const Step& step, const DilatedAxis<int>& axis, int lanes, in
   return {lanes, power_above(lesser(axis.step, greater(lesser(sector, most) / lanes, 1)))};
 }
 
-// As few segments of at most `longest` positions as can be, with shares in multiples of `unit`.
+// Cuts the strands into as few segments of at most `longest` indices as it can. `before` and
+// `after` are the two halos, and a share is a multiple of `unit`.
 Strands cut_strands(const DilatedAxis<int>& axis, Width width, int before, int after, int longest,
                     int unit) {
   const int length = ceil_div(int64{axis.length}, axis.step);
@@ -68,9 +71,10 @@ std::string summary_of(const Strands& strands) {
 
 // ---- rows
 
+// Whether a row has no halo. Its strands are then whole, and wrap.
 bool is_whole(const Strands& strands) { return strands.size >> strands.log_width == strands.share; }
 
-// Short strands fill a buffer with more of their neighbours.
+// Adds neighbouring strands, for as long as `positions` indices of each fit a buffer.
 Width widened(Width width, int step, int64 positions, int capacity) {
   while (width.phases < step && 2 * width.size() <= kStationaryThreads &&
          2 * width.size() * positions <= capacity) {
@@ -79,12 +83,15 @@ Width widened(Width width, int step, int64 positions, int capacity) {
   return width;
 }
 
-// `capacity` is that of a buffer, in elements.
+// Chooses a block's strands and segments, or nothing if the halos would be too large. `capacity` is
+// that of a buffer, in elements.
 std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int capacity,
                                        int vector) {
   const DilatedAxis<int> axis = step.dilated(0);
   const int lanes = widest_lanes(step, part);
-  // The axis is periodic, and so is each strand if the step divides it. That needs no halo.
+
+  // First try to do without halos. An axis that wraps needs none if a block holds all of it. Nor
+  // does a whole strand, if the step divides the length, since the strand then wraps too.
   for (const int stride : {1, axis.step}) {
     DilatedAxis<int> along = axis;
     along.step = stride;
@@ -100,11 +107,14 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
     }
   }
 
+  // Otherwise the halos cover the windows of all levels, whose steps along a strand are 1, 2, 4 and
+  // so on.
   const int spread = (1 << step.levels) - 1;
   const int before = round_up(axis.lead * spread, vector);
   const int after = round_up((axis.filter_length - 1 - axis.lead) * spread, vector);
   const int overlap = before + after;
-  // Fewer levels cost less than a narrower segment, or one that is mostly halo.
+  // Only a single level settles for a narrow segment, or for one that is up to half halo. With more
+  // levels it costs less to fail, so that the caller tries fewer.
   Width width =
       width_within(step, axis, lanes, step.levels > 1 ? capacity : capacity / (2 * overlap));
   width = widened(width, axis.step, axis.length / axis.step + 4 * overlap, capacity);
@@ -130,11 +140,12 @@ bool moves_vectors(const Step& step, const Part& part, const Strands& strands,
          (step_elements == width || (width >= vector && step_elements % vector == 0));
 }
 
-// Each value that a chunk reads costs as much as a few taps, and a longer chunk shares more of
-// them.
+// Each value that a chunk reads costs as much as a few taps, and a longer chunk reads fewer values
+// for each result. In float64 the registers hold fewer results.
 int results_per_chunk(const Step& step) { return real_bytes(step.scalar) == 4 ? 9 : 5; }
 
 StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int level) {
+  // This is the level's step, in elements of a block's row.
   const int elements = (is_whole(strands) ? step.dilated(0, level).step / strands.step : 1 << level)
                        << strands.log_width;
   const int runs = ceil_div(strands.size, results_per_chunk(step) * elements);
@@ -150,11 +161,12 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   if (filter_length > kMaxTapsByValue) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int vector = kRowVectorBytes / bytes;
-  // Four buffers, each up to a quarter over its capacity, have to fit.
+  // Four buffers have to fit, and each may be up to a quarter over its capacity.
   const int capacity = lesser(kRowBufferBytes, limits.shared_bytes_per_block / 6) / bytes;
   const auto strands = strands_of_rows(step, part, capacity, vector);
   if (!strands) return std::nullopt;
 
+  // Lay out the rows, and share out the batch.
   LaunchBuilder<StationaryRowsArguments> builder(step, part);
   StationaryRowsArguments& arguments = builder.arguments;
   arguments.strands = *strands;
@@ -165,11 +177,13 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
       1 << strands->log_lanes, greater(capacity / strands->size, 1), blocks_of(*strands), limits);
   const int items = arguments.batch.items_per_block;
 
+  // Plan the copies.
   arguments.is_vectorised = std::ranges::all_of(step.operands(), [&](const Operand* operand) {
     return moves_vectors(step, part, *strands, *operand, vector);
   });
   const int moved = arguments.is_vectorised ? vector : 1;
-  // A group is at least a warp, unless the rows are shorter. It keeps to its strands and lanes.
+  // A group is at least a warp, unless the rows are shorter. It also covers the whole width, so
+  // that each thread keeps its strand and lane.
   const int group = power_above(
       std::max({ceil_div(kStationaryThreads, items), lesser(ceil_div(strands->size, moved), 32),
                 (1 << strands->log_width) / moved}));
@@ -212,13 +226,15 @@ std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
       !reaches(y, rows) || !reaches(x, kStationaryThreads)) {
     return std::nullopt;
   }
-  // Strands so short leave most of a tile empty.
+  // Strands of y that are this short would leave most of a tile empty.
   if (y.step > 2 && y.length / y.step < rows / 4) return std::nullopt;
-  // At least half the threads make results.
+
+  // Choose a width that leaves at least half the threads outside the halos.
   const int sector = kSectorBytes / scalar_bytes(step.scalar);
   const Width width = width_within(step, x, lesser(widest_lanes(step, part), sector),
                                    kStationaryThreads / 2 / (x.filter_length - 1));
 
+  // Cut x into segments and y into tiles, and share out the batch.
   LaunchBuilder<StationaryTilesArguments> builder(step, part);
   StationaryTilesArguments& arguments = builder.arguments;
   arguments.x = cut_strands(x, width, x.lead, x.filter_length - 1 - x.lead,

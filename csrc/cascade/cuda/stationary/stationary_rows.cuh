@@ -1,10 +1,11 @@
-// Several stationary levels along one axis in one launch. A block keeps its rows in shared memory.
+// Several stationary levels along one axis in one launch. arguments.h describes the family.
 #pragma once
 
 #include "cascade/cuda/stationary/strands.cuh"
 
 namespace ptwt {
 
+// A block's place in the problem, its copies from and to global memory, and its chunks.
 template <class Scalar>
 class StationaryRowBlock {
   using Real = RealOf<Scalar>;
@@ -25,7 +26,8 @@ class StationaryRowBlock {
            index * arguments_.batch.items_per_block * arguments_.pitch;
   }
 
-  // What it brings is in place after wait_for_copies() and a barrier.
+  // Starts to load the block's rows of a tensor. They are in place after wait_for_copies() and a
+  // barrier.
   PTWT_INLINE void start_load(const View<int, 1>& view, Real* to) const {
     arguments_.is_vectorised ? load_rows<kVector>(view, to) : load_rows<1>(view, to);
   }
@@ -34,9 +36,11 @@ class StationaryRowBlock {
     arguments_.is_vectorised ? store_rows<kVector>(view, from) : store_rows<1>(view, from);
   }
 
-  // Calls visit(row, window, emit) for the *chunks*: kCount results that lie a step apart. window()
-  // gives the offset in the row of each value that they read, and emit(put) calls put(k, offset)
-  // for those of them that exist.
+  // Calls visit(row, window, emit) for this thread's chunks, each of kCount results that lie a step
+  // apart.
+  // - `row` is the offset of the chunk's row in a buffer.
+  // - Each call of window() gives the offset in the row of the next value that the chunk reads.
+  // - emit(put) calls put(k, offset in the row) for each result k that lies within the row.
   template <int kCount, class Visit>
   PTWT_INLINE void for_each_chunk(const StationaryRowLevel& level, Visit visit) const {
     static_assert(kCount % 2 == 1, "an odd stride keeps a warp off each other's banks");
@@ -45,6 +49,8 @@ class StationaryRowBlock {
 #pragma unroll 1
     for (int i = thread_index(); i < share.items * static_cast<int>(level.chunks.value);
          i += kStationaryThreads) {
+      // A *run* is kCount steps of a row. It has a chunk for each element within a step, so that
+      // neighbouring threads read neighbouring elements.
       int item = i;
       int run = level.chunks.pop(item);
       const int phase = level.step.pop(run);
@@ -66,6 +72,7 @@ class StationaryRowBlock {
   }
 
  private:
+  // The element at which this thread begins a copy, if each thread moves kCount at a time.
   template <int kCount>
   PTWT_INLINE int own_element() const {
     return (thread_index() & ((1 << arguments_.log_group) - 1)) * kCount;
@@ -82,6 +89,8 @@ class StationaryRowBlock {
     }
   }
 
+  // A thread keeps its strand and lane from turn to turn, so only its position has to move on.
+  // Beyond its ends an axis that does not wrap is zero.
   template <int kCount>
   PTWT_INLINE void load_rows(const View<int, 1>& view, Real* buffer) const {
     using Stored = Vector<Scalar, kCount>;
@@ -118,6 +127,7 @@ class StationaryRowBlock {
     });
   }
 
+  // Stores the share of each row, as far as it lies within the axis.
   template <int kCount>
   PTWT_INLINE void store_rows(const View<int, 1>& view, const Real* buffer) const {
     const Strands& strands = arguments_.strands;
@@ -141,7 +151,8 @@ class StationaryRowBlock {
   }
 };
 
-// Buffers 0 and 1 take turns to hold the approximation, and buffer 2 holds the details.
+// Buffers 0 and 1 take turns to hold the approximation, and buffer 2 holds the detail, which is
+// stored after each level.
 template <class Scalar, class AnyFilter>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
@@ -156,7 +167,8 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
   block.start_load(arguments.signal, block.buffer(0));
   wait_for_copies();
   for (int level = 0; level < arguments.levels; ++level) {
-    block_barrier();  // the filter waits for its input, and until the last details are stored
+    // The chunks wait for the loads, or for the stores that still read the last level's detail.
+    block_barrier();
     const Real* fine = block.buffer(level % 2);
     Real* coarse = block.buffer(1 - level % 2);
     block.template for_each_chunk<kCount>(
@@ -169,14 +181,14 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
             details[row + offset] = highs[k];
           });
         });
-    block_barrier();  // the stores wait for whole bands
+    block_barrier();  // the stores and the next level wait for all chunks of this level
     block.store_share(arguments.level[level].detail, details);
   }
   block.store_share(arguments.approximation, block.buffer(arguments.levels % 2));
 }
 
-// Buffers 0 and 2 take turns to hold the approximation, and 1 and 3 the details. Those of the next
-// level arrive while one is filtered.
+// Buffers 0 and 2 take turns to hold the approximation, and 1 and 3 the detail. The detail of the
+// next level arrives while one level is filtered.
 template <class Scalar, class AnyFilter>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
@@ -187,16 +199,21 @@ stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
   const StationaryRowBlock<Scalar> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
+  // Load both bands of the coarsest level.
 #pragma unroll 1
   for (int band = 0; band < 2; ++band) {
     block.start_load(
         band == 0 ? arguments.approximation : arguments.level[arguments.levels - 1].detail,
         block.buffer(band));
   }
+
+  // `turn` is the buffer that holds a level's approximation, and the next one holds its detail.
   int turn = 0;
   for (int level = arguments.levels - 1; level >= 0; --level, turn ^= 2) {
     wait_for_copies();
-    block_barrier();  // the filter waits for both bands, and the next load for the last filter
+    // The chunks wait for both their bands. The next load waits for the coarser level's chunks,
+    // which read the buffer that it fills.
+    block_barrier();
     if (level > 0) block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
     const Real* coarse = block.buffer(turn);
     const Real* details = block.buffer(turn + 1);
@@ -212,7 +229,7 @@ stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
           emit([&](int k, int offset) { fine[row + offset] = sums[k]; });
         });
   }
-  block_barrier();  // the store waits for the whole signal
+  block_barrier();  // the store waits for all chunks of the finest level
   block.store_share(arguments.signal, block.buffer(turn));
 }
 

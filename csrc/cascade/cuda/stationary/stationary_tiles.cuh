@@ -1,14 +1,14 @@
-// One stationary level along two axes that wrap.
+// One stationary level along two axes that wrap. arguments.h describes the family.
 //
-// A tile has a few rows of one strand of y, and a thread for each element of its segment of x. The
-// thread filters its column from global memory, and then its place in each row from shared memory.
+// FilterY makes all rows of a tile from one window, so its kPairs is their number. FilterX makes
+// one result at a time.
 #pragma once
 
 #include "cascade/cuda/stationary/strands.cuh"
 
 namespace ptwt {
 
-// FilterY makes all rows of the tile from one window, and FilterX a result at a time.
+// This thread's column of the block's tile.
 template <class Scalar, class FilterY>
 class StationaryColumn {
   using Real = RealOf<Scalar>;
@@ -16,7 +16,7 @@ class StationaryColumn {
 
   const StationaryTilesArguments& arguments_;
   StrandBlock place_;
-  int first_row_;
+  int first_row_;  // the y of the tile's row 0
 
  public:
   Share<1> share;
@@ -34,16 +34,18 @@ class StationaryColumn {
     is_written_ = is_read_ && index < all.x.share << all.x.log_width && x() < all.x.axis.length;
   }
 
+  // Every column that exists is filtered along y, but only as many as the share is long store
+  // results.
   PTWT_INLINE bool is_read() const { return is_read_; }
   PTWT_INLINE bool is_written() const { return is_written_; }
 
-  // This thread's place in row 0 of the tile's two planes.
+  // This thread's place in row 0 of a plane.
   PTWT_INLINE Real* shared(int plane) const {
     return reinterpret_cast<Real*>(shared_memory()) + plane * kRows * kStationaryThreads +
            thread_index();
   }
 
-  // A function that gives the values of the column's window, one after another.
+  // Returns a function that gives the values of the column's window along y, one after another.
   PTWT_INLINE auto reader(const View<int, 2>& view) const {
     const DilatedAxis<int>& y = arguments_.y;
     const Scalar* column = at(view, arguments_.x.axis.sample_at(element_.position));
@@ -54,7 +56,7 @@ class StationaryColumn {
     };
   }
 
-  // The column of results whose windows begin at this thread's place.
+  // The address at y = 0 of the results whose windows along x begin at this thread's column.
   PTWT_INLINE Scalar* results(const View<int, 2>& view) const { return at(view, x()); }
 
   // Calls visit(offset in a plane, y) for the rows of the tile that exist.
@@ -68,6 +70,7 @@ class StationaryColumn {
   }
 
  private:
+  // The x of this thread's results, which lies a halo to the right of its column.
   PTWT_INLINE int x() const { return element_.position + arguments_.x.halo * arguments_.x.step; }
 
   PTWT_INLINE Scalar* at(const View<int, 2>& view, int sample) const {
@@ -92,6 +95,7 @@ stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
   const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
 
+  // Filter the column along y, into both planes.
   if (column.is_read()) {
     Real lows[FilterY::kPairs];
     Real highs[FilterY::kPairs];
@@ -102,8 +106,9 @@ stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
       column.shared(1)[k * kStationaryThreads] = highs[k];
     }
   }
-  block_barrier();  // each place waits for the columns to its right
+  block_barrier();  // each thread waits for the columns of the threads to its right
 
+  // Filter each row of each plane along x, and store the four bands.
   const int width = 1 << arguments.x.log_width;
 #pragma unroll 1
   for (int plane = 0; plane < 2 && column.is_written(); ++plane) {
@@ -132,6 +137,7 @@ stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
   const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
 
+  // Merge the four bands along y, into a low-pass and a high-pass plane for x.
 #pragma unroll 1
   for (int plane = 0; plane < 2 && column.is_read(); ++plane) {
     auto next_low = column.reader(arguments.band[plane]);
@@ -145,8 +151,9 @@ stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
     for (int k = 0; k < FilterY::kPairs; ++k)
       column.shared(plane)[k * kStationaryThreads] = sums[k];
   }
-  block_barrier();  // each place waits for the columns to its right
+  block_barrier();  // each thread waits for the columns of the threads to its right
 
+  // Merge the two planes along x, and store the signal.
   if (column.is_written()) {
     const int width = 1 << arguments.x.log_width;
     Scalar* results = column.results(arguments.signal);

@@ -1,4 +1,5 @@
-// What the fused stationary kernels share: a block's place among the strands, and the arithmetic.
+// What both stationary families share: a block's place among the strands, and the arithmetic.
+// arguments.h describes them.
 #pragma once
 
 #include "cascade/cuda/stationary/arguments.h"
@@ -7,19 +8,20 @@
 
 namespace ptwt {
 
-// One element of a block's row.
+// Where one element of a block's row comes from.
 struct StrandElement {
-  int position;  // along the axis, which it may lie outside
+  int position;  // along the axis; in a halo it may lie beyond an end
   int lane;
-  bool exists;  // its strand and its lane do
+  bool exists;  // false beyond the last strand or the last lane
 };
 
+// A block's lanes, strands and segment.
 struct StrandBlock {
   int first_lane;
-  int first_phase;
-  int origin;  // along the strands
+  int first_phase;  // the first sample of the block's first strand
+  int origin;       // the index along the strands at which its row begins
 
-  // Takes its digits off a block's number.
+  // Takes the lanes, the strands and the segment off a block's number.
   PTWT_INLINE void pop(const Batch& batch, const Strands& strands, int& number) {
     first_lane = batch.lane_blocks.pop(number) << strands.log_lanes;
     first_phase = strands.phase_blocks.pop(number) << (strands.log_width - strands.log_lanes);
@@ -35,8 +37,8 @@ struct StrandBlock {
   }
 };
 
-// Both of these make kPairs results that lie a step apart. Their windows share most values, which
-// are taken in order: next() for down, and next(low, high) for up.
+// Going down, makes kPairs results of each band that lie a step apart. Their windows overlap, so it
+// reads each value once: next() gives them in order.
 template <class Real, class AnyFilter, class Next>
 PTWT_INLINE void split_windows(const Taps<Real, AnyFilter>& taps, Real (&lows)[AnyFilter::kPairs],
                                Real (&highs)[AnyFilter::kPairs], Next next) {
@@ -54,6 +56,7 @@ PTWT_INLINE void split_windows(const Taps<Real, AnyFilter>& taps, Real (&lows)[A
   }
 }
 
+// The same going up. next(low, high) gives the values of both bands.
 template <class Real, class AnyFilter, class Next>
 PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[AnyFilter::kPairs],
                                Next next) {
@@ -73,7 +76,8 @@ PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[A
   }
 }
 
-// The index after `index`, going round `size` by a step that is no larger.
+// Returns (index + step) modulo size, for a step of at most `size`. If the sum is below `size`, the
+// difference wraps to a huge number and is not the lesser.
 PTWT_INLINE unsigned round_step(unsigned index, unsigned step, unsigned size) {
   return lesser(index + step, index + step - size);
 }
