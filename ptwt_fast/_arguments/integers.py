@@ -62,7 +62,7 @@ def axes_tuple(axes: Any) -> Axes | None:
     """One axis or several. None stands for all."""
     if axes is None:
         return None
-    if type(axes) is not tuple and not has_entries(axes):
+    if isinstance(axes, int) or (type(axes) is not tuple and not has_entries(axes)):
         return (integer("axes", axes),)
     return tuple([integer("each entry of axes", axis) for axis in axes])
 

@@ -23,9 +23,9 @@ from .wavelets import FilterBank, Wavelets
 
 
 def operand(name: str, data: Array, wavelet: Wavelets) -> Array:
-    if isinstance(data, Tensor) or not _stays_numpy(data, wavelet):
-        return arrays.to_tensor(name, data)
-    return arrays.to_numpy(name, data)
+    if type(data) is not Tensor and _stays_numpy(data, wavelet):
+        return arrays.to_numpy(name, data)
+    return arrays.to_tensor(name, data)
 
 
 def present_operands(
@@ -35,9 +35,9 @@ def present_operands(
     present = [band for band in bands if band is not None]
     if not present:
         raise ValueError(f"{name} must hold at least one band that is not None")
-    if isinstance(present[0], Tensor) or not _stays_numpy(present[0], wavelet):
-        return present[0], arrays.to_tensors(name, present)
-    return present[0], arrays.to_numpy_arrays(name, present)
+    if type(present[0]) is not Tensor and _stays_numpy(present[0], wavelet):
+        return present[0], arrays.to_numpy_arrays(name, present)
+    return present[0], arrays.to_tensors(name, present)
 
 
 def with_zeros(operands: Sequence[Array | None], shapes: Shapes) -> list[Array]:
@@ -54,12 +54,11 @@ def with_zeros(operands: Sequence[Array | None], shapes: Shapes) -> list[Array]:
 
 def run_on(original: Array, map_: Map, operands: list[Array], extras: Tensors = ()) -> list[Array]:
     """The results of a map, as the kind of array that ``original`` is."""
-    if isinstance(original, Tensor):
-        return run(map_, operands, extras)
-    if isinstance(operands[0], Tensor):
-        return arrays.like(original, run(map_, operands, extras))
-    backend: Any = _runtime.NATIVE["cpu"]
-    return map_.on_arrays(backend, operands)
+    if type(operands[0]) is np.ndarray:
+        backend: Any = _runtime.NATIVE["cpu"]
+        return map_.on_arrays(backend, operands)
+    results = run(map_, operands, extras)
+    return results if type(original) is Tensor else arrays.like(original, results)
 
 
 def _stays_numpy(data: Array, wavelet: Wavelets) -> bool:

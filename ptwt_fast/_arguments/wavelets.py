@@ -4,6 +4,7 @@ import difflib
 import functools
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
@@ -68,6 +69,13 @@ class Taps(NamedTuple):
     synthesis: tuple[float, ...]
 
 
+@dataclass(frozen=True)
+class AnyBank:
+    """Stands for every checked FilterBank of one length, in the key of a cache."""
+
+    filter_length: int
+
+
 class _Snapshot(NamedTuple):
     """The present values of a FilterBank, in a form that can be the key of a cache."""
 
@@ -93,6 +101,8 @@ def taps_of(wavelet: Any) -> Taps:
     if isinstance(wavelet, pywt.Wavelet):
         analysis, synthesis = _by_value(wavelet)
         return Taps(_checked_length(len(analysis) // 2), analysis, synthesis)
+    if isinstance(wavelet, AnyBank):
+        return Taps(wavelet.filter_length, (), ())
     if isinstance(wavelet, pywt.ContinuousWavelet):
         raise ValueError(f"wavelet must be discrete, got the continuous wavelet {wavelet.name!r}")
     raise TypeError(
@@ -122,6 +132,13 @@ def check_aligned(wavelet: Wavelet, *, decimated: bool = True) -> None:
         return
     if (readable := _readable(wavelet)) is not None:
         _check_aligned(readable, decimated)
+
+
+def check_fixed_aligned(wavelets: Sequence[Wavelet], *, decimated: bool = True) -> None:
+    """Checks each ``Wavelet``. A FilterBank may change, so it is checked when its taps are read."""
+    for wavelet in wavelets:
+        if isinstance(wavelet, pywt.Wavelet):
+            check_aligned(wavelet, decimated=decimated)
 
 
 def keeps_energy(wavelet: Wavelet) -> bool:
@@ -185,11 +202,10 @@ def _chooses_its_zeros(bank: FilterBank) -> bool:
 def _stacked(bank: FilterBank, names: Sequence[str], data: Tensor, axes: Sequence[int]) -> Tensor:
     """The named filters, with a leading axis for each untransformed axis of ``data``."""
     batch = [size for axis, size in enumerate(data.shape) if axis not in axes]
+    dtype, is_sharded = accumulation_dtype(data.dtype), sharding.is_distributed([data])
     filters = []
     for name in names:
-        taps: Tensor = getattr(bank, name)
-        if sharding.is_distributed([data]):
-            taps = sharding.gathered(taps)
+        taps: Tensor = sharding.gathered(getattr(bank, name)) if is_sharded else getattr(bank, name)
         if taps.device != data.device:
             raise ValueError(
                 f"wavelet.{name} must be on the data's device, {data.device}, got {taps.device}"
@@ -202,8 +218,12 @@ def _stacked(bank: FilterBank, names: Sequence[str], data: Tensor, axes: Sequenc
                 f"the leading axes of wavelet.{name} must broadcast to the untransformed axes of "
                 f"the data, {tuple(batch)}, got shape {tuple(taps.shape)}"
             )
-        filters.append(taps.to(accumulation_dtype(data.dtype)).reshape(*leading, taps.shape[-1]))
-    return torch.stack(torch.broadcast_tensors(*filters), dim=-2)
+        filters.append(taps if taps.dtype == dtype else taps.to(dtype))
+    # Each of torch's operators costs as much as a small transform, so we call as few as we can.
+    if any([taps.shape != filters[0].shape for taps in filters[1:]]):
+        filters = torch.broadcast_tensors(*filters)
+    stacked = torch.stack(filters, dim=-2)
+    return stacked.view(*[1] * (len(batch) + 2 - stacked.ndim), *stacked.shape)
 
 
 def _advice(name: str) -> str:

@@ -13,7 +13,7 @@ from .._arguments.integers import Axes
 from .._arguments.modes import SMOOTH, Modes
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
-from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
+from .._arguments.wavelets import FilterBank, Wavelets, check_aligned, tap_tensor
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
@@ -42,7 +42,7 @@ def decompose(
     down = DwtDown(cascade, shape, chosen_backend())
     if SMOOTH in cascade.modes and not isinstance(signal, Tensor) and _is_extrapolated(down):
         return _down_in_double(down, signal), len(cascade.axes)
-    taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
     return run_on(data, down, [signal], taps), len(cascade.axes)
 
 
@@ -86,7 +86,9 @@ def reconstruct(
             signal = signal.narrow(axis, 0, size)
         return arrays.like(original, [signal])[0]
 
-    taps = tap_tensors_of(wavelet, cascade, operands[0], analysis=False)
+    taps = (
+        () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, operands[0], analysis=False)
+    )
     return run_on(original, DwtUp(cascade, signal_shape, chosen_backend()), operands, taps)[0]
 
 
@@ -109,12 +111,13 @@ def tap_tensors_of(
     wavelet: Wavelets, cascade: Cascade, data: Tensor, *, analysis: bool
 ) -> list[Tensor]:
     """The extras of a cascade's map: a tap tensor for each axis whose wavelet is a FilterBank."""
-    if all(cascade.taps):
-        return []
+
+    def of(bank: FilterBank) -> Tensor:
+        if not analysis:
+            check_aligned(bank, decimated=cascade.start_level is None)
+        return tap_tensor(bank, data, cascade.axes, analysis=analysis)
+
     if isinstance(wavelet, FilterBank):
-        return [tap_tensor(wavelet, data, cascade.axes, analysis=analysis)] * len(cascade.axes)
-    return [
-        tap_tensor(entry, data, cascade.axes, analysis=analysis)
-        for entry in per_axis("wavelet", wavelet, len(cascade.axes))
-        if isinstance(entry, FilterBank)
-    ]
+        return [of(wavelet)] * len(cascade.axes)
+    entries = per_axis("wavelet", wavelet, len(cascade.axes))
+    return [of(entry) for entry in entries if isinstance(entry, FilterBank)]

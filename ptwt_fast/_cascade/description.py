@@ -10,9 +10,10 @@ import torch
 from .._arguments.integers import Axes, checked_level, max_level, resolve_axes
 from .._arguments.limits import MAX_LEVELS
 from .._arguments.modes import CODES, Modes, is_periodized, mode_code, synthesis_mode
-from .._arguments.per_axis import is_per_axis, per_axis
+from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
-from .._arguments.wavelets import Wavelets, check_aligned, taps_of
+from .._arguments.wavelets import AnyBank, FilterBank, Wavelets, check_fixed_aligned, taps_of
+from .._runtime.torch_private import is_jit_tracing
 from .cascade import Cascade, band_shapes
 from .schema import check_lengths
 
@@ -37,16 +38,18 @@ def recall(
 ) -> Description:
     """``function(wavelet, mode, *arguments)``, from a cache, as checks cost as much as a launch.
 
-    Answers are kept only if the arguments are immutable, hold no tensor and cause no warning.
+    Answers are kept only if the arguments are immutable and cause no warning. A description does
+    not read the taps of a FilterBank, so all banks of one length share their answers.
     """
     if (
         not torch.compiler.is_compiling()
-        and (type(wavelet) is str or type(wavelet) is pywt.Wavelet)
+        and (type(wavelet) is str or type(wavelet) in (pywt.Wavelet, FilterBank))
         and (mode in CODES if type(mode) is str else _are_codes(mode))
-        and not torch.jit.is_tracing()
+        and not is_jit_tracing()
     ):
+        key = AnyBank(taps_of(wavelet).filter_length) if type(wavelet) is FilterBank else wavelet
         try:
-            return _recall(function, wavelet, mode, *arguments)  # type: ignore[no-any-return]
+            return _recall(function, key, mode, *arguments)  # type: ignore[no-any-return]
         except TypeError:
             pass  # Symbolic sizes cannot be hashed.
     return function(wavelet, mode, *arguments)
@@ -130,8 +133,7 @@ def synthesis(
 
     wavelets = per_axis("wavelet", wavelet, len(axes))
     taps = [taps_of(entry) for entry in wavelets]
-    for entry in wavelets if is_per_axis(wavelet) else [wavelet]:
-        check_aligned(entry)
+    check_fixed_aligned(wavelets)
     modes = tuple([synthesis_mode(mode_code(entry)) for entry in per_axis("mode", mode, len(axes))])
     filter_lengths = tuple([entry.filter_length for entry in taps])
     cascade = Cascade(axes, modes, filter_lengths, tuple([e.synthesis for e in taps]), levels)

@@ -44,6 +44,10 @@ class CascadeMap(Map):
     signal_shape: tuple[int, ...]
     choice: str
 
+    def key(self) -> tuple[Any, ...]:
+        # This is the default, spelt out because that is faster, and these calls may be tiny.
+        return type(self), self.cascade, self.signal_shape, self.choice
+
     def native(self, backend: Backend, data: Tensors, taps: Tensors, /) -> Compute | None:
         description = self.is_down, self.signal_shape, self.cascade
         return prepare_with_taps(backend, prepare_cascade, description, data, taps)
@@ -188,6 +192,9 @@ class DwtCorrelate(CascadeMap):
     )
 
     taps_shape: tuple[int, ...]
+
+    def key(self) -> tuple[Any, ...]:
+        return *super().key(), self.taps_shape
 
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Application:

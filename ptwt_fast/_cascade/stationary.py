@@ -12,7 +12,7 @@ from .._arguments.limits import MAX_STATIONARY_LEVELS
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
 from .._arguments.warn import warn
-from .._arguments.wavelets import Wavelets, check_aligned, keeps_energy, taps_of
+from .._arguments.wavelets import Wavelets, check_fixed_aligned, keeps_energy, taps_of
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
@@ -42,7 +42,11 @@ def decompose(
     )
     if levels == 0:
         return [arrays.untransformed(data, signal)]
-    taps = _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
+    taps = (
+        ()
+        if all(cascade.taps)
+        else _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
+    )
     return run_on(data, SwtDown(cascade, signal.shape, chosen_backend()), [signal], taps)
 
 
@@ -72,7 +76,11 @@ def reconstruct(
 
     if len(operands) < len(bands):
         operands = with_zeros(with_gaps(bands, operands), [shape] * len(bands))
-    taps = _scaled_tap_tensors(wavelet, cascade, operands[0], gain, analysis=False)
+    taps = (
+        ()
+        if all(cascade.taps)
+        else _scaled_tap_tensors(wavelet, cascade, operands[0], gain, analysis=False)
+    )
     return run_on(original, SwtUp(cascade, shape, chosen_backend()), operands, taps)[0]
 
 
@@ -120,8 +128,7 @@ def _cascade(
     cascade = description.analysis(wavelet, mode, axes, shape, levels).cascade
     entries = per_axis("wavelet", wavelet, len(cascade.axes))
     if not is_analysis:
-        for entry in entries:
-            check_aligned(entry, decimated=False)
+        check_fixed_aligned(entries, decimated=False)
     filters = cascade.taps if is_analysis else [taps_of(entry).synthesis for entry in entries]
     taps = tuple([tuple([gain * tap for tap in each]) for each in filters])
     return cascade._replace(taps=taps, start_level=start_level)
@@ -130,5 +137,4 @@ def _cascade(
 def _scaled_tap_tensors(
     wavelet: Wavelets, cascade: Cascade, data: Tensor, gain: float, *, analysis: bool
 ) -> list[Tensor]:
-    tap_tensors = tap_tensors_of(wavelet, cascade, data, analysis=analysis)
-    return [gain * taps for taps in tap_tensors] if tap_tensors else []
+    return [gain * taps for taps in tap_tensors_of(wavelet, cascade, data, analysis=analysis)]

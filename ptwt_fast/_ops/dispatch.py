@@ -53,11 +53,11 @@ def _choose(
 ) -> Compute:
     """The native kernels if the caller allows them and they take this call, else the reference."""
     backend = backend_for(data[0].device, operation.choice)
-    native = None if backend is None else operation.native(backend, data, extras)
-    chosen = native or operation.reference
+    chosen = (backend and operation.native(backend, data, extras)) or operation.reference
     if is_recorded:
         chosen = functools.partial(operation.record, chosen)
-    if native is not None:
+    # Without a back end there may be an obstacle to report, which a repeat would skip.
+    if backend is not None:
         repeats.remember(key, data, extras, backend, chosen)
     return chosen
 

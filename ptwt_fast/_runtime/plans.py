@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
 from itertools import starmap
-from typing import Any, Final, NamedTuple, Protocol, TypeAlias
+from typing import Any, Final, NamedTuple, Protocol, TypeAlias, cast
 
 import torch
 from torch import Tensor
@@ -56,7 +56,7 @@ class Request(NamedTuple):
 
 
 class Buffer(NamedTuple):
-    """A tensor that a call allocates. The allocator takes plain tuples, but no ``torch.Size``."""
+    """A tensor that a call allocates."""
 
     shape: Sizes
     strides: Sizes
@@ -178,7 +178,13 @@ class Backend(abc.ABC):
         layouts: Sequence[tuple[Sizes, Sizes]],
         aligned: bool,
     ) -> PreparedCall | None:
-        given = [Layout(tuple(shape), strides) for shape, strides in layouts]
-        return preparation(
-            self, Request(ordinal, dtype, memory_format, aligned, given), *description
+        request = Request(ordinal, dtype, memory_format, aligned, list(starmap(Layout, layouts)))
+        call = preparation(self, request, *description)
+        if call is None:
+            return None
+        # torch's allocator refuses a torch.Size, and starmap takes twice as long with a NamedTuple.
+        results, scratch = (
+            cast(Any, [(tuple(shape), strides, dtype) for shape, strides, dtype in buffers])
+            for buffers in (call.results, call.scratch)
         )
+        return call._replace(results=results, scratch=scratch)

@@ -39,6 +39,8 @@ _has_storage = _find("_C._has_storage")
 _is_zero_tensor = _find("Tensor._is_zerotensor")
 _find("autograd.forward_ad._current_level")
 
+# torch.jit.is_tracing reaches this through two more calls, which a small transform would notice.
+is_jit_tracing = _find("_C._is_tracing", is_needed=False) or torch.jit.is_tracing
 # The code that Inductor generates allocates with these two. They skip the dispatcher and take less
 # than half the time, which tells when there are many bands.
 empty_on_cpu = _find("_C._dynamo.guards._empty_strided_cpu", is_needed=False)
@@ -64,7 +66,7 @@ def is_watched() -> bool:
         or func_is_active()
         or _dispatch_mode_count()
         or forward_ad._current_level >= 0
-        or torch.jit.is_tracing()
+        or is_jit_tracing()
     )
 
 

@@ -14,7 +14,7 @@ from ..._arguments.integers import axes_tuple, checked_level, sizes
 from ..._arguments.modes import Modes, synthesis_mode
 from ..._arguments.operands import operand, run_on
 from ..._arguments.per_axis import is_per_axis, per_axis
-from ..._arguments.wavelets import Wavelets, check_aligned, taps_of
+from ..._arguments.wavelets import Wavelets, check_fixed_aligned, taps_of
 from ..._cascade import description
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import band_keys, to_triple
@@ -175,8 +175,7 @@ class WaveletOperator:
     def _cascade(self, batch_rank: int, *, analysis: bool) -> Cascade:
         cascade = self._analysis if analysis else self._synthesis
         if not analysis:
-            for entry in per_axis("wavelet", self._wavelet, len(cascade.axes)):
-                check_aligned(entry)
+            check_fixed_aligned(per_axis("wavelet", self._wavelet, len(cascade.axes)))
         return Cascade(tuple([axis + batch_rank for axis in cascade.axes]), *cascade[1:])
 
     def _bands(self, flat: Array, *, read_only: bool = False) -> list[Array]:

@@ -14,10 +14,10 @@ from ..._arguments.integers import Axes, checked_level, resolve_axes
 from ..._arguments.modes import Modes, is_periodized, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets, taps_of
-from ..._cascade import decimated as separable
+from ..._cascade import decimated
 from ..._cascade.cascade import band_shapes
 from ..._cascade.description import Shape, analysis, recall
-from . import arguments as packets
+from .arguments import analysis as packet_analysis
 from .stacked import wpdec, wprec
 
 _NODE_BYTES: Final = 1024  # what Python needs for a node and its array, roughly
@@ -39,7 +39,7 @@ def check_size(data: Array, transform: Transform, levels: int) -> None:
     """Refuses to go so many levels down from ``data`` that the nodes cannot exist."""
     signal = _clean(data)
     arguments = (signal.shape, checked_level(levels), "natural", None, signal.dtype.itemsize)
-    recall(packets.analysis, *transform, *arguments, arrays.is_numpy(signal) or signal.is_cpu)
+    recall(packet_analysis, *transform, *arguments, arrays.is_numpy(signal) or signal.is_cpu)
     bits = len(transform.axes) * levels
     if not memory.fits(_NODE_BYTES << bits, on_cpu=True):
         request = f"level {levels} asks for 2^{bits} nodes"
@@ -64,7 +64,7 @@ def split(parents: Sequence[tuple[Array, Transform]]) -> list[Sequence[Array]]:
     """The bands of each parent, in natural order."""
     if len(parents) == 1:
         data, (wavelet, mode, axes) = parents[0]
-        return [separable.decompose(data, wavelet, mode, 1, axes, warn_if_deep=False)[0]]
+        return [decimated.decompose(data, wavelet, mode, 1, axes, warn_if_deep=False)[0]]
 
     signals = [_clean(data) for data, _ in parents]
     keys = [_key(*parent, signal) for parent, signal in zip(parents, signals, strict=True)]
@@ -88,7 +88,7 @@ def merge(families: Sequence[Family]) -> list[Array]:
         siblings.append(_complete(bands, present))
         keys.append((_key(present[0], transform, siblings[-1][0]), shape))
     if len(families) == 1:
-        parent = separable.reconstruct(families[0].bands, *families[0].transform, None)
+        parent = decimated.reconstruct(families[0].bands, *families[0].transform, None)
         return [_crop(parent, families[0].shape)]
 
     results: list[Array] = [None] * len(families)

@@ -61,7 +61,7 @@ def wpdec(
         return arrays.like(
             data, [arrays.to_tensor("data", data).unsqueeze(packets.band_axis).clone()]
         )[0]
-    taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
+    taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
     return run_on(data, PacketsDown(packets, signal.shape, chosen_backend()), [signal], taps)[0]
 
 

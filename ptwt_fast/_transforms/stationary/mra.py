@@ -21,8 +21,7 @@ from ..._arguments.integers import (
 from ..._arguments.modes import PERIODIZATION, Mode, Modes, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade import decimated as separable
-from ..._cascade import stationary as undecimated
+from ..._cascade import decimated, stationary
 from ..._cascade.containers import (
     check_levels,
     from_triple,
@@ -128,13 +127,13 @@ def _components(
         if any([mode_code(each) != PERIODIZATION for each in per_axis("mode", mode, len(chosen))]):
             raise ValueError(f"mode must be 'periodization' with the swt, got {mode!r}")
         level = _stationary_level(sizes, level)
-        bands = undecimated.decompose(data, wavelet, level, chosen, norm=True)
-        undecimated.warn_unless_orthogonal(wavelet, len(chosen), of_swtn=any_axes)
-        invert = functools.partial(undecimated.reconstruct, wavelet=wavelet, axes=chosen, norm=True)
+        bands = stationary.decompose(data, wavelet, level, chosen, norm=True)
+        stationary.warn_unless_orthogonal(wavelet, len(chosen), of_swtn=any_axes)
+        invert = functools.partial(stationary.reconstruct, wavelet=wavelet, axes=chosen, norm=True)
     else:
-        bands, _ = separable.decompose(data, wavelet, mode, level, chosen)
+        bands, _ = decimated.decompose(data, wavelet, mode, level, chosen)
         invert = functools.partial(
-            separable.reconstruct, wavelet=wavelet, mode=mode, axes=chosen, sizes=sizes
+            decimated.reconstruct, wavelet=wavelet, mode=mode, axes=chosen, sizes=sizes
         )
 
     components, per_level = [], 2 ** len(chosen) - 1
@@ -149,7 +148,7 @@ def _components(
 
 def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
     if level is None:
-        level = max(undecimated.factors_of_two(sizes), 1)
+        level = max(stationary.factors_of_two(sizes), 1)
     if any([size % 2**level != 0 for size in sizes]):
         raise ValueError(
             f"with the swt, data must have a multiple of 2^level = {2**level} samples along each "

@@ -18,7 +18,7 @@ from torch import Tensor
 from ..._arguments.integers import Axes
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import taps_of
-from ..._cascade import decimated as separable
+from ..._cascade import decimated
 from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.torch_private import constant
 from .._tables import from_text, table, to_text
@@ -167,11 +167,11 @@ def _merge(bands: list[Tensor], boundary: Boundary, axis: int) -> Tensor:
 
 def _periodized_analysis(signal: Tensor, boundary: Boundary, axes: Axes) -> list[Tensor]:
     wavelet = boundary.wavelet
-    return separable.decompose(signal, wavelet, "periodization", 1, axes, warn_if_deep=False)[0]
+    return decimated.decompose(signal, wavelet, "periodization", 1, axes, warn_if_deep=False)[0]
 
 
 def _periodized_synthesis(bands: list[Tensor], boundary: Boundary, axes: Axes) -> Tensor:
-    signal: Tensor = separable.reconstruct(bands, boundary.wavelet, "periodization", axes, None)
+    signal: Tensor = decimated.reconstruct(bands, boundary.wavelet, "periodization", axes, None)
     return signal
 
 

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ..._arguments.integers import checked_level, resolve_axes
-from ..._cascade import stationary as undecimated
+from ..._cascade import stationary
 from ..._transforms.stationary.swt import swt_max_level
 from ._arguments import checked_tensor, first_band, one_axis, our_wavelet
 from ._containers import from_list
@@ -23,12 +23,12 @@ def swt(
     levels = checked_level(level)
     if levels is None:
         levels = swt_max_level(data.shape[axes[0]])
-    return undecimated.decompose(data, our_wavelet(wavelet, data, analysis=True), levels, axes)
+    return stationary.decompose(data, our_wavelet(wavelet, data, analysis=True), levels, axes)
 
 
 def iswt(coeffs: WaveletCoeff1d, wavelet: Wavelet | str, axis: int = -1) -> Tensor:
     """The inverse of ``swt``."""
     bands = from_list(coeffs)
     ours = our_wavelet(wavelet, first_band(bands), analysis=False)
-    signal: Tensor = undecimated.reconstruct(bands, ours, one_axis(axis))
+    signal: Tensor = stationary.reconstruct(bands, ours, one_axis(axis))
     return signal
