@@ -69,6 +69,7 @@ lint: $(STAMPS)/package $(STAMPS)/extra-lint $(STAMPS)/extra-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
 docs: $(STAMPS)/extra-docs
