@@ -18,7 +18,7 @@ from ._runtime.cuda.cache import cache_directory
 from ._runtime.cuda.gpu import torch_nvrtc
 from ._runtime.cuda.nvrtc import UnavailableError
 
-# Of the largest value, in float32.
+# Errors up to this share of the largest value count as the rounding of float32.
 _TOLERANCE = 1e-5
 
 
@@ -119,7 +119,7 @@ def _demonstrate(name: str, samples: Any, wavelet: str, level: int, device: torc
 
 def main() -> int:
     for label, value in _environment():
-        # Flushed, so that the report is there even if the demonstration crashes.
+        # We flush, so that the report is there even if the demonstration crashes.
         print(f"{label:<14}{value}", flush=True)
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

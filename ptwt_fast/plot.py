@@ -31,7 +31,8 @@ except ImportError as error:
 
 __all__ = ["bands", "mosaic", "packets", "scalogram"]
 
-# More columns than any screen has. Beyond it, each column shows the largest of its coefficients.
+# No screen has this many columns. In a wider picture, each column shows the largest of its
+# coefficients.
 _MOST_COLUMNS: Final = 4096
 # A band's colours end at this percentile, so that a few large values do not leave the rest dark.
 _BRIGHTEST: Final = 99.5
@@ -209,7 +210,8 @@ def mosaic(
     """
     _check_list(coeffs, "wavedec2")
     depth = len(coeffs) - 1
-    # Name, level, values, and the row and column of the band in a grid of bands of its size.
+    # Each entry has a band's name, level and values, and its row and column in a grid of bands of
+    # its size.
     tiles = [("cA", depth, coeffs[0], 0, 0)]
     for level, details in zip(range(depth, 0, -1), coeffs[1:], strict=True):
         if isinstance(details, dict):
@@ -311,12 +313,15 @@ def _length(length: Any, most: int) -> int:
 
 
 def _centred(count: int, step: int, samples: int) -> NDArray[Any]:
-    """Places ``step`` samples apart around the signal's middle: an extension adds to both ends."""
+    """The positions of ``count`` coefficients, ``step`` samples apart.
+
+    They are centred on the signal's middle, because the extension adds coefficients at both ends.
+    """
     return (np.arange(count) - (count - 1) / 2) * step + (samples - 1) / 2
 
 
 def _trimmed(values: NDArray[Any], step: int, samples: int) -> NDArray[Any]:
-    """Without the columns that lie wholly beyond the signal, whose values must not set a scale."""
+    """Drops the columns that lie wholly beyond the signal, so that their values set no scale."""
     count = values.shape[-1]
     beyond = max(count * step - samples, 0) // (2 * step)
     return values[..., beyond : count - beyond]
@@ -335,7 +340,7 @@ def _time_frequency_map(
     colorbar: str | None,
     style: dict[str, Any],
 ) -> Axes:
-    """``times`` and ``frequencies`` are the edges of the cells."""
+    """Draws the cells of a picture. ``times`` and ``frequencies`` are their edges."""
     starts = np.arange(0, values.shape[1], -(-values.shape[1] // _MOST_COLUMNS))
     columns = np.ma.masked_invalid(np.fmax.reduceat(values, starts, axis=1))
     ax = _axes(ax, (7, 4))
@@ -355,7 +360,7 @@ def _with_defaults(style: dict[str, Any], index: int) -> dict[str, Any]:
 
 
 def _range(low: float, high: float) -> str:
-    """With three digits, or as many as tell the ends apart."""
+    """Spells a range with three digits, or with as many as it takes to tell its ends apart."""
     digits = next((n for n in range(3, 10) if f"{low:.{n}g}" != f"{high:.{n}g}"), 3)
     return " to ".join(f"{float(f'{end:.{digits}g}'):.{max(digits, 6)}g}" for end in (low, high))
 

@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-# It admits taps that were copied from a table with four digits.
+# The tolerance admits taps that were copied from a table with four digits.
 _TOLERANCE: Final = 1e-3
 
 
@@ -46,7 +46,7 @@ def completed(filters: Tensor) -> Tensor:
     dec_lo, dec_hi, rec_lo, rec_hi = both.unbind(-3)
 
     def middle(analysis: Tensor, synthesis: Tensor) -> Tensor:
-        """Index F - 1 of the convolution, for the two by two places of the zeros."""
+        """Entry F - 1 of the convolution, for both places of each filter's zero."""
         return (analysis.flip(-1).unsqueeze(-2) * synthesis.unsqueeze(-3)).sum(-1)
 
     # The last four axes stand for the place of the zero in each of the four filters.
@@ -56,7 +56,7 @@ def completed(filters: Tensor) -> Tensor:
         + middle(dec_lo, rec_hi).abs()[..., :, None, None, :]
         + middle(dec_hi, rec_lo).abs()[..., None, :, :, None]
     )
-    # The first choice that fits, or if none does choice 0, which has every zero at the end.
+    # We take the first choice that fits. If none does, that is choice 0: every zero at the end.
     choice = (misfit.flatten(-4) < _TOLERANCE).int().argmax(-1)
     is_in_front = torch.stack([choice // bit % 2 == 1 for bit in (8, 4, 2, 1)], -1)
     return torch.where(is_in_front.unsqueeze(-1), in_front, at_end)
@@ -81,6 +81,6 @@ def _misalignment(bank: NDArray[Any], decimated: bool) -> str | None:
 
 
 def _delays(response: NDArray[Any]) -> list[int]:
-    """The indices that hold a 1, while all others at an even distance hold 0."""
+    """The indices at which the response is 1 or -1, and is 0 at every even distance from there."""
     ones = np.flatnonzero(abs(abs(response) - 1) < _TOLERANCE)
     return [int(i) for i in ones if (abs(response[i % 2 :: 2]) > _TOLERANCE).sum() == 1]

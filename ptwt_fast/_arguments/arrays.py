@@ -32,7 +32,7 @@ _INTEGERS = (
 
 
 def as_array(name: str, data: Array) -> Array:
-    """A tensor or an array of numbers, in its own dtype: for what moves values or compares them."""
+    """A checked array in its own dtype, for functions that only move or compare values."""
     if isinstance(data, Tensor):
         _check_tensor(name, data)
         return data
@@ -41,7 +41,7 @@ def as_array(name: str, data: Array) -> Array:
 
 
 def as_arrays(name: str, arrays: list[Array]) -> list[Array]:
-    """``as_array`` of each, if all are of one kind and on one device."""
+    """Calls ``as_array`` on each, after checking that all are of one kind and on one device."""
     _check_one_kind(name, arrays)
     if not is_numpy(arrays[0]):
         for array in arrays:
@@ -107,7 +107,10 @@ def to_tensors(name: str, arrays: list[Array]) -> list[Tensor]:
 
 
 def to_numpy(name: str, data: Array) -> NDArray[Any]:
-    """What counts as NumPy, in a dtype that the back ends take, and in place if it has one."""
+    """Data that counts as NumPy, as an array of a dtype that the back ends take.
+
+    It is copied only if its dtype or alignment must change.
+    """
     if type(data) is np.ndarray and data.dtype in _REAL_NUMPY_DTYPES and data.flags.aligned:
         return data
     array = _read_by_numpy(name, data)
@@ -130,7 +133,7 @@ def to_numpy_arrays(name: str, arrays: list[Array]) -> list[NDArray[Any]]:
 
 
 def like(original: Array, tensors: list[Tensor]) -> list[Array]:
-    """Results as the kind of array that came in."""
+    """Converts the results to the kind of array that ``original`` is."""
     if isinstance(original, Tensor):
         return tensors
     if is_cupy(original):
@@ -177,7 +180,7 @@ def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
 
 
 def _from_objects(name: str, data: Array, array: NDArray[Any]) -> NDArray[Any]:
-    """Numbers that are held as objects, as in the values of a table with mixed columns."""
+    """Converts numbers that are held as objects, as in a table with mixed columns."""
     # Whoever has pandas' missing value has imported pandas.
     missing = getattr(sys.modules.get("pandas"), "NA", np.nan)
     values = [np.nan if value is missing else value for value in array.flat]
@@ -210,14 +213,20 @@ def _ragged(name: str) -> ValueError:
 
 
 def _is_masked(data: Array, ndim: int) -> bool:
-    """NumPy drops masks without a word, also those of the rows in a list."""
+    """Whether the data, or a row in a list, has masked values.
+
+    NumPy would drop the mask silently.
+    """
     if isinstance(data, (list, tuple)):
         return ndim > 1 and any(_is_masked(row, ndim - 1) for row in data)
     return isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data)
 
 
 def _is_table_of_numbers(data: Array) -> bool:
-    """NumPy reads pandas' nullable columns, and bool columns beside others, as objects."""
+    """Whether all columns of a pandas object hold numbers.
+
+    NumPy reads nullable columns, and bool columns beside others, as objects.
+    """
     if not hasattr(data, "to_numpy") or not hasattr(data, "dtypes"):
         return False
     dtypes = data.dtypes if hasattr(data, "columns") else [data.dtypes]
@@ -233,7 +242,7 @@ def _numbers(name: str, data: Array, array: Array) -> Array:
 
 
 def _usable(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """In ``dtype``, with every element aligned."""
+    """The array in ``dtype`` and with every element aligned. It is copied only if it must be."""
     itemsize = array.dtype.itemsize
     is_usable = (
         array.dtype == dtype
@@ -249,7 +258,7 @@ def _common_dtype(arrays: list[Array]) -> np.dtype[Any]:
 
 
 def _transform_dtype(dtype: np.dtype[Any]) -> type:
-    """PyWavelets' rule."""
+    """The dtype in which PyWavelets transforms an array of ``dtype``."""
     if dtype.kind == "c":
         return np.complex64 if dtype.itemsize == 8 else np.complex128
     return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
@@ -271,7 +280,7 @@ def _kind(array: Array) -> str:
 
 
 def _are_ready(arrays: list[Array]) -> bool:
-    """The usual case, which must cost little: tensors as an analysis returned them."""
+    """Whether the bands need no conversion, as those that an analysis returned do not."""
     if type(arrays[0]) is not Tensor:
         return False
     dtype, device = arrays[0].dtype, arrays[0].device

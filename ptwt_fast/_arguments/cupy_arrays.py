@@ -24,8 +24,8 @@ from torch import Tensor
 
 _DEFAULT_STREAMS = (0, 1)  # CUDA's null stream and cudaStreamLegacy
 
-# The memory of captured calls. A graph uses it at every replay, and CuPy does not tell us when the
-# graph is destroyed, so it is never reused.
+# These pools hold the memory of captured calls. A graph uses it at every replay, and CuPy does not
+# tell us when the graph is destroyed, so the memory is never reused.
 _graph_pools: list[torch.cuda.MemPool] = []
 _threads_in_capture: set[int] = set()
 
@@ -42,7 +42,7 @@ def is_cupy(data: Any) -> bool:
 
 
 def to_tensor(array: Any) -> Tensor:
-    """The same memory, unless an axis runs backwards, which no tensor can."""
+    """A tensor that shares the array's memory. If an axis runs backwards, it must be a copy."""
     reversed_axes = [axis for axis, stride in enumerate(array.strides) if stride < 0]
     if reversed_axes:
         array = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in array.strides)]
@@ -76,7 +76,10 @@ def from_tensors(original: Any, tensors: list[Tensor]) -> list[Any]:
 
 
 def _streams(ordinal: int) -> tuple[Any, Any, Any]:
-    """CuPy's current stream; the same as torch knows it, or None if it is torch's; and torch's."""
+    """CuPy's current stream, that same stream as an object of torch, and torch's current stream.
+
+    The second is None if CuPy and torch are on the same stream.
+    """
     stream = library().cuda.get_current_stream(ordinal)
     handle = 0 if stream.ptr in _DEFAULT_STREAMS else stream.ptr
     if handle and threading.get_ident() not in _threads_in_capture and stream.is_capturing():

@@ -9,7 +9,7 @@ from typing import Any, Final
 import numpy as np
 from torch import Tensor
 
-# What pandas calls the labels of an index, if they are times that NumPy has no dtype for.
+# These are pandas' names for labels that are times, but for which NumPy has no dtype.
 _TIME_LABELS: Final = ("period", "datetime", "date", "time", "timedelta")
 
 

@@ -10,12 +10,16 @@ SHORT_AXIS: Final = 4
 
 
 def default_level(lengths: Sequence[int], filter_lengths: Sequence[int], spared: int = 0) -> int:
-    """``dwtn_max_level`` less ``spared``, but at least 1: without details there is no result."""
+    """``dwtn_max_level`` minus ``spared``, but at least 1, so that there are details to work on."""
     return max(min(map(max_level, lengths, filter_lengths)) - spared, 1)
 
 
 def check_not_short(shape: Sequence[int], axes: Sequence[int], name: str, remedy: str) -> None:
-    """``name`` is the argument that gave ``axes``. ``remedy`` says how to insist on them."""
+    """Refuses to transform an axis that is too short to be a signal.
+
+    ``name`` is the argument that gave ``axes``, and ``remedy`` tells the caller how to insist on
+    them.
+    """
     for axis in axes:
         if shape[axis] <= SHORT_AXIS:
             raise ValueError(

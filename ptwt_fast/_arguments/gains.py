@@ -41,7 +41,7 @@ def noise_gains(wavelet: Wavelet, levels: int, data: Tensor, axes: Sequence[int]
 
 
 def leak(wavelet: Wavelet, data: Tensor, axes: Sequence[int]) -> Any:
-    """The detail of a constant signal over its approximation.
+    """The *leak* of a wavelet: the detail of a constant signal, divided by its approximation.
 
     It would be 0 if taps were exact, but the symlets' tables give 1e-12, and dmey's 1e-3.
     """
@@ -104,7 +104,7 @@ def _amplification(wavelet: Wavelet) -> float:
 
 @functools.lru_cache(maxsize=256)
 def _is_orthogonal(analysis: tuple[float, ...], synthesis: tuple[float, ...]) -> bool:
-    """Synthesis is then the transpose of analysis. The margin lets dmey's table pass."""
+    """Whether synthesis is the transpose of analysis, within a tolerance that admits dmey."""
     return analysis == synthesis and abs(sum(tap * tap for tap in analysis) - 2) < 0.01
 
 
@@ -128,7 +128,7 @@ def _gains(pair: Any, levels: int, correlate: Callable[[Any, Any], Any]) -> Gain
     low, high = [correlate(pair[..., band, :], pair[..., band, :]) for band in (0, 1)]
     middle = pair.shape[-1] - 1
     gains = [(low[..., middle] ** 0.5, high[..., middle] ** 0.5)]
-    # White noise has lag 0 alone, which is written so that it serves arrays and tensors alike.
+    # The autocorrelation of white noise is 1 at lag 0. This spelling serves arrays and tensors.
     noise = low * 0
     noise[..., middle] = 1
     for _ in range(levels - 1):

@@ -59,7 +59,7 @@ def checked_level(level: Any) -> int | None:
 
 
 def axes_tuple(axes: Any) -> Axes | None:
-    """One axis or several. None stands for all."""
+    """One axis or several as a tuple. None stands for all axes, and stays None."""
     if axes is None:
         return None
     if isinstance(axes, int) or (type(axes) is not tuple and not has_entries(axes)):
@@ -96,7 +96,8 @@ def resolve_axes(axes: Axes | None, shape: Sequence[int]) -> Axes:
 
 def max_level(length: int, filter_length: int) -> int:
     """The deepest level at which some coefficient is untouched by the extension."""
-    # By comparisons, so that compiled code serves every length with the same answer.
+    # We compare instead of taking a logarithm, so that compiled code serves every length that has
+    # the same answer.
     level = 0
     while (filter_length - 1) * 2 ** (level + 1) <= length:
         level += 1

@@ -36,7 +36,10 @@ def check_result(count: int, like: Array, request: Callable[[], str]) -> None:
 
 
 def too_large(request: str, byte_count: int, *, on_cpu: bool) -> ValueError:
-    """``request`` names the argument, and what it asks for."""
+    """The error for a result that cannot fit.
+
+    ``request`` names the argument and what it asks for.
+    """
     holder = "this machine has" if on_cpu else "a device can have"
     return ValueError(
         f"{request}: the result would take {_spell(byte_count)}, more than the "

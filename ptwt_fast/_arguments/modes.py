@@ -49,7 +49,7 @@ def mode_code(mode: Any) -> int:
         if mode in CODES:
             return CODES[mode]
         if mode in _ALIASES:
-            # PyWavelets' words, by which callers filter the warning.
+            # These are PyWavelets' words, by which callers filter the warning.
             warn(
                 f"{mode} has been renamed to {_ALIASES[mode]} and will be unavailable in a future "
                 "version of pywt.",

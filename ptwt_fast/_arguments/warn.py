@@ -7,7 +7,7 @@ import torch
 
 
 def warn(message: str, category: type[Warning]) -> None:
-    # A warning would break the graph.
+    # Under torch.compile, a warning would break the graph.
     if torch.compiler.is_dynamo_compiling():
         return
     frame, stacklevel = inspect.currentframe(), 1

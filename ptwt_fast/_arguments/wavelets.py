@@ -19,7 +19,8 @@ from .._runtime.torch_private import may_skip_dispatcher
 from . import alignment
 from .limits import MAX_TAPS
 
-# What the literature calls some wavelets, without punctuation, and their names here.
+# The keys are what the literature calls some wavelets, without punctuation. The values are their
+# names here.
 _OTHER_NAMES: Final = {
     "cdf97": "bior4.4",
     "97": "bior4.4",
@@ -32,7 +33,8 @@ _OTHER_NAMES: Final = {
     "meyer": "dmey",
     "meyr": "dmey",
 }
-# Of the energy at any frequency. It admits dmey, and no biorthogonal wavelet but Haar's.
+# A wavelet keeps energy if it gains or loses at most this share at any frequency. That admits dmey,
+# and no biorthogonal wavelet but Haar's.
 _ENERGY_TOLERANCE: Final = 0.02
 
 
@@ -167,7 +169,11 @@ def _keeps_energy(wavelet: _Readable) -> bool:
 
 
 def _readable(wavelet: Wavelet) -> _Readable | None:
-    """None for a bank that is on a GPU, for which the host would wait, or is being traced."""
+    """The wavelet in a form whose taps the host can read and hash.
+
+    That is None for a bank that is being traced, or that lies on a GPU, for which the host would
+    have to wait.
+    """
     if not isinstance(wavelet, FilterBank):
         return wavelet
     if torch.compiler.is_compiling() or not all(taps.is_cpu for taps in wavelet):
@@ -262,6 +268,6 @@ def _checked_length(filter_length: int) -> int:
     return filter_length
 
 
-# Built at import, because torch.compile cannot construct a Wavelet.
+# This table is built at import, because torch.compile cannot construct a Wavelet.
 _NAMED: Final = {name: _by_value(pywt.Wavelet(name)) for name in pywt.wavelist(kind="discrete")}
 _CONTINUOUS_FAMILIES: Final = tuple(pywt.wavelist(kind="continuous"))

@@ -18,8 +18,8 @@ from .._arguments.modes import (
 )
 
 
-def border(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> Tensor:
-    """The ``left`` samples before a real or integer signal, and then the ``right`` after it."""
+def margins(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> Tensor:
+    """The ``left`` samples before a real or integer signal, then the ``right`` after it."""
     result = signal.new_zeros((*signal.shape[:axis], left + right, *signal.shape[axis + 1 :]))
     for weight, index, base in terms(signal.shape[axis], left, right, mode, signal.device):
         samples = _take(signal, index, axis)
@@ -30,7 +30,7 @@ def border(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> T
 
 
 def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
-    """The transpose of extending the first axis: the border goes back to what it was made from."""
+    """The transpose of extending the first axis: each margin goes back to its source."""
     signal = extended.narrow(0, left, length)
     if mode == ZERO:
         return signal
@@ -44,7 +44,7 @@ def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
 
 
 def _take(signal: Tensor, index: Tensor, axis: int) -> Tensor:
-    # The spelling whose gradient is that of _add_at.
+    # On each device we index in the way whose gradient is ``_add_at``, and so is deterministic.
     if signal.is_cuda:
         return signal.transpose(0, axis)[index].transpose(0, axis)
     return signal.index_select(axis, index)
@@ -58,13 +58,13 @@ def _add_at(signal: Tensor, index: Tensor, samples: Tensor) -> Tensor:
 
 
 def _weigh(samples: Tensor, weight: Tensor, axis: int) -> Tensor:
-    """A weight of 0 means that the sample is not read, so it must not pass on a NaN."""
+    """Multiplies by the weights. A sample of weight 0 counts as not read, so its NaN is dropped."""
     weight = weight.to(samples.dtype).reshape(-1, *[1] * (samples.ndim - 1 - axis))
     return torch.where(weight != 0, samples * weight, 0)
 
 
 class Term(NamedTuple):
-    """``weight * (x[sample] - x[base])``, with one entry per border sample.
+    """``weight * (x[sample] - x[base])``, with one entry per sample of the margins.
 
     Slopes are differences before they are scaled, so that a constant signal extends exactly.
     """
@@ -75,7 +75,10 @@ class Term(NamedTuple):
 
 
 def terms(length: int, left: int, right: int, mode: int, device: torch.device) -> list[Term]:
-    """The mode's rule: the terms whose sum is e, for so many samples left and right of x."""
+    """The rule of a mode, as terms whose sum is the margins of a signal x of ``length``.
+
+    The ``left`` values before the signal come first, and then the ``right`` values after it.
+    """
     if mode == ZERO:
         return []
     i = torch.arange(-left, right, device=device)

@@ -29,7 +29,7 @@ _USUAL_KEYS = tuple(_keys(axis_count) for axis_count in range(4))
 
 
 def to_triple(details: Sequence[Array]) -> Triple:
-    """(cH, cV, cD) is (da, ad, dd)."""
+    """Reorders a level's details from (ad, da, dd) to (cH, cV, cD), which is (da, ad, dd)."""
     return details[1], details[0], details[2]
 
 
@@ -96,7 +96,7 @@ def from_dict(bands: Any, keys: list[str]) -> list[Array | None]:
 
 
 def unstacked(coeffs: Any) -> Sequence[Any]:
-    """The checked list of levels. Bands of one shape are often stacked."""
+    """The checked list of levels. They may come stacked in one array, if all have one shape."""
     levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
     check_levels(levels)
     return levels
@@ -119,14 +119,14 @@ def from_dicts(coeffs: Sequence[Any], axis_count: int) -> list[Array | None]:
     return [coeffs[0], *[band for level in coeffs[1:] for band in from_dict(level, keys)]]
 
 
-def with_gaps(bands: Sequence[Any], present: Sequence[Array]) -> Sequence[Array | None]:
-    """``present`` in the places of the bands that are not None."""
+def in_their_places(bands: Sequence[Any], present: Sequence[Array]) -> Sequence[Array | None]:
+    """A copy of ``bands`` in which each entry that is not None is the next one of ``present``."""
     remaining = iter(present)
     return [None if band is None else next(remaining) for band in bands]
 
 
 def ndim_of_bands(coeffs: Sequence[Any]) -> int:
-    """``coeffs`` holds bands and dicts of bands."""
+    """The number of axes of the first band in ``coeffs``, which holds bands and dicts of bands."""
     for entry in coeffs:
         for band in entry.values() if isinstance(entry, Mapping) else [entry]:
             if band is not None:
@@ -160,7 +160,7 @@ def check_levels(coeffs: Any) -> None:
 
 
 def wrong_details(wanted: str, found: Any) -> ValueError:
-    # It begins with PyWavelets' words, which its users search for.
+    # The message begins with PyWavelets' words, which its users search for.
     return ValueError(
         f"Unexpected detail coefficient type: the details in coeffs must be {wanted}, "
         f"got {spell(found)}"

@@ -17,7 +17,7 @@ from .._arguments.wavelets import FilterBank, Wavelets, check_aligned, tap_tenso
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
-from .containers import with_gaps
+from .containers import in_their_places
 from .maps import DwtDown, DwtUp
 
 
@@ -58,7 +58,7 @@ def reconstruct(
 ) -> Array:
     """The signal of a flat list of bands. ``may_trim`` allows an approximation one too long."""
     original, operands = present_operands(name, bands, wavelet)
-    slots = with_gaps(bands, operands) if len(operands) < len(bands) else operands
+    slots = in_their_places(bands, operands) if len(operands) < len(bands) else operands
     shapes = tuple([None if band is None else band.shape for band in slots])
     cascade, signal_shape, band_shapes, trim = description.recall(
         description.synthesis, wavelet, mode, axes, shapes, sizes, may_trim, name
@@ -80,7 +80,8 @@ def reconstruct(
     if trim:
         operands[0] = operands[0][tuple([slice(size) for size in band_shapes[0]])]
     if sizes is not None and torch.jit.is_tracing() and isinstance(operands[0], Tensor):
-        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        # A trace would hold the operator's lengths as constants, whereas the lengths of a crop
+        # follow the input. So we make the longest signal and crop it.
         signal = reconstruct(operands, wavelet, mode, axes, None)
         for axis, size in zip(axes, sizes, strict=True):
             signal = signal.narrow(axis, 0, size)
@@ -99,9 +100,11 @@ def _is_extrapolated(down: DwtDown) -> bool:
 
 
 def _down_in_double(down: DwtDown, signal: Array) -> list[Array]:
-    """A line through two samples far outgrows a short signal, and its terms then cancel.
+    """The bands of a short NumPy signal in the mode "smooth", computed in double precision.
 
-    Summed in float32, they would leave a larger error than PyWavelets promises for a round trip.
+    That mode continues a line through two samples, which grows far beyond a short signal. The large
+    terms then cancel, and in float32 they would leave a larger error than PyWavelets promises for a
+    round trip.
     """
     wide = signal.astype(np.promote_types(signal.dtype, np.float64), copy=False)
     return [band.astype(signal.dtype, copy=False) for band in run_on(wide, down, [wide])]

@@ -74,7 +74,7 @@ def cascade_of(
     *,
     warn_if_deep: bool = True,
 ) -> Cascade:
-    """The cascade of an analysis that is described before it runs, as that of a job is."""
+    """The cascade of an analysis, for a function that needs to know it before running it."""
     cascade, too_deep = recall(analysis, wavelet, mode, axes, shape, checked_level(level))
     if too_deep and warn_if_deep:
         warn_too_deep(level, shape)
@@ -82,7 +82,7 @@ def cascade_of(
 
 
 def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
-    # It begins with PyWavelets' words, by which callers filter the warning.
+    # The message begins with PyWavelets' words, by which callers filter the warning.
     warn(
         f"Level value of {level} is too high: all coefficients will experience boundary effects. "
         f"The data has the shape {tuple(shape)}.",
@@ -119,7 +119,10 @@ def synthesis(
     may_trim: bool,
     name: str,
 ) -> Synthesis:
-    """``shapes`` are those of the flat list of bands: None for an absent one, but not for all.
+    """The cascade that inverts these bands, and the shape of their signal.
+
+    ``shapes`` are those of the flat list of bands, with None for an absent band. At least one is
+    present.
 
     ``sizes`` are those wanted along the axes, and ``name`` is what the caller calls the bands.
     """
@@ -138,7 +141,7 @@ def synthesis(
     filter_lengths = tuple([entry.filter_length for entry in taps])
     cascade = Cascade(axes, modes, filter_lengths, tuple([e.synthesis for e in taps]), levels)
 
-    # Only details beside it can show that an approximation is one too long.
+    # An approximation may be one too long, but only the details of its level can show that.
     may_trim = may_trim and any(shape is not None for shape in shapes[1 : 1 + details_per_level])
 
     # The finest band fixes the signal, and the signal fixes every other band.

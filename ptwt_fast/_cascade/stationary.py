@@ -16,11 +16,11 @@ from .._arguments.wavelets import Wavelets, check_fixed_aligned, keeps_energy, t
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
-from .containers import with_gaps
+from .containers import in_their_places
 from .decimated import tap_tensors_of
 from .stationary_maps import SwtDown, SwtUp
 
-# What the taps of analysis and of synthesis are multiplied by, without and with ``norm``.
+# The taps of analysis and of synthesis are multiplied by these gains. The key is ``norm``.
 _GAINS = {False: (1.0, 0.5), True: (0.5**0.5, 0.5**0.5)}
 
 
@@ -75,7 +75,7 @@ def reconstruct(
         return arrays.untransformed(original, operands[0])
 
     if len(operands) < len(bands):
-        operands = with_zeros(with_gaps(bands, operands), [shape] * len(bands))
+        operands = with_zeros(in_their_places(bands, operands), [shape] * len(bands))
     taps = (
         ()
         if all(cascade.taps)
@@ -85,7 +85,7 @@ def reconstruct(
 
 
 def factors_of_two(lengths: Sequence[int]) -> int:
-    """How often 2 divides all the lengths; by comparisons, which compiled code can follow."""
+    """How often 2 divides all the lengths. It only compares, so that compiled code can follow."""
     count = 0
     while all([length > 0 and length % 2 ** (count + 1) == 0 for length in lengths]):
         count += 1
@@ -93,11 +93,14 @@ def factors_of_two(lengths: Sequence[int]) -> int:
 
 
 def warn_unless_orthogonal(wavelet: Wavelets, axis_count: int, *, of_swtn: bool = False) -> None:
-    """``of_swtn`` asks for the plural, which PyWavelets' ``swtn`` has even along one axis."""
+    """Warns that ``norm`` will not keep the energy.
+
+    ``of_swtn`` asks for the plural, which PyWavelets' ``swtn`` uses even along one axis.
+    """
     if torch.compiler.is_compiling():
         return
     if not all(map(keeps_energy, per_axis("wavelet", wavelet, axis_count))):
-        # PyWavelets' words, by which callers filter the warning.
+        # These are PyWavelets' words, by which callers filter the warning.
         subject = "the wavelet is" if axis_count == 1 and not of_swtn else "the wavelets used are"
         warn(
             f"norm=True, but {subject} not orthogonal: \n"

@@ -40,7 +40,7 @@ def _tensor(values: Values, arguments: tuple[Any, ...], dtype: torch.dtype) -> T
     return torch.tensor(values(*arguments), dtype=dtype, device="cpu")
 
 
-# Numbers, because one graph cannot hold two tensors from one such function.
+# This returns numbers, because one graph cannot hold two tensors from one constant function.
 @constant
 def _entries(values: Values, arguments: tuple[Any, ...]) -> Any:
     return values(*arguments).tolist()

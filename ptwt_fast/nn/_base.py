@@ -14,7 +14,7 @@ from .._arguments.modes import CODES, Modes, mode_code
 from .._arguments.per_axis import is_per_axis, per_axis
 from .._arguments.wavelets import FilterBank, Wavelets, taps_of
 
-# A module is called without arguments, and gives a FilterBank.
+# A wavelet may also be a module, which is called without arguments and gives a FilterBank.
 LayerWavelet: TypeAlias = str | pywt.Wavelet | torch.nn.Module
 LayerWavelets: TypeAlias = LayerWavelet | Sequence[LayerWavelet]
 
@@ -22,7 +22,10 @@ _MODE_NAMES = {code: name for name, code in CODES.items()}
 
 
 class WaveletModule(torch.nn.Module):
-    """Fixed wavelets are no tensors, so ``state_dict``, ``half`` and ``to`` do not see them."""
+    """The base of the layers.
+
+    A fixed wavelet is not a tensor, so ``state_dict``, ``half`` and ``to`` leave it alone.
+    """
 
     def __init__(self, wavelet: LayerWavelets, axes: int | Sequence[int]) -> None:
         super().__init__()

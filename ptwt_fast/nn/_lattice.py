@@ -46,7 +46,7 @@ def angles_of(rec_lo: Tensor) -> Tensor:
 def _low_pass(angles: Tensor) -> Tensor:
     haar = angles.new_full((*angles.shape[:-1], 1, 2), math.sqrt(0.5))
     if angles.shape[-1] == 0:
-        # An empty sum, so that backward and DistributedDataParallel find the parameter used.
+        # We add an empty sum, so that backward and DistributedDataParallel find the parameter used.
         return haar.flatten(-2) + angles.sum(-1, keepdim=True)
     pairs = torch.nn.functional.pad(haar, (0, 0, 0, angles.shape[-1]))
     for direction in _directions(angles).unsqueeze(-2).unbind(-3):
@@ -59,13 +59,16 @@ def _directions(angles: Tensor) -> Tensor:
 
 
 def _shifted(pairs: Tensor, direction: Tensor, delay: int) -> Tensor:
-    # Not a matrix product, which autocast and TF32 would round.
+    # We avoid a matrix product, which autocast and TF32 would round.
     along = (pairs * direction).sum(-1, keepdim=True)
     return pairs + (along.roll(delay, -2) - along) * direction
 
 
 def _fitted(angles: Tensor, rec_lo: Tensor) -> Tensor:
-    """Levenberg-Marquardt steps. Undoing stages magnifies what a filter lacks of orthogonality."""
+    """Refines the angles by Levenberg-Marquardt steps.
+
+    They need it, because undoing the stages magnifies any lack of orthogonality in the filter.
+    """
     identity = torch.eye(len(angles), dtype=angles.dtype, device=angles.device)
     misfit, damping = _low_pass(angles) - rec_lo, 1e-3
     for _ in range(_FITTING_STEPS):

@@ -128,7 +128,7 @@ class IWPT(WaveletModule):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        # Pickles of version 0.1.0 have neither.
+        # Pickles of version 0.1.0 lack these two attributes, and so read the class's values.
         self.shape, self.level = state.get("shape"), state.get("level")
 
     def forward(self, bands: Array, shape: Sequence[int] | None = None) -> Array:
@@ -189,5 +189,5 @@ class ISWT(WaveletModule):
 def _for_axes(
     axes: tuple[int, ...], *functions: Callable[..., Any]
 ) -> tuple[Callable[..., Any], int | tuple[int, ...]]:
-    """Of the functions for one, two and any axes the one to call, and the axes as it takes them."""
+    """Picks among the functions for one, two and any axes. Also gives the axes as it takes them."""
     return functions[min(len(axes), 3) - 1], axes[0] if len(axes) == 1 else axes

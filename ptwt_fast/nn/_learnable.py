@@ -9,7 +9,8 @@ from .._arguments.integers import integer
 from .._arguments.wavelets import FilterBank, taps_of
 from . import _lattice
 
-# Of a tap. It admits dmey, whose table is orthogonal only to 2e-3.
+# The initial wavelet's taps may be this far from orthogonal ones. That admits dmey, whose table is
+# orthogonal only to 2e-3.
 _TOLERANCE: Final = 2e-3
 # Every two taps cost a few small operations in each call.
 _MAX_TAPS: Final = 128

@@ -69,7 +69,7 @@ class WaveletLoss(WaveletModule):
                 f"input and target must have one shape, got {tuple(first.shape)} and "
                 f"{tuple(second.shape)}"
             )
-        # The transform is linear, so one of the difference does for two.
+        # The transform is linear, so we transform the difference once instead of both signals.
         error = first.to(torch.promote_types(first.dtype, torch.float32)) - second
         bands, axis_count = decompose(error, self._wavelets(), self.mode, self.level, self.axes)
 
@@ -85,7 +85,7 @@ class WaveletLoss(WaveletModule):
 
     def _power(self, band: torch.Tensor) -> torch.Tensor:
         if self.p == 2:
-            # Without abs, whose second derivative at 0 would be lost.
+            # We square without abs, whose second derivative at 0 would be lost.
             return band.real.square() + band.imag.square() if band.is_complex() else band.square()
         return band.abs() if self.p == 1 else band.abs().pow(self.p)
 
@@ -94,7 +94,7 @@ def _checked_weights(weights: Sequence[float], level: int | None) -> tuple[float
     if getattr(weights, "requires_grad", False):
         raise TypeError("weights must be fixed numbers, got a tensor that requires a gradient")
     not_numbers = TypeError(f"weights must be a sequence of numbers, got {weights!r}")
-    # These would give numbers too: digits, keys, or members in any order.
+    # Iterating over these types would give numbers too: digits, keys, or members in any order.
     if isinstance(weights, (str, bytes, Mapping, Set)):
         raise not_numbers
     try:

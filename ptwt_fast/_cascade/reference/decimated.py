@@ -8,7 +8,7 @@ from torch import Tensor
 from ..._arguments.modes import is_periodized
 from .. import boundary
 from ..cascade import Cascade, band_length, band_shapes
-from .operands import Filters, as_result, enter, filters_of, leave, total
+from .form import Filters, as_result, enter, filters_of, leave, total
 
 
 def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -107,9 +107,9 @@ def _windows(signal: Tensor, filter_length: int, mode: int) -> list[Tensor]:
     """For every tap j, the samples e[2k + shift + j] that it meets."""
     length, margin = signal.shape[0], _margin(filter_length, mode)
     # An odd signal needs one sample more on the right. An even one gets it too, and ignores it.
-    border = boundary.border(signal, margin, margin + 1, mode)
-    extended = torch.cat([border[:margin], signal, border[margin:]])
-    # Not slices with a step, whose length an exporter cannot derive from a symbolic one.
+    margins = boundary.margins(signal, margin, margin + 1, mode)
+    extended = torch.cat([margins[:margin], signal, margins[margin:]])
+    # We avoid slices with a step, whose length an exporter cannot derive from a symbolic one.
     count = band_length(length, filter_length, mode)
     even = 2 * torch.arange(count + filter_length // 2 - 1, device=signal.device)
     phases = extended.index_select(0, even), extended.index_select(0, even + 1)

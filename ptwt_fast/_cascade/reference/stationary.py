@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..._arguments.modes import ZERO
 from ..cascade import Cascade
-from .operands import Filter, as_result, enter, filters_of, leave, total
+from .form import Filter, as_result, enter, filters_of, leave, total
 
 
 def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -55,7 +55,7 @@ def correlate(
 
 
 def _enter_parts(tensor: Tensor, cascade: Cascade) -> Tensor:
-    """A first axis holds the real and, if there is one, the imaginary part."""
+    """``enter``, with a new first axis for the real part and any imaginary part."""
     parts = (tensor.real, tensor.imag) if tensor.is_complex() else (tensor,)
     return torch.stack([enter(part, cascade) for part in parts])
 
@@ -70,7 +70,10 @@ def _weighed(windows: Sequence[Tensor], taps: Filter) -> Tensor:
 
 
 def _windows(data: Tensor, cascade: Cascade, level: int, i: int, sign: int) -> Iterator[Tensor]:
-    """For every tap, the values that it meets along axis number ``i``. Up, ``sign`` is -1."""
+    """For every tap, the values that it meets along the cascade's axis number ``i``.
+
+    ``sign`` is 1 for the down map and -1 for the up map.
+    """
     filter_length, length = cascade.filter_lengths[i], data.shape[1 + i]
     wraps = cascade.modes[i] != ZERO
     shift = 1 - (filter_length // 2 if wraps else filter_length)

@@ -28,7 +28,7 @@ class Gpu:
 
     def function(self, launch: _native.Launch) -> _native.Function:
         """The launch's kernel, compiled and loaded on first use."""
-        # A kernel that is loaded does not wait while another thread compiles.
+        # We look before we lock, so that a loaded kernel need not wait while another one compiles.
         if launch.kernel not in self._functions:
             # A child of fork inherits locks, ours and NVRTC's, but not the threads that hold them.
             if os.getpid() != self._process:
@@ -48,7 +48,8 @@ class Gpu:
         try:
             return self.device.load(*binary)
         except MemoryError:
-            # Code takes device memory too, and torch's allocator keeps all that it ever had.
+            # Loading code takes device memory, and torch's allocator may be holding all of it in
+            # its cache.
             torch.cuda.empty_cache()
         try:
             return self.device.load(*binary)

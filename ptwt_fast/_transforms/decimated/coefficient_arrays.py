@@ -191,7 +191,7 @@ def _of_one_dtype(bands: list[Array]) -> list[Array]:
         for band in bands:
             dtype = torch.promote_types(dtype, band.dtype)
         return [band.to(dtype) for band in bands]
-    # PyWavelets takes the approximation's, even if that drops fractions or imaginary parts.
+    # PyWavelets takes the approximation's dtype, even if that drops fractions or imaginary parts.
     if not all(np.can_cast(band.dtype, dtype, "same_kind") for band in bands):
         dtype = np.result_type(*[band.dtype for band in bands])
     return [band.astype(dtype, copy=False) for band in bands]
@@ -261,7 +261,7 @@ def _entries(name: str, nested: Any) -> dict[tuple[int, str], Any]:
 
 
 def _is_inside(place: tuple[Any, ...], shape: Shape) -> bool:
-    """Slicing cuts a band short without a word."""
+    """Whether the slices lie within ``shape``. Slicing itself would silently cut a band short."""
     stops = [entry.stop if isinstance(entry, slice) else None for entry in place]
     return len(place) <= len(shape) and all(
         [stop is None or stop <= size for stop, size in zip(stops, shape, strict=False)]

@@ -88,7 +88,7 @@ class FswavedecnResult:
     @property
     def wavelets(self) -> list[Any]:
         """A ``Wavelet`` or a ``FilterBank`` for each transformed axis."""
-        # Not made earlier, since torch.compile cannot construct a Wavelet.
+        # The Wavelets are made only here, since torch.compile cannot construct one.
         return [pywt.Wavelet(each) if isinstance(each, str) else each for each in self._wavelets]
 
     @property
@@ -106,7 +106,7 @@ class FswavedecnResult:
         return self[(0,) * self.ndim_transform]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Not setters of the properties, which the compiler of torch 2.11 skips without a word.
+        # We do not use setters of the properties, which the compiler of torch 2.11 silently skips.
         if name == "approx":
             self[(0,) * self.ndim_transform] = value
         elif name == "coeffs":
@@ -128,7 +128,7 @@ class FswavedecnResult:
         _, band = arrays.as_arrays("the coefficients and a new band", [self._coeffs, x])
         _check_shape(f"the band {levels}", band, self._coeffs[place])
         if band.dtype != self._coeffs.dtype:
-            # PyWavelets' words and spacing, by which callers filter the warning.
+            # These are PyWavelets' words and spacing, by which callers filter the warning.
             warn(
                 f"dtype mismatch:  converting the provided array todtype {self._coeffs.dtype}",
                 UserWarning,
@@ -212,7 +212,7 @@ def fswaverecn(fswavedecn_result: FswavedecnResult, *, shape: Sequence[int] | No
 
 
 def _distinct_axes(axes: Axes | None, shape: Sequence[int]) -> Axes:
-    # PyWavelets raises an AxisError for a repeat here, and nowhere else.
+    # PyWavelets raises an AxisError for a repeated axis in this function, and in no other.
     if axes is not None and len(set(axes)) < len(axes):
         raise AxisError(f"axes must be distinct, got {axes}")
     return resolve_axes(axes, shape)

@@ -55,7 +55,8 @@ def upcoef(
     if band.shape[axes[0]] == 0:
         raise ValueError(f"coeffs must not be empty along axis {axes[0]}, got {tuple(band.shape)}")
 
-    # A level of synthesis doubles a margin of zeros and crops F - 2 samples, so this one stays.
+    # A level of synthesis doubles a margin of zeros and then crops F - 2 samples from it. So a
+    # margin of F - 2 keeps its width through all levels, and no sample of the signal is cropped.
     margin = taps_of(wavelet).filter_length - 2
     _check_size(band, axes[0], margin, levels)
     widths = [(margin, margin) if each == axes[0] else (0, 0) for each in range(band.ndim)]

@@ -136,7 +136,8 @@ class WaveletOperator:
         return [bands[0], *[dict(zip(keys, details, strict=True)) for details in levels]]
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        # Only the arguments, so that a pickle does not depend on what is derived from them.
+        # We store only the arguments, so that a pickle does not depend on what is derived from
+        # them.
         return type(self), (self.shape, self._wavelet, self._mode, self.level, self._analysis.axes)
 
     def __repr__(self) -> str:
@@ -181,7 +182,8 @@ class WaveletOperator:
     def _bands(self, flat: Array, *, read_only: bool = False) -> list[Array]:
         batch = _batch_shape("coeffs", flat, (self.size,))
         if read_only and isinstance(flat, Tensor):
-            # Its gradient is one concatenation, where each slice would fill a whole tensor.
+            # The gradient of a split is one concatenation, whereas each slice would fill a whole
+            # tensor.
             rows = list(flat.split(self._band_sizes, -1))
         else:
             rows, start = [], 0

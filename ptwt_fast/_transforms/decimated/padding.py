@@ -27,10 +27,10 @@ from ..._cascade import boundary
 from ..._runtime.torch_private import may_skip_dispatcher
 
 _COMPUTING_MODES: Final = (SMOOTH, ANTISYMMETRIC, ANTIREFLECT)
-# Up to this width, gathering a tensor's border takes fewer operations than copying slices does.
+# Up to this width, gathering a tensor's margins takes fewer operations than copying slices does.
 # Beyond it, the gather's indices would cost many times the time and memory of the result.
 _WIDEST_GATHER: Final = 4096
-# Dtypes without arithmetic in torch, and those with the same bits, which wrap around alike.
+# torch has no arithmetic for the keys. The values have the same bits, and wrap around alike.
 _STAND_INS: Final = {
     torch.bool: torch.uint8,
     torch.uint16: torch.int16,
@@ -97,8 +97,8 @@ def _pad_tensor(tensor: Tensor, sides: list[_Sides]) -> Tensor:
             padded.narrow(axis, before, signal.shape[axis]).copy_(signal)
             _fill(padded.swapaxes(axis, -1), side)
         elif before + after > 0:
-            border = boundary.border(padded, before, after, mode, axis)
-            left, right = border.split_with_sizes([before, after], axis)
+            margins = boundary.margins(padded, before, after, mode, axis)
+            left, right = margins.split_with_sizes([before, after], axis)
             padded = arrays.concatenate([left, padded, right], axis)
     return padded.clone() if padded is tensor else padded
 
@@ -117,13 +117,13 @@ def _pad_array(array: NDArray[Any], sides: list[_Sides]) -> NDArray[Any]:
     inner: list[Any] = [slice(side.before, side.before + length) for side, length in pairs]
     padded[tuple(inner)] = array
     for axis, side in enumerate(sides):
-        # The earlier axes are complete, and the later ones still have no border.
+        # The earlier axes are complete, and the later ones still have no margins.
         _fill(padded[(..., *inner[axis + 1 :])].swapaxes(axis, -1), side)
     return padded
 
 
 def _fill(lines: Array, side: _Sides) -> None:
-    """Writes the border of lines that hold zeros around the signal, along their last axis.
+    """Writes the margins of lines that hold zeros around the signal, along their last axis.
 
     The values are those of ``boundary.terms``, but come from copies of slices, without an index for
     each sample: beyond its first mirror image, every mode repeats itself, perhaps with a rise.
@@ -180,7 +180,7 @@ def _repeat(lines: Array, place: int, shift: int, rise: Array | None) -> None:
 
 
 def _widths(pad_widths: Any, ndim: int) -> list[tuple[int, int]]:
-    """What NumPy's broadcasting to (ndim, 2) gives, but in a way that a compiler can follow."""
+    """Broadcasts the widths to (ndim, 2) as NumPy does, but in a way that a compiler can follow."""
     given = _listed(pad_widths)
     is_nested = len(given) > 0 and all([has_entries(entry) for entry in given])
     pairs = [_listed(entry) for entry in given] if is_nested else [given]

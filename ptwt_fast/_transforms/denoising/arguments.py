@@ -13,7 +13,8 @@ from ..._arguments.integers import Axes
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.transfer import to_device
 
-# A tensor has the data's device and number of axes, and size 1 along the transformed ones.
+# A value for each sample is a number or a tensor. The tensor has the data's device and number of
+# axes, and size 1 along the transformed axes.
 PerSample: TypeAlias = float | Tensor
 
 
@@ -28,7 +29,8 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
     if tensor.is_complex():
         raise TypeError(f"{name} must be real, got {tensor.dtype}")
     if not isinstance(value, Tensor):
-        # The values of a tensor are not looked at, which would wait for its device.
+        # We do not check the values of a tensor, because the host would have to wait for its
+        # device.
         if np.any(np.less(value, 0)):
             raise ValueError(f"{name} must be at least 0, got {np.min(value)}")
     elif tensor.device != data.device and not _is_scalar(tensor):

@@ -45,7 +45,8 @@ class Shrinkage(Job):
                 value = _bayesian_threshold(bands[index], value, axes)
             bands[index] = _thresholded(bands[index], value, self.kind)
             if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
-                # These rules lose a threshold of NaN: hard always, the others on details of 0.
+                # A threshold of NaN must give NaN. The hard rule would always lose it, and the
+                # others would lose it on details that are 0.
                 bands[index] = bands[index].masked_fill(value.isnan(), torch.nan)
         sizes = tuple([signal.shape[axis] for axis in axes])
         restored: Tensor = reconstruct(bands, self.wavelet, modes, axes, sizes)
@@ -87,13 +88,13 @@ def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
 
 
 def _may_have_gaps(band: Tensor) -> bool:
-    """On the CPU it costs much less to look for gaps than to mask them."""
+    """False only if the band is known to be finite. On the CPU, looking costs less than masking."""
     return not (band.is_cpu and is_plain(band) and bool(band.sum().isfinite()))
 
 
 def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
-    # Gaps do not count.
+    # Coefficients that are NaN or infinite do not count.
     count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
     if _may_have_gaps(band):
         is_finite = band.detach().abs() < torch.inf

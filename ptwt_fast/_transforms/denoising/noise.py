@@ -16,17 +16,17 @@ from ..._cascade.decimated import decompose
 from ..._runtime.dtypes import widened
 from ..._runtime.torch_private import is_plain
 
-# The median magnitudes of Gaussian noise with a standard deviation of 1.
+# These are the median magnitudes of Gaussian noise with a standard deviation of 1.
 _REAL_MEDIAN: Final = 0.6744897501960817
 _COMPLEX_MEDIAN: Final = math.sqrt(math.log(2))
-# The most that rounding leaves of a detail of 0, in epsilons of the coefficients at its place.
+# Rounding leaves at most this of a detail of 0, in epsilons of the coefficients at its place.
 _ROUNDING: Final = 4
 # Even with the shortest filters, fewer neighbouring details than this are no patch of noise.
 _LEAST_PATCH: Final = 4
 
 
 def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
-    """One value for each sample, in the shape of the axes that ``cascade`` does not transform."""
+    """The noise's sigma for each sample, in the shape of the axes that are not transformed."""
     axes, count = cascade.axes, len(cascade.axes)
     wavelets = per_axis("wavelet", wavelet, count)
     bands, _ = decompose(widened(signal), wavelet, cascade.modes, 1, axes, warn_if_deep=False)
@@ -78,7 +78,10 @@ def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
 
 
 def _has_patch(is_noise: Tensor, filter_lengths: Sequence[int]) -> Tensor:
-    """Whether the marks fill a box that is a filter long. An edge marks a strip half as wide."""
+    """Whether the details that count as noise fill a box that is a filter long on each side.
+
+    An edge in flat data gives only a strip that is half as wide.
+    """
     count = len(filter_lengths)
     for axis, filter_length in enumerate(filter_lengths, -count):
         # A mark stays if the ``width`` places up to it all have one. Each step doubles the width.

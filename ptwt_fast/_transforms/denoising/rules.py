@@ -62,12 +62,15 @@ def _ratio(data: Tensor, threshold: Threshold) -> Tensor:
 
 
 def _is_ordinary(threshold: Threshold, real: Tensor) -> bool:
-    """A number that is known to be positive and finite in this dtype needs fewer passes."""
+    """Whether the threshold is a positive number that is finite in this dtype.
+
+    The rules then need fewer passes over the data.
+    """
     limits = torch.finfo(real.dtype)
     return not isinstance(threshold, Tensor) and limits.tiny <= threshold <= limits.max
 
 
-# The rules of one threshold that shrink by magnitude, under PyWavelets' names.
+# These rules take one threshold and shrink by magnitude. The keys are PyWavelets' names.
 RULES: Final[dict[str, Callable[[Tensor, Threshold], Tensor]]] = {
     "soft": soft,
     "hard": hard,

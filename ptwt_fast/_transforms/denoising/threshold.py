@@ -11,9 +11,9 @@ from ..._arguments.arrays import Array
 from ..._arguments.cupy_arrays import is_cupy
 from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.transfer import to_device
-from . import rules as thresholds
+from . import rules
 
-_MODES: Final = (*thresholds.RULES, "greater", "less")
+_MODES: Final = (*rules.RULES, "greater", "less")
 
 
 def threshold(data: Array, value: Any, mode: str = "soft", substitute: Any = 0) -> Array:
@@ -30,7 +30,7 @@ def threshold(data: Array, value: Any, mode: str = "soft", substitute: Any = 0) 
     if mode not in _MODES:
         raise ValueError(f"mode must be one of {', '.join(_MODES)}; got {mode!r}")
     data = _data(data)
-    if mode not in thresholds.RULES and arrays.is_complex(data):
+    if mode not in rules.RULES and arrays.is_complex(data):
         raise ValueError(f"data must be real in mode {mode!r}, got {data.dtype}")
     value = _operand("value", value, data)
     substitute = _operand("substitute", substitute, data, may_be_complex=True)
@@ -38,8 +38,8 @@ def threshold(data: Array, value: Any, mode: str = "soft", substitute: Any = 0) 
         return _threshold_array(data, value, mode, substitute)
 
     wide = widened(data)
-    result = thresholds.RULES[mode](wide, value) if mode in thresholds.RULES else wide
-    if mode not in thresholds.RULES or not _is_zero(substitute):
+    result = rules.RULES[mode](wide, value) if mode in rules.RULES else wide
+    if mode not in rules.RULES or not _is_zero(substitute):
         result = torch.where(_is_replaced(wide, value, mode), substitute, result)
     return result.to(data.dtype)
 
@@ -63,7 +63,7 @@ def threshold_firm(data: Array, value_low: Any, value_high: Any) -> Array:
         limit if isinstance(limit, Tensor) else wide.real.new_full((), limit)
         for limit in (low, high)
     ]
-    return thresholds.firm(wide, low, high).to(data.dtype)
+    return rules.firm(wide, low, high).to(data.dtype)
 
 
 def _data(data: Array) -> Array:

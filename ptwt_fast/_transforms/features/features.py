@@ -113,7 +113,10 @@ def feature_names(
 
 
 def _shareable(data: Array) -> Array:
-    """A tensor would copy a read-only array, such as a mapped file or a view of windows."""
+    """The data, or a writable alias of it if it is a read-only array such as a mapped file.
+
+    The conversion to a tensor would copy such an array.
+    """
     if torch.compiler.is_compiling() or type(data) not in (np.ndarray, np.memmap):
         return data
     if data.flags.writeable or data.dtype.kind not in "fc":
@@ -164,7 +167,10 @@ def _checked_windows(window: Any, hop: Any, length: int) -> Windows | None:
 
 
 def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: int) -> None:
-    """The number of packets doubles with each level."""
+    """Refuses a table of packets that cannot fit in memory.
+
+    Their number doubles with each level.
+    """
     if all(type(each) is int for each in shape):
         values = max(math.prod(shape[:-1]), 1) * stat_count << levels
         byte_count = values * accumulation_dtype(signal.dtype).itemsize
@@ -174,7 +180,10 @@ def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: i
 
 
 def _check_room_for_margins(signal: Tensor, shape: Sequence[int], cascade: Cascade) -> None:
-    """In the modes that do not repeat, the extension of a row doubles with each level."""
+    """Refuses margins that cannot fit in memory.
+
+    In modes that do not repeat the signal, they double with each level.
+    """
     if type(shape[-1]) is int:
         margins = sum(margins_of(shape[-1], cascade))
         byte_count = margins * (cascade.levels + 1) * accumulation_dtype(signal.dtype).itemsize
@@ -184,7 +193,7 @@ def _check_room_for_margins(signal: Tensor, shape: Sequence[int], cascade: Casca
 
 
 def _shared_by_windows(bank: FilterBank) -> FilterBank:
-    """The leading axes of the filters go on meaning those of the data."""
+    """Gives the filters an axis for the windows, so that their other axes still meet the data's."""
     return FilterBank(
         *[
             taps.unsqueeze(-2) if isinstance(taps, Tensor) and taps.ndim > 1 else taps

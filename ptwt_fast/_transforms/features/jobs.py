@@ -111,7 +111,7 @@ class Features(Job):
         return [data[0].new_empty(shape, dtype=accumulation_dtype(data[0].dtype))]
 
     def _modwt(self, rows: Tensor) -> list[Tensor]:
-        """The transform wraps around, so the extension by any other mode is attached first."""
+        """The bands of the MODWT. It wraps around, so any other mode is padded first."""
         length = rows.shape[-1]
         before, after = margins_of(length, self.cascade)
         if self.cascade.modes[0] not in (PERIODIC, PERIODIZATION):

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..._runtime.dtypes import squared_magnitude
 
 _GRADIENT_HEADROOM: Final = 2.0**18
-# The most that rounding leaves in a detail band of a constant, in epsilons of the approximation.
+# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
 _ROUNDING: Final = 2
 # A filter that leaks more than this does so by design, and its details are no rounding errors.
 _MAX_LEAK: Final = 1e-10
@@ -90,7 +90,9 @@ def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
 
 
 def _standardised(values: Tensor, squares: Tensor) -> Tensor:
-    """Over the root of ``squares``, which counts as a constant: for what ignores the scale.
+    """Divides by the root of ``squares``, for statistics that ignore the scale.
+
+    The divisor counts as a constant.
 
     Powers of the result stay in range in any unit, and so do the derivatives by them.
     """
@@ -102,7 +104,10 @@ def _shares(parts: Tensor, total: Tensor) -> Tensor:
 
 
 def _divisor(squares: Tensor) -> Tensor:
-    """For the last axis. It gives 0 where the squares underflow, and NaN where they overflow."""
+    """Makes ``squares`` a safe divisor of a last axis.
+
+    The quotient is 0 where the squares have underflowed, and NaN where they have overflowed.
+    """
     is_empty = squares < torch.finfo(squares.dtype).tiny
     loud = squares.masked_fill(squares == torch.inf, torch.nan)
     return loud.masked_fill(is_empty, torch.inf).unsqueeze(-1)

@@ -29,7 +29,7 @@ class Transform(NamedTuple):
     axes: Axes
 
 
-class Family(NamedTuple):
+class Siblings(NamedTuple):
     bands: Sequence[Array | None]  # in natural order; None is zeros, but not all are
     transform: Transform
     shape: Shape | None  # to which the parent is cropped
@@ -79,21 +79,21 @@ def split(parents: Sequence[tuple[Array, Transform]]) -> list[Sequence[Array]]:
     return results
 
 
-def merge(families: Sequence[Family]) -> list[Array]:
-    """The parent of each family."""
+def merge(sets: Sequence[Siblings]) -> list[Array]:
+    """Reconstructs the parent of each set of siblings."""
     originals, siblings, keys = [], [], []
-    for bands, transform, shape in families:
+    for bands, transform, shape in sets:
         present = [band for band in bands if band is not None]
         originals.append(present[0])
         siblings.append(_complete(bands, present))
         keys.append((_key(present[0], transform, siblings[-1][0]), shape))
-    if len(families) == 1:
-        parent = decimated.reconstruct(families[0].bands, *families[0].transform, None)
-        return [_crop(parent, families[0].shape)]
+    if len(sets) == 1:
+        parent = decimated.reconstruct(sets[0].bands, *sets[0].transform, None)
+        return [_crop(parent, sets[0].shape)]
 
-    results: list[Array] = [None] * len(families)
+    results: list[Array] = [None] * len(sets)
     for members in _groups(keys):
-        bands, (wavelet, mode, axes), shape = families[members[0]]
+        bands, (wavelet, mode, axes), shape = sets[members[0]]
         batch = _stack([band for i in members for band in siblings[i]])
         stacked = batch.reshape(len(members), len(bands), *batch.shape[1:])
         parents = wprec(stacked, wavelet, mode, _batch_axes(axes, batch), band_axis=1)
@@ -104,7 +104,11 @@ def merge(families: Sequence[Family]) -> list[Array]:
 
 
 def _clean(data: Array) -> Array:
-    """NumPy stays NumPy, since a tree has many small arrays, and all else becomes a tensor."""
+    """Converts a node's data.
+
+    NumPy stays NumPy, which is faster for the many small arrays of a tree, and everything else
+    becomes a tensor.
+    """
     return (arrays.to_numpy if arrays.is_numpy(data) else arrays.to_tensor)("data", data)
 
 

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..decimated.sizes import dwtn_max_level
-from . import batches as packet_batches
+from . import batches
 
 Attributes = dict[str, Any]
 Path = str | tuple[str, ...]
@@ -95,7 +95,7 @@ class BaseNode:
         values: dict[BaseNode | None, Array] = {}
         for level in reversed(levels):
             parents = [node for node in level if node.has_any_subnode]
-            merged = packet_batches.merge([node._family(values, self) for node in parents])
+            merged = batches.merge([node._siblings(values, self) for node in parents])
             values = {node: node.data for node in level}
             values.update(zip(parents, merged, strict=True))
         if update:
@@ -266,19 +266,19 @@ class BaseNode:
         if not self._may_descend():
             raise ValueError(f"node {self.path!r} is at the tree's maxlevel, {self.maxlevel}")
 
-    def _transform(self) -> packet_batches.Transform:
+    def _transform(self) -> batches.Transform:
         axes = (self.axes,) if isinstance(self.axes, int) else self.axes
-        return packet_batches.Transform(self.wavelet, self.mode, tuple(axes))
+        return batches.Transform(self.wavelet, self.mode, tuple(axes))
 
-    def _family(
+    def _siblings(
         self, values: Mapping["BaseNode | None", Array], top: "BaseNode"
-    ) -> packet_batches.Family:
-        """The subnodes' ``values``, in a reconstruction that ends at ``top``."""
+    ) -> batches.Siblings:
+        """What a reconstruction that ends at ``top`` needs to merge this node's subnodes."""
         bands = [values.get(self._child(part)) for part in self._parts_in_natural_order()]
         if all(band is None for band in bands):
             raise ValueError(f"node {self.path!r} cannot be reconstructed: no subnode has data")
         transform, shape = self._transform(), self._data_shape
-        if shape is None and self is not top and packet_batches.wraps_at_own_length(transform):
+        if shape is None and self is not top and batches.wraps_at_own_length(transform):
             shape = self._implied_shape()
             if shape is None:
                 raise ValueError(
@@ -286,17 +286,17 @@ class BaseNode:
                     "have the same subnodes, and in periodization mode give other samples near the "
                     "signal's ends. Make the tree with zeros of the signal's shape as its data."
                 )
-        return packet_batches.Family(bands, transform, shape)
+        return batches.Siblings(bands, transform, shape)
 
     def _implied_shape(self) -> tuple[int, ...] | None:
-        """The shape that the node, a sibling or an ancestor tells, if any of them does."""
+        """The node's shape, if it is known or follows from that of a sibling or an ancestor."""
         if self._data_shape is not None or self.parent is None:
             return self._data_shape
         for sibling in self.parent._children():
             if not sibling.is_empty:
                 return arrays.shape_of(sibling.data)
         above = self.parent._implied_shape()
-        return None if above is None else packet_batches.band_shape(above, self._transform())
+        return None if above is None else batches.band_shape(above, self._transform())
 
     def _visit(self, decompose: bool) -> Iterable[Any]:
         for part in self._subnodes if self._may_descend() else ():
@@ -306,7 +306,10 @@ class BaseNode:
     def _collect(
         self, is_wanted: Callable[["BaseNode"], bool], level: int | None, decompose: bool
     ) -> list[Any]:
-        """What a walk that stops at wanted nodes finds, with one batched call for each level."""
+        """Walks down the tree, stops at each wanted node, and returns those nodes.
+
+        All nodes of a level are decomposed in one batched call.
+        """
         nodes: list[BaseNode] = [self]
         split: set[BaseNode] = set()
         while opened := {node for node in nodes if not is_wanted(node)}:
@@ -314,10 +317,10 @@ class BaseNode:
             below = {node: [node._child(part) for part in node._subnodes] for node in inner}
             parents = [n for n in inner if decompose and not n.is_empty and None in below[n]]
             if parents:
-                # What has been made on the way was counted with its ancestor.
+                # A node that this walk has made was included in the size check of its ancestor.
                 for node in [node for node in parents if node.parent not in split][:1]:
                     depth = (level or node.maxlevel or 0) - node.level
-                    packet_batches.check_size(node.data, node._transform(), depth)
+                    batches.check_size(node.data, node._transform(), depth)
                 _decompose(parents)
             split = set(parents)
             for node in parents:
@@ -332,8 +335,12 @@ class BaseNode:
 
 
 def _decompose(parents: Sequence[BaseNode], *, replace: bool = False) -> None:
-    """Unless ``replace`` is set, subnodes keep their data and descendants, which may be edits."""
-    bands = packet_batches.split([(node.data, node._transform()) for node in parents])
+    """Computes the subnodes of all parents.
+
+    Unless ``replace`` is set, existing subnodes keep their data and descendants, which the caller
+    may have edited.
+    """
+    bands = batches.split([(node.data, node._transform()) for node in parents])
     for node, own in zip(parents, bands, strict=True):
         for part, data in zip(node._parts_in_natural_order(), own, strict=True):
             child = None if replace else node._child(part)
@@ -344,7 +351,10 @@ def _decompose(parents: Sequence[BaseNode], *, replace: bool = False) -> None:
 
 
 def _for_pickle(attributes: Attributes) -> Attributes:
-    """The nodes of a level share their storage, all of which pickle would write for each."""
+    """The attributes with copies of their data.
+
+    The nodes of a level share one storage, and pickle would write all of it for each node.
+    """
     data = attributes["data"]
     if (
         isinstance(data, Tensor)

@@ -63,7 +63,7 @@ def channel_axes(packets: Packets, *, stacked: bool) -> Sizes:
 
 
 def is_channels_last(tensor: Tensor, packets: Packets, *, stacked: bool) -> bool:
-    """Whether the argument of a map is, and so its result will be."""
+    """Whether a map's data is channels_last, in which case its result will be too."""
     channels = channel_axes(packets, stacked=stacked)
     if not channels or tensor.ndim - stacked not in (4, 5) or tensor.is_contiguous():
         return False
@@ -114,13 +114,13 @@ def up_by_levels(
 
 
 def _one_level(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> tuple[Cascade, list[Tensor]]:
-    """A level of tensors that have the bands so far as their first axis."""
+    """The cascade and the taps of one level, for a tensor whose first axis has the bands so far."""
     axes = tuple([axis + 1 for axis in cascade.axes])
     return Cascade(axes, *cascade[1:4], 1), [taps.unsqueeze(0) for taps in tap_tensors]
 
 
 def _result(tensor: Tensor, dtype: torch.dtype, order: Sizes) -> Tensor:
-    # Always a copy: autograd forbids editing a view in place that a custom function returned.
+    # We always copy, as autograd forbids editing in place a view that a custom function returned.
     dense = tensor.permute(order).contiguous()
     return dense.permute([order.index(axis) for axis in range(len(order))]).to(dtype, copy=True)
 

@@ -102,7 +102,8 @@ def wprec(
         )[0]
     is_traced = shape is not None and torch.jit.is_tracing() and isinstance(stacked, Tensor)
     if is_traced and not arguments.depends_on_lengths(cascade):
-        # The trace holds the operator's lengths as constants, but follows those of a crop.
+        # A trace would hold the operator's lengths as constants, whereas the lengths of a crop
+        # follow the input. So we make the longest signal and crop it.
         signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
         for axis in cascade.axes:
             signal = signal.narrow(axis, 0, signal_shape[axis])

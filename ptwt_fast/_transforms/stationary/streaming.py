@@ -60,7 +60,10 @@ class StreamingMODWT:
         self._history = [piece.detach() for piece in self._history]
 
     def _latest(self, pieces: list[Tensor], axis: int) -> list[Tensor]:
-        """The last piece may be the caller's, and is copied."""
+        """The end of ``pieces`` that later chunks still read.
+
+        The last piece may be the caller's own tensor, so it is copied.
+        """
         kept = [_tail(pieces[-1], axis, min(pieces[-1].shape[axis], self._reach))]
         length = kept[0].shape[axis]
         if length == 0:

@@ -41,7 +41,7 @@ def swt_max_level(input_len: int) -> int:
         raise ValueError(f"input_len must be at least 1, got {length}")
     level = factors_of_two([length])
     if level == 0:
-        # It begins with PyWavelets' words, by which callers filter the warning.
+        # The message begins with PyWavelets' words, by which callers filter the warning.
         warn(
             "No levels of stationary wavelet decomposition are possible. The signal to be "
             "transformed must have a size that is a multiple of 2**n for an n-level decomposition. "
@@ -175,7 +175,7 @@ def _levels(
     trim_approx: bool,
     norm: bool,
 ) -> list[Any]:
-    """If trimmed, the flat list of bands. If not, a list of all bands for each level."""
+    """The flat list of bands with ``trim_approx``, and else all bands of each level."""
     levels, start = checked_level(integer("level", level)) or 0, integer("start_level", start_level)
     _check_lengths(shape_of(data), axes, levels, start)
     if trim_approx or levels == 0:

@@ -77,7 +77,10 @@ def filter_length(wavelet: Any) -> int:
 
 
 def our_wavelet(wavelet: Any, data: Tensor, *, analysis: bool) -> wavelets.Wavelet:
-    """Only one pair of a custom bank is read, so the two pairs may differ in length."""
+    """ptwt's wavelet as ours.
+
+    Only one pair of a custom bank is read, so the two pairs may differ in length.
+    """
     if isinstance(wavelet, (str, pywt.Wavelet, pywt.ContinuousWavelet)):
         return wavelet
     filters = filters_of(wavelet)

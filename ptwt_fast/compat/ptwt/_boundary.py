@@ -25,10 +25,10 @@ from .._tables import from_text, table, to_text
 from . import _boundary_filters as filters
 from ._arguments import filters_of
 
-# That of float32, so that taps which were rounded to it pass.
+# This is the tolerance of float32, so that taps which were rounded to it pass.
 _TOLERANCE: Final = 1e-5
 
-# Where an odd signal finds the sample that completes it.
+# For each mode, this is the index of the sample that is repeated to complete an odd signal.
 _COMPLETION: Final = {"constant": -1, "symmetric": -1, "reflect": -2, "periodic": 0}
 
 
@@ -59,7 +59,10 @@ def boundary_of(wavelet: Any, method: str, *, separable: bool = True) -> Boundar
 def decompose(
     signal: Tensor, boundary: Boundary, levels: int, axes: Axes, completion: str
 ) -> list[Tensor]:
-    """``completion`` is the mode that lengthens an odd axis by one sample."""
+    """The flat list of bands.
+
+    ``completion`` is the mode that lengthens an odd axis by one sample.
+    """
     bands = [widened(signal) if levels else signal.clone()]
     for _ in range(levels):
         low = bands[0]
@@ -196,18 +199,21 @@ def _ends(tensor: Tensor, axis: int, count: int) -> Tensor:
 
 def _overwrite_ends(tensor: Tensor, axis: int, ends: Tensor) -> None:
     index: list[Any] = [slice(None)] * axis + [_end_positions(tensor, axis, ends.shape[-1])]
-    # Not index_copy_, which vmap would run in a loop.
+    # We avoid index_copy_, which vmap would run in a loop.
     tensor[tuple(index)] = ends.flatten(-2).movedim(-1, axis)
 
 
 def _whole(values: Tensor, like: Tensor, axis: int) -> Tensor:
-    """A signal too short to have two ends, from (..., 1, value)."""
+    """Makes a signal that is too short to have two ends, from values (..., 1, value)."""
     values = values.squeeze(-2).movedim(-1, axis)
     return values.to(like.dtype, copy=True, memory_format=torch.contiguous_format)
 
 
 def _precise(tensor: Tensor) -> Tensor:
-    """Neither TF32 nor autocast touches a product of doubles. Apple's GPUs have no doubles."""
+    """The tensor in float64, whose products neither TF32 nor autocast touches.
+
+    Apple's GPUs have no float64, so there it stays as it is.
+    """
     return tensor if tensor.is_mps else tensor.to(torch.promote_types(tensor.dtype, torch.float64))
 
 

@@ -33,22 +33,22 @@ _THREAD_COUNT_LOCK: Final = threading.Lock()
 
 
 def edge_count(filter_length: int) -> int:
-    """The edge rows of one band at one end."""
+    """The number of edge rows of one band at one end."""
     return filter_length // 4
 
 
 def edge_width(filter_length: int) -> int:
-    """The samples that the edge rows of one end read."""
+    """The number of samples that the edge rows of one end read."""
     return 2 * edge_count(filter_length) + filter_length // 2 - 1
 
 
 def edge_depth(filter_length: int) -> int:
-    """The rows of one band that read any of those samples."""
+    """The number of rows of one band that read any sample within ``edge_width``."""
     return edge_count(filter_length) + filter_length // 2 - 1
 
 
 def edge_rows(filter_length: int, length: int) -> NDArray[np.intp]:
-    """Their numbers within a band. In a signal shorter than the filter, these are all its rows."""
+    """The indices of a band's edge rows. In a signal shorter than the filter, all rows are such."""
     count = edge_count(filter_length)
     return np.unique(np.arange(-count, count) % (length // 2))
 
@@ -65,12 +65,12 @@ def dense(bank: str, length: int, signs: str) -> Matrix:
 
 
 def analysis_corners(bank: str, signs: str) -> Matrix:
-    """(end, sample, band and edge row), with the right end first."""
+    """The corners of the analysis matrix, as (end, sample, band and edge row), right end first."""
     return _corners(bank, signs, edge_count(len(from_text(bank)[0]))).swapaxes(1, 2)
 
 
 def synthesis_corners(bank: str, signs: str) -> Matrix:
-    """(end, band and row, sample), with the right end first."""
+    """The corners of the synthesis matrix, as (end, band and row, sample), right end first."""
     return _corners(bank, signs, edge_depth(len(from_text(bank)[0])))
 
 
@@ -82,12 +82,12 @@ def reconstruction_error(bank: str) -> float:
 
 
 def qr_signs(bank: str, sizes: tuple[int, ...], dtype: torch.dtype) -> str:
-    """Those of the edge rows along one axis, or of a level of two that is not separable."""
+    """The signs that "qr" gives the edge rows of one axis, or of a non-separable level."""
     if len(sizes) == 1:
         # More zeros between the two ends change only how LAPACK's vectors line up with them.
         sizes = (min(sizes[0], _MAX_QR_LENGTH + sizes[0] % 64),)
     signs = _decomposed_signs(bank, sizes, dtype == torch.float64)
-    # Whichever way bands are cast, and in whichever process, one of the two sides passes here.
+    # We warn only in float64. If bands are cast between the two dtypes, one side comes here.
     if dtype == torch.float64 and signs != _decomposed_signs(bank, sizes, False):
         warn(
             "as in ptwt, orthogonalization='qr' gives some edge coefficients other signs in "
@@ -156,7 +156,7 @@ def _decomposed_signs(bank: str, sizes: tuple[int, ...], is_double: bool) -> str
         down, across = [_cut_rows(taps, size, np.arange(size // 2)) for size in sizes]
         column, row = np.nonzero(_at_edge(taps.shape[1], sizes))
         rows = across[:, None, column, :, None] * down[None, :, row, None, :]
-    # Without the zeros of negative sign that the products leave, which would steer a pivot.
+    # The products leave zeros of negative sign, which would steer a pivot, so we remove them.
     rows += 0.0
 
     def signs() -> str:
@@ -170,7 +170,10 @@ def _decomposed_signs(bank: str, sizes: tuple[int, ...], is_double: bool) -> str
 
 
 def _keep_to_one_thread() -> None:
-    """LAPACK rounds otherwise on several threads than on the one of a DataLoader's worker."""
+    """Limits the calling thread to one thread of LAPACK.
+
+    On several it rounds differently, and the signs must be the same as in a DataLoader's worker.
+    """
     with _THREAD_COUNT_LOCK:
         count = torch.get_num_threads()
         if count > 1:

@@ -21,13 +21,13 @@ class MatrixTransform:
     _has_ptwts_bands = False
 
     def __init__(self, wavelet: Any, axes: Axes, method: str, separable: bool = True) -> None:
-        # The fields of a Boundary, since pickles should name no private class.
+        # We keep a Boundary as a plain tuple, since pickles should name no private class.
         self._boundary: tuple[Any, ...] = tuple(
             _boundary.boundary_of(wavelet, method, separable=separable)
         )
         self.axes = axes
         self._has_ptwts_bands = True
-        # Of the last call, for its sparse operator: each level's sizes, finest first.
+        # The sparse operator needs the sizes of each level of the last call, finest first.
         self._sizes: list[list[int]] = []
         self._options: dict[str, Any] = {}
 
@@ -55,7 +55,7 @@ class MatrixTransform:
 
     @property
     def _cv_first(self) -> bool:
-        """ptwt's separable transform of images has cV where its other transforms have cH."""
+        """Whether cV comes before cH, as it does only in ptwt's separable transform of images."""
         return self.separable and self._has_ptwts_bands
 
     def _remember(self, sizes: list[list[int]], data: Tensor) -> None:

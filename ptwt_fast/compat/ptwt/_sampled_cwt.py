@@ -51,7 +51,7 @@ def transform(
     dtype = accumulation_dtype(signal.dtype).to_complex()
     integral = (samples.cumsum(0) * step).conj()
     is_complex = signal.is_complex() or samples.is_complex()
-    # One row more, since an FFT refuses an empty batch.
+    # We add one row, since an FFT refuses an empty batch.
     lines = torch.nn.functional.pad(widened(signal).reshape(-1, length), (0, 0, 0, 1))
     rows = []
     for scale in scales:
@@ -64,7 +64,7 @@ def transform(
         row = full[:-1].narrow(-1, len(kernel) // 2, length).reshape(signal.shape)
         rows.append(row.clone() if is_complex else row.real.to(signal.dtype, copy=True))
 
-    # The peak of the spectrum, in whole cycles per support.
+    # The centre frequency is the peak of the spectrum, in whole cycles per support.
     peak = int(torch.fft.fft(samples.detach())[1:].abs().argmax()) + 1
     return torch.stack(rows), min(peak, len(samples) - peak) / width
 

@@ -13,7 +13,7 @@ from ..._arguments.arrays import to_tensor, to_tensors
 from ..._arguments.integers import checked_level, integer
 from ..._arguments.wavelets import FilterBank, taps_of
 from ..._cascade import description
-from ..._cascade.containers import spell, with_gaps
+from ..._cascade.containers import in_their_places, spell
 from ..._cascade.maps import DwtDown, DwtUp
 from ..._ops.dispatch import run
 from ..._ops.map import fill_absent
@@ -25,10 +25,13 @@ from . import _odd_taps
 
 
 class FilterModule(nn.Module):
-    """The buffers are read on every call, since nothing tells of an edit through ``.data``."""
+    """The base of the four modules.
 
-    # Low-pass and high-pass for each axis, from the last axis to the first. So "col" filters
-    # along a row, as in pytorch_wavelets.
+    It reads its buffers on every call, since an edit through ``.data`` cannot be noticed.
+    """
+
+    # The buffers are a low-pass and a high-pass filter for each axis, from the last axis to the
+    # first. So "col" filters along a row, as in pytorch_wavelets.
     _BUFFERS: ClassVar[tuple[str, ...]]
     _IS_ANALYSIS: ClassVar[bool]
 
@@ -75,7 +78,7 @@ class FilterModule(nn.Module):
         if cascade.levels == 0:
             return present[0].clone()
         if len(present) < len(bands):
-            present = fill_absent(with_gaps(bands, present), band_shapes)
+            present = fill_absent(in_their_places(bands, present), band_shapes)
         if trim:
             present[0] = present[0][tuple([slice(size) for size in band_shapes[0]])]
         return run(DwtUp(cascade, shape, chosen_backend()), present, taps)[0]

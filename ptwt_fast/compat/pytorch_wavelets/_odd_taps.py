@@ -14,7 +14,10 @@ from torch import Tensor
 
 
 def completed(pair: Tensor, *, at_end: bool) -> Tensor:
-    """``pair`` has its taps along the last axis, in the orientation of the buffers."""
+    """Adds a zero to odd filters.
+
+    ``pair`` has its taps along the last axis, oriented as the buffers are.
+    """
     if pair.shape[-1] % 2 == 0:
         return pair
     return torch.nn.functional.pad(pair, (0, 1) if at_end else (1, 0))

@@ -33,10 +33,10 @@ def _order(tensor: Tensor, cascade: Cascade) -> list[int]:
 
 
 def as_result(tensor: Tensor, first_argument: Tensor) -> Tensor:
-    # Always a copy: autograd forbids editing a view in place that a custom function returned.
+    # We always copy, as autograd forbids editing in place a view that a custom function returned.
     if result_format(first_argument) == torch.contiguous_format:
         return tensor.to(first_argument.dtype, copy=True, memory_format=torch.contiguous_format)
-    # channels_last, in the only spelling that vmap accepts.
+    # This makes the tensor channels_last, in the only spelling that vmap accepts.
     return tensor.movedim(1, -1).contiguous().movedim(-1, 1).to(first_argument.dtype, copy=True)
 
 
