@@ -1,6 +1,7 @@
 """Compilers, exporters and tracers."""
 
 import io
+import re
 
 import pytest
 import torch
@@ -36,7 +37,7 @@ def our_operators(graph):
 
 def test_every_operator_has_a_basic_subject():
     names = torch._C._dispatch_get_all_op_names()
-    registered = {name.split("::")[1] for name in names if name.startswith("ptwt_fast::")}
+    registered = {re.split(r"::|\.", name)[1] for name in names if name.startswith("ptwt_fast::")}
     assert registered == {subject.operators[0] for subject in SUBJECTS if subject.basic}
 
 

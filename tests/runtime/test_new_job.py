@@ -2,6 +2,7 @@
 
 import ctypes
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -45,7 +46,6 @@ def prepare(backend, request):
     return PreparedCall(results, Plan(size), [Buffer(*layout, wide)], extras=[(weights_of, size)])
 
 
-@library.register
 @dataclass(eq=False)
 class Powers(Job):
     schema = "test_powers(Tensor signal, str backend) -> Tensor[]"
@@ -70,6 +70,17 @@ class Powers(Job):
 
     def native(self, backend, data, extras):
         return backend.prepare(prepare, (), data) if data[0].is_contiguous() else None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _operator():
+    """The operator exists only while these tests run."""
+    with (
+        torch.library._scoped_library("ptwt_fast", "FRAGMENT") as fragment,
+        mock.patch.object(library, "_library", fragment),
+    ):
+        library.register(Powers)
+        yield
 
 
 def powers(signal):
