@@ -1,17 +1,10 @@
-"""The depth of denoising, shrinkage and features if the caller names none."""
+"""The check that an axis holds a signal, for calls that leave the level to its default."""
 
 from collections.abc import Sequence
 from typing import Final
 
-from .integers import max_level
-
 # An axis this short holds colours, coordinates or channels far more often than a signal.
 SHORT_AXIS: Final = 4
-
-
-def default_level(lengths: Sequence[int], filter_lengths: Sequence[int], spared: int = 0) -> int:
-    """``dwtn_max_level`` minus ``spared``, but at least 1, so that there are details to work on."""
-    return max(min(map(max_level, lengths, filter_lengths)) - spared, 1)
 
 
 def check_not_short(shape: Sequence[int], axes: Sequence[int], name: str, remedy: str) -> None:

@@ -176,9 +176,7 @@ def _readable(wavelet: Wavelet) -> _Readable | None:
     """
     if not isinstance(wavelet, FilterBank):
         return wavelet
-    if torch.compiler.is_compiling() or not all(taps.is_cpu for taps in wavelet):
-        return None
-    if not may_skip_dispatcher(wavelet):
+    if not (all(taps.is_cpu for taps in wavelet) and may_skip_dispatcher(wavelet)):
         return None
     values = [taps.detach().double().numpy() for taps in wavelet]
     return _Snapshot(tuple([(v.shape, v.tobytes()) for v in values]), _chooses_its_zeros(wavelet))

@@ -5,17 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .._arguments.modes import (
-    ANTISYMMETRIC,
-    CONSTANT,
-    PERIODIC,
-    PERIODIZATION,
-    REFLECT,
-    SMOOTH,
-    SYMMETRIC,
-    ZERO,
-    is_periodized,
-)
+from .._arguments import modes
 
 
 def margins(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> Tensor:
@@ -32,7 +22,7 @@ def margins(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> 
 def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
     """The transpose of extending the first axis: each margin goes back to its source."""
     signal = extended.narrow(0, left, length)
-    if mode == ZERO:
+    if mode == modes.ZERO:
         return signal
     outside = torch.cat([extended[:left], extended[left + length :]])
     for weight, index, base in terms(length, left, outside.shape[0] - left, mode, signal.device):
@@ -79,7 +69,7 @@ def terms(length: int, left: int, right: int, mode: int, device: torch.device) -
 
     The ``left`` values before the signal come first, and then the ``right`` values after it.
     """
-    if mode == ZERO:
+    if mode == modes.ZERO:
         return []
     i = torch.arange(-left, right, device=device)
     i = torch.where(i < 0, i, i + length)
@@ -87,26 +77,26 @@ def terms(length: int, left: int, right: int, mode: int, device: torch.device) -
     first, last = one * 0, one * (length - 1)
     edge = torch.where(i < 0, first, last)
 
-    if mode == CONSTANT or (mode == SMOOTH and length == 1):
+    if mode == modes.CONSTANT or (mode == modes.SMOOTH and length == 1):
         return [Term(one, edge)]
-    if mode == SMOOTH:
+    if mode == modes.SMOOTH:
         return [Term(one, edge), Term((i - edge).abs(), edge, edge - i.sign())]
-    if mode == PERIODIC:
+    if mode == modes.PERIODIC:
         return [Term(one, i % (last + 1))]
-    if is_periodized(mode):
+    if modes.is_periodized(mode):
         r = i % (last + 1 + length % 2)
         completed = (r > last).long()
-        return [Term(one if mode == PERIODIZATION else one - completed, r - completed)]
+        return [Term(one if mode == modes.PERIODIZATION else one - completed, r - completed)]
 
     # The other modes alternate between the signal and its mirror image.
-    repeated_edge = int(mode in (SYMMETRIC, ANTISYMMETRIC))
+    repeated_edge = int(mode in (modes.SYMMETRIC, modes.ANTISYMMETRIC))
     period = 2 * (last + repeated_edge)
     r = i % period
     index = torch.where(r > last, period - r - repeated_edge, r)
     sign = torch.where(r > last, -one, one)
-    if mode in (SYMMETRIC, REFLECT):
+    if mode in (modes.SYMMETRIC, modes.REFLECT):
         return [Term(one, index)]
-    if mode == ANTISYMMETRIC:
+    if mode == modes.ANTISYMMETRIC:
         return [Term(sign, index)]
     # Each period of antireflect lies higher than the one before, by twice the signal's rise.
     rises = 2 * (i // period) + torch.where(i < 0, 1 - sign, 0)

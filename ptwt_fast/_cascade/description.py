@@ -72,12 +72,20 @@ def cascade_of(
     shape: Shape,
     level: Any,
     *,
+    spared: int | None = None,
     warn_if_deep: bool = True,
 ) -> Cascade:
-    """The cascade of an analysis, for a function that needs to know it before running it."""
+    """The cascade of an analysis, for a function that needs to know it before running it.
+
+    With ``spared``, the default level is so much less than the deepest, but at least 1, so that
+    there are details to work on.
+    """
     cascade, too_deep = recall(analysis, wavelet, mode, axes, shape, checked_level(level))
     if too_deep and warn_if_deep:
         warn_too_deep(level, shape)
+    if level is None and spared is not None and (spared or cascade.levels == 0):
+        levels = max(cascade.levels - spared, 1)
+        return recall(analysis, wavelet, cascade.modes, cascade.axes, shape, levels).cascade
     return cascade
 
 

@@ -61,7 +61,17 @@ class CascadeMap(Map):
         return self.cascade.levels == 1 and len(self.cascade.axes) == 1
 
     def data_shapes(self) -> Shapes:
-        return [self.signal_shape]
+        return [self.signal_shape] if self.is_down else band_shapes(self.signal_shape, self.cascade)
+
+    def result_shapes(self) -> Shapes:
+        return band_shapes(self.signal_shape, self.cascade) if self.is_down else [self.signal_shape]
+
+    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
+        return self._up() if self.is_down else self._down(), gradients, taps
+
+    def extras_gradient(self, gradients: Tensors, data: Tensors, taps: Tensors, /) -> Application:
+        signal, bands = (data, gradients) if self.is_down else (gradients, data)
+        return self._correlate(taps[0].shape), signal, bands
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
         dtype, device, memory_format = data[0].dtype, data[0].device, result_format(data[0])
@@ -121,15 +131,6 @@ class DwtDown(CascadeMap):
 
         return axis_levels.down(split, data[0], self.cascade, taps)
 
-    def result_shapes(self) -> Shapes:
-        return band_shapes(self.signal_shape, self.cascade)
-
-    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
-        return self._up(), gradients, taps
-
-    def extras_gradient(self, gradients: Tensors, data: Tensors, taps: Tensors, /) -> Application:
-        return self._correlate(taps[0].shape), data, gradients
-
 
 @register
 class DwtUp(CascadeMap):
@@ -164,18 +165,6 @@ class DwtUp(CascadeMap):
 
         return [axis_levels.up(merge, bands, self.signal_shape, self.cascade, taps)]
 
-    def data_shapes(self) -> Shapes:
-        return band_shapes(self.signal_shape, self.cascade)
-
-    def result_shapes(self) -> Shapes:
-        return [self.signal_shape]
-
-    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
-        return self._down(), gradients, taps
-
-    def extras_gradient(self, gradients: Tensors, bands: Tensors, taps: Tensors, /) -> Application:
-        return self._correlate(taps[0].shape), gradients, bands
-
 
 @register
 @dataclass(eq=False)
@@ -190,6 +179,7 @@ class DwtCorrelate(CascadeMap):
         "dwt_correlate(Tensor signal, Tensor[] bands, SymInt[] taps_shape, int axis, int mode, "
         "str backend) -> Tensor"
     )
+    is_down = True  # its data is the signal
 
     taps_shape: tuple[int, ...]
 

@@ -8,29 +8,19 @@ import torch
 from torch import Tensor
 
 from .. import _native
+from .._runtime import plans
 from .._runtime.cuda import CudaBackend
 from .._runtime.dtypes import SCALAR_TYPES, accumulation_dtype
-from .._runtime.plans import (
-    Backend,
-    Buffer,
-    Compute,
-    Constant,
-    Planners,
-    Preparation,
-    PreparedCall,
-    Request,
-    Tensors,
-    scratch_of,
-)
+from .._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
 from .._runtime.strides import Layout, Sizes, axis_order, dense_layout
 from .cascade import Cascade, band_shapes
 
-_PLANNERS: Final = Planners(_native.CpuPlan, _native.Plan)
+_PLANNERS: Final = plans.Planners(_native.CpuPlan, _native.Plan)
 
 
 def prepare_with_taps(
     backend: Backend,
-    preparation: Preparation,
+    preparation: plans.Preparation,
     description: tuple[Hashable, ...],
     data: Tensors,
     taps: Tensors,
@@ -71,7 +61,7 @@ def prepare_cascade(
     )
     plan = backend.plan(_PLANNERS, request.ordinal, problem)
     assert plan is not None
-    return PreparedCall(results, plan, scratch_of(plan, request.dtype), not is_down, extras)
+    return PreparedCall(results, plan, plans.scratch_of(plan, request.dtype), not is_down, extras)
 
 
 def prepare_correlation(
@@ -107,7 +97,7 @@ def check_bands(bands: Sequence[Layout], expected: Sequence[Sizes]) -> None:
 
 def placed_taps(
     backend: Backend, request: Request, cascade: Cascade, signal_rank: int
-) -> tuple[Cascade, list[Layout], list[Constant | None]]:
+) -> tuple[Cascade, list[Layout], list[plans.Constant | None]]:
     """The cascade as the kernels take it, the layouts of its tap tensors, and the plan's extras.
 
     A CUDA kernel takes fixed taps among its parameters. A filter that is too long for that becomes
@@ -117,7 +107,7 @@ def placed_taps(
     given = iter(request.layouts[len(request.layouts) - cascade.taps.count(()) :])
     shared = (1,) * (signal_rank - len(cascade.axes))
     by_value, layouts = list(cascade.taps), []
-    extras: list[Constant | None] = []
+    extras: list[plans.Constant | None] = []
     for i, (taps, length) in enumerate(zip(cascade.taps, cascade.filter_lengths, strict=True)):
         if not taps:
             layouts.append(next(given))

@@ -109,7 +109,7 @@ class Job(Operation):
 
     def _chunks_that_fit(self, data: Tensors, extras: Tensors) -> list[Chunk]:
         """A tracer gets none: it should see one composition, whatever the size of the batch."""
-        if torch.compiler.is_compiling() or not torch_private.may_skip_dispatcher((*data, *extras)):
+        if not torch_private.may_skip_dispatcher((*data, *extras)):
             return []
         on_cpu = CHUNK_BYTES_PER_THREAD * torch.get_num_threads()
         room = on_cpu if data[0].is_cpu else CHUNK_BYTES_OFF_CPU

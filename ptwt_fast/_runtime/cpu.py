@@ -5,7 +5,7 @@ import os
 from collections.abc import Hashable, Sequence
 from itertools import starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,15 +49,6 @@ class _CpuPlan:
         self.native.run(addresses, thread_count())
 
 
-class _ArrayCall(NamedTuple):
-    """A ``PreparedCall`` in NumPy's terms. Results and scratch are pairs of a shape and a dtype."""
-
-    results: list[tuple[Sizes, np.dtype[Any]]]
-    plan: _native.CpuPlan | None
-    scratch: list[tuple[Sizes, np.dtype[Any]]]
-    results_first: bool
-
-
 class CpuBackend(Backend):
     """The default instruction set is the best that this CPU has."""
 
@@ -99,8 +90,11 @@ class CpuBackend(Backend):
         description: tuple[Hashable, ...],
         dtype: np.dtype[Any],
         *given: tuple[Sizes, Sizes],
-    ) -> _ArrayCall:
-        """``given`` has the shape of each array, and its strides in bytes."""
+    ) -> tuple[Any, ...]:
+        """The prepared call in NumPy's terms, with a pair of a shape and a dtype for each buffer.
+
+        ``given`` has the shape of each array, and its strides in bytes.
+        """
         layouts = [
             Layout(shape, tuple(stride // dtype.itemsize for stride in strides))
             for shape, strides in given
@@ -113,4 +107,4 @@ class CpuBackend(Backend):
             for buffers in (call.results, call.scratch)
         )
         plan = call.plan.native if isinstance(call.plan, _CpuPlan) else None
-        return _ArrayCall(results, plan, scratch, call.results_first)
+        return results, plan, scratch, call.results_first

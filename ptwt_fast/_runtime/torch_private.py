@@ -55,8 +55,8 @@ PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 
 def may_skip_dispatcher(tensors: Sequence[Tensor]) -> bool:
-    """Whether kernels may read the tensors' memory. The caller has ruled out torch.compile."""
-    return not is_watched() and hold_their_values(tensors)
+    """Whether kernels or the host may read the tensors' memory, leaving autograd aside."""
+    return not (torch.compiler.is_compiling() or is_watched()) and hold_their_values(tensors)
 
 
 def is_watched() -> bool:
@@ -101,11 +101,9 @@ def guard_of(tensors: Sequence[Tensor]) -> Callable[..., bool] | None:
 
 def is_plain(*tensors: Tensor) -> bool:
     """Whether nothing traces, batches or differentiates the tensors, so that they may be read."""
-    if torch.compiler.is_compiling():
-        return False
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        return False
-    return may_skip_dispatcher(tensors)
+    return may_skip_dispatcher(tensors) and not (
+        torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    )
 
 
 def unpack_dual(tensor: Tensor) -> Any:

@@ -22,7 +22,7 @@ def table(values: Values, arguments: tuple[Any, ...], like: Tensor) -> Tensor:
     The arguments are strings, integers, dtypes and tuples of those: a compiler may turn a float
     into a variable, so taps travel as text.
     """
-    if not torch.compiler.is_compiling() and torch_private.may_skip_dispatcher([like]):
+    if torch_private.may_skip_dispatcher([like]):
         return cached(like.device, _tensor, values, arguments, like.dtype)
     entries = _entries(values, arguments)
     return torch.tensor(entries, dtype=like.dtype, device=like.device)

@@ -6,14 +6,7 @@ from typing import Any
 from .._arguments.arrays import Array
 from .._arguments.integers import checked_level, has_entries, integer, shape_sizes
 from .._arguments.modes import Modes
-from .._transforms.decimated.multilevel import (
-    wavedec,
-    wavedec2,
-    wavedecn,
-    waverec,
-    waverec2,
-    waverecn,
-)
+from .._transforms.decimated import multilevel
 from .._transforms.packets.arguments import checked_order
 from .._transforms.packets.stacked import wpdec, wprec
 from .._transforms.stationary.swt import iswt, iswt2, iswtn, swt, swt2, swtn
@@ -45,7 +38,9 @@ class DWT(WaveletModule):
         self.level = checked_level(level)
 
     def forward(self, data: Array) -> list[Any]:
-        function, axes = _for_axes(self.axes, wavedec, wavedec2, wavedecn)
+        function, axes = _for_axes(
+            self.axes, multilevel.wavedec, multilevel.wavedec2, multilevel.wavedecn
+        )
         return list(function(data, self._wavelets(), self.mode, self.level, axes))
 
 
@@ -62,7 +57,9 @@ class IDWT(WaveletModule):
 
     def forward(self, coeffs: Sequence[Any], shape: Sequence[int] | None = None) -> Array:
         """Odd sizes come back one longer, unless ``shape`` gives the sizes along ``axes``."""
-        function, axes = _for_axes(self.axes, waverec, waverec2, waverecn)
+        function, axes = _for_axes(
+            self.axes, multilevel.waverec, multilevel.waverec2, multilevel.waverecn
+        )
         sizes = shape_sizes(shape)
         if sizes is None or len(self.axes) > 1:
             wanted: dict[str, Any] = {} if sizes is None else {"shape": sizes}

@@ -9,27 +9,23 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from ..._runtime.plans import Tensors
 from ..cascade import Cascade
 from . import decimated, stationary
 
 
-def down(signal: Tensor, cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Tensor]:
+def down(signal: Tensor, cascade: Cascade, taps: Tensors) -> list[Tensor]:
     function = decimated.down if cascade.start_level is None else stationary.down
-    return function(signal, cascade, tap_tensors)
+    return function(signal, cascade, taps)
 
 
-def up(
-    bands: Sequence[Tensor],
-    signal_shape: Sequence[int],
-    cascade: Cascade,
-    tap_tensors: Sequence[Tensor],
-) -> Tensor:
+def up(bands: Tensors, signal_shape: Sequence[int], cascade: Cascade, taps: Tensors) -> Tensor:
     function = decimated.up if cascade.start_level is None else stationary.up
-    return function(bands, signal_shape, cascade, tap_tensors)
+    return function(bands, signal_shape, cascade, taps)
 
 
 def correlate(
-    signal: Tensor, bands: Sequence[Tensor], cascade: Cascade, taps_shape: Sequence[int]
+    signal: Tensor, bands: Tensors, cascade: Cascade, taps_shape: Sequence[int]
 ) -> Tensor:
     function = decimated.correlate if cascade.start_level is None else stationary.correlate
     return function(signal, bands, cascade, taps_shape)

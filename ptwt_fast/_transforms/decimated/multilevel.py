@@ -14,16 +14,8 @@ from ..._arguments.integers import (
 )
 from ..._arguments.modes import Mode, Modes
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade.containers import (
-    band_keys,
-    check_levels,
-    from_dict,
-    from_triple,
-    ndim_of_bands,
-    to_dicts,
-    to_triples,
-    wrong_details,
-)
+from ..._cascade import containers
+from ..._cascade.containers import band_keys
 from ..._cascade.decimated import decompose, reconstruct
 
 
@@ -53,11 +45,11 @@ def waverec(
 
     An odd signal comes back one sample longer, unless its ``length`` is given.
     """
-    check_levels(coeffs)
+    containers.check_levels(coeffs)
     for details in coeffs[1:]:
         # NumPy would stack the triples of wavedec2 into something that looks like a band.
         if isinstance(details, (tuple, list, dict)):
-            raise wrong_details("arrays", details)
+            raise containers.wrong_details("arrays", details)
     axes = (integer("axis", axis),)
     return reconstruct(coeffs, wavelet, mode, axes, length_sizes(length), may_trim=True)
 
@@ -74,7 +66,7 @@ def wavedec2(
     The bands are those of ``dwt2``. ``level`` defaults to ``dwtn_max_level``.
     """
     bands, _ = decompose(data, wavelet, mode, checked_level(level), fixed_axes(axes, 2))
-    return to_triples(bands)
+    return containers.to_triples(bands)
 
 
 def waverec2(
@@ -89,8 +81,8 @@ def waverec2(
 
     Odd sizes come back one longer, unless ``shape`` gives the sizes along ``axes``.
     """
-    check_levels(coeffs)
-    bands = [coeffs[0], *[band for triple in coeffs[1:] for band in from_triple(triple)]]
+    containers.check_levels(coeffs)
+    bands = [coeffs[0], *[band for triple in coeffs[1:] for band in containers.from_triple(triple)]]
     return reconstruct(bands, wavelet, mode, fixed_axes(axes, 2), shape_sizes(shape), may_trim=True)
 
 
@@ -106,7 +98,7 @@ def wavedecn(
     The keys are those of ``dwtn``. ``level`` defaults to ``dwtn_max_level``.
     """
     bands, axis_count = decompose(data, wavelet, mode, checked_level(level), axes_tuple(axes))
-    return to_dicts(bands, axis_count)
+    return containers.to_dicts(bands, axis_count)
 
 
 def waverecn(
@@ -121,14 +113,14 @@ def waverecn(
 
     Odd sizes come back one longer, unless ``shape`` gives the sizes along ``axes``.
     """
-    check_levels(coeffs)
+    containers.check_levels(coeffs)
     chosen = axes_tuple(axes)
     if chosen is None:
-        chosen = tuple(range(ndim_of_bands(coeffs)))
+        chosen = tuple(range(containers.ndim_of_bands(coeffs)))
     keys = band_keys(len(chosen))[1:]
     bands = [coeffs[0]]
     for details in coeffs[1:]:
-        bands += from_dict(details, keys)
+        bands += containers.from_dict(details, keys)
         for key, band in details.items():
             if band is None:
                 raise ValueError(f"the details in coeffs must not be None: leave {key!r} out")

@@ -8,25 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..._arguments import arrays, cupy_arrays, memory
+from ..._arguments import arrays, cupy_arrays, memory, modes
 from ..._arguments.arrays import Array
 from ..._arguments.integers import has_entries, size
-from ..._arguments.modes import (
-    ANTIREFLECT,
-    ANTISYMMETRIC,
-    CONSTANT,
-    PERIODIC,
-    PERIODIZATION,
-    REFLECT,
-    SMOOTH,
-    ZERO,
-    Mode,
-    mode_code,
-)
+from ..._arguments.modes import Mode, mode_code
 from ..._cascade import boundary
 from ..._runtime.torch_private import may_skip_dispatcher
 
-_COMPUTING_MODES: Final = (SMOOTH, ANTISYMMETRIC, ANTIREFLECT)
+_COMPUTING_MODES: Final = (modes.SMOOTH, modes.ANTISYMMETRIC, modes.ANTIREFLECT)
 # Up to this width, gathering a tensor's margins takes fewer operations than copying slices does.
 # Beyond it, the gather's indices would cost many times the time and memory of the result.
 _WIDEST_GATHER: Final = 4096
@@ -60,15 +49,15 @@ def pad(x: Array, pad_widths: Any, mode: Mode) -> Array:
     sides = []
     for axis, (before, after) in enumerate(_widths(pad_widths, data.ndim)):
         length = data.shape[axis]
-        if length == 0 and before + after > 0 and code != ZERO:
+        if length == 0 and before + after > 0 and code != modes.ZERO:
             raise ValueError(
                 f"x must not be empty along axis {axis} in mode {mode!r}, "
                 f"got shape {tuple(data.shape)}"
             )
-        completion = length % 2 if code == PERIODIZATION else 0
+        completion = length % 2 if code == modes.PERIODIZATION else 0
         # One sample has no mirror image apart from itself.
-        is_lone = code in (REFLECT, ANTIREFLECT) and length == 1
-        sides.append(_Sides(before, after + completion, CONSTANT if is_lone else code))
+        is_lone = code in (modes.REFLECT, modes.ANTIREFLECT) and length == 1
+        sides.append(_Sides(before, after + completion, modes.CONSTANT if is_lone else code))
     shape = [side.before + n + side.after for side, n in zip(sides, data.shape, strict=True)]
     memory.check_result(math.prod(shape), data, lambda: f"pad_widths asks for the shape {shape}")
     if arrays.is_numpy(data):
@@ -129,23 +118,23 @@ def _fill(lines: Array, side: _Sides) -> None:
     each sample: beyond its first mirror image, every mode repeats itself, perhaps with a rise.
     """
     before, after, mode = side
-    if before + after == 0 or mode == ZERO:
+    if before + after == 0 or mode == modes.ZERO:
         return
     start, end = before, lines.shape[-1] - after
     first, last = lines[..., start : start + 1], lines[..., end - 1 : end]
     period = end - start
     rises: tuple[Array, Array] = (None, None)
-    if mode == PERIODIZATION and period % 2:
+    if mode == modes.PERIODIZATION and period % 2:
         lines[..., end : end + 1] = last
         end, period = end + 1, period + 1
-    elif mode == SMOOTH and period > 1:
+    elif mode == modes.SMOOTH and period > 1:
         second, last_but_one = lines[..., start + 1 : start + 2], lines[..., end - 2 : end - 1]
         period, rises = 1, (first - second, last - last_but_one)
-    elif mode in (CONSTANT, SMOOTH):
+    elif mode in (modes.CONSTANT, modes.SMOOTH):
         period = 1
-    elif mode not in (PERIODIC, PERIODIZATION):
+    elif mode not in (modes.PERIODIC, modes.PERIODIZATION):
         # The two reflecting modes do not repeat the sample at the edge.
-        skip = int(mode in (REFLECT, ANTIREFLECT))
+        skip = int(mode in (modes.REFLECT, modes.ANTIREFLECT))
         image = period - skip
         left, right = min(before, image), min(after, image)
         head = lines[..., start + skip : start + skip + left]
@@ -153,7 +142,7 @@ def _fill(lines: Array, side: _Sides) -> None:
         tail = lines[..., end - skip - right : end - skip]
         lines[..., end : end + right] = _mirrored(tail, last, mode)
         start, end, period = start - left, end + right, 2 * image
-        if mode == ANTIREFLECT:
+        if mode == modes.ANTIREFLECT:
             rises = ((first - last) + (first - last), (last - first) + (last - first))
     _repeat(lines, start, -period, rises[0])
     _repeat(lines, end, period, rises[1])
@@ -161,9 +150,9 @@ def _fill(lines: Array, side: _Sides) -> None:
 
 def _mirrored(samples: Array, edge: Array, mode: int) -> Array:
     image = samples.flip(-1) if isinstance(samples, Tensor) else samples[..., ::-1]
-    if mode == ANTIREFLECT:
+    if mode == modes.ANTIREFLECT:
         return edge - (image - edge)
-    return -image if mode == ANTISYMMETRIC else image
+    return -image if mode == modes.ANTISYMMETRIC else image
 
 
 def _repeat(lines: Array, place: int, shift: int, rise: Array | None) -> None:

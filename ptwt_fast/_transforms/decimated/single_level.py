@@ -7,15 +7,8 @@ from ..._arguments.arrays import Array
 from ..._arguments.integers import axes_tuple, fixed_axes, integer, length_sizes, shape_sizes
 from ..._arguments.modes import Mode, Modes
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade.containers import (
-    Triple,
-    band_keys,
-    from_dict,
-    from_triple,
-    spell,
-    to_triple,
-    unstacked_details,
-)
+from ..._cascade import containers
+from ..._cascade.containers import Triple, band_keys, spell
 from ..._cascade.decimated import decompose, reconstruct
 
 
@@ -57,7 +50,7 @@ def dwt2(
     mode may be given per axis.
     """
     bands, _ = decompose(data, wavelet, mode, 1, fixed_axes(axes, 2), warn_if_deep=False)
-    return bands[0], to_triple(bands[1:])
+    return bands[0], containers.to_triple(bands[1:])
 
 
 def idwt2(
@@ -75,7 +68,7 @@ def idwt2(
     if not isinstance(coeffs, (tuple, list)) or len(coeffs) != 2:
         raise ValueError(f"coeffs must be a pair (cA, (cH, cV, cD)), got {spell(coeffs)}")
     low, details = coeffs
-    bands = [low, *from_triple(unstacked_details(details, low))]
+    bands = [low, *containers.from_triple(containers.unstacked_details(details, low))]
     return reconstruct(bands, wavelet, mode, fixed_axes(axes, 2), shape_sizes(shape))
 
 
@@ -115,5 +108,5 @@ def idwtn(
     chosen = axes_tuple(axes)
     if chosen is None:
         chosen = tuple(range(len(str(next(iter(present))))))
-    bands = from_dict(present, band_keys(len(chosen)))
+    bands = containers.from_dict(present, band_keys(len(chosen)))
     return reconstruct(bands, wavelet, mode, chosen, shape_sizes(shape))

@@ -7,22 +7,14 @@ from torch import Tensor
 from ... import _native
 from ..._cascade.cascade import Cascade
 from ..._cascade.native import native_problem
-from ..._runtime.plans import (
-    Backend,
-    Buffer,
-    Compute,
-    Planners,
-    PreparedCall,
-    Request,
-    Tensors,
-    scratch_of,
-)
+from ..._runtime import plans
+from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
 from ..._runtime.strides import axis_order, dense_layout
 
 # The kernel knows a kind of threshold by its place in this list. csrc/shrink has the same list.
 KINDS: Final = ("soft", "hard", "garrote")
 
-_PLANNERS: Final = Planners(cuda=_native.plan_shrink)
+_PLANNERS: Final = plans.Planners(cuda=_native.plan_shrink)
 
 
 def fused_shrink(
@@ -70,4 +62,4 @@ def _prepare_shrink(
     plan = backend.plan(_PLANNERS, request.ordinal, *arguments)
     if plan is None:
         return None
-    return PreparedCall([Buffer(*result, dtype)], plan, scratch_of(plan, dtype))
+    return PreparedCall([Buffer(*result, dtype)], plan, plans.scratch_of(plan, dtype))

@@ -10,7 +10,7 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
-from ..._arguments.default_level import check_not_short, default_level
+from ..._arguments.default_level import check_not_short
 from ..._arguments.gains import check_stable
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
@@ -66,14 +66,10 @@ def shrinkage_cascade(
     wavelet: Wavelets, mode: Modes, axes: Any, shape: tuple[int, ...], level: Any, spared: int = 0
 ) -> Cascade:
     """The analysis of a call. By default it leaves out the ``spared`` deepest levels."""
-    if level is not None:
-        return cascade_of(wavelet, mode, axes_tuple(axes), shape, level)
-    cascade = cascade_of(wavelet, mode, axes_tuple(axes), shape, None)
-    check_not_short(shape, cascade.axes, "axes", "pass a level")
-    levels = default_level([shape[axis] for axis in cascade.axes], cascade.filter_lengths, spared)
-    if levels == cascade.levels:
-        return cascade
-    return cascade_of(wavelet, cascade.modes, cascade.axes, shape, levels, warn_if_deep=False)
+    cascade = cascade_of(wavelet, mode, axes_tuple(axes), shape, level, spared=spared)
+    if level is None:
+        check_not_short(shape, cascade.axes, "axes", "pass a level")
+    return cascade
 
 
 def shrunk(

@@ -14,7 +14,7 @@ from ..._arguments import arrays, memory
 from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
-from ..._arguments.default_level import check_not_short, default_level
+from ..._arguments.default_level import check_not_short
 from ..._arguments.integers import checked_level, integer, resolve_axes, size
 from ..._arguments.modes import Mode
 from ..._arguments.wavelets import FilterBank, Wavelet
@@ -76,10 +76,8 @@ def features(
     if transform == "modwt":
         stationary.warn_unless_orthogonal(wavelet, 1)
     shape = signal.shape if windows is None else windows.shape_of(signal)
-    cascade = cascade_of(wavelet, mode, (-1,), shape, level, warn_if_deep=transform != "packet")
-    if level is None and cascade.levels == 0:
-        levels = default_level(shape[-1:], cascade.filter_lengths)
-        cascade = cascade_of(wavelet, cascade.modes, (-1,), shape, levels, warn_if_deep=False)
+    warns = transform != "packet"
+    cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=warns)
     if transform == "packet" and not torch.compiler.is_compiling():
         _check_room(signal, shape, cascade.levels, len(names))
     if transform == "modwt" and not torch.compiler.is_compiling():

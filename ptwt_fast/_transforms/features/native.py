@@ -13,18 +13,10 @@ from torch import Tensor
 from ... import _native
 from ..._cascade.cascade import Cascade
 from ..._cascade.native import native_problem
+from ..._runtime import plans
 from ..._runtime.cpu import CpuBackend, thread_count
 from ..._runtime.dtypes import SCALAR_TYPES, accumulation_dtype
-from ..._runtime.plans import (
-    Backend,
-    Buffer,
-    Compute,
-    Planners,
-    PreparedCall,
-    Request,
-    Tensors,
-    scratch_of,
-)
+from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
 from ..._runtime.strides import dense_layout
 
 # The kernels know a statistic by its place in this list. csrc/features has the same list.
@@ -42,7 +34,7 @@ STATISTICS: Final = (
     "zero_crossings",
 )
 
-_PLANNERS: Final = Planners(cuda=_native.plan_features)
+_PLANNERS: Final = plans.Planners(cuda=_native.plan_features)
 
 
 def fused_features(
@@ -80,7 +72,9 @@ def _prepare_features(
     if plan is None:
         return None
     table = dense_layout((*shape[:-1], cascade.levels + 1, len(names)))
-    return PreparedCall([Buffer(*table, accumulation_dtype(dtype))], plan, scratch_of(plan, dtype))
+    return PreparedCall(
+        [Buffer(*table, accumulation_dtype(dtype))], plan, plans.scratch_of(plan, dtype)
+    )
 
 
 class _TablePlan:

@@ -7,36 +7,23 @@ from torch import Tensor
 
 from ... import _native
 from ..._cascade.native import check_bands, native_problem, placed_taps, prepare_with_taps
+from ..._runtime import plans
 from ..._runtime.cpu import CpuBackend
 from ..._runtime.dtypes import HALF_TYPES
-from ..._runtime.plans import (
-    Backend,
-    Buffer,
-    Compute,
-    Planners,
-    PreparedCall,
-    Request,
-    Tensors,
-    scratch_of,
-)
+from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
 from ..._runtime.strides import Sizes, dense_layout
 from .reference import Packets, channel_axes, is_channels_last, memory_order, stacked_shape
 
-_PLANNERS: Final = Planners(_native.cpu_packet_plan, _native.packet_plan)
+_PLANNERS: Final = plans.Planners(_native.cpu_packet_plan, _native.packet_plan)
 # No memory holds more elements than this, and planning for them would take for ever.
 _MOST_ELEMENTS: Final = 1 << 42
 
 
 def transform(
-    backend: Backend,
-    data: Tensor,
-    signal_shape: Sizes,
-    packets: Packets,
-    taps: Tensors,
-    is_down: bool,
+    backend: Backend, data: Tensor, shape: Sizes, packets: Packets, taps: Tensors, is_down: bool
 ) -> Compute | None:
-    channels_last = is_channels_last(data, packets, stacked=not is_down)
-    description = is_down, signal_shape, packets, channels_last
+    """``shape`` is the signal's, whichever of the two maps this is."""
+    description = is_down, shape, packets, is_channels_last(data, packets, stacked=not is_down)
     if not (
         data.dtype in HALF_TYPES and packets.cascade.levels > 1 and isinstance(backend, CpuBackend)
     ):
@@ -95,4 +82,4 @@ def prepare_packets(
     )
     plan = backend.plan(_PLANNERS, request.ordinal, problem)
     assert plan is not None
-    return PreparedCall(results, plan, scratch_of(plan, request.dtype), not is_down, extras)
+    return PreparedCall(results, plan, plans.scratch_of(plan, request.dtype), not is_down, extras)

@@ -11,21 +11,19 @@ Up is the exact transpose of down, as in cascade.py. This module also composes b
 levels, which makes the reference, and the route of taps that need gradients.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..._cascade.axis_levels import Merge, Split
 from ..._cascade.cascade import Cascade, band_length
 from ..._runtime.dtypes import widened
 from ..._runtime.strides import Sizes
 
 ORDERS: Final = ("natural", "freq")
 MAX_PATH_BITS: Final = 62  # the number of bands is a size
-
-Split = Callable[[Tensor, Cascade, Sequence[Tensor]], list[Tensor]]
-Merge = Callable[[Sequence[Tensor], Sequence[int], Cascade, Sequence[Tensor]], Tensor]
 
 
 class Packets(NamedTuple):

@@ -58,9 +58,8 @@ def wpdec(
     )
     cascade = packets.cascade
     if cascade.levels == 0:
-        return arrays.like(
-            data, [arrays.to_tensor("data", data).unsqueeze(packets.band_axis).clone()]
-        )[0]
+        stack = arrays.to_tensor("data", data).unsqueeze(packets.band_axis)
+        return arrays.like(data, [stack.clone()])[0]
     taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
     return run_on(data, PacketsDown(packets, signal.shape, chosen_backend()), [signal], taps)[0]
 
@@ -97,9 +96,8 @@ def wprec(
     )
     cascade = packets.cascade
     if cascade.levels == 0:
-        return arrays.like(
-            bands, [arrays.to_tensor("bands", bands).squeeze(packets.band_axis).clone()]
-        )[0]
+        only_band = arrays.to_tensor("bands", bands).squeeze(packets.band_axis)
+        return arrays.like(bands, [only_band.clone()])[0]
     is_traced = shape is not None and torch.jit.is_tracing() and isinstance(stacked, Tensor)
     if is_traced and not arguments.depends_on_lengths(cascade):
         # A trace would hold the operator's lengths as constants, whereas the lengths of a crop
@@ -111,7 +109,6 @@ def wprec(
 
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
-        taps = tap_tensors_of(
-            wavelet, cascade, stacked.select(packets.band_axis, 0), analysis=False
-        )
+        one_band = stacked.select(packets.band_axis, 0)
+        taps = tap_tensors_of(wavelet, cascade, one_band, analysis=False)
     return run_on(bands, PacketsUp(packets, signal_shape, chosen_backend()), [stacked], taps)[0]

@@ -21,16 +21,8 @@ from ..._arguments.integers import (
 from ..._arguments.modes import PERIODIZATION, Mode, Modes, mode_code
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade import decimated, stationary
-from ..._cascade.containers import (
-    check_levels,
-    from_triple,
-    spell,
-    to_dicts,
-    to_triples,
-    unstacked,
-    unstacked_details,
-)
+from ..._cascade import containers, decimated, stationary
+from ..._cascade.containers import spell
 
 
 def mra(
@@ -52,7 +44,7 @@ def mra(
 
 def imra(mra_coeffs: Sequence[Array | None]) -> Array:
     """The inverse of ``mra``: the sum of the components. None stands for zeros."""
-    return _total(unstacked(mra_coeffs))
+    return _total(containers.unstacked(mra_coeffs))
 
 
 def mra2(
@@ -66,14 +58,16 @@ def mra2(
     """``mra`` along two axes, by ``"swt2"`` or ``"dwt2"``, in the container of ``wavedec2``."""
     is_stationary = _is_stationary(transform, "2")
     components, _ = _components(data, wavelet, level, fixed_axes(axes, 2), is_stationary, mode)
-    return to_triples(components)
+    return containers.to_triples(components)
 
 
 def imra2(mra_coeffs: Sequence[Any]) -> Array:
     """The inverse of ``mra2``: the sum of the components. None stands for zeros."""
-    check_levels(mra_coeffs)
-    triples = [unstacked_details(each, mra_coeffs[0]) for each in mra_coeffs[1:]]
-    return _total([mra_coeffs[0], *[part for triple in triples for part in from_triple(triple)]])
+    containers.check_levels(mra_coeffs)
+    triples = [containers.unstacked_details(each, mra_coeffs[0]) for each in mra_coeffs[1:]]
+    return _total(
+        [mra_coeffs[0], *[part for triple in triples for part in containers.from_triple(triple)]]
+    )
 
 
 def mran(
@@ -86,14 +80,14 @@ def mran(
 ) -> list[Any]:
     """``mra`` along ``axes``, by ``"swtn"`` or ``"dwtn"``, in the container of ``wavedecn``."""
     is_stationary = _is_stationary(transform, "n")
-    return to_dicts(
+    return containers.to_dicts(
         *_components(data, wavelet, level, axes_tuple(axes), is_stationary, mode, any_axes=True)
     )
 
 
 def imran(mra_coeffs: Sequence[Any]) -> Array:
     """The inverse of ``mran``: the sum of the components. None stands for zeros."""
-    check_levels(mra_coeffs)
+    containers.check_levels(mra_coeffs)
     components = [mra_coeffs[0]]
     for details in mra_coeffs[1:]:
         if not isinstance(details, Mapping):

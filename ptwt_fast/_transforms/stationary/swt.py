@@ -16,21 +16,8 @@ from ..._arguments.integers import (
 from ..._arguments.limits import MAX_LEVELS
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import Wavelet, Wavelets
-from ..._cascade.containers import (
-    band_keys,
-    check_levels,
-    from_arrays,
-    from_dict,
-    from_dicts,
-    from_triple,
-    ndim_of_bands,
-    spell,
-    to_dicts,
-    to_triple,
-    to_triples,
-    unstacked,
-    unstacked_details,
-)
+from ..._cascade import containers
+from ..._cascade.containers import band_keys, spell
 from ..._cascade.stationary import decompose, factors_of_two, reconstruct, warn_unless_orthogonal
 
 
@@ -89,7 +76,7 @@ def iswt(coeffs: Sequence[Any], wavelet: Wavelet, norm: bool = False, axis: int 
     """
     axis = integer("axis", axis)
     _refuse_stacked_pairs(coeffs, axis)
-    bands = from_arrays(_trimmed(unstacked(coeffs)))
+    bands = containers.from_arrays(_trimmed(containers.unstacked(coeffs)))
     return reconstruct(bands, wavelet, (axis,), norm=bool(norm))
 
 
@@ -111,7 +98,9 @@ def swt2(
     if norm:
         warn_unless_orthogonal(wavelet, 2)
     return (
-        to_triples(levels) if trim_approx else [(each[0], to_triple(each[1:])) for each in levels]
+        containers.to_triples(levels)
+        if trim_approx
+        else [(each[0], containers.to_triple(each[1:])) for each in levels]
     )
 
 
@@ -119,9 +108,16 @@ def iswt2(
     coeffs: Sequence[Any], wavelet: Wavelets, norm: bool = False, axes: Sequence[int] = (-2, -1)
 ) -> Array:
     """The inverse of ``swt2``. See ``iswt``."""
-    check_levels(coeffs)
+    containers.check_levels(coeffs)
     low, *levels = _trimmed(coeffs)
-    bands = [low, *[band for each in levels for band in from_triple(unstacked_details(each, low))]]
+    bands = [
+        low,
+        *[
+            band
+            for each in levels
+            for band in containers.from_triple(containers.unstacked_details(each, low))
+        ],
+    ]
     return reconstruct(bands, wavelet, fixed_axes(axes, 2), norm=bool(norm))
 
 
@@ -143,7 +139,7 @@ def swtn(
     if norm:
         warn_unless_orthogonal(wavelet, len(chosen), of_swtn=True)
     if trim_approx:
-        return to_dicts(levels, len(chosen))
+        return containers.to_dicts(levels, len(chosen))
     return [dict(zip(band_keys(len(chosen)), bands, strict=True)) for bands in levels]
 
 
@@ -154,14 +150,14 @@ def iswtn(
     norm: bool = False,
 ) -> Array:
     """The inverse of ``swtn``. Missing keys stand for zeros. See ``iswt``."""
-    check_levels(coeffs)
+    containers.check_levels(coeffs)
     is_trimmed = not isinstance(coeffs[0], Mapping)
     chosen = axes_tuple(axes)
-    keys = band_keys(ndim_of_bands(coeffs) if chosen is None else len(chosen))
+    keys = band_keys(containers.ndim_of_bands(coeffs) if chosen is None else len(chosen))
     if is_trimmed:
-        bands = from_dicts(coeffs, len(keys[0]))
+        bands = containers.from_dicts(coeffs, len(keys[0]))
     else:
-        levels = [from_dict(each, keys) for each in coeffs]
+        levels = [containers.from_dict(each, keys) for each in coeffs]
         bands = [levels[0][0], *[band for each in levels for band in each[1:]]]
     return reconstruct(bands, wavelet, chosen or tuple(range(len(keys[0]))), norm=bool(norm))
 
