@@ -115,7 +115,8 @@ def test_deterministic_mode_and_equal_bits(device, subject):
     # This mode also fills new tensors with NaN, which shows anything left unwritten.
     torch.use_deterministic_algorithms(True)
     try:
-        for _ in range(3):
+        # Only on a GPU does the order of the threads change from run to run.
+        for _ in range(3 if device == "cuda" else 1):
             again = with_gradients(subject.function)(*inputs)
             torch.testing.assert_close(again, first, rtol=0, atol=0)
     finally:

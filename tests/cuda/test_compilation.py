@@ -17,6 +17,10 @@ from .machines import kernel_sources, nvrtc_of
 
 REACH = modules_named("reach")
 TARGETS = list(itertools.product([13, 12], [75, 90, "newest"]))
+# These meet every dtype, every GPU and both compilers. The other two wait for --thorough.
+USUAL_TURNS = range(1, 5)
+# The one that `make test-family` compiles.
+QUICK_TURN = 1
 
 
 def planned_kernels(family, turn):
@@ -36,8 +40,9 @@ def test_the_problems_reach_every_kernel():
         for header, text in kernel_sources().items()
         if re.search(r"(?<!#define )PTWT_KERNEL\(", text)
     }
-    # A family may serve only some dtypes, so it is the turns of one NVRTC that must reach it.
-    for turns in range(3), range(3, 6):
+    # A family may serve only some dtypes, so no one turn has to reach it. The turns of each
+    # NVRTC must, and so must those of a usual run.
+    for turns in range(3), range(3, 6), USUAL_TURNS:
         kernels = set().union(
             *(planned_kernels(family, turn) for family in REACH for turn in turns)
         )
@@ -45,11 +50,13 @@ def test_the_problems_reach_every_kernel():
         assert reached == defined
 
 
-# `make test-family` leaves out what is slow, and so compiles for one target.
-@pytest.mark.parametrize(
-    ("major", "architecture"),
-    [pytest.param(*each, marks=() if each == (13, 90) else pytest.mark.slow) for each in TARGETS],
-)
+def target_of(turn):
+    marks = [] if turn == QUICK_TURN else [pytest.mark.slow]
+    marks += [] if turn in USUAL_TURNS else [pytest.mark.thorough]
+    return pytest.param(*TARGETS[turn], marks=marks)
+
+
+@pytest.mark.parametrize(("major", "architecture"), [target_of(turn) for turn in range(6)])
 @pytest.mark.parametrize("family", REACH)
 def test_the_kernels_compile(cache, family, major, architecture):
     nvrtc = nvrtc_of(major)
