@@ -15,7 +15,7 @@ import ptwt_fast
 from ..support.oracle import MODES, assert_close, filter_bank, magnitude, pywavelets
 
 # These functions have no kernels of their own, so emulation would only repeat other tests.
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Level value")]
+pytestmark = [pytest.mark.dispatch, pytest.mark.filterwarnings("ignore:Level value")]
 
 PROPERTIES = ["coeff_slices", "ndim", "ndim_transform", "axes", "levels", "wavelet_names", "modes"]
 

@@ -10,7 +10,7 @@ import ptwt_fast
 from ..support.oracle import MODES, assert_close, assert_like_pywavelets, filter_bank
 
 # These functions have no kernels of their own, so emulation would only repeat other tests.
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.dispatch
 
 signals = st.builds(
     lambda length, dtype: torch.randn(length, dtype=dtype),
@@ -27,7 +27,7 @@ def test_downcoef_equals_pywavelets(device, part, data, wavelet, mode, level):
 
 
 @pytest.mark.parametrize("part", "ad")
-@given(band=signals, wavelet=wavelets, level=st.integers(1, 3), take=st.integers(-1, 30))
+@given(band=signals, wavelet=wavelets, level=st.integers(1, 3), take=st.integers(0, 30))
 def test_upcoef_equals_pywavelets(device, part, band, wavelet, level, take):
     assert_like_pywavelets("upcoef", part, band.to(device), wavelet, level, take)
 

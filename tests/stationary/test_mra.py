@@ -12,7 +12,7 @@ import ptwt_fast
 from ..support.oracle import MODES, assert_close, assert_like_pywavelets, filter_bank, magnitude
 
 # These functions have no kernels of their own, so emulation would only repeat other tests.
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:norm=True")]
+pytestmark = [pytest.mark.dispatch, pytest.mark.filterwarnings("ignore:norm=True")]
 
 
 @pytest.mark.parametrize("family", ["swt", "dwt"])
