@@ -66,8 +66,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("device", devices, indirect=True)
     if "variant" in metafunc.fixturenames:
         thorough = metafunc.config.getoption("thorough")
-        emulated = problems.FEW_VARIANTS if thorough else problems.FEWEST_VARIANTS
-        metafunc.parametrize("variant", emulated if emulate else problems.VARIANTS, ids=str)
+        if emulate:
+            variants = problems.FEW_VARIANTS if thorough else problems.FEWEST_VARIANTS
+        else:
+            takes_all = thorough or torch.cuda.is_available()
+            variants = problems.VARIANTS if takes_all else problems.FEW_VARIANTS
+        metafunc.parametrize("variant", variants, ids=str)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -28,6 +28,9 @@ DIFFERENCES = {
     ),
 }
 
+# These two take longer than all the others together, and wait for --thorough.
+LONGEST = ("test_perfect_reconstruction", "test_swt2_iswt2_integration")
+
 pytestmark = pytest.mark.filterwarnings("ignore:NumPy warning suppression:DeprecationWarning")
 
 _ROOT = Path(__file__).parents[2]
@@ -85,6 +88,8 @@ class _Rebound:
 
 
 for _module, _tests in _TESTS.items():
+    for _longest in _tests.keys() & LONGEST:
+        pytest.mark.thorough(_tests[_longest])
     _name = _module.title().replace("_", "")
     globals()[_name] = type(_name, (_Rebound,), {k: staticmethod(v) for k, v in _tests.items()})
 

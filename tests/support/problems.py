@@ -31,7 +31,8 @@ def _variants(filter_lengths_by_dtype):
     ]
 
 
-# The emulation takes the fewest, or with --thorough the few.
+# The emulation takes the fewest, the CPU alone the few, and a machine with a GPU all. The CPU's
+# kernels serve any filter length. --thorough moves each of the first two up to the next list.
 FEWEST_VARIANTS = _variants({float32: [(8,)], float64: [(4,)]})
 FEW_VARIANTS = FEWEST_VARIANTS + _variants(
     {
