@@ -96,7 +96,7 @@ def plan_gaps(
     source: GapOperand, target: GapOperand, is_up: bool, hop: int, limits: DeviceLimits
 ) -> Plan: ...
 def plan_features(
-    problem: Problem, statistics: Sequence[int], limits: DeviceLimits
+    problem: Problem, statistics: Sequence[int], rounding: float, limits: DeviceLimits
 ) -> Plan | None: ...
 def plan_shrink(
     problem: Problem,
@@ -109,7 +109,9 @@ def tabulate(
     scalar: ScalarType,
     rows: int,
     lengths: Sequence[int],
+    stacked: int,
     statistics: Sequence[int],
+    rounding: float,
     addresses: Sequence[int],
     threads: int,
 ) -> None: ...

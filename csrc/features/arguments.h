@@ -10,6 +10,10 @@
 // summaries of its runs, and writes the statistics to the *table*, which is the result. A segment
 // writes its summary to scratch instead, and the kernel merge_segments finishes the table.
 //
+// Some statistics depend on all bands of a row: see compare_bands. A block that holds whole rows
+// through all levels sees to that itself. Otherwise the norm of each band is written to scratch,
+// and the kernel compare_rows comes last.
+//
 // Shared memory is that of rows. The summaries overwrite approximation 1 if that is spent and large
 // enough, and otherwise lie at the end:
 //
@@ -32,17 +36,13 @@
 
 namespace ptwt {
 
-// The place of each statistic in a row of the table, or -1 if it is not wanted.
-struct Columns {
-  int of[kStatisticCount];
-};
-
 // What the statistics need to know of consecutive coefficients c. The summaries of neighbours merge
 // into one of the same kind. The short summary serves the energy, mean, std, rms and entropy. The
 // *full* one serves all statistics, and takes another pass over the coefficients.
 template <class Real, bool kIsFull>
-struct alignas(2 * sizeof(Real)) Summary {
+struct Summary {
   Real count;
+  Real unit;      // of c in all members but `first` and `last`: see unit_for
   Real centre;    // the mean, rounded
   Real offset;    // the mean less the centre, which keeps what the rounding lost
   Real deviance;  // the sum of (c - mean)^2
@@ -70,6 +70,10 @@ struct BandRuns {
   int first_run;  // the runs of a row are numbered band after band
 };
 
+// Who compares the bands of a row: nobody, if no wanted statistic needs that, or the block that
+// summarises them, or compare_rows.
+enum class Comparer { kNobody, kBlock, kLastKernel };
+
 // Bands count from the coarsest. The approximation counts as a band only in the launch that does
 // the last level.
 struct FeaturesArguments : RowsArguments {
@@ -77,6 +81,10 @@ struct FeaturesArguments : RowsArguments {
   // summary for each band and segment. The view's axis runs over the bands.
   View<int, 1> table;
   Columns columns;
+  Comparer comparer;
+  float rounding;             // for compare_bands
+  View<int, 1> norms;         // the scratch for compare_rows, if rows are whole
+  int first_band;             // the place of this launch's first band among all
   RowTensor approximation;    // the scratch from which the next launch goes on
   bool stores_approximation;  // there is such a launch
   // Where the summaries begin in shared memory, in bytes. There is one for each item, run and lane.
@@ -90,11 +98,14 @@ struct FeaturesArguments : RowsArguments {
 constexpr int kMergeThreads = 128;
 
 // The arguments of merge_segments. It reads dense summaries of the shape (rows, bands, segments),
-// and fills some of the bands of a dense table. Of the two views it uses only the addresses.
+// and fills some of the bands of a dense table. Of the views it uses only the addresses.
 struct MergeArguments {
   TapView summaries;
   TapView table;
+  TapView norms;  // the scratch for compare_rows, or null
   Columns columns;
+  int first_band;  // the place of this launch's first band among all
+  int all_bands;
   int64 rows;
   int bands;
   int segments;
@@ -102,6 +113,17 @@ struct MergeArguments {
   int band_stride;  // between two bands of the table
   int log_group;    // 2^log_group threads share a band
   int slice;        // how many segments each of them merges
+};
+
+// The arguments of compare_rows. The table is dense, and so are the norms, of shape (rows, bands).
+struct CompareArguments {
+  TapView table;
+  TapView norms;
+  Columns columns;
+  float rounding;
+  int64 rows;
+  int bands;
+  int band_stride;
 };
 
 }  // namespace ptwt

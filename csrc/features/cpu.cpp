@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "cpu/threads.hpp"
-#include "features/statistics.h"
+#include "features/columns.hpp"
 
 namespace ptwt::cpu {
 namespace {
@@ -35,23 +35,36 @@ class Row {
   static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
  public:
-  Row(const Real* values, int64 count)
-      : values_(values), count_(count), energy_(sum([](Vector x) { return x * x; })) {}
+  // If the values need another unit, they are converted into `spare`.
+  Row(const Real* values, int64 count, std::vector<Real>& spare)
+      : values_(values), count_(count), energy_(energy()) {
+    constexpr double kLargest = std::numeric_limits<Real>::max();
+    const Real unit = unit_for(static_cast<Real>(lesser(energy_, kLargest)));
+    if (unit == 1 || (energy_ == 0 && largest() == 0)) return;
+    spare.resize(count);
+    std::transform(values, values + count, spare.begin(), [=](Real x) { return x * (1 / unit); });
+    values_ = spare.data();
+    energy_ = energy();
+    unit_ = unit;
+  }
+
+  double norm() const { return std::sqrt(energy_) * unit_; }
 
   double statistic(int which) {
     const auto count = static_cast<double>(count_);
     switch (which) {
       case kEnergy:
+        return energy_ * unit_ * unit_;
       case kRelativeEnergy:
-        return energy_;
+        return 0;  // compare_bands fills it in
       case kMean:
-        return moments().centre + static_cast<double>(moments().offset);
+        return (moments().centre + static_cast<double>(moments().offset)) * unit_;
       case kMeanAbs:
-        return sum([](Vector x) { return magnitude(x); }) / count;
+        return sum([](Vector x) { return magnitude(x); }) / count * unit_;
       case kStd:
-        return std::sqrt(moments().variance);
+        return std::sqrt(moments().variance) * unit_;
       case kRms:
-        return std::sqrt(energy_ / count);
+        return std::sqrt(energy_ / count) * unit_;
       case kSkew:
         return mean_of_scores([](Vector z) { return z * z * z; }, 0);
       case kKurtosis:
@@ -60,7 +73,7 @@ class Row {
         return entropy();
       // Comparisons pass over a NaN, so the maximum and the crossings take it from the energy.
       case kMaxAbs:
-        return std::isnan(energy_) ? energy_ : largest();
+        return std::isnan(energy_) ? energy_ : largest() * unit_;
       default:
         return std::isnan(energy_) ? energy_ : crossings();
     }
@@ -138,6 +151,10 @@ class Row {
     return total;
   }
 
+  double energy() const {
+    return sum([](Vector x) { return x * x; });
+  }
+
   // Works out the mean and the variance when they are first needed. The deviations of a constant
   // row from its rounded mean are small and equal, so its variance is exactly 0.
   const Moments& moments() {
@@ -197,39 +214,55 @@ class Row {
   const Real* values_;
   int64 count_;
   double energy_;
+  double unit_ = 1;  // of the values: see unit_for
   bool has_moments_ = false;
   Moments moments_ = {};
 };
 
 // Fills the rows of the table from `begin` up to `end`.
 template <class Real>
-void tabulate_rows(int64 begin, int64 end, const Sizes& lengths, const std::vector<int>& statistics,
+void tabulate_rows(int64 begin, int64 end, const Sizes& lengths, int64 stacked,
+                   const std::vector<int>& statistics, float rounding,
                    const std::vector<std::uintptr_t>& addresses) {
-  Real* cell =
-      reinterpret_cast<Real*>(addresses.back()) + begin * lengths.size() * statistics.size();
+  const Columns columns = columns_of(statistics, 0);
+  const int band_stride = static_cast<int>(statistics.size());
+  const int64 bands = std::ssize(lengths) * stacked;
+  const bool compares = std::ranges::any_of(statistics, needs_all_bands);
+  std::vector<Real> norms(bands);
+  std::vector<Real> spare;
   for (int64 index = begin; index < end; ++index) {
-    for (std::size_t band = 0; band < lengths.size(); ++band) {
-      Row<Real> row(reinterpret_cast<const Real*>(addresses[band]) + index * lengths[band],
-                    lengths[band]);
-      for (const int each : statistics) *cell++ = static_cast<Real>(row.statistic(each));
+    Real* const first = reinterpret_cast<Real*>(addresses.back()) + index * bands * band_stride;
+    Real* cell = first;
+    Real* norm = norms.data();
+    for (std::size_t i = 0; i < lengths.size(); ++i) {
+      for (int64 band = index * stacked; band < (index + 1) * stacked; ++band) {
+        const Real* values = reinterpret_cast<const Real*>(addresses[i]) + band * lengths[i];
+        Row<Real> row(values, lengths[i], spare);
+        for (const int each : statistics) *cell++ = static_cast<Real>(row.statistic(each));
+        if (compares) *norm++ = static_cast<Real>(row.norm());
+      }
+    }
+    if (compares) {
+      compare_bands(first, bands, band_stride, columns, Real(rounding),
+                    [&](int64 band) { return norms[band]; });
     }
   }
 }
 
 }  // namespace
 
-void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths,
-              const std::vector<int>& statistics, const std::vector<std::uintptr_t>& addresses,
-              int threads) {
+void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths, int64 stacked,
+              const std::vector<int>& statistics, float rounding,
+              const std::vector<std::uintptr_t>& addresses, int threads) {
   if (scalar_bytes(scalar) != real_bytes(scalar) || addresses.size() != lengths.size() + 1 ||
-      std::ranges::any_of(lengths, [](int64 length) { return length < 1; }) ||
-      std::ranges::any_of(statistics, [](int each) { return !is_below(each, kStatisticCount); })) {
-    throw std::invalid_argument("the type, the bands or the statistics cannot make a table");
+      std::ranges::any_of(lengths, [](int64 length) { return length < 1; }) || stacked < 1) {
+    throw std::invalid_argument("the type or the bands cannot make a table");
   }
   const auto work = scalar == ScalarType::kDouble ? tabulate_rows<double> : tabulate_rows<float>;
-  const int64 elements = rows * std::accumulate(lengths.begin(), lengths.end(), int64{0});
-  share_out(rows, elements, threads,
-            [&](int64 begin, int64 end) { work(begin, end, lengths, statistics, addresses); });
+  const int64 elements = rows * stacked * std::accumulate(lengths.begin(), lengths.end(), int64{0});
+  share_out(rows, elements, threads, [&](int64 begin, int64 end) {
+    work(begin, end, lengths, stacked, statistics, rounding, addresses);
+  });
 }
 
 }  // namespace ptwt::cpu

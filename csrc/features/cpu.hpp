@@ -8,11 +8,12 @@
 
 namespace ptwt::cpu {
 
-// Fills a table with the statistics of float32 or float64 bands. Band i is dense, and has `rows`
-// rows of lengths[i] coefficients. The table is dense too, with the axes rows, bands and
-// `statistics` (see Statistic). `addresses` has those of the bands, and then that of the table.
-void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths,
-              const std::vector<int>& statistics, const std::vector<std::uintptr_t>& addresses,
-              int threads);
+// Fills a table with the statistics of float32 or float64 bands. Tensor i is dense, and has `rows`
+// rows of `stacked` bands of lengths[i] coefficients. The table is dense too, with the axes rows,
+// bands and `statistics` (see Statistic). `addresses` has those of the tensors, and then that of
+// the table. `rounding` is for compare_bands.
+void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths, int64 stacked,
+              const std::vector<int>& statistics, float rounding,
+              const std::vector<std::uintptr_t>& addresses, int threads);
 
 }  // namespace ptwt::cpu

@@ -6,12 +6,14 @@
 
 #include "cascade/cuda/rows/reduction_step.hpp"
 #include "features/arguments.h"
+#include "features/columns.hpp"
 #include "features/plan.hpp"
 
 namespace ptwt {
 namespace {
 
 constexpr int kTableSlot = 1;
+constexpr int kNormsSlot = 2;  // the first scratch, in plans that end with compare_rows
 // A run costs as much as this many coefficients, on top of those that it has.
 constexpr int kRunOverhead = 10;
 
@@ -21,22 +23,13 @@ struct Destination {
   bool is_full;     // some wanted statistic needs the full summary
   bool is_last;     // the step does the last level, so its approximation is a band
   int bands;        // how many bands the step summarises
+  int first_band;   // the place of the first of them among all
+  int all_bands;
   int row_stride;
   int band_stride;
+  Comparer comparer;
+  float rounding;
 };
-
-// Gives the statistics consecutive columns, from `first` on.
-Columns columns_of(const std::vector<int>& statistics, int first) {
-  Columns columns;
-  std::ranges::fill(columns.of, -1);
-  for (const int each : statistics) {
-    if (!is_below(each, kStatisticCount) || columns.of[each] >= 0) {
-      throw std::invalid_argument("a statistic is unknown or repeated");
-    }
-    columns.of[each] = first++;
-  }
-  return columns;
-}
 
 ScalarType real_type(ScalarType type) {
   return type == ScalarType::kDouble ? type : ScalarType::kFloat;
@@ -175,6 +168,13 @@ class FeaturesPlanner {
       bind_real(builder, arguments.approximation.view, step_.bands[1], step_, part);
     }
     arguments.columns = to_.columns;
+    arguments.comparer = to_.comparer;
+    arguments.rounding = to_.rounding;
+    arguments.first_band = to_.first_band;
+    if (to_.comparer == Comparer::kLastKernel) {
+      const Operand norms{kNormsSlot, row_strides(step_, to_.all_bands, 1)};
+      bind_real(builder, arguments.norms, norms, step_, part);
+    }
     bind_real(builder, arguments.table, segments_ == 1 ? step_.bands[0] : summaries(), step_, part);
     builder.bind_taps(arguments.taps, step_.axes[0], step_.axes[0].filter->filter_length);
 
@@ -208,7 +208,10 @@ class FeaturesPlanner {
     MergeArguments& arguments = builder.arguments;
     arguments = {.summaries = {},
                  .table = {},
+                 .norms = {},
                  .columns = to_.columns,
+                 .first_band = to_.first_band,
+                 .all_bands = to_.all_bands,
                  .rows = rows,
                  .bands = to_.bands,
                  .segments = segments_,
@@ -218,6 +221,9 @@ class FeaturesPlanner {
                  .slice = ceil_div(segments_, group)};
     builder.bind_outer(arguments.summaries, next_slot(plan_), {}, bytes);
     builder.bind_outer(arguments.table, kTableSlot, {}, bytes);
+    if (to_.comparer == Comparer::kLastKernel) {
+      builder.bind_outer(arguments.norms, kNormsSlot, {}, bytes);
+    }
 
     plan_.launches.push_back(builder.finish({
         .header = "features/row_features.cuh",
@@ -239,16 +245,39 @@ class FeaturesPlanner {
   int segments_ = 0;
 };
 
-}  // namespace
+// Plans compare_rows for the table of `step`.
+Launch comparison(const Step& step, const std::vector<int>& statistics, int bands, float rounding,
+                  const DeviceLimits& limits) {
+  const Part everything;
+  LaunchBuilder<CompareArguments> builder(step, everything);
+  builder.arguments = {.table = {},
+                       .norms = {},
+                       .columns = columns_of(statistics, 0),
+                       .rounding = rounding,
+                       .rows = row_count(step),
+                       .bands = bands,
+                       .band_stride = static_cast<int>(statistics.size())};
+  builder.bind_outer(builder.arguments.table, kTableSlot, {}, real_bytes(step.scalar));
+  builder.bind_outer(builder.arguments.norms, kNormsSlot, {}, real_bytes(step.scalar));
+  return builder.finish({
+      .header = "features/row_features.cuh",
+      .kernel = instantiate("compare_rows", real_type(step.scalar)),
+      .blocks = lesser(ceil_div(row_count(step), kMergeThreads), limits.blocks_per_launch),
+      .threads = kMergeThreads,
+      .shared_bytes = 0,
+      .summary = std::to_string(bands) + " bands",
+  });
+}
 
-std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>& statistics,
-                                  const DeviceLimits& limits) {
+std::optional<Plan> plan_steps(const Problem& problem, const std::vector<int>& statistics,
+                               Comparer comparer, float rounding, const DeviceLimits& limits) {
   const Layout layout(problem);
   Step step = reduction_step(problem, layout);
   if (!has_room_for_taps<FeaturesArguments>(step, 1)) return std::nullopt;
   const int axis = step.axes[0].axis();
   const int band_stride = static_cast<int>(statistics.size());
-  const int row_stride = (problem.levels + 1) * band_stride;
+  const int all_bands = problem.levels + 1;
+  const int row_stride = all_bands * band_stride;
   const Operand table{kTableSlot, row_strides(step, row_stride, band_stride)};
   const bool is_full = std::ranges::any_of(statistics, [](int each) {
     return each == kMeanAbs || each == kMaxAbs || each == kSkew || each == kKurtosis ||
@@ -256,6 +285,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
   });
 
   Plan plan{.launches = {}, .given_slots = 2, .scratch_sizes = {}};
+  if (comparer == Comparer::kLastKernel) plan.scratch_sizes.push_back(row_count(step) * all_bands);
   for (int left = problem.levels; left > 0; left -= step.levels) {
     // Try the most levels first, and take the first step that can be planned.
     for (step.levels = lesser(left, kMaxFusedLevels);; --step.levels) {
@@ -266,8 +296,12 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
                            .is_full = is_full,
                            .is_last = is_last,
                            .bands = step.levels + is_last,
+                           .first_band = first_band,
+                           .all_bands = all_bands,
                            .row_stride = row_stride,
-                           .band_stride = band_stride};
+                           .band_stride = band_stride,
+                           .comparer = comparer,
+                           .rounding = rounding};
 
       // Unless this is the last step, its approximation needs scratch.
       Sizes shape = step.shape;
@@ -293,11 +327,28 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
     }
   }
 
+  if (comparer == Comparer::kLastKernel) {
+    plan.launches.push_back(comparison(step, statistics, all_bands, rounding, limits));
+  }
+
   // The caller counts scratch in elements of the signal, which may be narrower than those stored.
   for (int64& size : plan.scratch_sizes) {
     size *= real_bytes(problem.scalar) / scalar_bytes(problem.scalar);
   }
   return plan;
+}
+
+}  // namespace
+
+std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>& statistics,
+                                  float rounding, const DeviceLimits& limits) {
+  const auto plan_with = [&](Comparer comparer) {
+    return plan_steps(problem, statistics, comparer, rounding, limits);
+  };
+  if (std::ranges::none_of(statistics, needs_all_bands)) return plan_with(Comparer::kNobody);
+  // A plan has no scratch only if its blocks take whole rows through all levels.
+  const auto plan = plan_with(Comparer::kBlock);
+  return plan && plan->scratch_sizes.empty() ? plan : plan_with(Comparer::kLastKernel);
 }
 
 }  // namespace ptwt

@@ -49,6 +49,11 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     return all + (item * static_cast<int>(arguments.runs.value) + run) * kLanes + lane;
   };
 
+  // Once a band is merged, its norm takes the place of a member of its first summary.
+  const auto norm_in_block = [&](int item, int index) -> Real& {
+    return summary(item, arguments.band[index].first_run)->energy;
+  };
+
   // Summarise the runs. They count from the start of the block's share of a band, so a segment,
   // whose share is shorter than its band, may have runs to spare.
   block.for_each_piece(block.pieces(arguments.runs), [&](int item, int run) {
@@ -73,9 +78,25 @@ rows_features(PTWT_PARAMETER(FeaturesArguments) arguments,
     Real* row = block.share.template origin<Real>(arguments.table, item, lane, index);
     if (arguments.segments.count.value == 1) {
       store_statistics(row, arguments.columns, whole);
+      if (arguments.comparer == Comparer::kBlock) {
+        norm_in_block(item, index) = norm_of(whole);
+      } else if (arguments.comparer == Comparer::kLastKernel) {
+        const int place = arguments.first_band + index;
+        *block.share.template origin<Real>(arguments.norms, item, lane, place) = norm_of(whole);
+      }
     } else {
       reinterpret_cast<Part*>(row)[block.segment_index] = whole;
     }
+  });
+  if (arguments.comparer != Comparer::kBlock) return;
+  block_barrier();  // the thread that compares the bands of a row waits for those that merge them
+
+  // Rows are whole here, so their one segment gives each of them one thread.
+  block.for_each_piece(block.pieces(arguments.segments.count), [&](int item, int) {
+    if (lane >= block.share.lanes) return;
+    compare_bands(block.share.template origin<Real>(arguments.table, item, lane, 0), bands,
+                  arguments.table.stride[0], arguments.columns, Real(arguments.rounding),
+                  [&](int index) { return norm_in_block(item, index); });
   });
 }
 
@@ -96,20 +117,39 @@ merge_segments(PTWT_PARAMETER(MergeArguments) arguments) {
        start += int64{block_count()} * groups) {
     const int64 job = start + (thread_index() >> arguments.log_group);
     if (job < jobs && first < arguments.segments) {
-      const Part* parts = static_cast<const Part*>(arguments.summaries.data);
+      Part* parts = static_cast<Part*>(arguments.summaries.data);
       *slices = merge<1>(parts + job * arguments.segments + first,
                          lesser(arguments.slice, arguments.segments - first));
     }
     block_barrier();  // the first thread of a group waits for the others
 
     if (job < jobs && first == 0) {
-      Real* row = static_cast<Real*>(arguments.table.data) +
-                  job / arguments.bands * arguments.row_stride +
-                  job % arguments.bands * arguments.band_stride;
-      store_statistics(row, arguments.columns,
-                       merge<1>(slices, ceil_div(arguments.segments, arguments.slice)));
+      const int64 row = job / arguments.bands;
+      const int band = static_cast<int>(job % arguments.bands);
+      const Part whole = merge<1>(slices, ceil_div(arguments.segments, arguments.slice));
+      Real* table = static_cast<Real*>(arguments.table.data);
+      store_statistics(table + row * arguments.row_stride + band * arguments.band_stride,
+                       arguments.columns, whole);
+      if (Real* norms = static_cast<Real*>(arguments.norms.data)) {
+        norms[row * arguments.all_bands + arguments.first_band + band] = norm_of(whole);
+      }
     }
     block_barrier();  // the next job's writes wait until the first threads have read the slices
+  }
+}
+
+// Compares the bands of rows that no one block has held. A thread takes a row.
+template <class Real>
+PTWT_KERNEL(kMergeThreads, 1)
+compare_rows(PTWT_PARAMETER(CompareArguments) arguments) {
+  wait_for_earlier_kernels();
+  for (int64 row = int64{block_index()} * kMergeThreads + thread_index(); row < arguments.rows;
+       row += int64{block_count()} * kMergeThreads) {
+    const int64 first = row * arguments.bands;
+    const Real* norms = static_cast<const Real*>(arguments.norms.data) + first;
+    compare_bands(static_cast<Real*>(arguments.table.data) + first * arguments.band_stride,
+                  arguments.bands, arguments.band_stride, arguments.columns,
+                  Real(arguments.rounding), [&](int band) { return load_whole(norms + band); });
   }
 }
 

@@ -36,24 +36,36 @@ PTWT_INLINE void set_mean(Summary<Real, kIsFull>& summary, Real near, Real offse
   summary.offset = near - summary.centre + offset;
 }
 
-// Summarises `count` coefficients, at least one, that lie kStride elements apart.
+// Summarises `count` coefficients, at least one, that lie kStride elements apart. If they need
+// another unit, they are converted in place.
 template <bool kIsFull, int kStride, class Real>
-PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
+PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   Summary<Real, kIsFull> own = {};
   own.count = static_cast<Real>(count);
 
   // Take the energy, the mean and the deviance in one pass. A run is short, so its first value lies
   // near enough to the mean to take the moments about it.
-  const Real first = values[0];
+  Real first = values[0];
   Real sum = 0;
   Real squares = 0;
-#pragma unroll 8
-  for (int i = 0; i < count; ++i) {
-    const Real value = values[i * kStride];
+  const auto add = [&](Real value) {
     own.energy += value * value;
     const Real deviation = value - first;
     sum += deviation;
     squares += deviation * deviation;
+  };
+#pragma unroll 8
+  for (int i = 0; i < count; ++i) add(values[i * kStride]);
+
+  // If the squares were out of range, take them again. Runs of zeros come here too, and end here.
+  own.unit = unit_for(own.energy);
+  if (own.unit != 1) {
+    const Real factor = reciprocal(own.unit);
+    first *= factor;
+    own.energy = sum = squares = 0;
+#pragma unroll 2
+    for (int i = 0; i < count; ++i) add(values[i * kStride] *= factor);
+    if (own.energy == 0) return own;
   }
   const Real offset = sum * reciprocal(own.count);
   own.deviance = greater(squares - sum * offset, Real(0));
@@ -92,10 +104,40 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(const Real* values, int count) {
   return own;
 }
 
-// Merges `count` summaries of neighbours, at least one, that lie kStride summaries apart.
+// Converts summaries to the largest of their units, and returns that. What underflows on the way is
+// negligible beside the summary that has this unit.
 template <int kStride, class Real, bool kIsFull>
-PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, int count) {
+PTWT_INLINE Real unify(Summary<Real, kIsFull>* parts, int count) {
+  Real unit = parts[0].unit;
+  bool are_alike = true;
+#pragma unroll 4
+  for (int i = 1; i < count; ++i) {
+    are_alike &= parts[i * kStride].unit == unit;
+    unit = greater(unit, parts[i * kStride].unit);
+  }
+  if (are_alike) return unit;
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    Summary<Real, kIsFull>& part = parts[i * kStride];
+    const Real factor = part.unit * reciprocal(unit);
+    part.centre *= factor;
+    part.offset *= factor;
+    part.deviance = part.deviance * factor * factor;
+    part.energy = part.energy * factor * factor;
+    if constexpr (kIsFull) {
+      part.magnitude *= factor;
+      part.largest *= factor;
+    }
+  }
+  return unit;
+}
+
+// Merges `count` summaries of neighbours, at least one, that lie kStride summaries apart. It may
+// change them.
+template <int kStride, class Real, bool kIsFull>
+PTWT_INLINE Summary<Real, kIsFull> merge(Summary<Real, kIsFull>* parts, int count) {
   Summary<Real, kIsFull> all = {};
+  all.unit = unify<kStride>(parts, count);
   all.centre = parts[0].centre;
   const auto offset_of = [&](const auto& part) { return part.centre - all.centre + part.offset; };
   const auto for_each_part = [&](auto visit) {
@@ -149,18 +191,23 @@ PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, in
   return all;
 }
 
-// Works out the wanted statistics of a band, and writes them to their columns of `row`.
+template <class Real, bool kIsFull>
+PTWT_INLINE Real norm_of(const Summary<Real, kIsFull>& band) {
+  return square_root(band.energy) * band.unit;
+}
+
+// Works out the wanted statistics of a band, and writes them to their columns of `row`. The
+// relative energy is left to compare_bands.
 template <class Real, bool kIsFull>
 PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
                                   const Summary<Real, kIsFull>& band) {
   const auto put = [&](Statistic statistic, auto compute) {
     if (columns.of[statistic] >= 0) row[columns.of[statistic]] = compute();
   };
-  put(kEnergy, [&] { return band.energy; });
-  put(kRelativeEnergy, [&] { return band.energy; });
-  put(kMean, [&] { return band.centre; });
-  put(kStd, [&] { return square_root(band.deviance / band.count); });
-  put(kRms, [&] { return square_root(band.energy / band.count); });
+  put(kEnergy, [&] { return band.energy * band.unit * band.unit; });
+  put(kMean, [&] { return band.centre * band.unit; });
+  put(kStd, [&] { return square_root(band.deviance / band.count) * band.unit; });
+  put(kRms, [&] { return square_root(band.energy / band.count) * band.unit; });
   // The factor is ln 2, which turns bits into nats.
   put(kEntropy, [&] {
     return unless_overflowed(band.energy,
@@ -171,8 +218,8 @@ PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
     // Comparisons pass over a NaN, so the maximum and the crossings take it from the energy.
     const bool has_nan = band.energy != band.energy;
     const bool is_flat = band.deviance < band.count * least_normal<Real>();
-    put(kMeanAbs, [&] { return band.magnitude / band.count; });
-    put(kMaxAbs, [&] { return has_nan ? band.energy : band.largest; });
+    put(kMeanAbs, [&] { return band.magnitude / band.count * band.unit; });
+    put(kMaxAbs, [&] { return has_nan ? band.energy : band.largest * band.unit; });
     put(kZeroCrossings, [&] { return has_nan ? band.energy : band.crossings; });
     const auto of_shape = [&](Real moment) {
       return is_flat ? Real(0) : unless_overflowed(band.deviance, moment);

@@ -90,6 +90,18 @@ def test_modwt_of_a_ramp_has_no_jump_at_its_ends():
     assert features(np.arange(9.0), "db2", level=40, transform="modwt").shape == (41, 3)
 
 
+@pytest.mark.parametrize(("length", "level"), [(64, 2), (20000, 2), (1500, 12)])
+def test_the_bands_of_a_row_are_compared_across_launches(device, route, length, level):
+    signal = torch.tensor([[3.3], [1e-25], [0], [5], [1e25]], device=device).repeat(1, length)
+    signal[3:] *= torch.randn(2, length, device=device)
+    stats = ("entropy", "relative_energy")
+    found = features(signal, "db4", level=level, stats=stats)
+    assert not found[:3, 1:, 0].any()
+    assert found[:3, 0, 1].tolist() == [1, 1, 0]
+    expected = statistics_of(pywavelets("wavedec", signal[3:], "db4", level=level), stats)
+    assert_statistics(found[3:], expected, 1e-4, stats)
+
+
 @pytest.mark.parametrize("transform", TRANSFORMS)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_a_dead_channel_has_no_entropy(device, route, transform, dtype):
@@ -141,21 +153,30 @@ def test_a_large_offset_costs_no_accuracy(device, route):
     np.testing.assert_allclose(found, expected, rtol=2e-5, atol=2e-6)
 
 
-@pytest.mark.parametrize("unit", [2.0**-40, 2.0**40])
-def test_the_unit_does_not_matter(device, route, unit):
-    signal = torch.randn(2, 300, device=device)
-    stats = ("relative_energy", "skew", "kurtosis", "entropy", "zero_crossings")
+@pytest.mark.parametrize("length", [300, 20000])
+@pytest.mark.parametrize(
+    ("dtype", "exponents"),
+    [(torch.float32, [-100, -70, -36, -34, 44, 46, 60, 110]), (torch.float64, [-900, -260, 900])],
+)
+def test_the_unit_does_not_matter(device, route, length, dtype, exponents):
+    signal = torch.randn(length, dtype=dtype, device=device)
+    # With these, a band has stretches that are measured in different units.
+    signal[: length // 4] *= 2**-8
+    signal[-length // 4 :] = 0
+    units = signal.new_tensor([2.0**exponent for exponent in exponents])[:, None]
+    stats = ALL[1:]
+    found = features(signal * units, "haar", level=2, stats=stats)
+    for name in "mean", "mean_abs", "std", "rms", "max_abs":
+        found[..., stats.index(name)] /= units
     expected = statistics_of(pywavelets("wavedec", signal, "haar", level=2), stats)
-    assert_statistics(features(signal * unit, "haar", level=2, stats=stats), expected, 1e-5, stats)
+    assert_statistics(found, np.broadcast_to(expected, found.shape), 1e-5, stats)
 
 
-def test_squares_that_overflow_give_no_wrong_number(device, route):
-    signal = torch.randn(2, 300, device=device)
-    stats = ("relative_energy", "skew", "kurtosis", "entropy")
-    expected = features(signal, "haar", level=1, stats=stats)
-    for exponent in 58, 59, 60, 61, 62, 64, 100:
-        found = features(signal * 2.0**exponent, "haar", level=1, stats=stats)
-        assert (found.isclose(expected, atol=1e-5) | found.isnan()).all(), exponent
+def test_only_the_energy_overflows(device, route):
+    signal = torch.randn(2, 300, device=device) * torch.tensor([[1e15], [1e25]], device=device)
+    found = features(signal, "haar", level=1, stats=("energy", "rms")).double()
+    assert_close(found[0, :, 0].float(), (150 * found[0, :, 1] ** 2).float())
+    assert found[1, :, 0].isinf().all()
 
 
 def test_derivatives_are_finite_while_a_signal_dies_away():

@@ -23,10 +23,9 @@ from .definitions import ALL, assert_statistics, statistics_of
 
 MODES = range(9)
 USUAL = ("entropy", "mean", "rms", "std", "energy")
-SMOOTH_STATISTICS = tuple(name for name in ALL if name != "relative_energy")
 
 
-def check_features(backend, signal, cascade, stats=SMOOTH_STATISTICS):
+def check_features(backend, signal, cascade, stats=ALL):
     if not is_defined(signal.shape, cascade):
         return
     bands = reference.down(exact(signal), cascade, ())
@@ -36,6 +35,8 @@ def check_features(backend, signal, cascade, stats=SMOOTH_STATISTICS):
         # Where SciPy has no answer for a constant band, ours is 0. NaN marks the whole band.
         expected[..., index, :] = expected[..., index, :].nan_to_num()
         expected[..., index, :][band.isnan().any(-1)] = torch.nan
+    if "relative_energy" in stats:
+        expected[..., stats.index("relative_energy")][expected.isnan().any((-2, -1))] = torch.nan
     found = native_calls.fused_features(backend, signal, cascade, stats)
     assert found.dtype == accumulation_dtype(signal.dtype)
     tolerance = 1e-11 if signal.dtype == torch.float64 else 2e-5
@@ -43,7 +44,7 @@ def check_features(backend, signal, cascade, stats=SMOOTH_STATISTICS):
     assert_statistics(found, expected.numpy(), tolerance, stats, what)
 
 
-def check_last_axis(backend, rng, signal, mode, filter_length, levels, stats=SMOOTH_STATISTICS):
+def check_last_axis(backend, rng, signal, mode, filter_length, levels, stats=ALL):
     cascade = random_cascade(rng, [signal.ndim - 1], [mode], [filter_length], levels)
     check_features(backend, signal, cascade, stats)
 
@@ -61,7 +62,7 @@ def test_whole_rows_of_any_length(device, backend_for):
             make = rng.choice([dense, with_a_nan])
             signal = make(rng, (rows, length), torch.float64, device)
             # Extrapolated rows of a few samples have bands that are constant but for rounding.
-            stats = SMOOTH_STATISTICS if length > 3 else ("energy", "std", "max_abs")
+            stats = ALL if length > 3 else ("energy", "std", "max_abs")
             check_last_axis(backend, rng, signal, mode, 4, rng.randint(1, 3), stats)
 
 

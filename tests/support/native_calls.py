@@ -33,11 +33,11 @@ def packets(backend, data, shape, packets, taps, *, is_down):
 
 
 def fused_features(backend, signal, cascade, names):
-    return _only_result(features.fused_features(backend, signal, cascade, names), [signal])
+    return _only_result(features.fused_features(backend, signal, cascade, names, 0), [signal])
 
 
 def tabulate(backend, bands, names):
-    return _only_result(features.tabulate(backend, bands, names), bands)
+    return _only_result(features.tabulate(backend, bands, names, False, 0), bands)
 
 
 def fused_shrink(backend, signal, cascade, synthesis_taps, kind, numbers, tensors):

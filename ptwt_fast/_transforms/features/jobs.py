@@ -20,10 +20,12 @@ from ..._runtime.torch_private import is_plain
 from ..decimated.padding import pad
 from ..packets.stacked import wpdec
 from .native import fused_features, tabulate
-from .reference import clear_rounding, statistics, with_relative_energy
+from .reference import table_of
 
-# The statistics that do not change if a band is multiplied by a number.
-_SCALE_FREE: Final = ("skew", "kurtosis", "entropy", "zero_crossings")
+# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
+_ROUNDING: Final = 2
+# A filter that leaks more than this does so by design, and its details are no rounding errors.
+_MAX_LEAK: Final = 1e-10
 
 
 class Windows(NamedTuple):
@@ -36,20 +38,20 @@ class Windows(NamedTuple):
 
 @dataclass(eq=False)
 class Table(Job):
-    """Takes bands to their statistics: the last axis is replaced by one for each.
-
-    Its ``relative_energy`` is still the energy.
-    """
+    """Takes bands to the table of their statistics, as ``reference.table_of`` does."""
 
     names: tuple[str, ...]
     band_count: int
+    is_stacked: bool  # whether the bands are one tensor, and lie along its last axis but one
+    rounding: float
     choice: str
 
     def compose(self, bands: Tensors, extras: Tensors, /) -> list[Tensor]:
-        return [torch.stack([statistics(band, self.names) for band in bands], -2)]
+        stacks = bands if self.is_stacked else [band.unsqueeze(-2) for band in bands]
+        return [table_of(stacks, self.names, self.rounding)]
 
     def native(self, backend: Backend, bands: Tensors, extras: Tensors, /) -> Compute | None:
-        return tabulate(backend, bands, self.names)
+        return tabulate(backend, bands, self.names, self.is_stacked, self.rounding)
 
 
 @dataclass(eq=False)
@@ -74,20 +76,19 @@ class Features(Job):
             bands = self._modwt(rows)
         else:
             bands, _ = decompose(rows, self.wavelet, modes, levels, (-1,), warn_if_deep=False)
-        job = Table(self._measured(), len(bands), self.choice)
-        # Bands that autograd follows exist anyway, so nothing is saved by computing them twice.
-        (table,) = run(job, bands) if is_plain(*bands) else job.compose(bands, ())
-        # The stacked packets were one band, with one more batch axis.
         is_stacked = levels > 0 and self.transform == "packet"
-        return [self._completed(table.squeeze(-2) if is_stacked else table)]
+        job = Table(self.names, len(bands), is_stacked, self._rounding(rows), self.choice)
+        # Bands that autograd follows exist anyway, so nothing is saved by computing them twice.
+        return run(job, bands) if is_plain(*bands) else job.compose(bands, ())
 
     def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
         if self.transform != "dwt":
             return None
-        fused = fused_features(backend, self._rows(data[0]), self.cascade, self._measured())
-        if fused is None:
-            return None
-        return lambda data, _: [self._completed(fused([self._rows(data[0])], ())[0])]
+        rows = self._rows(data[0])
+        fused = fused_features(backend, rows, self.cascade, self.names, self._rounding(rows))
+        if fused is None or self.windows is None:
+            return fused
+        return lambda data, _: fused([self._rows(data[0])], ())
 
     def chunks(self, data: Tensors, extras: Tensors, coefficients: int, /) -> list[Chunk]:
         rows = self._rows(data[0])
@@ -120,21 +121,10 @@ class Features(Job):
         bands = stationary.decompose(rows, self.wavelet, self.cascade.levels, (-1,), norm=True)
         return [band.narrow(-1, before, length) for band in bands]
 
-    def _measured(self) -> tuple[str, ...]:
-        """The statistics that were asked for, and then the energy if ``_completed`` needs it."""
-        is_needed = any([name in _SCALE_FREE for name in self.names])
-        return (*self.names, "energy") if is_needed and "energy" not in self.names else self.names
-
-    def _completed(self, table: Tensor) -> Tensor:
-        """The result, from a table of the statistics that are measured."""
-        columns = [i for i, name in enumerate(self.names) if name in _SCALE_FREE]
-        if columns and self.cascade.levels > 0:
-            energies = table[..., self._measured().index("energy")]
-            leak = fixed_leak(self.wavelet) if self.cascade.taps[0] else 0.0
-            clear_rounding(table, columns, energies, leak)
-        if table.shape[-1] > len(self.names):
-            table = table[..., :-1].clone(memory_format=torch.contiguous_format)
-        return with_relative_energy(table, self.names).contiguous()
+    def _rounding(self, signal: Tensor) -> float:
+        """The most that the details of a constant have, as a share of the approximation's norm."""
+        leak = fixed_leak(self.wavelet) if self.cascade.taps[0] else 0.0
+        return _ROUNDING * (torch.finfo(accumulation_dtype(signal.dtype)).eps + min(leak, _MAX_LEAK))
 
     def _rows(self, signal: Tensor) -> Tensor:
         return signal if self.windows is None else signal.unfold(-1, *self.windows)

@@ -4,9 +4,10 @@ The CUDA back end fuses the statistics with a cascade along one axis, whose taps
 CPU back end reduces bands that it is given.
 """
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 from torch import Tensor
 
@@ -38,25 +39,28 @@ _PLANNERS: Final = plans.Planners(cuda=_native.plan_features)
 
 
 def fused_features(
-    backend: Backend, signal: Tensor, cascade: Cascade, names: tuple[str, ...]
+    backend: Backend, signal: Tensor, cascade: Cascade, names: tuple[str, ...], rounding: float
 ) -> Compute | None:
-    """Takes a signal to the table of its last axis. Its ``relative_energy`` is still the energy."""
-    return backend.prepare(_prepare_features, (cascade, names), (signal,))
+    """Takes a signal to the table of its last axis. ``reference.table_of`` defines ``rounding``."""
+    return backend.prepare(_prepare_features, (cascade, names, rounding), (signal,))
 
 
-def tabulate(backend: Backend, bands: Tensors, names: tuple[str, ...]) -> Compute | None:
+def tabulate(
+    backend: Backend, bands: Tensors, names: tuple[str, ...], is_stacked: bool, rounding: float
+) -> Compute | None:
     """Takes float32 or float64 bands, which differ only in their last size, to their table."""
     if not isinstance(backend, CpuBackend) or bands[0].is_complex():
         return None
+    description = names, is_stacked, rounding
     if all(band.is_contiguous() for band in bands):
-        return backend.prepare(_prepare_table, (names,), bands)
+        return backend.prepare(_prepare_table, description, bands)
     return lambda bands, _: backend.execute(
-        _prepare_table, (names,), [band.contiguous() for band in bands]
+        _prepare_table, description, [band.contiguous() for band in bands]
     )
 
 
 def _prepare_features(
-    backend: Backend, request: Request, cascade: Cascade, names: tuple[str, ...]
+    backend: Backend, request: Request, cascade: Cascade, names: tuple[str, ...], rounding: float
 ) -> PreparedCall | None:
     (shape, strides), dtype = request.layouts[0], request.dtype
     if cascade.levels == 0 or 0 in shape or dtype.is_complex:
@@ -68,7 +72,8 @@ def _prepare_features(
     problem = native_problem(
         _native.Direction.down, dtype, shape, all_strides, order, cascade, (), request.aligned
     )
-    plan = backend.plan(_PLANNERS, request.ordinal, problem, list(map(STATISTICS.index, names)))
+    statistics = list(map(STATISTICS.index, names))
+    plan = backend.plan(_PLANNERS, request.ordinal, problem, statistics, rounding)
     if plan is None:
         return None
     table = dense_layout((*shape[:-1], cascade.levels + 1, len(names)))
@@ -78,20 +83,23 @@ def _prepare_features(
 
 
 class _TablePlan:
-    def __init__(
-        self, scalar: _native.ScalarType, rows: int, lengths: list[int], statistics: list[int]
-    ) -> None:
-        self._arguments = (scalar, rows, lengths, statistics)
+    """Holds the arguments of ``_native.tabulate`` that come before the addresses."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self._tabulate = functools.partial(_native.tabulate, *arguments)
         self.scratch_sizes: list[int] = []
 
     def launch(self, addresses: Sequence[int]) -> None:
-        _native.tabulate(*self._arguments, addresses, thread_count())
+        self._tabulate(addresses, thread_count())
 
 
-def _prepare_table(backend: Backend, request: Request, names: tuple[str, ...]) -> PreparedCall:
-    batch = request.layouts[0].shape[:-1]
+def _prepare_table(
+    backend: Backend, request: Request, names: tuple[str, ...], is_stacked: bool, rounding: float
+) -> PreparedCall:
+    shape = request.layouts[0].shape
+    batch, stacked = (shape[:-2], shape[-2]) if is_stacked else (shape[:-1], 1)
     lengths = [layout.shape[-1] for layout in request.layouts]
-    scalar = SCALAR_TYPES[request.dtype]
-    plan = _TablePlan(scalar, math.prod(batch), lengths, list(map(STATISTICS.index, names)))
-    table = Buffer(*dense_layout((*batch, len(lengths), len(names))), request.dtype)
+    scalar, statistics = SCALAR_TYPES[request.dtype], list(map(STATISTICS.index, names))
+    plan = _TablePlan(scalar, math.prod(batch), lengths, stacked, statistics, rounding)
+    table = Buffer(*dense_layout((*batch, len(lengths) * stacked, len(names))), request.dtype)
     return PreparedCall([table], None if 0 in batch else plan)

@@ -1,4 +1,7 @@
-"""The statistics of bands. docs/features.md defines them."""
+"""The statistics of bands. docs/features.md defines them.
+
+csrc/features/statistics.h has the same rules for units and for dead channels.
+"""
 
 from collections.abc import Sequence
 from typing import Final
@@ -8,39 +11,86 @@ from torch import Tensor
 
 from ..._runtime.dtypes import squared_magnitude
 
-_GRADIENT_HEADROOM: Final = 2.0**18
-# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
-_ROUNDING: Final = 2
-# A filter that leaks more than this does so by design, and its details are no rounding errors.
-_MAX_LEAK: Final = 1e-10
+# These statistics do not change if a band is multiplied by a number.
+_SCALE_FREE: Final = ("skew", "kurtosis", "entropy", "zero_crossings")
+# Squares need twice the range of the coefficients. So a band whose energy is below the first number
+# or above the second is measured in another *unit*: 1 over the third number, or that number.
+_RANGES: Final = {
+    torch.float32: (2.0**-64, 2.0**96, 2.0**80),
+    torch.float64: (2.0**-512, 2.0**768, 2.0**640),
+}
+# A statistic that ignores the scale has derivatives of about 1 / norm, which must not overflow. So
+# it has none if the norm is within this factor of the least normal number.
+_GRADIENT_HEADROOM: Final = 2.0**36
 
 
-def statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
-    """Replaces the last axis by its statistics. ``relative_energy`` is still the energy."""
+def table_of(stacks: Sequence[Tensor], names: Sequence[str], rounding: float) -> Tensor:
+    """Takes stacks of bands, ``(..., count, length)``, to the table ``(..., bands, names)``.
+
+    The first band is the approximation. If the norm of every other is below ``rounding`` times its
+    norm, the details are rounding errors. Scale-free statistics would describe those errors, and
+    give a dead channel the highest entropy of all, so they are set to 0.
+    """
+    parts = [_statistics(bands, names) for bands in stacks]
+    found = {key: torch.cat([part[key] for part in parts], -1) for key in parts[0]}
+    if "unit" not in found:
+        return torch.stack([found[name] for name in names], -1)
+
+    units = found["unit"]
+    norms = found["total"].detach().sqrt() * units
+    limit = rounding * norms[..., :1]
+    # An infinite approximation says nothing about the details.
+    is_dead = (norms[..., 1:] < limit.nan_to_num(0, 0)).all(-1, keepdim=True)
+    is_rounding = torch.nn.functional.pad(is_dead.expand_as(norms[..., 1:]), (1, 0))
+    columns = []
+    for name in names:
+        if name == "relative_energy":
+            factors = units / units.amax(-1, keepdim=True)
+            energies = found["total"] * factors * factors
+            column = _unless_faint(_shares(energies, energies.sum(-1)), norms.amax(-1, True))
+        elif name in _SCALE_FREE:
+            column = _unless_faint(found[name], norms).masked_fill(is_rounding, 0)
+        else:
+            column = found[name] * units if name in ("std", "rms") else found[name]
+        columns.append(column)
+    return torch.stack(columns, -1)
+
+
+def _statistics(bands: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+    """What each band tells by itself. ``std``, ``rms`` and the energy ``total`` are in its unit."""
     found: dict[str, Tensor] = {}
 
     def wants(*group: str) -> bool:
         return any(name in names for name in group)
-
-    if wants("energy", "relative_energy", "rms", "entropy", "zero_crossings"):
-        energy = found["energy"] = found["relative_energy"] = squared_magnitude(bands).sum(-1)
-        if wants("rms"):
-            found["rms"] = _root(energy / bands.shape[-1])
-        if wants("entropy"):
-            scaled = squared_magnitude(_standardised(bands, energy))
-            shares = _shares(scaled, scaled.sum(-1))
-            logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
-            found["entropy"] = 0 - (shares * logarithms).sum(-1)
-        if wants("zero_crossings"):
-            is_negative = bands < 0
-            count = (is_negative[..., 1:] ^ is_negative[..., :-1]).sum(-1)
-            found["zero_crossings"] = energy.where(energy.isnan(), count.to(energy.dtype))
 
     if wants("mean"):
         found["mean"] = bands.mean(-1)
     if wants("mean_abs", "max_abs"):
         magnitudes = bands.abs()
         found["mean_abs"], found["max_abs"] = magnitudes.mean(-1), magnitudes.amax(-1)
+    needs_unit = wants("relative_energy", "std", "rms", *_SCALE_FREE)
+    if needs_unit or wants("energy"):
+        energy = found["energy"] = squared_magnitude(bands).sum(-1)
+    if not needs_unit:
+        return found
+
+    if wants("zero_crossings"):
+        is_negative = bands < 0
+        count = (is_negative[..., 1:] ^ is_negative[..., :-1]).sum(-1)
+        found["zero_crossings"] = energy.where(energy.isnan(), count.to(energy.dtype))
+
+    least, most, step = _RANGES[energy.dtype]
+    unit = torch.ones_like(energy).masked_fill(energy < least, 1 / step)
+    unit = found["unit"] = unit.masked_fill(energy > most, step)
+    bands = bands * unit.reciprocal().unsqueeze(-1)
+    squares = squared_magnitude(bands)
+    total = found["total"] = squares.sum(-1)
+    if wants("rms"):
+        found["rms"] = _root(total / bands.shape[-1])
+    if wants("entropy"):
+        shares = _shares(squares, total)
+        logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
+        found["entropy"] = 0 - (shares * logarithms).sum(-1)
 
     if wants("std", "skew", "kurtosis"):
         # The first subtraction takes off an offset without rounding, so a constant band becomes 0.
@@ -49,7 +99,8 @@ def statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
         variance = squared_magnitude(centred).mean(-1)
         found["std"] = _root(variance)
         if wants("skew", "kurtosis"):
-            scores = _standardised(centred, variance)
+            # The divisor counts as a constant. It keeps powers and their derivatives in range.
+            scores = centred * _divisor(variance.detach()).rsqrt()
             squares = scores * scores
             second = squares.mean(-1)
             is_flat = second == 0
@@ -57,46 +108,15 @@ def statistics(bands: Tensor, names: Sequence[str]) -> Tensor:
             found["skew"] = (squares * scores).mean(-1) / second**1.5
             kurtosis = (squares * squares).mean(-1) / (second * second) - 3
             found["kurtosis"] = kurtosis.masked_fill(is_flat, 0)
-    return torch.stack([found[name] for name in names], -1)
+    return found
 
 
-def clear_rounding(table: Tensor, columns: Sequence[int], energies: Tensor, leak: float) -> None:
-    """Sets ``columns`` to 0 in the detail bands of rows whose details are all rounding errors.
-
-    Statistics that ignore the scale would describe those errors, and give a dead channel the
-    highest entropy of all. ``leak`` is the share of a constant that the high-pass filter passes.
-    """
-    tolerance = _ROUNDING * (torch.finfo(table.dtype).eps + min(leak, _MAX_LEAK))
-    energies = energies.detach()
-    # An approximation whose energy has overflowed says nothing about the details.
-    limit = energies[..., :1].nan_to_num(0, 0) * tolerance**2
-    is_constant = energies[..., 1:].amax(-1, keepdim=True) < limit
-    for column in columns:
-        table[..., 1:, column].masked_fill_(is_constant, 0)
-
-
-def with_relative_energy(table: Tensor, names: Sequence[str]) -> Tensor:
-    """Completes the statistics of all bands, which lie along the last two axes of ``table``."""
-    if "relative_energy" not in names:
-        return table
-    columns, index = list(table.unbind(-1)), names.index("relative_energy")
-    energies = columns[index]
-    if energies.requires_grad:
-        # The derivative by an energy is about 1 / total, which must not overflow.
-        least = torch.finfo(energies.dtype).tiny * _GRADIENT_HEADROOM
-        energies = energies.where(energies.sum(-1, keepdim=True) >= least, energies.detach())
-    columns[index] = _shares(energies, energies.sum(-1))
-    return torch.stack(columns, -1)
-
-
-def _standardised(values: Tensor, squares: Tensor) -> Tensor:
-    """Divides by the root of ``squares``, for statistics that ignore the scale.
-
-    The divisor counts as a constant.
-
-    Powers of the result stay in range in any unit, and so do the derivatives by them.
-    """
-    return values * _divisor(squares.detach()).rsqrt()
+def _unless_faint(values: Tensor, norms: Tensor) -> Tensor:
+    """The values, without derivatives where those would overflow."""
+    if not values.requires_grad:
+        return values
+    least = torch.finfo(norms.dtype).tiny * _GRADIENT_HEADROOM
+    return torch.where(norms < least, values.detach(), values)
 
 
 def _shares(parts: Tensor, total: Tensor) -> Tensor:
@@ -104,13 +124,8 @@ def _shares(parts: Tensor, total: Tensor) -> Tensor:
 
 
 def _divisor(squares: Tensor) -> Tensor:
-    """Makes ``squares`` a safe divisor of a last axis.
-
-    The quotient is 0 where the squares have underflowed, and NaN where they have overflowed.
-    """
-    is_empty = squares < torch.finfo(squares.dtype).tiny
-    loud = squares.masked_fill(squares == torch.inf, torch.nan)
-    return loud.masked_fill(is_empty, torch.inf).unsqueeze(-1)
+    """Makes ``squares`` a divisor of a last axis, whose quotient is 0 where they are."""
+    return squares.masked_fill(squares < torch.finfo(squares.dtype).tiny, torch.inf).unsqueeze(-1)
 
 
 def _root(values: Tensor) -> Tensor:
