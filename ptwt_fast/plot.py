@@ -83,6 +83,11 @@ def scalogram(
     count = values.shape[1]
     cone = None
     if wavelet is not None:
+        if sampling_period is None:
+            raise ValueError(
+                "sampling_period must be given with wavelet, since it places the cone among the "
+                "frequencies: pass the one that cwt was given, or 1 and unit='samples' if none was"
+            )
         cone = cone_of_influence((count - 1) * hop + 1, wavelet, period, hop=hop)
 
     rows, order = np.unique(rows, return_index=True)

@@ -144,6 +144,7 @@ def test_a_flat_thin_mosaic_shows_no_rounding_errors_and_keeps_its_labels_apart(
 def test_bad_input_draws_nothing():
     for message, call in {
         r"\(scales, time\), got \(3, 2, 9\)": lambda: plot.scalogram(np.ones((3, 2, 9)), [1, 2, 3]),
+        "must be given with wavelet": lambda: plot.scalogram(np.ones((1, 9)), [1], wavelet="morl"),
         "3 positive numbers": lambda: plot.scalogram(np.ones((3, 9)), [1, 2]),
         r"2\^level rows": lambda: plot.packets(np.ones((3, 9))),
         "between 1 and 36 .* got 37": lambda: plot.packets(np.ones((4, 9)), length=37),

@@ -11,28 +11,44 @@ from typing import Any, Final
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-# The tolerance admits taps that were copied from a table with four digits.
+from .._runtime.dtypes import flipped
+
+# This tolerance admits taps that were copied from a table with four digits.
 _TOLERANCE: Final = 1e-3
+# This one is for recognising a wavelet at all, and also admits dmey's table and bfloat16.
+_PATTERN_TOLERANCE: Final = 0.02
 
 
-def check_aligned(banks: NDArray[Any], *, decimated: bool) -> None:
-    """Refuses misaligned banks. ``banks`` has the shape ``(count, 4, F)``."""
-    dec_lo, dec_hi, rec_lo, rec_hi = banks.swapaxes(0, 1)
-    # Nearly all banks end here, since they either have the pattern's middle or are no wavelets.
-    own, crossed = (dec_lo[:, ::-1] * rec_lo).sum(-1), (dec_lo[:, ::-1] * rec_hi).sum(-1)
-    other = (dec_hi[:, ::-1] * rec_hi).sum(-1)
-    misfit = abs(own - 1) + abs(other - 1) + abs(crossed)
-    for bank in banks[(misfit > _TOLERANCE) & (abs(dec_hi.sum(-1)) < _TOLERANCE)]:
-        if fault := _misalignment(bank, decimated):
-            raise ValueError(
-                f"the filters of wavelet are misaligned, so this would not invert the transform: "
-                f"{fault}. Move the zeros that fill each filter to {bank.shape[-1]} taps, as in "
-                "Wavelet('bior2.2').filter_bank. Filters of odd length got their zero at the end; "
-                "they may need it in front."
-            )
+def is_misaligned(banks: Any, decimated: bool) -> Any:
+    """Whether any of the banks ``(..., 4, F)`` is misaligned, as an array or a tensor like them."""
+    length, xp = banks.shape[-1], torch if isinstance(banks, Tensor) else np
+    # The axes are the band of analysis, that of synthesis, half the index, and the index' parity.
+    responses = abs(_responses(banks)).reshape(*banks.shape[:-2], 2, 2, length, 2)
+    peaks = xp.amax(responses, -2)
+    # Of the indices of one parity, one holds a 1 and all others hold 0.
+    has_pattern = (abs(peaks - 1) + responses.sum(-2) - peaks < _PATTERN_TOLERANCE).any(-1)
+    has_no_leak = abs(banks[..., 1, :].sum(-1)) < _PATTERN_TOLERANCE
+    is_wavelet = has_pattern[..., 0, 0] & has_pattern[..., 1, 1] & has_no_leak
+
+    middles = responses[..., length // 2 - 1, 1]
+    is_off = abs(middles[..., 0, 0] + middles[..., 1, 1] - 2) > 2 * _PATTERN_TOLERANCE
+    # Without decimation there are no aliases that the two bands must cancel.
+    if decimated:
+        is_zero = peaks[..., 0, 1, :] < _PATTERN_TOLERANCE
+        is_off = is_off | (is_zero[..., 0] & ~is_zero[..., 1])
+    return (is_wavelet & is_off).any()
+
+
+def error(filter_length: int) -> ValueError:
+    return ValueError(
+        "the filters of wavelet are misaligned, so this would not invert the transform: the two "
+        f"filters of each band together must delay a signal by {filter_length - 1} samples, and "
+        "the high-pass filters must not lie one sample off the low-pass filters. Move the zeros "
+        f"that fill each filter to {filter_length} taps, as in Wavelet('bior2.2').filter_bank. "
+        "Filters of odd length got their zero at the end; they may need it in front."
+    )
 
 
 def completed(filters: Tensor) -> Tensor:
@@ -62,25 +78,18 @@ def completed(filters: Tensor) -> Tensor:
     return torch.where(is_in_front.unsqueeze(-1), in_front, at_end)
 
 
-def _misalignment(bank: NDArray[Any], decimated: bool) -> str | None:
-    dec_lo, dec_hi, rec_lo, rec_hi = bank
-    low, high = _delays(np.convolve(dec_lo, rec_lo)), _delays(np.convolve(dec_hi, rec_hi))
-    if not low or not high:
-        return None
-    wanted = len(dec_lo) - 1
-    if wanted not in low or wanted not in high:
-        return (
-            f"the two low-pass filters together delay a signal by {low[0]} samples and the two "
-            f"high-pass filters by {high[0]}, where both must delay it by {wanted}"
-        )
-    # Without decimation there are no aliases that the two bands must cancel.
-    crossed = abs(np.convolve(dec_lo, rec_hi))
-    if decimated and crossed[0::2].max() < _TOLERANCE < crossed[1::2].max():
-        return "the high-pass filters lie one sample off the low-pass filters"
-    return None
+def correlate(first: Tensor, second: Tensor) -> Tensor:
+    """NumPy's full correlation, along the last axis of a batch."""
+    length = second.shape[-1]
+    windows = torch.nn.functional.pad(first, (length - 1, length - 1)).unfold(-1, length, 1)
+    return (windows * second.unsqueeze(-2)).sum(-1)
 
 
-def _delays(response: NDArray[Any]) -> list[int]:
-    """The indices at which the response is 1 or -1, and is 0 at every even distance from there."""
-    ones = np.flatnonzero(abs(abs(response) - 1) < _TOLERANCE)
-    return [int(i) for i in ones if (abs(response[i % 2 :: 2]) > _TOLERANCE).sum() == 1]
+def _responses(banks: Any) -> Any:
+    """Each decomposition filter convolved with each reconstruction filter: ``(..., 2, 2, 2 F)``."""
+    if isinstance(banks, Tensor):
+        found = correlate(banks[..., :2, None, :], flipped(banks[..., None, 2:, :]))
+        return torch.nn.functional.pad(found, (0, 1))
+    # Taps that are not finite give NaN, which has no pattern.
+    spectra = np.fft.rfft(np.where(np.isfinite(banks), banks, np.nan), 2 * banks.shape[-1])
+    return np.fft.irfft(spectra[..., :2, None, :] * spectra[..., None, 2:, :])

@@ -4,10 +4,14 @@ For an array that is the last axis. A DataFrame usually holds a signal in each c
 last axis would mix unrelated signals. Functions that PyWavelets has too keep to its rule instead.
 """
 
+from collections.abc import Sequence
 from typing import Any, Final
 
 import numpy as np
+import torch
 from torch import Tensor
+
+from .default_level import SHORT_AXIS, check_not_short
 
 # These are pandas' names for labels that are times, but for which NumPy has no dtype.
 _TIME_LABELS: Final = ("period", "datetime", "date", "time", "timedelta")
@@ -40,6 +44,14 @@ def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
         f"{name} must be given for a {type(data).__name__}, unless its index alone holds times: "
         f"pass {name}=0 if each column is a signal, or {name}=1 if each row is one"
     )
+
+
+def check_default_axis(given: Any, shape: Sequence[int], chosen: Any = -1) -> None:
+    """Refuses ``chosen`` if it is a batch's default axis, and so short that it holds channels."""
+    # A check of the length would narrow the range of lengths that an exported program takes.
+    is_checked = is_default(given) and len(shape) > 1 and not torch.compiler.is_exporting()
+    if is_checked and 0 < shape[chosen] <= SHORT_AXIS:
+        check_not_short(shape, [chosen % len(shape)], "axes", f"pass axes={chosen}")
 
 
 def _holds_times(labels: Any) -> bool:

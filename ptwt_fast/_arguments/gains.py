@@ -17,7 +17,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._runtime.torch_private import constant
+from .._runtime.torch_private import constant, is_plain
+from . import alignment
 from .per_axis import per_axis
 from .wavelets import FilterBank, Wavelet, Wavelets, tap_tensor, taps_of
 
@@ -62,27 +63,34 @@ def fixed_leak(wavelet: Wavelet) -> float:
 def check_stable(wavelet: Wavelets, axis_count: int) -> None:
     """Refuses a basis in which thresholds add more error than they remove.
 
-    The taps of a ``FilterBank`` are not read, which would wait for their device.
+    A ``FilterBank`` is left to ``checked_stability``.
     """
     for entry in per_axis("wavelet", wavelet, axis_count):
-        if isinstance(entry, FilterBank):
-            continue
-        factor = _amplification(entry)
-        if factor > _MAX_AMPLIFICATION:
-            raise ValueError(
-                f"wavelet {entry if isinstance(entry, str) else entry.name!r} amplifies what "
-                f"thresholds change, {factor:.0f} times at level {_JUDGED_LEVEL} where at most "
-                f"{_MAX_AMPLIFICATION:.0f} is allowed: take an orthogonal wavelet such as 'sym4', "
-                "or a nearly orthogonal one such as 'bior4.4'"
-            )
+        if not isinstance(entry, FilterBank):
+            name = entry if isinstance(entry, str) else entry.name
+            _check_amplification(f"wavelet {name!r}", _amplification(entry))
 
 
-def is_unstable(bank: FilterBank, data: Tensor, axes: Sequence[int]) -> Tensor:
-    """The test of ``check_stable`` for each filter of a bank, on its device."""
+def checked_stability(bank: FilterBank, data: Tensor, axes: Sequence[int]) -> Tensor:
+    """1 for each filter of a bank that passes the test of ``check_stable``.
+
+    One that fails is refused. Where the host cannot read the taps without waiting, it gives NaN.
+    """
     pairs = [tap_tensor(bank, data, axes, analysis=each).detach() for each in (True, False)]
     down, up = [_gains_of_tensor(pair, _JUDGED_LEVEL)[-1][1] for pair in pairs]
-    unstable: Tensor = down * up > _MAX_AMPLIFICATION
-    return unstable
+    factors = down * up
+    if factors.is_cpu and is_plain(factors) and factors.numel():
+        _check_amplification("wavelet", float(factors.max()))
+    return torch.where(factors > _MAX_AMPLIFICATION, torch.nan, 1.0)
+
+
+def _check_amplification(subject: str, factor: float) -> None:
+    if factor > _MAX_AMPLIFICATION:
+        raise ValueError(
+            f"{subject} amplifies what thresholds change, {factor:.0f} times at level "
+            f"{_JUDGED_LEVEL} where at most {_MAX_AMPLIFICATION:.0f} is allowed: take an "
+            "orthogonal wavelet such as 'sym4', or a nearly orthogonal one such as 'bior4.4'"
+        )
 
 
 @constant
@@ -116,7 +124,7 @@ def _gains_of_numbers(taps: tuple[float, ...], levels: int) -> Gains:
 
 
 def _gains_of_tensor(pair: Tensor, levels: int) -> Gains:
-    return _gains(pair, levels, _correlate)
+    return _gains(pair, levels, alignment.correlate)
 
 
 def _gains(pair: Any, levels: int, correlate: Callable[[Any, Any], Any]) -> Gains:
@@ -135,10 +143,3 @@ def _gains(pair: Any, levels: int, correlate: Callable[[Any, Any], Any]) -> Gain
         noise = correlate(noise, low)[..., ::2]
         gains.append(((noise * low).sum(-1) ** 0.5, (noise * high).sum(-1) ** 0.5))
     return gains
-
-
-def _correlate(first: Tensor, second: Tensor) -> Tensor:
-    """NumPy's full correlation, along the last axis of a batch."""
-    length = second.shape[-1]
-    windows = torch.nn.functional.pad(first, (length - 1, length - 1)).unfold(-1, length, 1)
-    return (windows * second.unsqueeze(-2)).sum(-1)

@@ -1,21 +1,17 @@
 """Wavelets as the taps of a cascade: values for names and Wavelets, tensors for FilterBanks."""
 
 import difflib
-import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple, TypeAlias
 
-import numpy as np
 import pywt
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from .._ops import sharding
 from .._runtime.dtypes import accumulation_dtype, flipped
-from .._runtime.torch_private import may_skip_dispatcher
 from . import alignment
 from .limits import MAX_TAPS
 
@@ -33,9 +29,6 @@ _OTHER_NAMES: Final = {
     "meyer": "dmey",
     "meyr": "dmey",
 }
-# A wavelet keeps energy if it gains or loses at most this share at any frequency. That admits dmey,
-# and no biorthogonal wavelet but Haar's.
-_ENERGY_TOLERANCE: Final = 0.02
 
 
 class FilterBank(NamedTuple):
@@ -78,16 +71,6 @@ class AnyBank:
     filter_length: int
 
 
-class _Snapshot(NamedTuple):
-    """The present values of a FilterBank, in a form that can be the key of a cache."""
-
-    filters: tuple[tuple[tuple[int, ...], bytes], ...]  # each one's shape, and its taps in float64
-    chooses_its_zeros: bool
-
-
-_Readable: TypeAlias = str | pywt.Wavelet | _Snapshot
-
-
 def taps_of(wavelet: Any) -> Taps:
     if isinstance(wavelet, str):
         name = wavelet.lower()
@@ -115,7 +98,7 @@ def taps_of(wavelet: Any) -> Taps:
 def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis: bool) -> Tensor:
     """One pair of filters of a checked bank, in the form that a cascade of ``data`` reads."""
     pair = slice(0, 2) if analysis else slice(2, 4)
-    if _chooses_its_zeros(bank):
+    if chooses_its_zeros(bank):
         filters = _stacked(bank, FilterBank._fields, data, axes)
         stacked = alignment.completed(filters)[..., pair, :].contiguous()
     else:
@@ -125,80 +108,8 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
     return flipped(stacked) if analysis else stacked
 
 
-def check_aligned(wavelet: Wavelet, *, decimated: bool = True) -> None:
-    """Refuses a checked wavelet for a synthesis if the host can see that it is misaligned."""
-    if isinstance(wavelet, str) or torch.compiler.is_dynamo_compiling():
-        return
-    # A caller that has only one pair of filters gives it twice.
-    if isinstance(wavelet, FilterBank) and wavelet.dec_lo is wavelet.rec_lo:
-        return
-    if (readable := _readable(wavelet)) is not None:
-        _check_aligned(readable, decimated)
-
-
-def check_fixed_aligned(wavelets: Sequence[Wavelet], *, decimated: bool = True) -> None:
-    """Checks each ``Wavelet``. A FilterBank may change, so it is checked when its taps are read."""
-    for wavelet in wavelets:
-        if isinstance(wavelet, pywt.Wavelet):
-            check_aligned(wavelet, decimated=decimated)
-
-
-def keeps_energy(wavelet: Wavelet) -> bool:
-    """Whether the stationary bands share out a signal's energy, as an orthogonal wavelet's do.
-
-    The taps decide, since a Wavelet's flag is false for a custom one, and lost in a pickle. Banks
-    that are being trained, or that the host cannot read, are given the benefit of the doubt.
-    """
-    if isinstance(wavelet, FilterBank) and any(taps.requires_grad for taps in wavelet):
-        return True
-    readable = _readable(wavelet)
-    return readable is None or _keeps_energy(readable)
-
-
-# A judgement takes as long as a small transform, so the last ones are kept.
-@functools.lru_cache(maxsize=64)
-def _check_aligned(wavelet: _Readable, decimated: bool) -> None:
-    alignment.check_aligned(_filters(wavelet), decimated=decimated)
-
-
-@functools.lru_cache(maxsize=64)
-def _keeps_energy(wavelet: _Readable) -> bool:
-    pairs = _filters(wavelet)[:, :2]
-    gains = (abs(np.fft.rfft(pairs, 2 * pairs.shape[-1])) ** 2).mean(-2)
-    return bool((abs(gains - 1) < _ENERGY_TOLERANCE).all())
-
-
-def _readable(wavelet: Wavelet) -> _Readable | None:
-    """The wavelet in a form whose taps the host can read and hash.
-
-    That is None for a bank that is being traced, or that lies on a GPU, for which the host would
-    have to wait.
-    """
-    if not isinstance(wavelet, FilterBank):
-        return wavelet
-    if not (all(taps.is_cpu for taps in wavelet) and may_skip_dispatcher(wavelet)):
-        return None
-    values = [taps.detach().double().numpy() for taps in wavelet]
-    return _Snapshot(tuple([(v.shape, v.tobytes()) for v in values]), _chooses_its_zeros(wavelet))
-
-
-def _filters(wavelet: _Readable) -> NDArray[Any]:
-    """The completed filters of each bank that the wavelet holds: ``(count, 4, F)``."""
-    if not isinstance(wavelet, _Snapshot):
-        named = pywt.Wavelet(wavelet) if isinstance(wavelet, str) else wavelet
-        return np.array([named.filter_bank])
-    filters = [np.frombuffer(values).reshape(shape) for shape, values in wavelet.filters]
-    length = filters[0].shape[-1]
-    try:
-        banks = np.stack(np.broadcast_arrays(*filters), -2).reshape(-1, 4, length)
-    except ValueError:
-        return np.empty((0, 4, length))  # tap_tensor says which shape is wrong, if it reads it.
-    if wavelet.chooses_its_zeros:
-        return alignment.completed(torch.from_numpy(banks)).numpy()
-    return np.pad(banks, ((0, 0), (0, 0), (0, 1))) if length % 2 else banks
-
-
-def _chooses_its_zeros(bank: FilterBank) -> bool:
+def chooses_its_zeros(bank: FilterBank) -> bool:
+    """Whether the filters are completed by ``alignment.completed``, and not just at their end."""
     # The zeros of a bank that is being trained must not jump from one step to the next.
     return bank.dec_lo.shape[-1] % 2 == 1 and not any([taps.requires_grad for taps in bank])
 

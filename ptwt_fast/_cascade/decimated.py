@@ -13,7 +13,8 @@ from .._arguments.integers import Axes
 from .._arguments.modes import SMOOTH, Modes
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
-from .._arguments.wavelets import FilterBank, Wavelets, check_aligned, tap_tensor
+from .._arguments.verdicts import checked_synthesis
+from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
@@ -116,9 +117,9 @@ def tap_tensors_of(
     """The extras of a cascade's map: a tap tensor for each axis whose wavelet is a FilterBank."""
 
     def of(bank: FilterBank) -> Tensor:
-        if not analysis:
-            check_aligned(bank, decimated=cascade.start_level is None)
-        return tap_tensor(bank, data, cascade.axes, analysis=analysis)
+        taps = tap_tensor(bank, data, cascade.axes, analysis=analysis)
+        is_decimated = cascade.start_level is None
+        return taps if analysis else checked_synthesis(bank, taps, decimated=is_decimated)
 
     if isinstance(wavelet, FilterBank):
         return [of(wavelet)] * len(cascade.axes)

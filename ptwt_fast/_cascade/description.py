@@ -11,8 +11,9 @@ from .._arguments.integers import Axes, checked_level, max_level, resolve_axes
 from .._arguments.limits import MAX_LEVELS
 from .._arguments.modes import CODES, Modes, is_periodized, mode_code, synthesis_mode
 from .._arguments.per_axis import per_axis
+from .._arguments.verdicts import check_fixed_aligned
 from .._arguments.warn import warn
-from .._arguments.wavelets import AnyBank, FilterBank, Wavelets, check_fixed_aligned, taps_of
+from .._arguments.wavelets import AnyBank, FilterBank, Wavelets, taps_of
 from .._runtime.torch_private import is_jit_tracing
 from .cascade import Cascade, band_shapes
 from .schema import check_lengths

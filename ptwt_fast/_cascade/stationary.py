@@ -11,8 +11,9 @@ from .._arguments.integers import Axes
 from .._arguments.limits import MAX_STATIONARY_LEVELS
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
+from .._arguments.verdicts import check_fixed_aligned, keeps_energy
 from .._arguments.warn import warn
-from .._arguments.wavelets import Wavelets, check_fixed_aligned, keeps_energy, taps_of
+from .._arguments.wavelets import Wavelets, taps_of
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade

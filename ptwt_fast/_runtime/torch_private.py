@@ -6,7 +6,8 @@ The others only save time, and the public function takes their place.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -38,6 +39,8 @@ _dispatch_mode_count = _find("_C._len_torch_dispatch_stack")
 _has_storage = _find("_C._has_storage")
 _is_zero_tensor = _find("Tensor._is_zerotensor")
 _find("autograd.forward_ad._current_level")
+_find("Tensor._version")
+_find("Tensor._base")
 
 # torch.jit.is_tracing reaches this through two more calls, which a small transform would notice.
 is_jit_tracing = _find("_C._is_tracing", is_needed=False) or torch.jit.is_tracing
@@ -104,6 +107,21 @@ def is_plain(*tensors: Tensor) -> bool:
     return may_skip_dispatcher(tensors) and not (
         torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
     )
+
+
+def stamp_of(tensor: Tensor, *, with_version: bool) -> Hashable:
+    """What is equal for views of the same values, and does not keep their memory alive.
+
+    The version counts the edits in place. It misses those made through ``.data`` or NumPy, and
+    those of inference tensors, so no result may be kept under a stamp: only the verdict of a check.
+    """
+    version = tensor._version if with_version and not tensor.is_inference() else None
+    return weakref.ref(tensor.untyped_storage()), tensor.data_ptr(), tensor.shape, version
+
+
+def is_computed(tensor: Tensor) -> bool:
+    """Whether autograd has recorded how the tensor was made, other than as a view."""
+    return (tensor if tensor._base is None else tensor._base).grad_fn is not None
 
 
 def unpack_dual(tensor: Tensor) -> Any:

@@ -14,6 +14,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
+from .._arguments.verdicts import take_as_aligned
 from .._arguments.wavelets import FilterBank
 from .._runtime.dtypes import flipped
 
@@ -27,7 +28,7 @@ def filter_bank(angles: Tensor) -> FilterBank:
     rec_lo = _low_pass(angles)
     dec_lo = flipped(rec_lo)
     rec_hi = torch.stack([dec_lo[..., 0::2], -dec_lo[..., 1::2]], -1).flatten(-2)
-    return FilterBank(dec_lo, flipped(rec_hi), rec_lo, rec_hi)
+    return take_as_aligned(FilterBank(dec_lo, flipped(rec_hi), rec_lo, rec_hi))
 
 
 def angles_of(rec_lo: Tensor) -> Tensor:

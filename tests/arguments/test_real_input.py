@@ -72,16 +72,35 @@ def test_the_values_of_a_nullable_table():
     assert_close(ptwt_fast.dwt(objects, "haar"), pywt.dwt(table.to_numpy(), "haar"))
 
 
+@pytest.mark.parametrize("channels", [1, 2, 4])
+def test_a_default_axis_of_channels_is_refused(channels):
+    data = np.ones((16, channels))
+    for call in (
+        lambda **axes: ptwt_fast.wpdec(data, "haar", **axes),
+        lambda **axes: ptwt_fast.modwt(data, "haar", **axes),
+        lambda **axes: ptwt_fast.imodwt([data, data], "haar", **axes),
+    ):
+        with pytest.raises(ValueError, match=r"say with axes= where time .* pass axes=-1"):
+            call()
+        assert np.isfinite(call(axes=-1)).all()
+
+
+def test_modwt_takes_at_least_one_level():
+    bands = ptwt_fast.modwt(SIGNAL, "sym8")
+    assert len(bands) == 2
+    assert_close(ptwt_fast.imodwt(bands, "sym8"), SIGNAL, scale=100)
+
+
 def test_a_table_is_transformed_down_its_times():
     pandas = pytest.importorskip("pandas")
     values = SIGNAL.reshape(8, 2)
     table = pandas.DataFrame(values, pandas.date_range("2020", periods=8))
-    assert_close(ptwt_fast.wpdec(table, "db2"), ptwt_fast.wpdec(values, "db2", axes=0))
+    assert_close(ptwt_fast.wpdec(table, "db2", axes=0), ptwt_fast.wpdec(values, "db2", axes=0))
 
     bands = ptwt_fast.modwt(table, "haar", 2)
     assert_close([band.to_numpy() for band in bands], ptwt_fast.modwt(values, "haar", 2, 0))
     assert_close(ptwt_fast.imodwt([bands[0].to_numpy(), *bands[1:]], "haar"), values)
-    assert_close(ptwt_fast.modwt(table, "haar", 1, -1), ptwt_fast.modwt(values, "haar", 1))
+    assert_close(ptwt_fast.modwt(table, "haar", 1, -1), ptwt_fast.modwt(values, "haar", 1, -1))
 
     stream = ptwt_fast.StreamingMODWT("haar", 1)
     low = pandas.concat([stream(chunk)[0] for chunk in (table[:3], table[3:])])
@@ -89,6 +108,7 @@ def test_a_table_is_transformed_down_its_times():
 
     unlabelled = pandas.DataFrame(values)
     for call in (
+        lambda: ptwt_fast.wpdec(table, "haar"),
         lambda: ptwt_fast.wpdec(unlabelled, "haar"),
         lambda: ptwt_fast.modwt(unlabelled, "haar"),
         lambda: ptwt_fast.imodwt([unlabelled] * 2, "haar"),

@@ -30,13 +30,12 @@ def test_tensors_and_arrays_equal_pywavelets(device, mode, axes, dtype):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_every_dtype_is_kept(device, mode):
+def test_every_dtype_is_kept_where_it_holds_the_result(device, mode):
     for dtype in ["u1", "u2", "u4", "u8", "i1", "i8", "f2", "f4", "c8"]:
         data = np.array([[40, 41, 43], [44, 42, 45]], dtype)
-        if dtype[0] == "u" and mode == "antisymmetric":
-            wanted = pywt.pad(data.astype("i8"), 2, mode).astype(dtype)
-        else:
-            wanted = pywt.pad(data.astype("c16"), 2, mode).real.astype(dtype)
+        is_widened = dtype[0] in "ui" and mode in ("smooth", "antisymmetric", "antireflect")
+        kept = np.result_type(dtype, "i8") if is_widened else dtype
+        wanted = pywt.pad(data.astype("c16"), 2, mode).real.astype(kept)
         np.testing.assert_array_equal(ptwt_fast.pad(data, 2, mode), wanted, strict=True)
         padded = ptwt_fast.pad(torch.from_numpy(data).to(device), 2, mode)
         np.testing.assert_array_equal(padded.cpu().numpy(), wanted, strict=True)
@@ -70,6 +69,16 @@ def test_a_wide_border_takes_little_memory_beside_the_result(mode):
         assert padded.nbytes <= tracemalloc.get_traced_memory()[1] < 1.5 * padded.nbytes
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("mode", ["smooth", "antireflect", "antisymmetric"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.uint64])
+def test_integers_do_not_wrap_around(mode, dtype):
+    data = np.array([10, 100, 125], dtype)
+    expected = pywt.pad(data.astype(float), 2, mode).tolist()
+    for each in data, torch.from_numpy(data):
+        assert ptwt_fast.pad(each, 2, mode).tolist() == expected
+        assert ptwt_fast.pad(each, 2, "reflect").dtype == each.dtype
 
 
 def test_large_integers_and_masks_are_exact():

@@ -59,6 +59,30 @@ def test_nor_do_straight_lines_and_stripes(dtype, wavelet):
     assert estimate_sigma(image.astype(dtype), wavelet, axes=None) == pytest.approx(1, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("wavelet", "burst"), [("db2", 8), ("db2", 64), ("sym8", 16), ("sym8", 33)]
+)
+def test_nor_do_the_borders_of_bursts(wavelet, burst):
+    signal = noise(2**16) * (np.arange(2**16) % (4 * burst) < burst)
+    assert estimate_sigma(signal, wavelet) == pytest.approx(1, rel=0.08)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("wavelet", ["haar", "sym4"])
+def test_flat_regions_do_not_dilute_the_thresholds(dtype, wavelet):
+    clean = pywt.data.camera()[256:, :256]
+    noisy = (clean + 20 * noise(256, 256)).astype(dtype)
+    saturated = np.concatenate([np.full((384, 256), 255, dtype), noisy])
+    alone, beside = [denoise(x, wavelet, level=3, axes=None)[-240:] for x in (noisy, saturated)]
+    assert rms(beside - clean[16:]) < 1.02 * rms(alone - clean[16:])
+
+
+def test_whole_numbers_agree_with_scikit_image():
+    image = pywt.data.camera()[::2, ::2] + (3 * noise(256, 256)).round()
+    expected = restoration.denoise_wavelet(image / 1024, wavelet="haar")
+    assert_close(denoise(image / 1024, "haar", axes=None), expected)
+
+
 def test_faint_noise_on_a_large_offset_counts():
     pressure = (101325 + 0.1 * noise(8000)).astype(np.float32)
     assert estimate_sigma(pressure) == pytest.approx(0.1, rel=0.06)
@@ -145,7 +169,11 @@ def test_only_bases_that_amplify_are_refused():
             with pytest.raises(ValueError, match="amplifies what thresholds change"):
                 shrink(signal, wavelet, 1)
         assert_close(shrink(signal, name, 0, level=1), signal)
-        assert np.isnan(denoise(signal, filter_bank(name))).all()
+        with pytest.raises(ValueError, match="amplifies what thresholds change, 42 times"):
+            denoise(signal, filter_bank(name))
+        # Here the host cannot read the taps, as on a GPU.
+        batched = torch.vmap(lambda row, name=name: denoise(row, filter_bank(name)))
+        assert batched(torch.tensor(signal)[None]).isnan().all()
 
 
 def test_every_orthogonal_family_agrees_with_scikit_image():

@@ -30,7 +30,8 @@ def statistics_of(bands, stats=ALL):
     table = np.stack(rows, -2).astype(np.float64)
     if "relative_energy" in stats:
         column = table[..., stats.index("relative_energy")]
-        column /= column.sum(-1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            column /= column.sum(-1, keepdims=True)
     return table
 
 

@@ -182,8 +182,10 @@ def test_deep_periodization_requires_the_shape(length, level):
             tree[node.path] = node.data
         return tree
 
-    with pytest.raises(ValueError, match="zeros of the signal's shape"):
-        filled(None).reconstruct()
+    theirs = pywt.WaveletPacket(None, *arguments, level)
+    for node in filled(None).get_level(level):
+        theirs[node.path] = node.data
+    assert_close(filled(None).reconstruct(), theirs.reconstruct())
     assert_close(filled(np.zeros(length)).reconstruct(), signal)
 
 

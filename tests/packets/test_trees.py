@@ -57,6 +57,23 @@ def test_reading_a_missing_node_keeps_the_edits_beside_it(read):
     assert_close(tree.decompose()[0]["a"].data, pywt.wavedec(signal, "haar", level=2)[0])
 
 
+@pytest.mark.parametrize(("name", "shape", "axes", "parts"), TREES)
+def test_an_edit_of_an_inner_node_is_not_lost(name, shape, axes, parts):
+    data, path = np.random.default_rng(0).normal(size=shape), parts[-1]
+    shallow, assigned, scaled, emptied = trees = [
+        getattr(ptwt_fast, name)(data, "db2", "zero", 2, axes) for _ in range(4)
+    ]
+    for tree in trees[1:]:
+        tree.get_level(2)
+    shallow[path] = assigned[path] = np.zeros_like(shallow[path].data)
+    scaled[path].data *= 0
+    assert_close([assigned.reconstruct(), scaled.reconstruct()], [shallow.reconstruct()] * 2)
+    assert not assigned[2 * path].data.any()
+    emptied[path] = None
+    assert_close(emptied.reconstruct(update=True), data)
+    assert len(emptied.get_leaf_nodes()) == len(parts) ** 2
+
+
 @pytest.mark.usefixtures("_reading_keeps_siblings")
 @pytest.mark.parametrize("as_kind", [torch.tensor, np.array])
 @pytest.mark.parametrize(("name", "shape", "axes", "parts"), TREES)
@@ -76,6 +93,9 @@ def test_any_history_of_edits_gives_pywavelets_tree(name, shape, axes, parts, as
                 assert_close(ours[path].data, theirs[path].data, scale=1)
             elif action == "scale":
                 ours[path], theirs[path] = 3 * ours[path].data, 3 * theirs[path].data
+                # PyWavelets keeps the subnodes of the earlier data.
+                for part in parts:
+                    theirs[path]._set_node(part, None)
             elif action == "delete":
                 del ours[path], theirs[path]
             elif action == "level":

@@ -14,7 +14,8 @@ from ..._arguments.integers import axes_tuple, checked_level, sizes
 from ..._arguments.modes import Modes, synthesis_mode
 from ..._arguments.operands import operand, run_on
 from ..._arguments.per_axis import is_per_axis, per_axis
-from ..._arguments.wavelets import Wavelets, check_fixed_aligned, taps_of
+from ..._arguments.verdicts import check_fixed_aligned
+from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade import description
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import band_keys, to_triple

@@ -39,13 +39,16 @@ def pad(x: Array, pad_widths: Any, mode: Mode) -> Array:
 
     ``pad_widths`` is one width, one pair ``(before, after)``, or a pair for each axis. They may
     exceed the size of ``x``. Periodization first repeats the last sample of each odd axis, even one
-    with widths of 0. The dtype is kept, so integers may wrap around where a mode extrapolates.
+    with widths of 0. The dtype is kept, but in the modes that negate or extrapolate, integers
+    become int64 (and uint64 becomes float64), so that they do not wrap around.
     """
     data, code = arrays.as_array("x", x), mode_code(mode)
     if code in _COMPUTING_MODES and data.dtype == (
         torch.bool if isinstance(data, Tensor) else bool
     ):
         raise TypeError(f"x must hold numbers that can be negated in mode {mode!r}, got bool")
+    if code in _COMPUTING_MODES:
+        data = _with_room(data)
     sides = []
     for axis, (before, after) in enumerate(_widths(pad_widths, data.ndim)):
         length = data.shape[axis]
@@ -73,6 +76,16 @@ def pad(x: Array, pad_widths: Any, mode: Mode) -> Array:
     else:
         padded = _pad_tensor(tensor, sides)
     return arrays.like(x, [padded])[0]
+
+
+def _with_room(data: Array) -> Array:
+    """Integers in a dtype that also holds their negatives and their differences."""
+    if not isinstance(data, Tensor):
+        is_integer = data.dtype.kind in "iu"
+        return data.astype(np.result_type(data.dtype, np.int64), copy=False) if is_integer else data
+    if data.is_floating_point() or data.is_complex():
+        return data
+    return data.double() if data.dtype == torch.uint64 else data.long()
 
 
 def _pad_tensor(tensor: Tensor, sides: list[_Sides]) -> Tensor:

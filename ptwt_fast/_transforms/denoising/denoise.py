@@ -4,15 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
-import torch
 from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
-from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, is_default
-from ..._arguments.default_level import check_not_short
-from ..._arguments.gains import check_stable, is_unstable, noise_gains
+from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, check_default_axis
+from ..._arguments.gains import check_stable, checked_stability, noise_gains
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
 from ..._arguments.per_axis import per_axis
@@ -45,11 +43,9 @@ def estimate_sigma(
     half types.
     """
     signal = arrays.to_tensor("data", data)
-    chosen = axes_tuple(axis_for(data, axes, "axes"))
-    cascade = cascade_of(wavelet, mode, chosen, signal.shape, 1, warn_if_deep=False)
-    # A check of the length would narrow the range of lengths that an exported program takes.
-    if is_default(axes) and signal.ndim > 1 and not torch.compiler.is_exporting():
-        check_not_short(signal.shape, cascade.axes, "axes", f"pass axes={cascade.axes[0]}")
+    chosen = axis_for(data, axes, "axes")
+    cascade = cascade_of(wavelet, mode, axes_tuple(chosen), signal.shape, 1, warn_if_deep=False)
+    check_default_axis(axes, signal.shape, chosen)
     return arrays.like(data, [sigma_of(signal, wavelet, cascade)])[0]
 
 
@@ -98,11 +94,10 @@ def _in_each_band(
     axes = cascade.axes
     wavelets = per_axis("wavelet", wavelet, len(axes))
     gains = [noise_gains(each, cascade.levels, signal, axes) for each in wavelets]
-    # To refuse a bank, the host would wait for its device. So an unstable one gives NaN.
     start: Any = 1.0
     for each in wavelets:
         if isinstance(each, FilterBank):
-            start = start * torch.where(is_unstable(each, signal, axes), torch.nan, 1.0)
+            start = start * checked_stability(each, signal, axes)
 
     values = []
     for level in reversed(range(cascade.levels)):

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import torch
 from torch import Tensor
 
 from ..._arguments.per_axis import per_axis
+from ..._arguments.verdicts import check_fixed_aligned
 from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade.cascade import Cascade
 from ..._cascade.decimated import decompose, reconstruct
@@ -18,7 +20,14 @@ from ..._runtime.strides import result_format
 from ..._runtime.torch_private import is_plain
 from .arguments import PerSample
 from .native import fused_shrink
+from .noise import FLAT_SHARE
 from .rules import RULES
+
+# A flat detail is below the first of these shares of the approximation's peak, which covers
+# rounding and the leak of the symlets' tables. It is also below the second share of sigma, as noise
+# seldom is.
+_FLAT_OF_PEAK: Final = {torch.float32: 1e-6, torch.float64: 1e-10}
+_FLAT_OF_SIGMA: Final = 0.01
 
 
 @dataclass(eq=False)
@@ -39,10 +48,11 @@ class Shrinkage(Job):
         signal, tensors = data[0], list(thresholds)
         axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
         bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
+        rounding = _rounding_of(bands[0], axes) if self.is_bayesian else None
         for index, number in enumerate(self.numbers, 1):
             value = tensors.pop(0) if number is None else number
-            if self.is_bayesian:
-                value = _bayesian_threshold(bands[index], value, axes)
+            if rounding is not None:
+                value = _bayesian_threshold(bands[index], value, rounding, axes)
             bands[index] = _thresholded(bands[index], value, self.kind)
             if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
                 # A threshold of NaN must give NaN. The hard rule would always lose it, and the
@@ -55,7 +65,9 @@ class Shrinkage(Job):
     def native(self, backend: Backend, data: Tensors, thresholds: Tensors, /) -> Compute | None:
         if self.is_bayesian or len(self.cascade.axes) > 1:
             return None
-        taps = taps_of(per_axis("wavelet", self.wavelet, 1)[0]).synthesis
+        wavelets = per_axis("wavelet", self.wavelet, 1)
+        check_fixed_aligned(wavelets)
+        taps = taps_of(wavelets[0]).synthesis
         arguments = self.cascade, taps, self.kind, self.numbers
         return fused_shrink(backend, data[0], *arguments, thresholds)
 
@@ -92,17 +104,28 @@ def _may_have_gaps(band: Tensor) -> bool:
     return not (band.is_cpu and is_plain(band) and bool(band.sum().isfinite()))
 
 
-def _bayesian_threshold(band: Tensor, sigma: PerSample, axes: Sequence[int]) -> Tensor:
+def _rounding_of(approximation: Tensor, axes: Sequence[int]) -> Tensor:
+    """The most that a detail of a flat region can be, for each sample."""
+    peak = approximation.detach().abs().nan_to_num(0, 0).amax(tuple(axes), keepdim=True)
+    return peak * _FLAT_OF_PEAK[peak.dtype]
+
+
+def _bayesian_threshold(
+    band: Tensor, sigma: PerSample, rounding: Tensor, axes: Sequence[int]
+) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
-    # Coefficients that are NaN or infinite do not count.
+    # Coefficients that are NaN or infinite do not count, and nor do those of flat regions.
     count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
     if _may_have_gaps(band):
         is_finite = band.detach().abs() < torch.inf
         count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
         band = band.where(is_finite, 0)
+    sizes = band.detach().abs()
+    live = (sizes > rounding.clamp(max=_FLAT_OF_SIGMA * sigma)).sum(tuple(axes), keepdim=True)
+    count = torch.where(live > (1 - FLAT_SHARE) * count, count, live.clamp(min=1))
     # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
     # does not depend on the data's own unit.
-    peak = band.detach().abs().amax(tuple(axes), keepdim=True)
+    peak = sizes.amax(tuple(axes), keepdim=True)
     limits = torch.finfo(peak.dtype)
     unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
     level = (sigma / unit).clamp(max=1)

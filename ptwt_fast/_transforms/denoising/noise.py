@@ -23,6 +23,9 @@ _COMPLEX_MEDIAN: Final = math.sqrt(math.log(2))
 _ROUNDING: Final = 4
 # Even with the shortest filters, fewer neighbouring details than this are no patch of noise.
 _LEAST_PATCH: Final = 4
+# If at least this share of a band is flat, the data has flat regions. Fewer flat details also arise
+# by chance in whole numbers, such as the pixels of a photograph.
+FLAT_SHARE: Final = 0.25
 
 
 def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
@@ -39,11 +42,21 @@ def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
     is_noise = is_finite & ~_is_flat(sizes, [leak(each, signal, axes) for each in wavelets])
     finite_count, noise_count = _count(is_finite, count), _count(is_noise, count)
 
+    # A detail whose filter reaches into a flat region holds only part of the noise. Of F taps, the
+    # F / 2 - 1 details next to a flat one may do so. They are left out, if any others remain.
+    is_inner = _eroded(is_noise, [length - 1 for length in cascade.filter_lengths])
+    inner_count = _count(is_inner, count)
+    takes_all = (inner_count == 0) | (finite_count - noise_count < FLAT_SHARE * finite_count)
+    is_taken = is_inner | (is_noise & takes_all[(..., *[None] * count)])
+    taken_count = torch.where(takes_all, noise_count, inner_count)
+
     # Details that do not count are set to 0, so that they come first in the sorted order.
-    median = _median_of_largest(bands[-1].where(is_noise, 0).abs().flatten(-count), noise_count)
-    # In flat data without noise, all details that count come from its edges.
-    is_mostly_flat = finite_count > 2 * noise_count
-    median = median.masked_fill(is_mostly_flat & ~_has_patch(is_noise, cascade.filter_lengths), 0)
+    median = _median_of_largest(bands[-1].where(is_taken, 0).abs().flatten(-count), taken_count)
+    # In flat data without noise, all details that count come from its edges. An edge gives a strip
+    # that is half a filter wide, and so has no inner details.
+    widths = [max(_LEAST_PATCH + 2 - length, 1) for length in cascade.filter_lengths]
+    has_patch = _eroded(is_inner, widths).flatten(-count).any(-1)
+    median = median.masked_fill((finite_count > 2 * noise_count) & ~has_patch, 0)
     median = median.masked_fill(finite_count == 0, torch.nan)
 
     unit = _COMPLEX_MEDIAN if signal.is_complex() else _REAL_MEDIAN
@@ -77,20 +90,18 @@ def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
     return (details == 0) | (is_small & is_rounding[(..., *[None] * count)])
 
 
-def _has_patch(is_noise: Tensor, filter_lengths: Sequence[int]) -> Tensor:
-    """Whether the details that count as noise fill a box that is a filter long on each side.
-
-    An edge in flat data gives only a strip that is half as wide.
-    """
-    count = len(filter_lengths)
-    for axis, filter_length in enumerate(filter_lengths, -count):
+def _eroded(marks: Tensor, widths: Sequence[int]) -> Tensor:
+    """The marks that lie in the middle of a box full of marks, which wraps around the ends."""
+    for axis, wanted in enumerate(widths, -len(widths)):
         # A mark stays if the ``width`` places up to it all have one. Each step doubles the width.
-        width, wanted = 1, max(filter_length, _LEAST_PATCH)
+        width = 1
         while width < wanted:
             step = min(width, wanted - width)
-            is_noise = is_noise & is_noise.roll(step, axis)
+            marks = marks & marks.roll(step, axis)
             width += step
-    return is_noise.flatten(-count).any(-1)
+        if wanted > 1:
+            marks = marks.roll(-(wanted // 2), axis)
+    return marks
 
 
 def _count(marks: Tensor, axis_count: int) -> Tensor:

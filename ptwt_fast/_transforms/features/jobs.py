@@ -71,7 +71,7 @@ class Features(Job):
         if levels == 0:
             bands = [rows]
         elif self.transform == "packet":
-            bands = [wpdec(rows, self.wavelet, modes, levels)]
+            bands = [wpdec(rows, self.wavelet, modes, levels, -1)]
         elif self.transform == "modwt":
             bands = self._modwt(rows)
         else:
@@ -124,7 +124,9 @@ class Features(Job):
     def _rounding(self, signal: Tensor) -> float:
         """The most that the details of a constant have, as a share of the approximation's norm."""
         leak = fixed_leak(self.wavelet) if self.cascade.taps[0] else 0.0
-        return _ROUNDING * (torch.finfo(accumulation_dtype(signal.dtype)).eps + min(leak, _MAX_LEAK))
+        return _ROUNDING * (
+            torch.finfo(accumulation_dtype(signal.dtype)).eps + min(leak, _MAX_LEAK)
+        )
 
     def _rows(self, signal: Tensor) -> Tensor:
         return signal if self.windows is None else signal.unfold(-1, *self.windows)

@@ -6,7 +6,7 @@ CPU back end reduces bands that it is given.
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from torch import Tensor
@@ -86,7 +86,7 @@ class _TablePlan:
     """Holds the arguments of ``_native.tabulate`` that come before the addresses."""
 
     def __init__(self, *arguments: Any) -> None:
-        self._tabulate = functools.partial(_native.tabulate, *arguments)
+        self._tabulate: Callable[..., None] = functools.partial(_native.tabulate, *arguments)
         self.scratch_sizes: list[int] = []
 
     def launch(self, addresses: Sequence[int]) -> None:

@@ -21,12 +21,23 @@ Attributes = dict[str, Any]
 Path = str | tuple[str, ...]
 
 
+class _Data:
+    """The attribute ``data``. It has no ``__get__``, so a read goes straight to ``__dict__``."""
+
+    def __set__(self, node: "BaseNode", data: Array) -> None:
+        vars(node)["data"] = data
+        # The subnodes stand for the earlier data, and a reconstruction would take them instead.
+        if data is not None:
+            node._subnodes = dict.fromkeys(node._subnodes)
+
+
 class BaseNode:
     """A node of a packet tree: ``data``, and the subnodes that its bands become on demand.
 
     ``node[path]`` is a descendant, and may be assigned or deleted. A path joins the names of the
     nodes on the way, or is a tuple of them. Nodes also know their ``parent``, ``level``, ``path``,
     ``wavelet``, ``mode`` and ``axes``. The data may be a tensor, and then carries gradients.
+    New data, other than None, discards the node's subnodes.
     """
 
     __module__ = "ptwt_fast"
@@ -34,6 +45,7 @@ class BaseNode:
 
     PART_LEN: Any = None
     PARTS: Any = None
+    data: Any = _Data()
 
     def __init__(self, parent: "BaseNode | None", data: Array, node_name: str) -> None:
         self.parent = parent
@@ -43,7 +55,7 @@ class BaseNode:
         self.axes: Any = parent and parent.axes
         self.level: int = parent.level + 1 if parent else 0
         self.path: str = parent.path + node_name if parent else ""
-        self.data = data
+        vars(self)["data"] = data
         self._maxlevel: int | None = parent.maxlevel if parent else None
         self._data_shape = None if data is None else arrays.shape_of(data)
         self._subnodes: dict[str, Attributes | None] = dict.fromkeys(self._parts())
@@ -99,7 +111,7 @@ class BaseNode:
             values = {node: node.data for node in level}
             values.update(zip(parents, merged, strict=True))
         if update:
-            self.data = values[self]
+            vars(self)["data"] = values[self]
         return values[self]
 
     def get_subnode(self, part: str, decompose: bool = True) -> Any:
@@ -280,12 +292,6 @@ class BaseNode:
         transform, shape = self._transform(), self._data_shape
         if shape is None and self is not top and batches.wraps_at_own_length(transform):
             shape = self._implied_shape()
-            if shape is None:
-                raise ValueError(
-                    f"the size of node {self.path!r} is unknown: an even one and the odd one below "
-                    "have the same subnodes, and in periodization mode give other samples near the "
-                    "signal's ends. Make the tree with zeros of the signal's shape as its data."
-                )
         return batches.Siblings(bands, transform, shape)
 
     def _implied_shape(self) -> tuple[int, ...] | None:
@@ -347,7 +353,7 @@ def _decompose(parents: Sequence[BaseNode], *, replace: bool = False) -> None:
             if child is None:
                 node._adopt(part, data)
             elif child.is_empty:
-                child.data, child._data_shape = data, arrays.shape_of(data)
+                vars(child).update(data=data, _data_shape=arrays.shape_of(data))
 
 
 def _for_pickle(attributes: Attributes) -> Attributes:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
-from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
+from ..._arguments.default_axis import DEFAULT_AXIS, check_default_axis
 from ..._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
 from ..._arguments.modes import Modes
 from ..._arguments.operands import operand, run_on
@@ -40,15 +40,23 @@ def wpdec(
     order they rise in frequency, and the band axis unflattens to 2^level bands for each of
     ``axes``. The wavelet and the mode may be given per axis.
 
-    ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. Other
-    DataFrames require it.
+    ``axes`` defaults to the last axis. It is required if that has at most 4 values in a batch, and
+    for a DataFrame, since the bands could not tell ``wprec`` which axis was taken.
     """
     signal = operand("data", data, wavelet)
+    if axes is DEFAULT_AXIS:
+        if hasattr(type(data), "columns"):
+            raise ValueError(
+                f"axes must be given for a {type(data).__name__}: pass axes=0 if each column is a "
+                "signal, or axes=1 if each row is one, here and to wprec"
+            )
+        check_default_axis(axes, signal.shape)
+        axes = -1
     packets = recall(
         arguments.analysis,
         wavelet,
         mode,
-        axes_tuple(axis_for(data, axes, "axes")),
+        axes_tuple(axes),
         signal.shape,
         checked_level(level),
         arguments.checked_order(order),

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ..._arguments.arrays import Array, shape_of
-from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
+from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, check_default_axis
 from ..._arguments.integers import axes_tuple, resolve_axes
 from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets, taps_of
@@ -27,22 +27,24 @@ def modwt(
 
     Along several axes, the details of each level are a dict, as in ``wavedecn``. The signal is
     taken as periodic, and the values are those of ``swtn`` with ``trim_approx`` and ``norm``
-    wherever that takes the length. ``level`` defaults to ``dwtn_max_level``. As there, a
-    wavelet that is not orthogonal gives a warning: its bands do not share out the energy.
+    wherever that takes the length. ``level`` defaults to ``dwtn_max_level``, and at least 1. As in
+    ``swtn``, a wavelet that is not orthogonal gives a warning: its bands do not share out the
+    energy.
 
     With ``causal``, which takes one axis, no coefficient depends on a later sample. The signal is
     then taken as zero before its start, and level j lags by (2^j - 1) * F / 2 samples for F taps.
 
     ``axes`` defaults to the last axis, but for a DataFrame to 0 if its index holds times. The bands
-    are then DataFrames too, from which ``imodwt`` takes the same axis. Other DataFrames require it.
+    are then DataFrames too, from which ``imodwt`` takes the same axis. Other DataFrames require it,
+    and so does a batch with at most 4 values along the default axis.
     """
-    chosen = axis_for(data, axes, "axes")
+    chosen, shape = axis_for(data, axes, "axes"), shape_of(data)
     # A causal transform gives the same values, however much of the signal is there yet.
-    cascade = cascade_of(
-        wavelet, "zero", axes_tuple(chosen), shape_of(data), level, warn_if_deep=not causal
-    )
+    cascade = cascade_of(wavelet, "zero", axes_tuple(chosen), shape, level, warn_if_deep=not causal)
     _check_causal(causal, cascade.axes)
-    bands = decompose(data, wavelet, cascade.levels, cascade.axes, norm=True, causal=bool(causal))
+    check_default_axis(axes, shape, chosen)
+    levels = max(cascade.levels, 1) if level is None else cascade.levels
+    bands = decompose(data, wavelet, levels, cascade.axes, norm=True, causal=bool(causal))
     warn_unless_orthogonal(wavelet, len(cascade.axes))
     if axes is DEFAULT_AXIS and chosen == 0:
         return as_tables(data, bands)
@@ -70,6 +72,7 @@ def imodwt(
     _check_causal(causal, chosen)
     bands = from_arrays(coeffs) if len(chosen) == 1 else from_dicts(coeffs, len(chosen))
     signal = reconstruct(bands, wavelet, chosen, norm=True, causal=bool(causal))
+    check_default_axis(axes, signal.shape, chosen[0])
     if not causal:
         return signal
 
