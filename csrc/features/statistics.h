@@ -4,6 +4,13 @@
 
 #include "common/portable.h"
 
+// This keeps NVRTC from unrolling a short loop, which would only add to the kernel's size.
+#ifdef __CUDACC__
+#define PTWT_ROLLED _Pragma("unroll 1")
+#else
+#define PTWT_ROLLED
+#endif
+
 namespace ptwt {
 
 // ptwt_fast/_transforms/features/native.py has the same list.
@@ -61,7 +68,9 @@ PTWT_INLINE void compare_bands(Real* row, Index bands, int band_stride, const Co
   const Real limit = rounding * norm_of(0);
   // An infinite approximation says nothing about the details, and fails this first test.
   bool is_dead = limit < norm_of(0);
+  PTWT_ROLLED
   for (Index band = 1; band < bands && is_dead; ++band) is_dead = norm_of(band) < limit;
+  PTWT_ROLLED
   for (Index band = 1; band < bands && is_dead; ++band) {
     for (int each = 0; each < kStatisticCount; ++each) {
       if (is_scale_free(each) && columns.of[each] >= 0) {
@@ -73,13 +82,16 @@ PTWT_INLINE void compare_bands(Real* row, Index bands, int band_stride, const Co
 
   // The energies are taken relative to the largest, so that they stay in range.
   Real largest = 0;
+  PTWT_ROLLED
   for (Index band = 0; band < bands; ++band) largest = greater(largest, norm_of(band));
   const auto energy_of = [&](Index band) {
     const Real ratio = norm_of(band) / (largest == 0 ? Real(1) : largest);
     return ratio * ratio;
   };
   Real total = 0;
+  PTWT_ROLLED
   for (Index band = 0; band < bands; ++band) total += energy_of(band);
+  PTWT_ROLLED
   for (Index band = 0; band < bands; ++band) {
     row[band * band_stride + columns.of[kRelativeEnergy]] =
         total == 0 ? 0 : energy_of(band) / total;
