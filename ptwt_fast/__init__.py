@@ -1,5 +1,6 @@
 """PyWavelets for PyTorch, with fused CUDA and CPU kernels and exact gradients."""
 
+import sys as _sys
 from pkgutil import extend_path as _extend_path
 
 # A clone hides the package that was installed from it, and only that one has the extension module.
@@ -19,7 +20,7 @@ from pywt import (
     wavelist,
 )
 
-from . import data
+from . import _pickles, data
 
 # Not in __all__: a star import of this package would hide torch's nn.
 from . import nn as nn
@@ -169,3 +170,5 @@ __all__ = [
     "wpdec",
     "wprec",
 ]
+
+_pickles.settle_names(_sys.modules[__name__])

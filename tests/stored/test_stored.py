@@ -1,11 +1,14 @@
 """The objects of ptwt_fast.compat and the programs that a release stored keep their results."""
 
+import pickle
 import re
 import zipfile
 from pathlib import Path
 
 import pytest
 import torch
+
+import ptwt_fast
 
 from .uses import DATA, TAPS, results_of
 
@@ -47,6 +50,15 @@ def test_programs(folder, name):
         graph = program.inlined_graph
     assert set(re.findall(r"ptwt_fast(?:::|\.)(\w+)", str(graph))) >= OPERATORS
     assert_unchanged(program(DATA, TAPS), stored["results of the programs"])
+
+
+@each_release
+def test_functions(folder):
+    stored = torch.load(folder / "functions.pt", weights_only=False)
+    assert len(stored) >= 56
+    for name, function in stored.items():
+        assert function is getattr(ptwt_fast, name)
+        assert b"ptwt_fast._" not in pickle.dumps(function)
 
 
 def test_the_files_are_there_and_name_no_source_file():

@@ -3,6 +3,7 @@
 Run it once for a release. Never rewrite the folder of an earlier one.
 """
 
+import inspect
 import io
 import zipfile
 from pathlib import Path
@@ -129,6 +130,11 @@ def write(folder):
     write_compressed(torch.export.save, exported, folder / "exported.pt2")
     traced = torch.jit.trace(Program(), (DATA, TAPS), strict=False)
     write_compressed(torch.jit.save, traced, folder / "traced.pt")
+
+    public = [(name, getattr(ptwt_fast, name)) for name in ptwt_fast.__all__]
+    functions = {name: each for name, each in public if inspect.isfunction(each)}
+    ours = {name: each for name, each in functions.items() if "ptwt_fast" in each.__module__}
+    write_compressed(torch.save, ours, folder / "functions.pt")
 
     # Using a tree fills it, so the results come from objects of their own.
     contents = {

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ..._arguments.arrays import to_tensor
 from ..._arguments.integers import integer
-from ..._transforms.continuous import cwt as continuous
 from ..._transforms.continuous.arguments import checked_period, checked_precision, mother_of
+from ..._transforms.continuous.cwt import cwt as continuous_transform
 from ..._transforms.continuous.mother import centre_frequency
 from . import _sampled_cwt
 from ._arguments import checked_tensor
@@ -39,7 +39,7 @@ def cwt(
         _sampled_cwt.check_size(signal, scales)
         coefs, centre = _sampled_cwt.transform(signal, _on_the_host(scales), wavelet, precision)
     else:
-        coefs, _ = continuous.cwt(signal, scales, wavelet, precision=precision)
+        coefs, _ = continuous_transform(signal, scales, wavelet, precision=precision)
         centre = centre_frequency(precision, *mother_of(wavelet, precision))
     return coefs, centre / _on_the_host(scales) / period
 
