@@ -11,7 +11,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "cpu/loops.cpp$")
+file(GLOB_RECURSE loops CONFIGURE_DEPENDS loops.cpp)
+list(REMOVE_ITEM sources ${loops})
 pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
 
@@ -29,10 +30,11 @@ set_source_files_properties(bindings.cpp ${binders} PROPERTIES UNITY_GROUP bindi
 
 # The CPU's inner loops, once for each instruction set. The rest runs on any CPU.
 function(add_loops table vector_bytes)
-  add_library(${table} OBJECT cpu/loops.cpp)
+  add_library(${table} OBJECT ${loops})
   target_compile_definitions(${table} PRIVATE
     PTWT_INSTRUCTION_SET=${table} PTWT_VECTOR_BYTES=${vector_bytes})
-  target_compile_options(${table} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_compile_options(${table} PRIVATE -ffp-contract=fast -fno-trapping-math -fno-math-errno
+    ${ARGN})
   target_link_libraries(_native PRIVATE ${table})
 endfunction()
 add_loops(kBaseline 16)

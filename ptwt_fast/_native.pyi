@@ -87,14 +87,62 @@ class PacketProblem:
 def cpu_packet_plan(problem: PacketProblem, instruction_set: str) -> CpuPlan: ...
 def packet_plan(problem: PacketProblem, limits: DeviceLimits) -> Plan: ...
 
-class GapOperand:
+class BankEnding(enum.Enum):
+    coef = ...
+    abs = ...
+    power = ...
+    abs_gradient = ...
+    power_gradient = ...
+    inner_product = ...
+
+class BankOperand:
     def __init__(
-        self, scalar: ScalarType, shape: Sequence[int], strides: Sequence[int]
+        self,
+        scalar: ScalarType,
+        is_complex: bool,
+        scale_stride: int,
+        outer_stride: int,
+        inner_stride: int,
+        stride: int,
+        count: int,
+        hop: int,
+        /,
     ) -> None: ...
 
-def plan_gaps(
-    source: GapOperand, target: GapOperand, is_up: bool, hop: int, limits: DeviceLimits
-) -> Plan: ...
+class BankGroup:
+    def __init__(
+        self,
+        first_filter: int,
+        filters: int,
+        reach: int,
+        size: int,
+        kept: int,
+        first_spectrum: int,
+        /,
+    ) -> None: ...
+
+class BankProblem:
+    def __init__(
+        self,
+        is_down: bool,
+        is_paired: bool,
+        ending: BankEnding,
+        scales: int,
+        outer_rows: int,
+        inner_rows: int,
+        offset: int,
+        input: BankOperand,
+        output: BankOperand,
+        gradient: BankOperand,
+        groups: Sequence[BankGroup],
+        /,
+    ) -> None: ...
+
+def plan_bank_on_cpu(problem: BankProblem, instruction_set: str) -> CpuPlan: ...
+def plan_bank_on_gpu(problem: BankProblem, limits: DeviceLimits) -> Plan: ...
+def vector_bytes(instruction_set: str) -> int: ...
+def largest_short_window(real_bytes: int) -> int: ...
+def inner_window(size: int, real_bytes: int) -> int: ...
 def plan_features(
     problem: Problem, statistics: Sequence[int], rounding: float, limits: DeviceLimits
 ) -> Plan | None: ...

@@ -97,7 +97,7 @@ class Job(Operation):
         # The coefficients of a single chunk take little memory, so they are not made twice.
         if compute == self.reference and len(self._chunks_that_fit(data, extras)) <= 1:
             return self.compose(data, extras)
-        return list(_WaveletJob.apply(compute, self, len(data), *data, *extras))
+        return list(_apply(compute, self, len(data), *data, *extras))
 
     def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         inputs = (*data, *extras)
@@ -154,3 +154,6 @@ class _WaveletJob(torch.autograd.Function):
         found = ctx.job.gradients(gradients, inputs[:count], inputs[count:], wanted)
         by_place = dict(zip(wanted, found, strict=True))
         return None, None, None, *[by_place.get(i) for i in range(len(inputs))]
+
+
+_apply = torch_private.direct_apply(_WaveletJob)

@@ -19,9 +19,8 @@ KEPT_ENTRIES: Final = 1024
 
 class _Upload(NamedTuple):
     done: torch.cuda.Event
-    streams: set[
-        int
-    ]  # the handles of those that have waited for it, and that torch knows to use it
+    # The handles of the streams that have waited for it, and that torch knows to use it.
+    streams: set[int]
 
 
 # Each operation on the dict is atomic, so threads need no lock. Two that race build equal values.
@@ -47,8 +46,10 @@ def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hasha
         with torch.inference_mode(False):
             entry = _entries[key] = _upload(build(*arguments), device)
         _evict()
-    with suppress(KeyError):
+    try:  # noqa: SIM105  (a context manager would take as long as the rest of this function)
         _entries.move_to_end(key)
+    except KeyError:
+        pass
 
     tensor, upload = entry
     if in_graph:
@@ -93,8 +94,10 @@ def _empty_outside_graph_pools(like: Tensor, stream: torch.cuda.Stream) -> Tenso
 def _evict() -> None:
     sizes = [tensor.nbytes for tensor, _ in list(_entries.values())]
     total, count = sum(sizes), len(sizes)
+    # The constants of one training step stay whatever their size: a step has at most eight, of
+    # which three are large. Making them again would take far longer than the step.
+    room = max(KEPT_BYTES, 3 * max(sizes[-8:], default=0) + KEPT_BYTES // 16)
     with suppress(KeyError):
-        # The newest entry stays whatever its size, because a CUDA graph may be about to capture it.
-        while count > 1 and (total > KEPT_BYTES or count > KEPT_ENTRIES):
+        while total > room or count > KEPT_ENTRIES:
             total -= _entries.popitem(last=False)[1][0].nbytes
             count -= 1

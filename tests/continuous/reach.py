@@ -1,14 +1,23 @@
 import torch
 
-from ptwt_fast._transforms.continuous import gap_kernel
-from ptwt_fast._transforms.continuous.bank import Bank
-from ptwt_fast._transforms.continuous.plan import Group
+from ptwt_fast._transforms.continuous import native
 
 from ..support.planning import DTYPES
+from .direct import RandomFilters
+
+ENDINGS = ["coef", "abs", "power", "abs_gradient", "power_gradient", "inner_product"]
 
 
 def call(backend, turn):
-    target = DTYPES[turn % 4]
-    signal = torch.empty(1, 2, 50, dtype=torch.promote_types(target, torch.float32))
-    groups = (Group(0, Bank(None, "conv", 8, 1, (1.0,)), (9,), None),)
-    gap_kernel.mark(backend, signal, torch.empty(1, 2, 50, dtype=target), groups, is_up=False)
+    """Each turn has one map with short windows and the other with long ones."""
+    dtype, is_complex = DTYPES[turn % 4], turn % 3 == 0
+    for is_down in True, False:
+        is_long = is_down == (turn % 2 == 0)
+        spans, length = ((9000,), 30000) if is_long else ((40 << turn,) * 24, 3000)
+        ending = ENDINGS[turn] if is_down else "coef"
+        down = native.Filtering(True, length, dtype, len(spans), is_complex)
+        coefficients = torch.empty(len(spans), length, dtype=down.result_dtype)
+        data = torch.empty(length, dtype=dtype) if is_down else coefficients
+        gradient = [coefficients] if ending in ENDINGS[3:] else []
+        own = down._replace(is_down=is_down, ending=ending)
+        native.of_known_filters(backend, own, RandomFilters(spans, is_complex), data, gradient)

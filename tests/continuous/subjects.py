@@ -29,6 +29,10 @@ def _learnt_scales(signal, parameters):
     return [ptwt_fast.cwt(signal, scales, "mexh", method="exact")[0]]
 
 
+def _power(signal):
+    return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", output="power", hop=2)[0]]
+
+
 def _inverse(coefficients):
     scales_first = coefficients.transpose(0, 1)
     return [ptwt_fast.icwt(scales_first, [0.5, 1.3], "mexh", precision=8, iterations=2)]
@@ -38,14 +42,15 @@ SUBJECTS = [
     Subject("icwt", ["cwt_up", "cwt_down"], _inverse, lambda b, n: [(b, 2, n)]),
     Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)], basic=True),
     Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)], basic=True),
+    Subject("cwt_power", ["cwt_output"], _power, lambda b, n: [(b, 2, n)], basic=True),
     Subject(
         "learnt_cwt",
-        ["cwt_down"],
+        ["cwt_output"],
         _learnt_scales,
         lambda b, n: [(b, 2, n), (2,)],
         exempt={
             "test_no_illegal_memory_access_for_values": _FFT_REFERENCE + " keeps no gradient local",
-            "test_onnx": _FFT_REFERENCE + " finds gaps by a sorted search, which ONNX lacks",
+            "test_onnx": _FFT_REFERENCE + " ONNX has no complex numbers",
         },
     ),
 ]

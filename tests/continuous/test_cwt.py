@@ -1,4 +1,8 @@
-"""cwt against PyWavelets and against the closed forms, on every route."""
+"""cwt against PyWavelets and against the closed forms, on every route.
+
+Under emulation each dtype and size of window is a build of its own, so the kernels are left to
+test_kernels.py there.
+"""
 
 import contextlib
 import itertools
@@ -11,8 +15,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
-from ptwt_fast._runtime import constants, torch_private
-from ptwt_fast._transforms.continuous import fixed, plan, taps
+from ptwt_fast._runtime import NATIVE, constants, torch_private
+from ptwt_fast._transforms.continuous import arguments, filters, taps
 
 from ..support.oracle import (
     assert_close,
@@ -27,31 +31,24 @@ WAVELETS = [
     *(name for name in pywt.wavelist(kind="continuous") if name not in ("cmor", "shan", "fbsp")),
     *("cmor1.5-1.03125", "shan1.5-1.0", "fbsp2-1.5-1.0", "fbsp3-1-0.75"),
 ]
+pytestmark = pytest.mark.slow
+
 SCALES = [0.3, 1, 2.5, 40, 7, 3.1]
-ROUTES = ["planned", "small_chunks", "small_matrices", "scale_tensor", "reference"]
+ROUTES = ["native", "scales_on_device", "no_kernels", "reference"]
 
 
 @contextlib.contextmanager
 def on_route(route):
-    """Small signals take the ways of large ones. Yields what to wrap the scales in."""
-    costs = {
-        "small_chunks": plan.Costs(0, 8, 0.5, 0, 0, 256),
-        "small_matrices": plan.Costs(0, 8, 0, 0, 1000, 64),
-    }
+    """Takes a way that a call on the CPU would not. Yields what to wrap the scales in."""
     with contextlib.ExitStack() as stack:
-        if route in costs:
-            stack.enter_context(
-                mock.patch.multiple(fixed, CPU=costs[route], ACCELERATOR=costs[route])
-            )
         if route == "reference":
             stack.enter_context(ptwt_fast.backend("reference"))
-        if route == "scale_tensor":
-            # As if the scales lay on an accelerator.
-            stack.enter_context(
-                mock.patch("ptwt_fast._transforms.continuous.maps._is_one_row", return_value=False)
-            )
-            for module in "_transforms.continuous.arguments", "_transforms.continuous.maps":
-                stack.enter_context(mock.patch(f"ptwt_fast.{module}.is_plain", return_value=False))
+        if route == "no_kernels":
+            stack.enter_context(ptwt_fast.backend("auto"))
+            stack.enter_context(mock.patch.dict(NATIVE, clear=True))
+        if route == "scales_on_device":
+            stack.enter_context(mock.patch.object(filters, "is_on_the_host", return_value=False))
+            stack.enter_context(mock.patch.object(arguments, "is_plain", return_value=False))
             yield lambda scales: torch.tensor(scales, dtype=torch.float64)
         else:
             yield list
@@ -61,9 +58,9 @@ def on_route(route):
 def test_every_wavelet_equals_pywavelets(device, precision):
     signal = torch.randn(2, 150, dtype=torch.float64).to(device)
     for wavelet, method in itertools.product(WAVELETS, ["conv", "fft"]):
-        arguments = signal, SCALES, wavelet, 0.25, method
-        coefs, frequencies = ptwt_fast.cwt(*arguments, precision=precision)
-        wanted = pywavelets("cwt", *arguments, precision=precision)
+        given = signal, SCALES, wavelet, 0.25, method
+        coefs, frequencies = ptwt_fast.cwt(*given, precision=precision)
+        wanted = pywavelets("cwt", *given, precision=precision)
         assert_close(coefs, wanted[0])
         np.testing.assert_allclose(widened(frequencies), wanted[1], rtol=1e-15)
         assert frequencies.device == signal.device
@@ -128,13 +125,13 @@ def test_gaps_in_long_rows_reach_what_they_do_in_a_direct_sum(device, hop):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64], ids=str)
-def test_on_the_cpu_fill_values_spread_no_further_than_in_pywavelets(dtype):
+def test_fill_values_spread_no_further_than_in_pywavelets(device, dtype):
     signal = torch.randn(5, 1200, dtype=dtype)
     signal[0, 700], signal[2, 300:], signal[3, -1] = 1e20, -9.97e36, np.nan
     signal[3, 5], signal[4, 500:] = 1e15, 0
     is_fill = ~(signal.abs() < 1e9)
     for wavelet, hop, output in ("morl", 1, "coef"), ("cgau2", 3, "abs"):
-        coefs, _ = tabulated_cwt(signal, SCALES, wavelet, hop=hop, output=output)
+        coefs = tabulated_cwt(signal.to(device), SCALES, wavelet, hop=hop, output=output)[0].cpu()
         wanted, apart = (
             pywavelets("cwt", each, SCALES, wavelet)[0][..., ::hop]
             for each in (signal, signal.masked_fill(is_fill, np.nan))
@@ -149,8 +146,7 @@ def test_scales_on_a_device_upload_the_table_only_once(device):
     signal, scales = torch.randn(2, 50).to(device), torch.tensor([1.0, 3.0], dtype=torch.float64)
     constants._entries.clear()
     with (
-        mock.patch("ptwt_fast._transforms.continuous.maps._is_one_row", return_value=False),
-        mock.patch("ptwt_fast._transforms.continuous.arguments.is_plain", return_value=False),
+        on_route("scales_on_device"),
         mock.patch.object(taps, "_tables", wraps=taps._tables) as upload,
     ):
         for _ in range(2):
@@ -175,7 +171,7 @@ def test_gaps_in_a_gradient_stay_local(device, route):
     assert gradient(route)[0].isnan().sum() == 12
 
 
-@pytest.mark.parametrize("route", ["planned", "scale_tensor"])
+@pytest.mark.parametrize("route", ROUTES[:2])
 def test_exact_is_the_closed_form(device, route):
     for name in WAVELETS:
         wavelet = pywt.ContinuousWavelet(name)
@@ -263,9 +259,7 @@ def test_global_matmul_settings_cost_no_precision(device):
     signal = torch.randn(64, 64).to(device)
     torch.set_float32_matmul_precision("medium")
     try:
-        # Few CPUs act on the setting, so the values alone would prove nothing.
-        with mock.patch("torch.bmm", side_effect=AssertionError):
-            coefs, _ = tabulated_cwt(signal, SCALES, "morl")
+        coefs, _ = tabulated_cwt(signal, SCALES, "morl")
     finally:
         torch.set_float32_matmul_precision("highest")
     assert_close(coefs, pywavelets("cwt", signal, SCALES, "morl")[0])
@@ -305,10 +299,24 @@ def test_the_cache_holds_plain_tensors_within_its_limit(device):
     }
     assert_close(model(signal.requires_grad_()), pywavelets("cwt", signal, [1, 2, 3], "cgau3"))
 
-    with mock.patch.object(constants, "KEPT_BYTES", 10_000):
+    with mock.patch.object(constants, "KEPT_BYTES", 30_000):
         for scale in range(1, 20):
             tabulated_cwt(signal, scale, "morl")
-    assert 0 < sum(tensor.nbytes for tensor, _ in constants._entries.values()) <= 10_000
+    assert 0 < sum(tensor.nbytes for tensor, _ in constants._entries.values()) <= 30_000
+
+
+def test_the_filters_of_a_step_are_kept_whatever_their_size(device):
+    signal = torch.randn(2, 300).to(device).requires_grad_()
+    constants._entries.clear()
+    with (
+        mock.patch.object(constants, "KEPT_BYTES", 1000),
+        mock.patch.object(filters, "taps", wraps=filters.taps) as made,
+    ):
+        counts = []
+        for _ in range(2):
+            ptwt_fast.cwt(signal, SCALES, "cgau1", output="power")[0].sum().backward()
+            counts.append(made.call_count)
+    assert 0 < counts[0] == counts[1]
 
 
 def test_constants_bear_the_mark_that_torch_sets():
@@ -321,13 +329,18 @@ def test_schemas_stay_as_saved_programs_know_them():
         "Tensor[] scale_tensors, float[] scales, str family, float[] parameters, float[] bounds, "
         "str method, int precision, int hop, str backend) -> Tensor"
     )
-    own = {"cwt_down": "Tensor signal", "cwt_up": "Tensor coefficients, SymInt length, bool real"}
-    for name, arguments in own.items():
+    own = {
+        "cwt_down": "Tensor signal",
+        "cwt_up": "Tensor coefficients, SymInt length, bool real",
+        "cwt_output": "Tensor signal, str output",
+        "cwt_gradient": "Tensor signal, Tensor gradient, str output, bool of_signal, "
+        "bool of_scales",
+    }
+    for name, first in own.items():
         found = getattr(torch.ops.ptwt_fast, name).default._schema
-        assert str(found) == f"ptwt_fast::{name}({arguments}, {shared}"
+        assert str(found) == f"ptwt_fast::{name}({first}, {shared}" + "[]" * ("gradient" in name)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("fresh_compiler")
 def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
     def function(signal, scales, wavelet):

@@ -79,6 +79,7 @@ def test_a_wavelet_of_samples_gives_what_its_closed_form_does():
         np.testing.assert_allclose(found, wanted, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_large_scales_invent_no_frequencies(device):
     tone = torch.cos(0.9 * np.pi * torch.arange(4096, dtype=torch.float64)).to(device)
     strengths = ptwt_fast.cwt(tone, range(1, 128), "morl", output="abs")[0][:, 1100:-1100].amax(1)

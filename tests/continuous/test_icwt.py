@@ -10,6 +10,8 @@ import ptwt_fast
 from ..support.oracle import assert_close
 from .test_cwt import on_route
 
+pytestmark = pytest.mark.slow
+
 
 def scales_for(wavelet, longest_period):
     """Eight an octave, from the Nyquist frequency down."""
@@ -65,7 +67,7 @@ def test_any_scales_converge_and_give_the_same_as_a_tensor(device):
         coefs, _ = ptwt_fast.cwt(signal, scales, "cgau2")
         restored = ptwt_fast.icwt(coefs, scales, "cgau2", iterations=12)
         assert error(ptwt_fast.cwt(restored, scales, "cgau2")[0], coefs) < 0.1
-        with on_route("scale_tensor") as wrap:
+        with on_route("scales_on_device") as wrap:
             again = ptwt_fast.icwt(coefs, wrap(scales), "cgau2", iterations=12)
         assert_close(again, restored)
 

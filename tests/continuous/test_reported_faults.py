@@ -9,6 +9,9 @@ from torch.profiler import profile
 import ptwt_fast
 
 from ..support.oracle import assert_close, pywavelets, tabulated_cwt
+from .test_cwt import ROUTES, on_route
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("wavelet", ["gaus4", "cgau4", "shan1.5-1.0", "fbsp2-1.5-1.0"])
@@ -32,6 +35,26 @@ def test_an_impulse_gives_the_centred_closed_form_with_exact(device):
 def test_a_discrete_wavelet_is_refused_with_the_reason(wavelet):
     with pytest.raises(ValueError, match=r"must be continuous.*discrete wavelet 'db2'"):
         tabulated_cwt(np.ones(16), 2, wavelet)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("method", ["conv", "fft", "exact"])
+def test_fill_values_of_any_size_stay_under_their_filters(device, route, method):
+    clean = torch.stack([torch.randn(4096), torch.zeros(4096), torch.randn(4096)]).to(device)
+    filled = clean.clone()
+    filled[:2, 100], filled[0, 200], filled[2, :400] = 1e20, 9.97e36, -9999
+
+    def both_maps(rows):
+        signal = rows.clone().requires_grad_()
+        with on_route(route) as wrap:
+            coefs, _ = ptwt_fast.cwt(signal, wrap([2, 8, 32]), "morl", method=method)
+            (gradient,) = torch.autograd.grad(coefs, signal, rows.expand_as(coefs))
+        return coefs[..., 657:], gradient[..., 657:]
+
+    found = both_maps(filled)
+    assert_close(found, both_maps(clean))
+    assert not found[0][:, 1].any()
+    assert not found[1][1].any()
 
 
 def peak_bytes(call):

@@ -46,7 +46,7 @@ def test_the_problems_reach_every_kernel():
         kernels = set().union(
             *(planned_kernels(family, turn) for family in REACH for turn in turns)
         )
-        reached = {(header, re.match(r"ptwt::(\w+)", name)[1]) for header, name, _ in kernels}
+        reached = {(header, re.match(r"[\w:]*::(\w+)", name)[1]) for header, name, _ in kernels}
         assert reached == defined
 
 

@@ -102,6 +102,19 @@ PTWT_INLINE float magnitude_of(float value) { return fabsf(value); }
 PTWT_INLINE double magnitude_of(double value) { return fabs(value); }
 PTWT_INLINE float square_root(float value) { return sqrtf(value); }
 PTWT_INLINE double square_root(double value) { return sqrt(value); }
+PTWT_INLINE float reciprocal_square_root(float value) { return rsqrtf(value); }
+PTWT_INLINE double reciprocal_square_root(double value) { return rsqrt(value); }
+// If one of the two is NaN, these return the other.
+PTWT_INLINE float larger_number(float a, float b) { return fmaxf(a, b); }
+PTWT_INLINE double larger_number(double a, double b) { return fmax(a, b); }
+PTWT_INLINE float multiply_add(float a, float b, float c) { return fmaf(a, b, c); }
+PTWT_INLINE double multiply_add(double a, double b, double c) { return fma(a, b, c); }
+PTWT_INLINE void sine_and_cosine_of_pi_times(float x, float& sine, float& cosine) {
+  sincospif(x, &sine, &cosine);
+}
+PTWT_INLINE void sine_and_cosine_of_pi_times(double x, double& sine, double& cosine) {
+  sincospi(x, &sine, &cosine);
+}
 
 // A product that the compiler never fuses with the addition that follows it.
 PTWT_INLINE float rounded_product(float a, float b) { return __fmul_rn(a, b); }
@@ -179,6 +192,7 @@ PTWT_INLINE void prefetch_element(const T* address) {
 }
 
 PTWT_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
+PTWT_INLINE int count_bits(unsigned bits) { return __popc(bits); }
 
 // This returns its argument, but hides how it was computed. The compiler would otherwise take the
 // address apart and redo its sums at every use.

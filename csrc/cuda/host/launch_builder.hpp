@@ -19,14 +19,19 @@ inline Divisor make_divisor(int64 value) {
           .shift = shift};
 }
 
+// Returns the name that the kernels have for a type.
+inline std::string type_name(ScalarType type) {
+  constexpr const char* kNames[] = {"ptwt::Half", "ptwt::BFloat16", "float", "double"};
+  return kNames[static_cast<int>(type)];
+}
+
 // Spells out a template's instantiation. For example, instantiate("Filter", 8, 2, false) returns
 // "ptwt::Filter<8, 2, false>".
 template <class... Arguments>
 std::string instantiate(const std::string& name, const Arguments&... arguments) {
   const auto spell = []<class T>(const T& argument) -> std::string {
     if constexpr (std::is_same_v<T, ScalarType>) {
-      constexpr const char* kNames[] = {"ptwt::Half", "ptwt::BFloat16", "float", "double"};
-      return kNames[static_cast<int>(argument)];
+      return type_name(argument);
     } else if constexpr (std::is_same_v<T, bool>) {
       return argument ? "true" : "false";
     } else if constexpr (std::is_integral_v<T>) {

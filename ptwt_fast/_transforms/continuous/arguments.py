@@ -39,9 +39,9 @@ _BARE: Final = {"cmor": "cmor1.0-0.5", "shan": "shan0.5-1.0", "fbsp": "fbsp2-1.0
 
 
 def describe_bank(
-    scales: Any, wavelet: Any, method: Any, precision: Any, hop: Any
-) -> tuple[Bank, list[Tensor]]:
-    """The bank, and its scales as a tensor unless their values are in it."""
+    scales: tuple[float, ...], wavelet: Any, method: Any, precision: Any, hop: Any
+) -> Bank:
+    """``scales`` are the values that ``checked_scales`` gave."""
     choice("method", method, METHODS)
     precision = checked_precision(precision)
     mother = mother_of(wavelet, precision)
@@ -49,8 +49,12 @@ def describe_bank(
         raise ValueError(
             f"method 'exact' needs a closed form, but {type(wavelet).__name__} overrides wavefun"
         )
-    values, tensors = _scales(scales)
-    return Bank(mother, method, precision, checked_hop(hop), values), tensors
+    return Bank(mother, method, precision, checked_hop(hop), scales)
+
+
+def is_full_name(wavelet: Any) -> bool:
+    """Whether the wavelet cannot change and causes no warning, so that its bank can be kept."""
+    return type(wavelet) is str and wavelet.lower() not in _BARE
 
 
 def checked_precision(precision: Any) -> int:
@@ -76,7 +80,7 @@ def checked_period(sampling_period: Any) -> float:
         if isinstance(sampling_period, datetime.timedelta):
             period = sampling_period / datetime.timedelta(seconds=1)
         elif isinstance(sampling_period, (np.generic, np.ndarray)) and _is_span(sampling_period):
-            period = float(np.asarray(sampling_period) / np.timedelta64(1, "s"))
+            period = float(np.divide(sampling_period, np.timedelta64(1, "s")))
         else:
             period = float(sampling_period)
     except (TypeError, ValueError):
@@ -210,21 +214,19 @@ def _discrete(name: str) -> ValueError:
     )
 
 
-def _scales(scales: Any) -> tuple[tuple[float, ...], list[Tensor]]:
+def checked_scales(scales: Any) -> tuple[tuple[float, ...], list[Tensor]]:
+    """Their values if the host can read them for free, or else one tensor of them."""
     if isinstance(scales, (int, float)):
         return (float(scales),), []
     _check_count(scales)
-    if isinstance(scales, (list, tuple, range)) and all(type(s) in (int, float) for s in scales):
-        values = tuple([float(scale) for scale in scales])
-        if not values:
-            raise ValueError("scales must not be empty")
-        return values, []
-
     if isinstance(scales, np.ndarray) and torch.compiler.is_dynamo_compiling():
         scales = torch.as_tensor(scales)
     elif type(scales) is np.ndarray and scales.dtype.kind in "fiu" and scales.ndim == 1:
         # Not by way of a tensor, whose values torch.export would hide.
-        return _scales(scales.astype(float).tolist())
+        return _not_empty(tuple(scales.astype(float, copy=False).tolist())), []
+    elif isinstance(scales, (list, tuple, range)) and all(type(s) in (int, float) for s in scales):
+        return _not_empty(tuple([float(scale) for scale in scales])), []
+
     # Integers would become float32, which does not hold them all.
     is_integer = isinstance(scales, Tensor) and not (
         scales.is_floating_point() or scales.is_complex()
@@ -240,6 +242,12 @@ def _scales(scales: Any) -> tuple[tuple[float, ...], list[Tensor]]:
     if tensor.is_cpu and is_plain(tensor):
         return tuple(tensor.tolist()), []
     return (), [tensor]
+
+
+def _not_empty(values: tuple[float, ...]) -> tuple[float, ...]:
+    if not values:
+        raise ValueError("scales must not be empty")
+    return values
 
 
 def _check_count(scales: Any) -> None:

@@ -6,7 +6,6 @@ the two is its *reach*.
 """
 
 import math
-from collections.abc import Sequence
 from typing import Final, NamedTuple, TypeAlias
 
 import torch
@@ -46,15 +45,6 @@ def coefficient_dtype(bank: Bank, dtype: torch.dtype) -> torch.dtype:
 
 def coefficient_count(bank: Bank, length: int) -> int:
     return (length + bank.hop - 1) // bank.hop
-
-
-def empty_coefficients(data: Tensor, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
-    """(*batch, scales, count), with the scales outermost in memory as ``cwt`` returns them."""
-    strides, size = [1], shape[-1]
-    for extent in shape[-3::-1]:
-        strides.insert(0, size)
-        size = size * torch.sym_max(extent, 1)
-    return data.new_empty_strided(shape, (*strides[:-1], size, 1), dtype=dtype)
 
 
 def on_the_host(scales: tuple[float, ...], dtype: torch.dtype = torch.float64) -> Tensor:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,28 +13,28 @@ from torch import Tensor
 from ..._arguments import memory
 from ..._arguments.arrays import Array, like, to_tensor
 from ..._arguments.choices import choice
-from ..._arguments.integers import integer, resolve_axes
+from ..._arguments.integers import has_entries, integer, resolve_axes
 from ..._ops.dispatch import run
 from ..._runtime.constants import cached
-from ..._runtime.dtypes import widened
 from ..._runtime.routing import chosen_backend
-from ..._runtime.torch_private import is_plain
-from . import fixed
+from ..._runtime.torch_private import may_skip_dispatcher
 from .arguments import (
     ContinuousWavelet,
     checked_hop,
     checked_period,
     checked_precision,
+    checked_scales,
     describe_bank,
+    is_full_name,
     mother_of,
     moved,
     widest_dtype,
 )
-from .bank import Bank, coefficient_count, coefficient_dtype, on_the_host
+from .bank import on_the_host
+from .jobs import OUTPUTS, Scalogram
 from .maps import CwtDown
 from .mother import centre_frequency, samples
-
-_OUTPUTS: Final = ("coef", "abs", "power")
+from .operation import BankOperation
 
 
 def cwt(
@@ -62,35 +62,53 @@ def cwt(
     of ``scales``. A ``precision`` gives PyWavelets' values and frequencies instead, from a table of
     ``2**precision`` samples of the wavelet; its default is 12.
 
-    A NaN or an infinity spoils only the coefficients whose filters cover it.
+    A NaN, an infinity or a fill value of any size reaches only the coefficients whose filters
+    cover it.
 
     ``hop`` keeps every hop-th coefficient along ``axis``, from the first. ``output="abs"`` gives
     the magnitudes and ``"power"`` their squares.
     """
     given = to_tensor("data", data)
-    bank, scale_tensors = describe_bank(scales, wavelet, method, precision, hop)
+    values, scale_tensors = checked_scales(scales)
+    count = scale_tensors[0].shape[0] if scale_tensors else len(values)
     period = checked_period(sampling_period)
-    choice("output", output, _OUTPUTS)
-    axis = transformed_axis("data", axis, given.shape)
 
-    signal = given.movedim(axis, -1)
-    dtype = _result_dtype(bank, given.dtype, output)
-    count = scale_tensors[0].shape[0] if scale_tensors else len(bank.scales)
-    _check_size(bank, count, signal, dtype)
-    signal, finish = widened(signal), functools.partial(_finish, output)
-    if not scale_tensors and is_plain(signal) and chosen_backend() != "reference":
-        is_finished = output == "coef" and dtype == coefficient_dtype(bank, signal.dtype)
-        coefs = fixed.down(signal, bank, None if is_finished else finish, dtype)
+    # Checking the arguments takes longer than a small transform, so the answers are kept.
+    is_eager = not torch.compiler.is_compiling() and may_skip_dispatcher([given])
+    are_hashable = type(axis) is type(hop) is int and type(method) is str and type(output) is str
+    may_recall = is_eager and are_hashable and is_full_name(wavelet) and not has_entries(precision)
+    operation, axis, centre = (_recalled if may_recall else _described)(
+        *(values, count, wavelet, method, precision, hop, output, axis),
+        *(given.shape, given.dtype, given.device, chosen_backend()),
+    )
+
+    extras = [
+        tensor.to(widest_dtype(given.device))[(None,) * (given.ndim - 1)]
+        for tensor in scale_tensors
+    ]
+    if extras and extras[0].requires_grad:
+        operation.check_scales_have_gradients()
+    if axis == given.ndim - 1:
+        coefs = run(operation, [given], extras)[0].movedim(-2, 0)
     else:
-        right = [
-            tensor.to(widest_dtype(signal.device))[(None,) * (signal.ndim - 1)]
-            for tensor in scale_tensors
-        ]
-        map_ = CwtDown(bank, signal.shape, signal.dtype, count, chosen_backend())
-        coefs = finish(run(map_, [signal], right)[0]).to(dtype)
+        coefs = run(operation, [given.movedim(axis, -1)], extras)[0].movedim(
+            (-2, -1), (0, axis + 1)
+        )
 
-    frequencies = _frequencies(bank, scale_tensors, period, given)
-    coefs, frequencies = like(data, [coefs.movedim((-2, -1), (0, axis + 1)), frequencies])
+    dtype = widest_dtype(given.device)
+    if scale_tensors:
+        frequencies = _frequencies(centre, moved(scale_tensors[0], given.device), period)
+    elif is_eager:
+        frequencies = cached(
+            given.device, _known_frequencies, centre, values, period, dtype
+        ).clone()
+    elif torch.compiler.is_compiling():
+        frequencies = _frequencies(
+            centre, torch.tensor(values, dtype=dtype, device=given.device), period
+        )
+    else:
+        frequencies = moved(_known_frequencies(centre, values, period, dtype), given.device)
+    coefs, frequencies = like(data, [coefs, frequencies])
     return coefs, frequencies
 
 
@@ -142,40 +160,51 @@ def transformed_axis(name: str, axis: Any, shape: tuple[int, ...]) -> int:
     return resolved
 
 
-def _result_dtype(bank: Bank, dtype: torch.dtype, output: str) -> torch.dtype:
-    if output == "coef":
-        return coefficient_dtype(bank, dtype)
-    return {torch.complex64: torch.float32, torch.complex128: torch.float64}.get(dtype, dtype)
-
-
-def _check_size(bank: Bank, count: int, signal: Tensor, dtype: torch.dtype) -> None:
+def _described(
+    scales: tuple[float, ...],
+    count: int,
+    wavelet: Any,
+    method: Any,
+    precision: Any,
+    hop: Any,
+    output: Any,
+    axis: Any,
+    shape: torch.Size,
+    dtype: torch.dtype,
+    device: torch.device,
+    backend: str,
+) -> tuple[BankOperation, int, float]:
+    """The operation, which works along the last axis; the data's axis; and the centre frequency."""
+    bank = describe_bank(scales, wavelet, method, precision, hop)
+    axis = transformed_axis("data", axis, shape)
+    signal_shape = (*shape[:axis], *shape[axis + 1 :], shape[axis])
+    job = Scalogram(bank, signal_shape, dtype, count, backend, choice("output", output, OUTPUTS))
     # Compiled code should not be tied to the sizes that fit.
-    if torch.compiler.is_compiling() or torch.jit.is_tracing() or signal.is_meta:
-        return
-    shape = (count, *signal.shape[:-1], coefficient_count(bank, signal.shape[-1]))
-    byte_count = dtype.itemsize * math.prod(shape)
-    if not memory.fits(byte_count, on_cpu=signal.is_cpu):
-        request = f"scales and hop ask for {' x '.join(map(str, shape))} coefficients"
-        raise memory.too_large(request, int(byte_count), on_cpu=signal.is_cpu)
+    if not (torch.compiler.is_compiling() or torch.jit.is_tracing() or device.type == "meta"):
+        _check_size(job, on_cpu=device.type == "cpu")
+    # The plain coefficients of fixed scales are a map, whose gradient does not need the signal.
+    operation = job.as_kind(CwtDown, dtype) if scales and output == "coef" else job
+    return operation, axis, centre_frequency(bank.precision, *bank.mother)
 
 
-def _finish(output: str, coefs: Tensor) -> Tensor:
-    if output != "power":
-        return coefs if output == "coef" else coefs.abs()
-    if coefs.is_complex():
-        return torch.addcmul(coefs.real * coefs.real, coefs.imag, coefs.imag)
-    return coefs * coefs
+_recalled = functools.lru_cache(maxsize=256, typed=True)(_described)
 
 
-def _frequencies(bank: Bank, scale_tensors: list[Tensor], period: float, data: Tensor) -> Tensor:
-    centre, dtype = centre_frequency(bank.precision, *bank.mother), widest_dtype(data.device)
-    if scale_tensors:
-        scales = moved(scale_tensors[0], data.device)
-    elif torch.compiler.is_compiling():
-        scales = torch.tensor(bank.scales, dtype=dtype, device=data.device)
-    elif not data.is_cpu and is_plain(data.detach()):
-        scales = cached(data.device, on_the_host, bank.scales, dtype)
-    else:
-        scales = moved(on_the_host(bank.scales), data.device)
+def _check_size(job: Scalogram, *, on_cpu: bool) -> None:
+    *batch, scales, count = job.coefficient_shape()
+    byte_count = job.result_dtype().itemsize * scales * count * math.prod(batch)
+    if not memory.fits(byte_count, on_cpu=on_cpu):
+        shape = " x ".join(map(str, (scales, *batch, count)))
+        request = f"scales and hop ask for {shape} coefficients"
+        raise memory.too_large(request, int(byte_count), on_cpu=on_cpu)
+
+
+def _frequencies(centre: float, scales: Tensor, period: float) -> Tensor:
     # A number divided by a tensor is multiplied by the reciprocal, which rounds twice.
     return torch.full_like(scales, centre) / scales / period
+
+
+def _known_frequencies(
+    centre: float, scales: tuple[float, ...], period: float, dtype: torch.dtype
+) -> Tensor:
+    return _frequencies(centre, on_the_host(scales), period).to(dtype)

@@ -1,142 +1,118 @@
-"""One group of scales by FFT. Signals are (rows, length), coefficients (scales, rows, count).
+"""The two maps by torch's FFT, in operators that torch differentiates and batches itself.
 
-A chunk takes three passes: the product of the spectra, the inverse FFT, and the copy that crops
-the blocks. That copy also marks the gaps, or takes the magnitude.
+This serves what neither the kernels nor a direct sum can: scales in a tensor under a tracer or a
+second derivative, and devices without kernels. The filters are (*batch, scales, 2 * reach + 1),
+with axes that broadcast against the signal's, and ``spans`` has the span of each.
 """
 
-import itertools
+import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import Final
 
 import torch
 from torch import Tensor
 
-from ..._runtime.constants import cached
-from .bank import Bank, on_the_host
-from .plan import Blocks
-from .taps import taps
+from ..._runtime.dtypes import flipped
+from .bank import conjugate, upsampled
 
-# A spectrum that serves this many scales in one product is read from memory only once.
-_SCALES_PER_CHUNK = 8
-
-# Which scales, rows and coefficients.
-Window = tuple[slice, slice, slice]
+_POINTS_AT_ONCE: Final = 1 << 24
+# The kernels take rounds for as long as the data needs them: see csrc/continuous/filters.h. Here
+# the host may not ask, so there is one round for the data and two for fill values of other sizes.
+_ROUNDS: Final = 3
+_LOUD_RATIO: Final = 256
 
 
-def down(
-    signal: Tensor,
-    bank: Bank,
-    blocks: Blocks,
-    dtype: torch.dtype,
-    chunk: int,
-    store: Callable[[Window, Tensor], None],
-) -> None:
-    """``store`` gets the coefficients of each window as (scales, rows, blocks, kept)."""
-    reach, size, kept, _ = blocks
-    step, total = kept * bank.hop, -(-signal.shape[-1] // bank.hop)
-    spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
-    forward, inverse = _transforms(dtype)
-    # Every k-th value of an inverse FFT is the inverse FFT of the sum of the spectrum's k parts.
-    parts = math.gcd(bank.hop, size) if dtype.is_complex else 1
-    for rows, first, number, scale_chunks in _chunks(len(signal), len(spectra), blocks, chunk):
-        begin = first * step - reach
-        end = begin + (number - 1) * step + size
-        piece = signal[rows, max(begin, 0) : end]
-        padding = max(-begin, 0), end - max(begin, 0) - piece.shape[-1]
-        spectrum = forward(torch.nn.functional.pad(piece, padding).unfold(-1, size, step))
-
-        start, stop = first * kept, min((first + number) * kept, total)
-        whole, rest = divmod(stop - start, kept)
-        for scales in scale_chunks:
-            values = spectra[scales] * spectrum
-            if parts > 1:
-                values = values.unflatten(-1, (parts, -1)).sum(-2)
-            values = inverse(values, size // parts, norm="forward")
-            values = values[..., : step // parts : bank.hop // parts]
-            if whole:
-                store((scales, rows, slice(start, stop - rest)), values[:, :, :whole])
-            if rest:
-                store((scales, rows, slice(stop - rest, stop)), values[:, :, whole:, :rest])
-            # Or the next chunk would be allocated beside this one.
-            del values
+def down(signal: Tensor, filters: Tensor, spans: Tensor, hop: int) -> Tensor:
+    reach, length = filters.shape[-1] // 2, signal.shape[-1]
+    parts = []
+    for own, own_spans in _in_chunks(filters, spans, signal.shape):
+        correlate = _convolution(flipped(own), reach, length)
+        covered = functools.partial(_covered, (own_spans + 1) // 2, own_spans // 2)
+        parts.append(_in_rounds(signal[..., None, :], correlate, covered)[..., ::hop])
+    return torch.cat([part.movedim(-2, 0) for part in parts]).contiguous().movedim(0, -2)
 
 
-def up(
-    signal: Tensor,
-    bank: Bank,
-    blocks: Blocks,
-    dtype: torch.dtype,
-    chunk: int,
-    load: Callable[[Window], Tensor],
-) -> None:
-    """Adds to ``signal``. ``load`` gives the coefficients of a window, cut at their end."""
-    reach, size, kept, _ = blocks
-    step, length = kept * bank.hop, signal.shape[-1]
-    spectra = cached(signal.device, _spectra, bank, reach, size, dtype)
-    forward, inverse = _transforms(dtype)
-    for rows, first, number, scale_chunks in _chunks(len(signal), len(spectra), blocks, chunk):
-        total = None
-        for scales in scale_chunks:
-            values = load((scales, rows, slice(first * kept, (first + number) * kept)))
-            padded = values.new_zeros((*values.shape[:2], number, size))
-            places = padded[..., : step : bank.hop]
-            whole, rest = divmod(values.shape[-1], kept)
-            places[:, :, :whole] = values[..., : whole * kept].unflatten(-1, (whole, kept))
-            if rest:
-                places[:, :, whole, :rest] = values[..., whole * kept :]
-            term = forward(padded).mul_(spectra[scales].conj_physical()).sum(0)
-            total = term if total is None else total.add_(term)
-
-        values = inverse(total, size, norm="forward")
-        joined = _overlap_add(values if signal.is_complex() else values.real, step)
-        begin = first * step - reach
-        joined = joined[:, max(-begin, 0) : length - begin]
-        signal[rows, max(begin, 0) :][:, : joined.shape[-1]].add_(joined)
+def up(coefficients: Tensor, filters: Tensor, spans: Tensor, hop: int, length: int) -> Tensor:
+    """The signal has the dtype of the coefficients."""
+    reach, first, terms = filters.shape[-1] // 2, 0, []
+    for own, own_spans in _in_chunks(filters, spans, (*coefficients.shape[:-2], length)):
+        values = upsampled(coefficients.narrow(-2, first, own.shape[-2]), hop, length, 0)
+        convolve = _convolution(conjugate(own), reach, length)
+        covered = functools.partial(_covered, own_spans // 2, (own_spans + 1) // 2)
+        terms.append(_in_rounds(values, convolve, covered).sum(-2))
+        first += own.shape[-2]
+    return sum(terms[1:], terms[0])
 
 
-def _spectra(bank: Bank, reach: int, size: int, dtype: torch.dtype) -> Tensor:
-    """(scales, 1, 1, frequencies), with the normalisation, which would otherwise take a pass."""
-    filters = taps(bank, on_the_host(bank.scales), reach)
-    # A correlation multiplies by the inverse transform of the taps.
-    spectra: Tensor = torch.fft.ifft(filters, size)[
-        :, : size if dtype.is_complex else size // 2 + 1
-    ]
-    return spectra.to(dtype.to_complex()).contiguous()[:, None, None]
+def _in_chunks(filters: Tensor, spans: Tensor, shape: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
+    points = 2 * math.prod(shape)
+    # Sizes that a compiler leaves open must not decide how many steps its graph has.
+    step = _POINTS_AT_ONCE // max(points, 1) if isinstance(points, int) else filters.shape[-2]
+    return list(zip(filters.split(max(step, 1), -2), spans.split(max(step, 1), -1), strict=True))
 
 
-def _transforms(dtype: torch.dtype) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
-    fft = torch.fft
-    return (fft.fft, fft.ifft) if dtype.is_complex else (fft.rfft, fft.irfft)
+def _in_rounds(
+    values: Tensor, linear: Callable[[Tensor], Tensor], covered: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """``linear(values)``, in which gaps and loud values reach only the results that they cover."""
+    sizes = values.detach().abs()
+    is_aside = ~sizes.isfinite()
+    result: Tensor | None = None
+    for _ in range(_ROUNDS):
+        top = sizes.masked_fill(is_aside, 0).amax(-1, keepdim=True)
+        # In units of the largest value, the sums of the FFT cannot overflow.
+        unit = top.masked_fill(top == 0, 1)
+        found = linear(values.masked_fill(is_aside, 0) / unit) * unit
+        if result is None:
+            gap = complex(math.nan, math.nan) if found.is_complex() else math.nan
+            result = found.masked_fill(covered(is_aside), gap)
+        else:
+            result = torch.where(covered(is_aside), result, found)
+        is_aside = is_aside | (sizes >= top / _LOUD_RATIO)
+    assert result is not None
+    return result
 
 
-def _chunks(
-    rows: int, scales: int, blocks: Blocks, chunk: int
-) -> Iterator[tuple[slice, int, int, list[slice]]]:
-    """Rows, the first block and the number of blocks, and the scales to take at a time."""
-    room = max(1, chunk // (blocks.size * min(scales, _SCALES_PER_CHUNK)))
-    block_step = _even(blocks.number, room)
-    row_step = _even(rows, room // block_step)
-    scale_step = _even(scales, chunk // (row_step * block_step * blocks.size))
-    scale_chunks = [slice(s, min(s + scale_step, scales)) for s in range(0, scales, scale_step)]
-    starts = range(0, rows, row_step), range(0, blocks.number, block_step)
-    for row, first in itertools.product(*starts):
-        number = min(block_step, blocks.number - first)
-        yield slice(row, row + row_step), first, number, scale_chunks
+def _covered(behind: Tensor, ahead: Tensor, marks: Tensor) -> Tensor:
+    """For each scale, the positions that have a mark from ``behind`` before to ``ahead`` after."""
+    at = torch.arange(marks.shape[-1], device=marks.device)
+    before = torch.nn.functional.pad(marks.long().cumsum(-1), (1, 0))
+    ends = [at - behind[..., None], at + ahead[..., None] + 1]
+    # Under torch.jit.trace the length is a tensor on the CPU, which is no bound for clamp.
+    first, stop = [torch.minimum(end.clamp(min=0), at[-1] + 1) for end in ends]
+    shape = torch.broadcast_tensors(before[..., :1], first[..., :1])[0].shape[:-1]
+    before = before.expand(*shape, -1)
+    return before.gather(-1, stop.expand(*shape, -1)) > before.gather(-1, first.expand(*shape, -1))
 
 
-def _even(total: int, most: int) -> int:
-    """The size of the fewest equal parts."""
-    parts = -(-total // max(most, 1))
-    return -(-total // parts)
+def _convolution(filters: Tensor, reach: int, length: int) -> Callable[[Tensor], Tensor]:
+    """The function that convolves rows of ``length`` with the filters, centred on their middle."""
+    size = _size(length, reach)
+    spectra = _fft(filters, size)
+
+    def convolve(values: Tensor) -> Tensor:
+        if values.numel() == 0:
+            # FFT libraries refuse an empty batch. Its result must still hang in autograd's graph.
+            return values * filters[..., :1]
+        product = _fft(values.to(filters.dtype), size) * spectra
+        inverse = torch.fft.ifft if filters.is_complex() else torch.fft.irfft
+        result: Tensor = inverse(product, size)[..., reach : reach + length]
+        return result
+
+    return convolve
 
 
-def _overlap_add(blocks: Tensor, step: int) -> Tensor:
-    """(rows, number, size) as rows in which the blocks begin ``step`` apart."""
-    rows, number, _ = blocks.shape
-    if number == 1:
-        return blocks[:, 0]
-    pieces = blocks.split(step, -1)
-    joined = blocks.new_zeros((rows, number + len(pieces) - 1, step))
-    for index, piece in enumerate(pieces):
-        joined[:, index : index + number, : piece.shape[-1]].add_(piece)
-    return joined.flatten(1)
+def _fft(values: Tensor, size: int) -> Tensor:
+    if values.numel() == 0:
+        return values
+    spectrum: Tensor = (torch.fft.fft if values.is_complex() else torch.fft.rfft)(values, size)
+    return spectrum
+
+
+def _size(length: int, reach: int) -> int:
+    if not isinstance(length, int):
+        return 2 * length
+    # A multiple of a power of two by at most 8 has no prime factor above 7.
+    unit = 1 << max(1, (length + reach).bit_length() - 3)
+    return -(-(length + reach) // unit) * unit

@@ -21,7 +21,7 @@ from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_plain
-from .arguments import ContinuousWavelet, describe_bank, moved, widest_dtype
+from .arguments import ContinuousWavelet, checked_scales, describe_bank, moved, widest_dtype
 from .bank import Bank, coefficient_dtype, on_the_host, reach, span
 from .cwt import transformed_axis
 from .maps import CwtDown, CwtUp
@@ -56,7 +56,8 @@ def icwt(
     unless a real wavelet has complex coefficients.
     """
     given = to_tensor("coefs", coefs)
-    bank, scale_tensors = describe_bank(scales, wavelet, method, precision, 1)
+    values, scale_tensors = checked_scales(scales)
+    bank = describe_bank(values, wavelet, method, precision, 1)
     count = scale_tensors[0].shape[0] if scale_tensors else len(bank.scales)
     if given.ndim < 2 or given.shape[0] != count:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..._runtime.torch_private import constant
+from ..._runtime.torch_private import constant, is_plain
 
 # The attributes of a ContinuousWavelet that make up the parameters of each family.
 FAMILIES: Final = {
@@ -30,6 +31,10 @@ COMPLEX_SAMPLES: Final = "complex_samples"
 NO_TABLE: Final = 0
 # Where samples of the wavelet are needed all the same, there are 2 to this power of them.
 _USUAL_PRECISION: Final = 12
+
+# Taylor's series of sinc, which is exact to rounding for arguments below this.
+_SERIES_BELOW: Final = 0.1
+_SINC_TERMS: Final = tuple((-(math.pi**2)) ** k / math.factorial(2 * k + 1) for k in range(8))
 
 
 class Mother(NamedTuple):
@@ -142,34 +147,70 @@ def centre_frequency(precision: int, *mother: Any) -> float:
     return _centre_frequency(Mother(*mother), precision)
 
 
-def closed_form(mother: Mother, t: Tensor) -> tuple[Tensor, ...]:
-    """The conjugate of the wavelet at ``t``: its real part, and its imaginary part if any."""
+def closed_form(mother: Mother, t: Tensor, *, is_slope: bool = False) -> tuple[Tensor, ...]:
+    """The conjugate of the wavelet at ``t``, or its derivative: a real part, and any imaginary."""
     family, parameters, _, _ = mother
     if family == "morl":
-        return (torch.exp(-t * t / 2) * torch.cos(5 * t),)
+        wave = -t * torch.cos(5 * t) - 5 * torch.sin(5 * t) if is_slope else torch.cos(5 * t)
+        return (torch.exp(-t * t / 2) * wave,)
     if family == "mexh":
-        return (2 / (3**0.5 * math.pi**0.25) * (1 - t * t) * torch.exp(-t * t / 2),)
+        hat = (t * t - 3) * t if is_slope else 1 - t * t
+        return (2 / (3**0.5 * math.pi**0.25) * hat * torch.exp(-t * t / 2),)
     if family in ("gaus", "cgau"):
-        return _gaussian_derivative(int(parameters[0]), t, modulated=family == "cgau")
+        return _gaussian_derivative(int(parameters[0]), t, family == "cgau", is_slope)
 
-    bandwidth, centre = parameters[-2:]
+    rate = -2 * math.pi * parameters[-1]
+    cosine, sine = (rate * t).cos(), (rate * t).sin()
+    envelope = _envelope(mother, t, is_slope=False)
+    if not is_slope:
+        return envelope * cosine, envelope * sine
+    rise, turn = _envelope(mother, t, is_slope=True), rate * envelope
+    return rise * cosine - turn * sine, rise * sine + turn * cosine
+
+
+def _envelope(mother: Mother, t: Tensor, *, is_slope: bool) -> Tensor:
+    family, parameters, _, _ = mother
+    bandwidth = parameters[-2]
     if family == "cmor":
-        envelope = torch.exp(-t * t / bandwidth) / (math.pi * bandwidth) ** 0.5
-    else:
-        order = int(parameters[0]) if family == "fbsp" else 1
-        envelope = bandwidth**0.5 * sinc(bandwidth / order * t) ** order
-    phase = -2 * math.pi * centre * t
-    return envelope * phase.cos(), envelope * phase.sin()
+        bell = torch.exp(t * t / -bandwidth) / math.sqrt(math.pi * bandwidth)
+        return -2 / bandwidth * t * bell if is_slope else bell
+    order = int(parameters[0]) if family == "fbsp" else 1
+    x = bandwidth / order * t
+    value = sinc(x)
+    if is_slope:
+        return math.sqrt(bandwidth) * bandwidth * value ** (order - 1) * sinc_slope(x, value)
+    return math.sqrt(bandwidth) * value**order
 
 
 def sinc(x: Tensor) -> Tensor:
-    """sin(pi x) / (pi x). Near 0 it is a series, as the quotient's derivatives lose digits."""
-    is_small = x.abs() < 1e-3
-    angle, square = math.pi * x.masked_fill(is_small, 1), (math.pi * x) ** 2
-    return torch.where(is_small, 1 - square / 6 * (1 - square / 20), angle.sin() / angle)
+    """sin(pi x) / (pi x), with derivatives that keep their digits near 0. torch's do not."""
+    if is_plain(x):
+        return x.sinc()
+    is_small = x.abs() < _SERIES_BELOW
+    angle = math.pi * x.masked_fill(is_small, 1)
+    return torch.where(is_small, _series(x, _SINC_TERMS), angle.sin() / angle)
 
 
-def _gaussian_derivative(order: int, t: Tensor, *, modulated: bool) -> tuple[Tensor, ...]:
+def sinc_slope(x: Tensor, value: Tensor) -> Tensor:
+    """The derivative of ``value``, which is ``sinc(x)``."""
+    is_small = x.abs() < _SERIES_BELOW
+    terms = [2 * power * term for power, term in enumerate(_SINC_TERMS)][1:]
+    quotient = ((math.pi * x).cos() - value) / x.masked_fill(is_small, 1)
+    return torch.where(is_small, x * _series(x, terms), quotient)
+
+
+def _series(x: Tensor, terms: Sequence[float]) -> Tensor:
+    """The sum of ``terms[k] * x**(2 * k)``."""
+    square = x * x
+    total = terms[-1] * square + terms[-2]
+    for term in terms[-3::-1]:
+        total = total * square + term
+    return total
+
+
+def _gaussian_derivative(
+    order: int, t: Tensor, modulated: bool, is_slope: bool
+) -> tuple[Tensor, ...]:
     """Of f = exp(i w t - t^2), with w = 1 or 0, scaled to unit energy."""
     w = int(modulated)
     bell = torch.exp(-t * t)
@@ -179,7 +220,7 @@ def _gaussian_derivative(order: int, t: Tensor, *, modulated: bool) -> tuple[Ten
     moments = [1, w]
     for n in range(1, 2 * order):
         moments.append(w * moments[n] + n * moments[n - 1])
-    for n in range(order):
+    for n in range(order + is_slope):
         # Leibniz's rule on f' = (i w - 2 t) f.
         re_next = -w * im - 2 * t * re - 2 * n * re_before
         im_next = w * re - 2 * t * im - 2 * n * im_before

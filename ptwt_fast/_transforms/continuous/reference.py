@@ -19,14 +19,14 @@ def down(signal: Tensor, bank: Bank) -> Tensor:
     return torch.stack(rows).contiguous().movedim(0, -2)
 
 
-def up(coefficients: Tensor, bank: Bank, length: int, dtype: torch.dtype) -> Tensor:
+def up(coefficients: Tensor, bank: Bank, length: int) -> Tensor:
+    """The signal has the dtype of the coefficients."""
     terms = []
     for scale, row in zip(bank.scales, coefficients.unbind(-2), strict=True):
         own, behind = _filter(bank, scale, row)
         spread = upsampled(row, bank.hop, length, 0)
         terms.append(_correlate(spread, conjugate(own.flip(0)), own.shape[0] - 1 - behind, 1))
-    signal = sum(terms[1:], terms[0])
-    return (signal if dtype.is_complex else signal.real).contiguous()
+    return sum(terms[1:], terms[0])
 
 
 def _filter(bank: Bank, scale: float, data: Tensor) -> tuple[Tensor, int]:

@@ -28,6 +28,7 @@ from .mother import (
     integral,
     is_complex,
     sinc,
+    sinc_slope,
     spacing,
     top_frequency,
 )
@@ -44,11 +45,14 @@ _BELL_RATE: Final = 4.4 / LOW_PASS_REACH
 _NUMBERS_AT_ONCE: Final = 1 << 22
 
 
-def taps(bank: Bank, scales: Tensor, reach: int, may_cache: bool = False) -> Tensor:
+def taps(
+    bank: Bank, scales: Tensor, reach: int, may_cache: bool = False, *, is_slope: bool = False
+) -> Tensor:
     """(*scales.shape, 2 * reach + 1), from lag -reach on. A scale that has no filter gets NaN.
 
     ``may_cache`` says that the scales are plain, so that the wavelet's table can stay on their
-    device. A CUDA graph cannot hold an upload from memory that is freed afterwards.
+    device. A CUDA graph cannot hold an upload from memory that is freed afterwards. ``is_slope``
+    asks for the derivatives of the taps by their scale, which only ``"exact"`` has.
     """
     scales = scales[..., None]
     lags = torch.arange(-reach, reach + 1, dtype=scales.dtype, device=scales.device)
@@ -56,7 +60,7 @@ def taps(bank: Bank, scales: Tensor, reach: int, may_cache: bool = False) -> Ten
     # A scale that has no filter must not become an index.
     scales = scales.masked_fill(counts < 0, 1)
     if bank.method == "exact":
-        parts = _sampled(bank, scales, lags)
+        parts = _sampled(bank, scales, lags, is_slope)
     elif bank.precision == NO_TABLE:
         parts = _integrated(bank.mother, scales, lags, may_cache)
     else:
@@ -66,19 +70,22 @@ def taps(bank: Bank, scales: Tensor, reach: int, may_cache: bool = False) -> Ten
     return torch.complex(parts[0], parts[1]) if is_complex(bank.mother) else parts[0]
 
 
-def _sampled(bank: Bank, scales: Tensor, lags: Tensor) -> Parts:
+def _sampled(bank: Bank, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
     mother = bank.mother
     outside = (lags < scales * mother.lower) | (lags > scales * mother.upper)
-    parts = torch.stack(closed_form(mother, (lags / scales).masked_fill(outside, 0)))
+    t = (lags / scales).masked_fill(outside, 0)
+    parts = torch.stack(closed_form(mother, t))
+    if is_slope:
+        parts = (parts / 2 + t * torch.stack(closed_form(mother, t, is_slope=True))) / -scales
     parts = parts.masked_fill(outside, 0) * scales.rsqrt()
     # The host knows whether any scale would alias, unless the scales are in a tensor.
     if not is_band_limited(bank, min(bank.scales, default=0.0)):
         return parts
     would_alias = torch.as_tensor(is_band_limited(bank, scales))
-    return torch.where(would_alias, _band_limited(mother, scales, lags), parts)
+    return torch.where(would_alias, _band_limited(mother, scales, lags, is_slope), parts)
 
 
-def _band_limited(mother: Mother, scales: Tensor, lags: Tensor) -> Parts:
+def _band_limited(mother: Mother, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
     """The wavelet, convolved with a low-pass filter whose edge lies at half the sampling rate.
 
     An ideal edge would make every filter as long as the signal, and let one NaN spoil all of it.
@@ -96,7 +103,11 @@ def _band_limited(mother: Mother, scales: Tensor, lags: Tensor) -> Parts:
     terms = []
     for own in nodes.split(max(1, _NUMBERS_AT_ONCE // (2 * widest * max(scales.numel(), 1)))):
         distances = own_lags[:, None] - (scales * own)[..., None, :]
-        low_pass = sinc(distances) * torch.exp(-((_BELL_RATE * distances) ** 2))
+        low_pass = sinc(distances)
+        if is_slope:
+            rise = sinc_slope(distances, low_pass) - 2 * _BELL_RATE**2 * distances * low_pass
+            low_pass = low_pass / (2 * scales[..., None]) - own * rise
+        low_pass = low_pass * torch.exp(-((_BELL_RATE * distances) ** 2))
         terms.append(torch.stack([(low_pass * part).sum(-1) for part in closed_form(mother, own)]))
     parts = sum(terms[1:], terms[0]) * step * scales.sqrt()
     return parts.index_select(-1, (lags + widest).clamp(0, 2 * widest).long())

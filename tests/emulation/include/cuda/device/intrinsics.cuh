@@ -97,6 +97,21 @@ inline double magnitude_of(double value) { return __builtin_fabs(value); }
 inline float square_root(float value) { return __builtin_sqrtf(value); }
 inline double square_root(double value) { return __builtin_sqrt(value); }
 template <class Real>
+Real reciprocal_square_root(Real value) {
+  return 1 / square_root(value);
+}
+template <class Real>
+Real larger_number(Real a, Real b) {
+  return a < b || a != a ? b : a;
+}
+inline float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline double multiply_add(double a, double b, double c) { return __builtin_fma(a, b, c); }
+template <class Real>
+void sine_and_cosine_of_pi_times(Real x, Real& sine, Real& cosine) {
+  sine = __builtin_sin(3.14159265358979323846 * x);
+  cosine = __builtin_cos(3.14159265358979323846 * x);
+}
+template <class Real>
 Real rounded_product(Real a, Real b) {
   const volatile Real product = a * b;
   return product;
@@ -138,6 +153,7 @@ void prefetch_element(const T* address) {
 }
 
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+inline int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 
 template <class T>
 T* opaque(T* address) {

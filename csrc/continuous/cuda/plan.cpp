@@ -1,0 +1,313 @@
+// Plans the launches of a bank of filters. arguments.h describes the family.
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <stdexcept>
+
+#include "continuous/cuda/arguments.h"
+#include "continuous/problem.hpp"
+#include "cuda/host/launch_builder.hpp"
+
+namespace ptwt::bank {
+namespace {
+
+// The long windows of one launch's coefficients take about this much, and so stay in the L2 cache.
+constexpr int64 kLongScratchBytes = 32 << 20;
+// With fewer filters than this in a launch, the signal's own FFTs would take much of the time.
+constexpr int64 kFewestLongFilters = 4;
+// Partial signals may take this much memory, or a sixteenth of the coefficients' if that is more.
+constexpr int64 kPartialBytes = 8 << 20;
+// Besides one FFT for each filter, a block's work is worth about this many.
+constexpr int kOverheadInFfts = 2;
+
+// The scratch tensors, in the order of their slots.
+enum Scratch { kPartials, kSignalScratch, kCoefficientScratch, kPeaks, kScratchCount };
+
+std::string element_type(const Operand& operand) {
+  const std::string scalar = type_name(operand.scalar);
+  return operand.is_complex ? instantiate("bank::Complex", scalar) : scalar;
+}
+
+Tensor tensor_of(const Operand& operand) {
+  return {.scale_stride = operand.scale_stride,
+          .outer_stride = operand.outer_stride,
+          .inner_stride = operand.inner_stride,
+          .stride = operand.stride,
+          .count = operand.count,
+          .hop = make_divisor(operand.hop)};
+}
+
+// A launch's arguments, with the offsets that only its patches can hold.
+struct Part : Arguments {
+  int64 first_filter;
+  int64 first_spectrum;
+  int64 first_partial;
+};
+
+class Planner {
+ public:
+  Planner(const BankProblem& problem, const DeviceLimits& limits)
+      : problem_(problem),
+        limits_(limits),
+        real_bytes_(real_bytes(problem.input.scalar)),
+        real_(real_bytes_ == 8 ? "double" : "float"),
+        job_(instantiate("bank::Job", element_type(problem.input), element_type(problem.output),
+                         problem.is_down, problem.is_paired, static_cast<int>(problem.ending))),
+        signal_reals_(problem.rows() * problem.output.count * (problem.output.is_complex ? 2 : 1)),
+        plan_{.given_slots = problem.slots(), .scratch_sizes = Sizes(kScratchCount)} {}
+
+  Plan plan() && {
+    // Going up, each chunk of a short group has a partial signal, and so has each long group.
+    for (const Group& group : problem_.groups) {
+      partials_ += is_long(group) ? 1 : ceil_div(group.filters, short_chunk(group));
+    }
+    if (problem_.is_down) partials_ = 0;
+
+    int64 partial = 0;
+    for (const Group& group : problem_.groups) {
+      Part part = part_of(group, group.kept);
+      part.first_partial = partial;
+      if (is_long(group)) {
+        add_long(group, part);
+        add_repair(group, partial++);
+      } else {
+        part.filters_per_chunk = short_chunk(group);
+        const std::string name = problem_.is_down ? "down" : "up";
+        add_windows(name, instantiate("bank::" + name, job_, group.size), group.size, part.windows,
+                    part);
+        partial += ceil_div(group.filters, part.filters_per_chunk);
+      }
+    }
+    if (partials_ > 1) add_sum();
+
+    // A scratch tensor that nothing uses still needs an address, unless it can be left out.
+    Sizes& sizes = plan_.scratch_sizes;
+    while (!sizes.empty() && sizes.back() == 0) sizes.pop_back();
+    for (int64& size : sizes) size = greater<int64>(size, 1);
+    return std::move(plan_);
+  }
+
+ private:
+  bool is_long(const Group& group) const { return group.size > largest_short_size(real_bytes_); }
+
+  Part part_of(const Group& group, int kept) const {
+    Part part{};
+    part.input = tensor_of(problem_.input);
+    part.output = tensor_of(problem_.output);
+    part.output.scale_stride =
+        problem_.is_down ? part.output.scale_stride : problem_.rows() * problem_.output.count;
+    part.gradient = tensor_of(problem_.gradient);
+    part.windows_per_row = problem_.windows_per_row(kept);
+    part.windows = problem_.rows() * part.windows_per_row;
+    part.inner_rows = problem_.inner_rows;
+    part.shift = problem_.offset - group.reach;
+    part.filter_count = part.filters_per_chunk = group.filters;
+    part.kept = kept;
+    part.pieces = 1;
+    part.piece_taps = part.long_size = group.size;
+    part.long_kept = group.kept;
+    part.first_filter = group.first_filter;
+    part.first_spectrum = group.first_spectrum;
+    return part;
+  }
+
+  // The filters of a chunk. Few chunks repeat less work, and many fill the GPU more evenly.
+  int best_chunk(int64 windows, int size, int filters, int64 most_chunks) const {
+    const int64 blocks = ceil_div(windows, windows_per_block(size));
+    const int64 resident = limits_.multiprocessors * blocks_per_multiprocessor(size, real_bytes_);
+    const auto time = [&](int chunk) {
+      return ceil_div(blocks * ceil_div(filters, chunk), resident) * (chunk + kOverheadInFfts);
+    };
+    int best = filters;
+    for (int chunks = 2; chunks <= lesser<int64>(filters, lesser(most_chunks, resident));
+         ++chunks) {
+      if (time(ceil_div(filters, chunks)) < time(best)) best = ceil_div(filters, chunks);
+    }
+    return best;
+  }
+
+  int short_chunk(const Group& group) const {
+    const int64 affordable = kPartialBytes / problem_.groups.size() / (signal_reals_ * real_bytes_);
+    const int64 most =
+        problem_.is_down ? group.filters : greater<int64>(affordable, group.filters / 8);
+    const int64 windows = problem_.rows() * problem_.windows_per_row(group.kept);
+    return best_chunk(windows, group.size, group.filters, most);
+  }
+
+  // Goes through the windows and the filters in parts that fit the scratch.
+  void add_long(const Group& group, const Part& whole) {
+    const int64 room = greater<int64>(kLongScratchBytes / (2 * real_bytes_) / group.size, 1);
+    const auto evenly = [](int64 count, int64 most) {
+      return ceil_div(count, ceil_div(count, greater<int64>(most, 1)));
+    };
+    const int64 filters =
+        evenly(group.filters, greater(room / whole.windows, lesser(kFewestLongFilters, room)));
+    const int64 windows = evenly(whole.windows, room / filters);
+    need(kSignalScratch, 2 * windows * group.size);
+    need(kCoefficientScratch, 2 * filters * windows * group.size);
+
+    const int size = inner_size(group.size, real_bytes_);
+    const std::string inner = instantiate("bank::inner", real_, size, problem_.is_down);
+    for (Part signal = whole; signal.first_window < whole.windows; signal.first_window += windows) {
+      signal.windows = lesser(windows, whole.windows - signal.first_window);
+      signal.filter_count = 1;
+      if (problem_.is_down) add_passes("split", signal);
+      for (int64 first = 0; first < group.filters; first += filters) {
+        Part part = signal;
+        part.first_filter += first;
+        part.first_spectrum += first * group.size;
+        part.filter_count = static_cast<int>(lesser(filters, group.filters - first));
+        part.is_first = first == 0;
+        part.is_last = first + filters >= group.filters;
+        const int64 short_windows = part.windows * (group.size / size);
+        part.filters_per_chunk = best_chunk(short_windows, size, part.filter_count,
+                                            problem_.is_down ? part.filter_count : 1);
+        if (!problem_.is_down) add_passes("split", part);
+        add_windows("long", inner, size, short_windows, part);
+        if (problem_.is_down) add_passes("join", part);
+      }
+      if (!problem_.is_down) add_passes("join", signal);
+    }
+  }
+
+  // Splits from the outermost pass inwards, or joins the other way round.
+  void add_passes(const std::string& name, Part part) {
+    std::vector<int> sizes;
+    for (int size = part.long_size; size > largest_short_size(real_bytes_); size /= kPoints) {
+      sizes.insert(name == "split" ? sizes.end() : sizes.begin(), size);
+    }
+    part.filters_per_chunk = 1;
+    for (const int size : sizes) {
+      part.pass_size = size;
+      add("long", instantiate("bank::" + name, job_, size == part.long_size), kPlainThreads, 0,
+          part.windows * (part.long_size / (kPoints * kPlainThreads)), part);
+    }
+  }
+
+  void add_repair(const Group& group, int64 partial) {
+    const int64 stretches = ceil_div(problem_.input.extent(), kStretch);
+    need(kPeaks, 2 * problem_.rows() * stretches);
+    Part peaks = part_of(group, kStretch);
+    peaks.windows_per_row = stretches;
+    peaks.windows = problem_.rows() * stretches;
+    peaks.filter_count = problem_.is_down ? 1 : group.filters;
+    add("repair", instantiate("bank::find_peaks", job_), kPlainThreads, 0,
+        ceil_div(peaks.windows * (kStretch / kPoints), kPlainThreads), peaks);
+
+    const int size = largest_short_size(real_bytes_);
+    Part part = part_of(group, size / 2);
+    part.stretches = stretches;
+    part.piece_taps = size / 2;
+    part.pieces = ceil_div(2 * group.reach + 1, part.piece_taps);
+    part.first_spectrum += int64{group.filters} * group.size;
+    part.first_partial = partial;
+    if (problem_.is_down) {
+      // Most blocks end at once, so there are no more of them than fill the GPU twice.
+      const int64 chunks = ceil_div<int64>(4 * limits_.multiprocessors, part.windows);
+      part.filters_per_chunk = ceil_div(group.filters, chunks);
+    }
+    add_windows("repair", instantiate("bank::repair", job_), size, part.windows, part);
+  }
+
+  void add_sum() {
+    need(kPartials, partials_ * signal_reals_);
+    const SumArguments arguments{.size = signal_reals_,
+                                 .partial_count = static_cast<int>(partials_)};
+    add_grids(
+        arguments,
+        {.header = "continuous/cuda/up.cuh",
+         .kernel = instantiate("bank::add_partials", real_),
+         .blocks = ceil_div(signal_reals_, kPlainThreads),
+         .threads = kPlainThreads,
+         .summary = std::to_string(partials_) + " partials",
+         .patches = {{offsetof(SumArguments, result), kOutput, 0, real_bytes_},
+                     {offsetof(SumArguments, partials), slot_of(kPartials), 0, real_bytes_}}});
+  }
+
+  // Adds a kernel whose blocks own short windows of `size`.
+  void add_windows(const std::string& header, const std::string& kernel, int size, int64 windows,
+                   const Part& part) {
+    const int per_block = windows_per_block(size);
+    add(header, kernel, block_threads(size), per_block * window_bytes(size, real_bytes_),
+        ceil_div(windows, per_block), part);
+  }
+
+  void add(const std::string& header, const std::string& kernel, int threads, int shared_bytes,
+           int64 blocks_per_chunk, const Part& part) {
+    Arguments arguments = part;
+    arguments.blocks_per_chunk = blocks_per_chunk;
+
+    const int complex_bytes = 2 * real_bytes_;
+    std::vector<Patch> patches = {
+        {offsetof(Arguments, input.data), kInput, 0, problem_.input.element_bytes()},
+        {offsetof(Arguments, output.data), partials_ > 1 ? slot_of(kPartials) : kOutput,
+         partials_ > 1 ? part.first_partial * signal_reals_ * real_bytes_ : 0,
+         problem_.output.element_bytes()},
+        {offsetof(Arguments, filters), kFilters, part.first_filter * int64{sizeof(Filter)},
+         alignof(Filter)},
+        {offsetof(Arguments, spectra), kSpectra, part.first_spectrum * complex_bytes,
+         complex_bytes}};
+    if (takes_gradient(problem_.ending)) {
+      patches.push_back(
+          {offsetof(Arguments, gradient.data), kGradient, 0, problem_.gradient.element_bytes()});
+    }
+    const auto patch_scratch = [&](std::size_t position, Scratch scratch) {
+      if (plan_.scratch_sizes[scratch] == 0) return;
+      patches.push_back({position, slot_of(scratch), 0, complex_bytes});
+    };
+    patch_scratch(offsetof(Arguments, signal_scratch), kSignalScratch);
+    patch_scratch(offsetof(Arguments, coefficient_scratch), kCoefficientScratch);
+    patch_scratch(offsetof(Arguments, peaks), kPeaks);
+
+    add_grids(arguments,
+              {.header = "continuous/cuda/" + header + ".cuh",
+               .kernel = kernel,
+               .blocks = blocks_per_chunk * ceil_div(part.filter_count, part.filters_per_chunk),
+               .threads = threads,
+               .shared_bytes = shared_bytes,
+               .summary = std::to_string(part.windows) + " windows that keep " +
+                          std::to_string(part.kept) + ", " + std::to_string(part.filter_count) +
+                          " filters in chunks of " + std::to_string(part.filters_per_chunk),
+               .patches = patches});
+  }
+
+  // Adds the launch, in as many grids as its blocks need.
+  template <class Parameters>
+  void add_grids(Parameters arguments, Launch launch) {
+    const int64 blocks = launch.blocks;
+    launch.parameters.resize(sizeof(arguments));
+    launch.parameter_positions = {0};
+    for (; arguments.first_block < blocks; arguments.first_block += launch.blocks) {
+      launch.blocks = lesser(blocks - arguments.first_block, limits_.blocks_per_launch);
+      std::memcpy(launch.parameters.data(), &arguments, sizeof(arguments));
+      plan_.launches.push_back(launch);
+    }
+  }
+
+  int slot_of(Scratch scratch) const { return problem_.slots() + scratch; }
+  void need(Scratch scratch, int64 reals) {
+    plan_.scratch_sizes[scratch] = greater(plan_.scratch_sizes[scratch], reals);
+  }
+
+  const BankProblem& problem_;
+  const DeviceLimits& limits_;
+  const int real_bytes_;
+  const std::string real_;
+  const std::string job_;
+  const int64 signal_reals_;  // of the output, going up
+  int64 partials_ = 0;        // with one, the kernels write the output itself
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan plan_on_gpu(const BankProblem& problem, const DeviceLimits& limits) {
+  for (const Group& group : problem.groups) {
+    if (group.size < kSmallestSize || !std::has_single_bit<unsigned>(group.size)) {
+      throw std::invalid_argument("a window's size must be a power of two, from 256 on");
+    }
+  }
+  return Planner(problem, limits).plan();
+}
+
+}  // namespace ptwt::bank

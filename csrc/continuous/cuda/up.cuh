@@ -1,0 +1,73 @@
+// The up map for short windows, and the sum of its partials. arguments.h describes the family.
+#pragma once
+
+#include "continuous/cuda/rounds.cuh"
+
+namespace ptwt::bank {
+
+// To look for gaps and loud values first would read the coefficients twice. So the kernel sums them
+// as they are, notes their sizes on the way, and starts again in rounds if those call for it.
+template <class Job, int kSize, class Real = typename Job::Real>
+PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
+up(PTWT_PARAMETER(Arguments) a) {
+  using Own = Team<Real, kSize>;
+  using Aside = Marks<Real, kSize>;
+  wait_for_earlier_kernels();
+  const Fft<Real, kSize> fft;
+  const Chunk chunk(a);
+  const Window window(a, chunk.block * windows_per_block(kSize) + Own::window());
+  const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
+
+  Points<Real> sums = {};
+  Real sizes[kPoints] = {};        // the largest at each position, over the scales
+  Support narrowest = {0, kSize};  // the taps that all of the chunk's filters have
+  for (int f = chunk.first; f < chunk.end; ++f) {
+    const Filter filter = a.filters[f];
+    if (filter.is_absent()) continue;
+#pragma unroll
+    for (int part = 0; part < Job::kInputParts; ++part) {
+      if (filter.scale[part] >= 0) narrowest = narrowest.within(filter.support[part]);
+    }
+    Points<Real> values;
+    Job::load_input(values, source, filter);
+#pragma unroll
+    for (int j = 0; j < kPoints; ++j) sizes[j] = larger_number(sizes[j], size_of(values[j]));
+    fft.forward(values);
+    fft.template multiply<true>(sums, values, a.spectra, int64{f} * kSize);
+  }
+  fft.inverse(sums);
+
+  // The sums stand if they are finite, and the filters of each cover a loud value.
+  Real top = 0;
+#pragma unroll
+  for (const Real size : sizes) top = larger_number(top, size);
+  top = Aside::largest(top);
+  Mask loud = 0;
+#pragma unroll
+  for (int j = 0; j < kPoints; ++j) loud |= Mask{sizes[j] >= top / kLoudRatio<Real>} << j;
+  Aside::set(loud);
+  const typename Job::Target target(a, window, Own::thread(), Own::kThreads);
+  // One NaN among the inputs has reached all sums.
+  const bool is_finite = top <= kLargestSafe<Real> && sums[0].re == sums[0].re;
+  if (block_any(!is_finite || (target.mask() & ~Aside::covered(narrowest)))) {
+    sum_in_rounds<Job>(a, fft, window, chunk.first, chunk.end, 0, chunk.index);
+  } else {
+    target.store_part(sums, 0, chunk.index, target.mask());
+  }
+}
+
+template <class Real>
+PTWT_KERNEL(kPlainThreads, 1)
+add_partials(PTWT_PARAMETER(SumArguments) a) {
+  wait_for_earlier_kernels();
+  const int64 index = (a.first_block + block_index()) * kPlainThreads + thread_index();
+  if (index >= a.size) return;
+  Real sum = 0;
+#pragma unroll 4
+  for (int i = 0; i < a.partial_count; ++i) {
+    sum += load(static_cast<const Real*>(a.partials) + i * a.size + index);
+  }
+  static_cast<Real*>(a.result)[index] = sum;
+}
+
+}  // namespace ptwt::bank

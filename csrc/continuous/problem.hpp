@@ -1,0 +1,67 @@
+// One call of a bank of filters, without its addresses. filters.h describes the method.
+//
+// *Down* correlates each row of a signal with each filter. *Up* correlates each scale's row of
+// coefficients with that scale's filter, and adds the results. The caller makes up the adjoint of
+// down by passing the filters reversed and conjugated.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/problem.hpp"
+#include "continuous/filters.h"
+#include "cpu/program.hpp"
+#include "cuda/host/plan.hpp"
+
+namespace ptwt::bank {
+
+// A tensor of the shape (scales, outer rows, inner rows, count). A signal has one scale. Strides
+// count elements, and a complex number is one element.
+struct Operand {
+  ScalarType scalar;
+  bool is_complex;
+  int64 scale_stride, outer_stride, inner_stride, stride;
+  int64 count;
+  int64 hop;  // element n stands at the position n * hop, and there are zeros in between
+
+  int64 extent() const { return (count - 1) * hop + 1; }
+  int element_bytes() const { return scalar_bytes(scalar) * (is_complex ? 2 : 1); }
+};
+
+// Neighbours in the table of filters that share their windows.
+struct Group {
+  int first_filter, filters;
+  int reach;  // the taps of each filter lie between the indices 0 and 2 * reach
+  int size, kept;
+  // Where its spectra begin among all, in complex numbers. Each filter has one of `size`. On a GPU,
+  // those of a long group are followed by the spectra of its pieces: see cuda/arguments.h.
+  int64 first_spectrum;
+};
+
+// The slots of a plan. Only endings that take a gradient have the last. After them come a GPU's
+// scratch tensors, or the roots of unity that the CPU reads.
+enum Slot { kInput, kOutput, kFilters, kSpectra, kGradient };
+
+struct BankProblem {
+  bool is_down;
+  bool is_paired;
+  Ending ending;
+  int64 scales, outer_rows, inner_rows;
+  // The output at position p has the middle tap, number `reach`, on the input at p + offset.
+  int64 offset;
+  Operand input, output, gradient;  // the output is dense, and the gradient has its shape
+  std::vector<Group> groups;
+
+  int slots() const { return kGradient + takes_gradient(ending); }
+  int64 rows() const { return outer_rows * inner_rows; }
+  int64 windows_per_row(int64 kept) const { return ceil_div(output.extent(), kept); }
+};
+
+// The order of a spectrum on the CPU depends on this: see cpu/loops.hpp.
+int vector_bytes(const std::string& instruction_set);
+
+// Scratch sizes count the real numbers in which the data is summed.
+cpu::Program plan_on_cpu(const BankProblem& problem, const std::string& instruction_set);
+Plan plan_on_gpu(const BankProblem& problem, const DeviceLimits& limits);
+
+}  // namespace ptwt::bank

@@ -1,0 +1,143 @@
+"""Filters as the kernels read them: a table of their scales and supports, and their spectra.
+
+Nothing here knows of wavelets. Any taps will do, on any device. ``csrc/continuous/filters.h``
+defines the table, and ``cpu/loops.hpp`` and ``cuda/long.cuh`` the order of the frequencies.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Final, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ... import _native
+from ..._runtime.constants import cached
+from .groups import Group
+
+# The taps of some scales, by their indices, as (scales, 2 * reach + 1) from the lag -reach on.
+Taps = Callable[[Sequence[int], int], Tensor]
+
+_POINTS_AT_ONCE: Final = 1 << 20
+
+
+class Layout(NamedTuple):
+    """All that decides where the kernels look for a filter."""
+
+    groups: tuple[Group, ...]
+    is_down: bool
+    is_paired: bool
+    dtype: torch.dtype  # the complex one in which the kernels compute
+    vector_bytes: int  # of the CPU's instruction set, or 0 for a GPU
+
+    @property
+    def for_gpu(self) -> bool:
+        return self.vector_bytes == 0
+
+    @property
+    def real_bytes(self) -> int:
+        return self.dtype.itemsize // 2
+
+    def pieces(self, group: Group) -> tuple[int, int]:
+        """How many pieces a GPU cuts each filter of a long group into, and their window's size."""
+        size = _native.largest_short_window(self.real_bytes)
+        is_long = self.for_gpu and group.size > size
+        return (-(-(2 * group.reach + 1) // (size // 2)) if is_long else 0), size
+
+    def spectrum_count(self, group: Group) -> int:
+        return len(group.scales) * (group.size + math.prod(self.pieces(group)))
+
+
+def table(layout: Layout, spans: Tensor, has_every_scale_in_every_group: bool = False) -> Tensor:
+    """(filters, 6) on the device of ``spans``, which has one for each scale, or -1 if it has none.
+
+    A filter of span L has taps at the lags from -ceil(L / 2) to floor(L / 2).
+    """
+    scales, reach, before = cached(spans.device, _members, layout.groups).unbind()
+    own = spans[scales]
+    behind, ahead = (own + 1) // 2, own // 2
+    if has_every_scale_in_every_group:
+        needed = behind.clamp(max=layout.groups[-1].reach)
+        scales = scales.masked_fill((needed > reach) | (needed <= before), -1)
+    # Going up, the taps are reversed.
+    left, right = (behind, ahead) if layout.is_down else (ahead, behind)
+    supports = torch.stack([reach - left.minimum(reach), reach + right.minimum(reach)], -1)
+    return torch.cat([scales, supports.flatten(1)], 1).int()
+
+
+def spectra(layout: Layout, taps: Taps, device: torch.device) -> Tensor:
+    """The spectra of all groups, as one flat tensor of real numbers."""
+    result = torch.empty(
+        sum(map(layout.spectrum_count, layout.groups)), dtype=layout.dtype, device=device
+    )
+    parts = result.split([layout.spectrum_count(group) for group in layout.groups])
+    for group, own in zip(layout.groups, parts, strict=True):
+        count, (pieces, piece_size) = len(group.scales), layout.pieces(group)
+        whole = own[: count * group.size].view(count, group.size)
+        cut = own[count * group.size :].view(count, pieces, piece_size)
+        for rows, filters in _filters(layout, group, taps, device):
+            # A correlation multiplies by the inverse transform of the taps. That also divides by
+            # the size, which the kernels' FFTs do not.
+            _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
+            if pieces:
+                padded = torch.nn.functional.pad(
+                    filters, (0, -filters.shape[1] % (piece_size // 2))
+                )
+                cut[rows] = torch.fft.ifft(padded.unflatten(1, (pieces, -1)), piece_size)
+    return torch.view_as_real(result)
+
+
+def roots(size: int, dtype: torch.dtype) -> Tensor:
+    """The roots of unity that the CPU's FFTs of up to ``size`` read, as (2, size / 2)."""
+    angles = _bits_reversed(size // 2).double() * (-2 * math.pi / size)
+    return torch.stack([angles.cos(), angles.sin()]).to(dtype)
+
+
+def _members(groups: tuple[Group, ...]) -> Tensor:
+    """(3, filters, 2): each part's scale, the reach of its group, and that of the group before."""
+    reaches = [-1, *(group.reach for group in groups)]
+    rows = [
+        (scales, (group.reach,) * 2, (before,) * 2)
+        for group, before in zip(groups, reaches, strict=False)
+        for scales in group.scales
+    ]
+    return torch.tensor(rows, dtype=torch.int64, device="cpu").transpose(0, 1).contiguous()
+
+
+def _filters(
+    layout: Layout, group: Group, taps: Taps, device: torch.device
+) -> Iterator[tuple[slice, Tensor]]:
+    """The taps of a group's filters as the kernels apply them, a few filters at a time."""
+    step = max(1, _POINTS_AT_ONCE // group.size * (1 if device.type == "cpu" else 16))
+    for start in range(0, len(group.scales), step):
+        members = group.scales[start : start + step]
+        filters = taps([scale for own in members for scale in own if scale >= 0], group.reach)
+        if layout.is_paired:
+            filters = torch.nn.functional.pad(filters, (0, 0, 0, len(filters) % 2))
+            filters = torch.complex(filters[::2], filters[1::2])
+        if not layout.is_down:
+            filters = filters.flip(-1).conj_physical()
+        yield slice(start, start + step), filters
+
+
+def _store_in_order(target: Tensor, values: Tensor, layout: Layout) -> None:
+    size = values.shape[1]
+    if layout.for_gpu:
+        # Each outer pass sorts the frequencies by one more hexadecimal digit, from the last.
+        inner = _native.inner_window(size, layout.real_bytes)
+        digits = values.view(len(values), inner, *[16] * ((size // inner).bit_length() // 4))
+        digits = digits.permute(0, *range(digits.ndim - 1, 0, -1))
+        target.view(digits.shape).copy_(digits)
+    else:
+        # The CPU has all real parts of a spectrum before its imaginary parts.
+        order = _bits_reversed(size).view(-1, layout.vector_bytes // layout.real_bytes, 2)
+        parts = torch.view_as_real(values[:, order.mT.flatten()]).mT
+        torch.view_as_real(target).view(parts.shape).copy_(parts)
+
+
+def _bits_reversed(count: int) -> Tensor:
+    """The numbers below a power of two, each with its bits backwards."""
+    numbers = torch.zeros(1, dtype=torch.int64, device="cpu")
+    while len(numbers) < count:
+        numbers = torch.cat([2 * numbers, 2 * numbers + 1])
+    return numbers
