@@ -18,9 +18,9 @@
 namespace ptwt::bank {
 namespace {
 
-// Going down, a group with fewer windows than this also shares out its filters, in chunks.
+// Going down, a group with fewer windows than this also shares out its filters, in bundles.
 constexpr int64 kEnoughTasks = 64;
-constexpr int kFewestFiltersPerChunk = 8;
+constexpr int kFewestFiltersPerBundle = 8;
 
 template <class Real>
 class Task {
@@ -310,16 +310,16 @@ void run_group(const BankProblem& problem, const Group& group, const cpu::Instru
                const Loops<Real>& loops, const std::uintptr_t* addresses, int threads) {
   const int64 windows = problem.rows() * problem.windows_per_row(group.kept);
   const int64 wanted = problem.is_down ? ceil_div(kEnoughTasks, windows) : 1;
-  const int chunk = greater(ceil_div(group.filters, wanted), kFewestFiltersPerChunk);
-  const int64 chunks = ceil_div(group.filters, chunk);
+  const int bundle = greater(ceil_div(group.filters, wanted), kFewestFiltersPerBundle);
+  const int64 bundles = ceil_div(group.filters, bundle);
   const int64 points = windows * group.filters * group.size;
-  cpu::share_out(windows * chunks, points, threads, [&](int64 begin, int64 end) {
+  cpu::share_out(windows * bundles, points, threads, [&](int64 begin, int64 end) {
     cpu::Workspace workspace;
     cpu::Workspace::Frame frame(workspace);
     Task<Real> task(problem, group, set, loops, addresses, frame);
     for (int64 i = begin; i < end; ++i) {
-      const int first = static_cast<int>(i / windows * chunk);
-      task.run(i % windows, first, lesser(first + chunk, group.filters));
+      const int first = static_cast<int>(i / windows * bundle);
+      task.run(i % windows, first, lesser(first + bundle, group.filters));
     }
   });
 }

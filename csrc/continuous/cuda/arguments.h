@@ -4,11 +4,11 @@
 // multiprocessor. It has size / 16 threads, and thread t holds the positions t + j * size / 16 in
 // registers, for j from 0 to 15. That is so before and after an FFT, so the loads of the data and
 // of the spectra, and the stores of the results, are all coalesced. A block owns one window, or two
-// of the smallest, and a *chunk* of the filters.
+// of the smallest, and a *bundle* of the filters.
 //
 //   down.cuh  keeps the window's spectrum in registers, and transforms back once for each filter.
 //   up.cuh    transforms each scale's window, sums the products in registers, and transforms back
-//             once. Each chunk writes a *partial* signal, and a last launch adds those up.
+//             once. Each bundle writes a *partial* signal, and a last launch adds those up.
 //
 // The shared memory of a window:
 //
@@ -78,17 +78,17 @@ struct Tensor {
 };
 
 // The windows of a group are numbered through all rows. A launch covers `windows` of them, and
-// `filter_count` filters. Its blocks run through the windows first, and then through the chunks.
+// `filter_count` filters. Its blocks run through the windows first, and then through the bundles.
 struct Arguments {
   Tensor input, output, gradient;
   const Filter* filters;  // the first of this launch
   const void* spectra;    // of that filter
   int64 first_block;      // not 0 if the grid cannot hold all blocks at once
-  int64 blocks_per_chunk;
+  int64 blocks_per_bundle;
   int64 first_window, windows;
   int64 windows_per_row, inner_rows;
   int64 shift;  // from a window's first output to its first input, in positions
-  int filter_count, filters_per_chunk;
+  int filter_count, filters_per_bundle;
   int kept;
   int pieces, piece_taps;  // a filter that fits its window is one piece
 

@@ -1,35 +1,35 @@
 // The down map for short windows. arguments.h describes the family.
 #pragma once
 
-#include "continuous/cuda/job.cuh"
+#include "continuous/cuda/access.cuh"
 #include "continuous/cuda/marks.cuh"
 
 namespace ptwt::bank {
 
-template <class Job, int kSize, class Real = typename Job::Real>
+template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 down(PTWT_PARAMETER(Arguments) a) {
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
   wait_for_earlier_kernels();
-  const Chunk chunk(a);
-  int first = chunk.first;
+  const Bundle bundle(a);
+  int first = bundle.first;
   while (a.filters[first].is_absent()) {
-    if (++first == chunk.end) return;
+    if (++first == bundle.end) return;
   }
   const Fft<Real, kSize> fft;
-  const Window window(a, chunk.block * windows_per_block(kSize) + Own::window());
+  const Window window(a, bundle.block * windows_per_block(kSize) + Own::window());
   const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
-  const typename Job::Target target(a, window, Own::thread(), Own::kThreads);
+  const typename Access::Target target(a, window, Own::thread(), Own::kThreads);
 
-  Support narrowest = {0, kSize};  // the taps that all of the chunk's filters have
+  Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
   Real limit = infinity<Real>();
   for (bool is_first = true;; is_first = false) {
     // Load the window, and end if every result's filter covers something that is set aside.
     Points<Real> spectrum;
-    Job::load_input(spectrum, source, {});
+    Access::load_input(spectrum, source, {});
     Real top = 0;
-    const bool has_marks = Aside::set(Job::set_aside(spectrum, 0, limit, top));
+    const bool has_marks = Aside::set(Access::set_aside(spectrum, 0, limit, top));
     if (!is_first && !block_any(target.mask() & ~Aside::covered(narrowest))) return;
 
     top = Aside::largest(top);
@@ -38,17 +38,18 @@ down(PTWT_PARAMETER(Arguments) a) {
     gain.apply(spectrum);
     fft.forward(spectrum);
 
-    for (int f = first; f < chunk.end; ++f) {
+    for (int f = first; f < bundle.end; ++f) {
       const Filter filter = a.filters[f];
       if (filter.is_absent()) continue;
 
       Mask covered[2] = {}, open = 0;
 #pragma unroll
-      for (int part = 0; part < Job::kOutputParts; ++part) {
+      for (int part = 0; part < Access::kOutputParts; ++part) {
         if (filter.scale[part] < 0 || filter.support[part].is_empty()) {
           covered[part] = kAll;
           continue;
         }
+        target.prefetch_gradients(filter.scale[part]);
         narrowest = narrowest.within(filter.support[part]);
         if (has_marks) covered[part] = Aside::covered(filter.support[part]);
         open |= target.mask() & ~covered[part];
@@ -60,7 +61,7 @@ down(PTWT_PARAMETER(Arguments) a) {
       fft.inverse(values);
       gain.undo(values);
 #pragma unroll
-      for (int part = 0; part < Job::kOutputParts; ++part) {
+      for (int part = 0; part < Access::kOutputParts; ++part) {
         if (filter.scale[part] < 0) continue;
         target.store_round(values, part, filter.scale[part], covered[part], is_first);
       }

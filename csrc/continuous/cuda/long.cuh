@@ -6,7 +6,7 @@
 // kernel filters the short windows.
 #pragma once
 
-#include "continuous/cuda/job.cuh"
+#include "continuous/cuda/access.cuh"
 
 namespace ptwt::bank {
 
@@ -19,37 +19,38 @@ struct Column {
   Complex<Real>* scratch;
 
   // Going down the signal is split and the coefficients are joined, and going up it is the reverse.
-  PTWT_INLINE Column(const Arguments& a, const Chunk& chunk, bool is_signal) {
+  PTWT_INLINE Column(const Arguments& a, const Bundle& bundle, bool is_signal) {
     const int blocks_per_window = a.long_size / (kPoints * kPlainThreads);
-    window = chunk.block / blocks_per_window;
-    const int number = (chunk.block - window * blocks_per_window) * kPlainThreads + thread_index();
+    window = bundle.block / blocks_per_window;
+    const int number = (bundle.block - window * blocks_per_window) * kPlainThreads + thread_index();
     step = a.pass_size / kPoints;
     index = number & (step - 1);
     scratch = static_cast<Complex<Real>*>(is_signal ? a.signal_scratch : a.coefficient_scratch) +
-              (chunk.first * a.windows + window) * a.long_size + (number - index) * kPoints + index;
+              (bundle.first * a.windows + window) * a.long_size + (number - index) * kPoints +
+              index;
   }
 };
 
-// With kIsOutermost, the values come from the input. A chunk is one filter, or the signal.
-template <class Job, bool kIsOutermost, class Real = typename Job::Real>
+// With kIsOutermost, the values come from the input. A bundle is one filter, or the signal.
+template <class Access, bool kIsOutermost, class Real = typename Access::Real>
 PTWT_KERNEL(kPlainThreads, 1)
 split(PTWT_PARAMETER(Arguments) a) {
   wait_for_earlier_kernels();
-  const Chunk chunk(a);
-  const Filter filter = a.filters[chunk.first];
-  if (!Job::kIsDown && filter.is_absent()) return;
-  const Column<Real> column(a, chunk, Job::kIsDown);
+  const Bundle bundle(a);
+  const Filter filter = a.filters[bundle.first];
+  if (!Access::kIsDown && filter.is_absent()) return;
+  const Column<Real> column(a, bundle, Access::kIsDown);
 
   Points<Real> values;
   if constexpr (kIsOutermost) {
     const Window window(a, column.window);
     const int64 begin = window.begin + a.shift;
     const Places source(a.input, window, begin, a.long_size, column.index, column.step);
-    Job::load_input(values, source, filter);
+    Access::load_input(values, source, filter);
     Real ignored = 0;
 #pragma unroll
-    for (int part = 0; part < Job::kInputParts; ++part) {
-      Job::set_aside(values, part, infinity<Real>(), ignored);
+    for (int part = 0; part < Access::kInputParts; ++part) {
+      Access::set_aside(values, part, infinity<Real>(), ignored);
     }
   } else {
 #pragma unroll
@@ -73,14 +74,14 @@ split(PTWT_PARAMETER(Arguments) a) {
 }
 
 // The inverse of split. With kIsOutermost, the values go to the output.
-template <class Job, bool kIsOutermost, class Real = typename Job::Real>
+template <class Access, bool kIsOutermost, class Real = typename Access::Real>
 PTWT_KERNEL(kPlainThreads, 1)
 join(PTWT_PARAMETER(Arguments) a) {
   wait_for_earlier_kernels();
-  const Chunk chunk(a);
-  const Filter filter = a.filters[chunk.first];
-  if (Job::kIsDown && filter.is_absent()) return;
-  const Column<Real> column(a, chunk, !Job::kIsDown);
+  const Bundle bundle(a);
+  const Filter filter = a.filters[bundle.first];
+  if (Access::kIsDown && filter.is_absent()) return;
+  const Column<Real> column(a, bundle, !Access::kIsDown);
 
   Points<Real> values;
 #pragma unroll
@@ -88,10 +89,10 @@ join(PTWT_PARAMETER(Arguments) a) {
   Pass<Real, kPoints, true>(column.index, a.pass_size).apply(values);
 
   if constexpr (kIsOutermost) {
-    const typename Job::Target target(a, Window(a, column.window), column.index, column.step);
+    const typename Access::Target target(a, Window(a, column.window), column.index, column.step);
 #pragma unroll
-    for (int part = 0; part < Job::kOutputParts; ++part) {
-      const int scale = Job::kIsDown ? filter.scale[part] : 0;
+    for (int part = 0; part < Access::kOutputParts; ++part) {
+      const int scale = Access::kIsDown ? filter.scale[part] : 0;
       if (scale >= 0) target.store_part(values, part, scale, target.mask());
     }
   } else {
@@ -108,8 +109,8 @@ inner(PTWT_PARAMETER(Arguments) a) {
   using Own = Team<Real, kSize>;
   wait_for_earlier_kernels();
   const Fft<Real, kSize> fft;
-  const Chunk chunk(a);
-  const int64 begin = (chunk.block * windows_per_block(kSize) + Own::window()) * kSize;
+  const Bundle bundle(a);
+  const int64 begin = (bundle.block * windows_per_block(kSize) + Own::window()) * kSize;
   const auto read = [&](Points<Real>& values, void* scratch, int filter) {
     const auto* from = static_cast<Complex<Real>*>(scratch) + filter * a.windows * a.long_size;
     from += begin + Own::thread();
@@ -126,7 +127,7 @@ inner(PTWT_PARAMETER(Arguments) a) {
   Points<Real> spectrum = {};
   if (kIsDown || !a.is_first) read(spectrum, a.signal_scratch, 0);
   if (kIsDown) fft.forward(spectrum);
-  for (int f = chunk.first; f < chunk.end; ++f) {
+  for (int f = bundle.first; f < bundle.end; ++f) {
     if (a.filters[f].is_absent()) continue;
     const int64 first_factor = int64{f} * a.long_size + (begin & (a.long_size - 1));
     Points<Real> values;

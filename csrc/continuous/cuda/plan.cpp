@@ -51,15 +51,16 @@ class Planner {
         limits_(limits),
         real_bytes_(real_bytes(problem.input.scalar)),
         real_(real_bytes_ == 8 ? "double" : "float"),
-        job_(instantiate("bank::Job", element_type(problem.input), element_type(problem.output),
-                         problem.is_down, problem.is_paired, static_cast<int>(problem.ending))),
+        access_(instantiate("bank::Access", element_type(problem.input),
+                            element_type(problem.output), problem.is_down, problem.is_paired,
+                            static_cast<int>(problem.ending))),
         signal_reals_(problem.rows() * problem.output.count * (problem.output.is_complex ? 2 : 1)),
         plan_{.given_slots = problem.slots(), .scratch_sizes = Sizes(kScratchCount)} {}
 
   Plan plan() && {
-    // Going up, each chunk of a short group has a partial signal, and so has each long group.
+    // Going up, each bundle of a short group has a partial signal, and so has each long group.
     for (const Group& group : problem_.groups) {
-      partials_ += is_long(group) ? 1 : ceil_div(group.filters, short_chunk(group));
+      partials_ += is_long(group) ? 1 : ceil_div(group.filters, short_bundle(group));
     }
     if (problem_.is_down) partials_ = 0;
 
@@ -71,11 +72,11 @@ class Planner {
         add_long(group, part);
         add_repair(group, partial++);
       } else {
-        part.filters_per_chunk = short_chunk(group);
+        part.filters_per_bundle = short_bundle(group);
         const std::string name = problem_.is_down ? "down" : "up";
-        add_windows(name, instantiate("bank::" + name, job_, group.size), group.size, part.windows,
-                    part);
-        partial += ceil_div(group.filters, part.filters_per_chunk);
+        add_windows(name, instantiate("bank::" + name, access_, group.size), group.size,
+                    part.windows, part);
+        partial += ceil_div(group.filters, part.filters_per_bundle);
       }
     }
     if (partials_ > 1) add_sum();
@@ -101,7 +102,7 @@ class Planner {
     part.windows = problem_.rows() * part.windows_per_row;
     part.inner_rows = problem_.inner_rows;
     part.shift = problem_.offset - group.reach;
-    part.filter_count = part.filters_per_chunk = group.filters;
+    part.filter_count = part.filters_per_bundle = group.filters;
     part.kept = kept;
     part.pieces = 1;
     part.piece_taps = part.long_size = group.size;
@@ -111,27 +112,27 @@ class Planner {
     return part;
   }
 
-  // The filters of a chunk. Few chunks repeat less work, and many fill the GPU more evenly.
-  int best_chunk(int64 windows, int size, int filters, int64 most_chunks) const {
+  // The filters of a bundle. Few bundles repeat less work, and many fill the GPU more evenly.
+  int best_bundle(int64 windows, int size, int filters, int64 most_bundles) const {
     const int64 blocks = ceil_div(windows, windows_per_block(size));
     const int64 resident = limits_.multiprocessors * blocks_per_multiprocessor(size, real_bytes_);
-    const auto time = [&](int chunk) {
-      return ceil_div(blocks * ceil_div(filters, chunk), resident) * (chunk + kOverheadInFfts);
+    const auto time = [&](int bundle) {
+      return ceil_div(blocks * ceil_div(filters, bundle), resident) * (bundle + kOverheadInFfts);
     };
     int best = filters;
-    for (int chunks = 2; chunks <= lesser<int64>(filters, lesser(most_chunks, resident));
-         ++chunks) {
-      if (time(ceil_div(filters, chunks)) < time(best)) best = ceil_div(filters, chunks);
+    for (int bundles = 2; bundles <= lesser<int64>(filters, lesser(most_bundles, resident));
+         ++bundles) {
+      if (time(ceil_div(filters, bundles)) < time(best)) best = ceil_div(filters, bundles);
     }
     return best;
   }
 
-  int short_chunk(const Group& group) const {
+  int short_bundle(const Group& group) const {
     const int64 affordable = kPartialBytes / problem_.groups.size() / (signal_reals_ * real_bytes_);
     const int64 most =
         problem_.is_down ? group.filters : greater<int64>(affordable, group.filters / 8);
     const int64 windows = problem_.rows() * problem_.windows_per_row(group.kept);
-    return best_chunk(windows, group.size, group.filters, most);
+    return best_bundle(windows, group.size, group.filters, most);
   }
 
   // Goes through the windows and the filters in parts that fit the scratch.
@@ -160,8 +161,8 @@ class Planner {
         part.is_first = first == 0;
         part.is_last = first + filters >= group.filters;
         const int64 short_windows = part.windows * (group.size / size);
-        part.filters_per_chunk = best_chunk(short_windows, size, part.filter_count,
-                                            problem_.is_down ? part.filter_count : 1);
+        part.filters_per_bundle = best_bundle(short_windows, size, part.filter_count,
+                                              problem_.is_down ? part.filter_count : 1);
         if (!problem_.is_down) add_passes("split", part);
         add_windows("long", inner, size, short_windows, part);
         if (problem_.is_down) add_passes("join", part);
@@ -176,10 +177,10 @@ class Planner {
     for (int size = part.long_size; size > largest_short_size(real_bytes_); size /= kPoints) {
       sizes.insert(name == "split" ? sizes.end() : sizes.begin(), size);
     }
-    part.filters_per_chunk = 1;
+    part.filters_per_bundle = 1;
     for (const int size : sizes) {
       part.pass_size = size;
-      add("long", instantiate("bank::" + name, job_, size == part.long_size), kPlainThreads, 0,
+      add("long", instantiate("bank::" + name, access_, size == part.long_size), kPlainThreads, 0,
           part.windows * (part.long_size / (kPoints * kPlainThreads)), part);
     }
   }
@@ -191,7 +192,7 @@ class Planner {
     peaks.windows_per_row = stretches;
     peaks.windows = problem_.rows() * stretches;
     peaks.filter_count = problem_.is_down ? 1 : group.filters;
-    add("repair", instantiate("bank::find_peaks", job_), kPlainThreads, 0,
+    add("repair", instantiate("bank::find_peaks", access_), kPlainThreads, 0,
         ceil_div(peaks.windows * (kStretch / kPoints), kPlainThreads), peaks);
 
     const int size = largest_short_size(real_bytes_);
@@ -203,10 +204,10 @@ class Planner {
     part.first_partial = partial;
     if (problem_.is_down) {
       // Most blocks end at once, so there are no more of them than fill the GPU twice.
-      const int64 chunks = ceil_div<int64>(4 * limits_.multiprocessors, part.windows);
-      part.filters_per_chunk = ceil_div(group.filters, chunks);
+      const int64 bundles = ceil_div<int64>(4 * limits_.multiprocessors, part.windows);
+      part.filters_per_bundle = ceil_div(group.filters, bundles);
     }
-    add_windows("repair", instantiate("bank::repair", job_), size, part.windows, part);
+    add_windows("repair", instantiate("bank::repair", access_), size, part.windows, part);
   }
 
   void add_sum() {
@@ -233,9 +234,9 @@ class Planner {
   }
 
   void add(const std::string& header, const std::string& kernel, int threads, int shared_bytes,
-           int64 blocks_per_chunk, const Part& part) {
+           int64 blocks_per_bundle, const Part& part) {
     Arguments arguments = part;
-    arguments.blocks_per_chunk = blocks_per_chunk;
+    arguments.blocks_per_bundle = blocks_per_bundle;
 
     const int complex_bytes = 2 * real_bytes_;
     std::vector<Patch> patches = {
@@ -262,12 +263,12 @@ class Planner {
     add_grids(arguments,
               {.header = "continuous/cuda/" + header + ".cuh",
                .kernel = kernel,
-               .blocks = blocks_per_chunk * ceil_div(part.filter_count, part.filters_per_chunk),
+               .blocks = blocks_per_bundle * ceil_div(part.filter_count, part.filters_per_bundle),
                .threads = threads,
                .shared_bytes = shared_bytes,
                .summary = std::to_string(part.windows) + " windows that keep " +
                           std::to_string(part.kept) + ", " + std::to_string(part.filter_count) +
-                          " filters in chunks of " + std::to_string(part.filters_per_chunk),
+                          " filters in bundles of " + std::to_string(part.filters_per_bundle),
                .patches = patches});
   }
 
@@ -293,7 +294,7 @@ class Planner {
   const DeviceLimits& limits_;
   const int real_bytes_;
   const std::string real_;
-  const std::string job_;
+  const std::string access_;
   const int64 signal_reals_;  // of the output, going up
   int64 partials_ = 0;        // with one, the kernels write the output itself
   Plan plan_;

@@ -16,13 +16,13 @@ struct alignas(2 * sizeof(Real)) Peak {
 };
 
 // The stretches are numbered through all rows as windows are.
-template <class Job, class Real = typename Job::Real>
+template <class Access, class Real = typename Access::Real>
 PTWT_KERNEL(kPlainThreads, 1)
 find_peaks(PTWT_PARAMETER(Arguments) a) {
   // The sixteen positions of eight threads make a stretch, so a warp has four.
   constexpr int kWidth = kStretch / kPoints;
   wait_for_earlier_kernels();
-  const int64 number = (Chunk(a).block * kPlainThreads + thread_index()) / kWidth;
+  const int64 number = (Bundle(a).block * kPlainThreads + thread_index()) / kWidth;
   const Window stretch(a, number);
   const Places source(a.input, stretch, stretch.begin, kStretch, thread_index() % kWidth, kWidth);
 
@@ -30,10 +30,10 @@ find_peaks(PTWT_PARAMETER(Arguments) a) {
   Mask gaps = 0;
   for (int f = 0; f < a.filter_count; ++f) {
     Points<Real> values;
-    Job::load_input(values, source, a.filters[f]);
+    Access::load_input(values, source, a.filters[f]);
 #pragma unroll
-    for (int part = 0; part < Job::kInputParts; ++part) {
-      gaps |= Job::set_aside(values, part, infinity<Real>(), top);
+    for (int part = 0; part < Access::kInputParts; ++part) {
+      gaps |= Access::set_aside(values, part, infinity<Real>(), top);
     }
   }
 #pragma unroll
@@ -46,13 +46,14 @@ find_peaks(PTWT_PARAMETER(Arguments) a) {
   }
 }
 
-template <class Job, class Real = typename Job::Real, int kSize = largest_short_size(sizeof(Real))>
+template <class Access, class Real = typename Access::Real,
+          int kSize = largest_short_size(sizeof(Real))>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 repair(PTWT_PARAMETER(Arguments) a) {
   constexpr int kThreads = block_threads(kSize);
   wait_for_earlier_kernels();
-  const Chunk chunk(a);
-  const Window window(a, chunk.block);
+  const Bundle bundle(a);
+  const Window window(a, bundle.block);
   const Peak<Real>* peaks = static_cast<Peak<Real>*>(a.peaks) + window.row * a.stretches;
   const int64 end = lesser(window.begin + a.kept, (a.output.count - 1) * a.output.hop.value + 1);
 
@@ -93,20 +94,20 @@ repair(PTWT_PARAMETER(Arguments) a) {
 
   // Going down, each scale has its own results. Going up, all scales add to the same.
   Support narrowest = {0, a.long_size}, widest = {a.long_size, -1};
-  for (int index = chunk.first * Job::kFilterParts; index < chunk.end * Job::kFilterParts;
+  for (int index = bundle.first * Access::kFilterParts; index < bundle.end * Access::kFilterParts;
        ++index) {
-    const int f = index / Job::kFilterParts, part = index % Job::kFilterParts;
+    const int f = index / Access::kFilterParts, part = index % Access::kFilterParts;
     const int scale = a.filters[f].scale[part];
     const Support support = a.filters[f].support[part];
     if (scale < 0) continue;
     narrowest = narrowest.within(support);
     widest = {lesser(widest.first, support.first), greater(widest.last, support.last)};
-    if (Job::kIsDown && needs_repair(support, support)) {
-      sum_in_rounds<Job>(a, Fft<Real, kSize>(), window, f, f + 1, part, scale);
+    if (Access::kIsDown && needs_repair(support, support)) {
+      sum_in_rounds<Access>(a, Fft<Real, kSize>(), window, f, f + 1, part, scale);
     }
   }
-  if (!Job::kIsDown && !widest.is_empty() && needs_repair(narrowest, widest)) {
-    sum_in_rounds<Job>(a, Fft<Real, kSize>(), window, chunk.first, chunk.end, 0, 0);
+  if (!Access::kIsDown && !widest.is_empty() && needs_repair(narrowest, widest)) {
+    sum_in_rounds<Access>(a, Fft<Real, kSize>(), window, bundle.first, bundle.end, 0, 0);
   }
 }
 

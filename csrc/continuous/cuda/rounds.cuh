@@ -5,19 +5,19 @@
 // terms are those of many scales. Going down, they are the pieces of one long filter.
 #pragma once
 
-#include "continuous/cuda/job.cuh"
+#include "continuous/cuda/access.cuh"
 #include "continuous/cuda/marks.cuh"
 
 namespace ptwt::bank {
 
 // Sums the filters from `first` to before `end`, and stores the result's `output_part` in `scale`.
-template <class Job, int kSize, class Real>
+template <class Access, int kSize, class Real>
 PTWT_INLINE void sum_in_rounds(const Arguments& a, const Fft<Real, kSize>& fft,
                                const Window& window, int first, int end, int output_part,
                                int scale) {
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
-  const typename Job::Target target(a, window, Own::thread(), Own::kThreads);
+  const typename Access::Target target(a, window, Own::thread(), Own::kThreads);
 
   // Calls visit(values, the supports of their parts, the term's number) for the terms with taps.
   const auto for_each_term = [&](auto visit) {
@@ -27,7 +27,7 @@ PTWT_INLINE void sum_in_rounds(const Arguments& a, const Fft<Real, kSize>& fft,
         const int first_tap = piece * a.piece_taps;
         Support supports[2] = {{0, -1}, {0, -1}};
 #pragma unroll
-        for (int part = 0; part < Job::kInputParts; ++part) {
+        for (int part = 0; part < Access::kInputParts; ++part) {
           const bool is_second = part + output_part == 1;
           if ((is_second ? filter.scale[1] : filter.scale[0]) < 0) continue;
           const Support whole = is_second ? filter.support[1] : filter.support[0];
@@ -40,7 +40,7 @@ PTWT_INLINE void sum_in_rounds(const Arguments& a, const Fft<Real, kSize>& fft,
         const Places source(a.input, window, begin, kSize, Own::thread(), Own::kThreads);
         if (!block_any(source.mask)) continue;
         Points<Real> values;
-        Job::load_input(values, source, filter);
+        Access::load_input(values, source, filter);
         visit(values, supports, int64{f} * a.pieces + piece);
       }
     }
@@ -53,8 +53,8 @@ PTWT_INLINE void sum_in_rounds(const Arguments& a, const Fft<Real, kSize>& fft,
     Real top = 0;
     for_each_term([&](Points<Real>& values, const Support(&supports)[2], int64) {
 #pragma unroll
-      for (int part = 0; part < Job::kInputParts; ++part) {
-        const bool has_marks = Aside::set(Job::set_aside(values, part, limit, top));
+      for (int part = 0; part < Access::kInputParts; ++part) {
+        const bool has_marks = Aside::set(Access::set_aside(values, part, limit, top));
         if (has_marks && !supports[part].is_empty()) covered |= Aside::covered(supports[part]);
       }
     });
@@ -70,8 +70,8 @@ PTWT_INLINE void sum_in_rounds(const Arguments& a, const Fft<Real, kSize>& fft,
       for_each_term([&](Points<Real>& values, const Support(&)[2], int64 term) {
         Real ignored = 0;
 #pragma unroll
-        for (int part = 0; part < Job::kInputParts; ++part) {
-          Job::set_aside(values, part, limit, ignored);
+        for (int part = 0; part < Access::kInputParts; ++part) {
+          Access::set_aside(values, part, limit, ignored);
         }
         gain.apply(values);
         fft.forward(values);

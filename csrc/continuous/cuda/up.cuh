@@ -7,29 +7,30 @@ namespace ptwt::bank {
 
 // To look for gaps and loud values first would read the coefficients twice. So the kernel sums them
 // as they are, notes their sizes on the way, and starts again in rounds if those call for it.
-template <class Job, int kSize, class Real = typename Job::Real>
+template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 up(PTWT_PARAMETER(Arguments) a) {
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
   wait_for_earlier_kernels();
   const Fft<Real, kSize> fft;
-  const Chunk chunk(a);
-  const Window window(a, chunk.block * windows_per_block(kSize) + Own::window());
+  const Bundle bundle(a);
+  const Window window(a, bundle.block * windows_per_block(kSize) + Own::window());
   const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
 
   Points<Real> sums = {};
   Real sizes[kPoints] = {};        // the largest at each position, over the scales
-  Support narrowest = {0, kSize};  // the taps that all of the chunk's filters have
-  for (int f = chunk.first; f < chunk.end; ++f) {
+  Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
+  for (int f = bundle.first; f < bundle.end; ++f) {
     const Filter filter = a.filters[f];
     if (filter.is_absent()) continue;
 #pragma unroll
-    for (int part = 0; part < Job::kInputParts; ++part) {
+    for (int part = 0; part < Access::kInputParts; ++part) {
       if (filter.scale[part] >= 0) narrowest = narrowest.within(filter.support[part]);
     }
     Points<Real> values;
-    Job::load_input(values, source, filter);
+    Access::load_input(values, source, filter);
+    if (f + 1 < bundle.end) Access::prefetch_input(source, a.filters[f + 1]);
 #pragma unroll
     for (int j = 0; j < kPoints; ++j) sizes[j] = larger_number(sizes[j], size_of(values[j]));
     fft.forward(values);
@@ -46,13 +47,13 @@ up(PTWT_PARAMETER(Arguments) a) {
 #pragma unroll
   for (int j = 0; j < kPoints; ++j) loud |= Mask{sizes[j] >= top / kLoudRatio<Real>} << j;
   Aside::set(loud);
-  const typename Job::Target target(a, window, Own::thread(), Own::kThreads);
+  const typename Access::Target target(a, window, Own::thread(), Own::kThreads);
   // One NaN among the inputs has reached all sums.
   const bool is_finite = top <= kLargestSafe<Real> && sums[0].re == sums[0].re;
   if (block_any(!is_finite || (target.mask() & ~Aside::covered(narrowest)))) {
-    sum_in_rounds<Job>(a, fft, window, chunk.first, chunk.end, 0, chunk.index);
+    sum_in_rounds<Access>(a, fft, window, bundle.first, bundle.end, 0, bundle.index);
   } else {
-    target.store_part(sums, 0, chunk.index, target.mask());
+    target.store_part(sums, 0, bundle.index, target.mask());
   }
 }
 

@@ -12,16 +12,16 @@ constexpr Mask kAll = (1u << kPoints) - 1;
 PTWT_INLINE bool has(Mask mask, int j) { return mask >> j & 1; }
 
 // The filters from `first` to before `end`, and the block's number among those that have them.
-struct Chunk {
+struct Bundle {
   int index, first, end;
   int64 block;
 
-  PTWT_INLINE explicit Chunk(const Arguments& a) {
+  PTWT_INLINE explicit Bundle(const Arguments& a) {
     const int64 number = a.first_block + block_index();
-    index = static_cast<int>(number / a.blocks_per_chunk);
-    block = number - index * a.blocks_per_chunk;
-    first = index * a.filters_per_chunk;
-    end = lesser(first + a.filters_per_chunk, a.filter_count);
+    index = static_cast<int>(number / a.blocks_per_bundle);
+    block = number - index * a.blocks_per_bundle;
+    first = index * a.filters_per_bundle;
+    end = lesser(first + a.filters_per_bundle, a.filter_count);
   }
 };
 
@@ -59,6 +59,7 @@ class Places {
     offset_ = window.outer * tensor.outer_stride + window.inner * tensor.inner_stride +
               first * tensor.stride;
     lead_ = t - skipped;
+    run_ = hop == 1 && t * kPoints < limit ? t * kPoints : -1;
 #pragma unroll
     for (int j = 0; j < kPoints; ++j) mask |= Mask{is_below(lead_ + j * step, limit)} << j;
     if (hop == 1) return;
@@ -91,11 +92,21 @@ class Places {
     }
   }
 
+  // A hint to bring a short window into the cache. Each thread asks for a run of sixteen elements,
+  // which is at most about a cache line.
+  template <class Element>
+  PTWT_INLINE void prefetch(int scale) const {
+    if (run_ < 0) return;
+    const int64 offset = offset_ + scale * tensor_.scale_stride + run_ * tensor_.stride;
+    prefetch_element(static_cast<const Element*>(tensor_.data) + offset);
+  }
+
  private:
   const Tensor& tensor_;
   int64 offset_;  // of the window's first element, in scale 0
   int lead_;      // the thread's first position, counted from that element's
   int step_;
+  int run_;  // the first element of the run that the thread prefetches, or -1
 };
 
 }  // namespace ptwt::bank

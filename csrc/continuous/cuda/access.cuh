@@ -72,7 +72,7 @@ PTWT_INLINE auto ending_of(Complex<Real> c, Complex<Real> g) {
 
 // Input and Output are scalars, or Complex numbers of those.
 template <class Input, class Output, bool kDown, bool kPaired, int kEndingCode>
-struct Job {
+struct Access {
   using Real = typename Parts<Input>::Real;
   static constexpr bool kIsDown = kDown;
   static constexpr Ending kEnding = static_cast<Ending>(kEndingCode);
@@ -80,6 +80,7 @@ struct Job {
   // Of a pair, the two parts of an input or an output are separate values of separate scales.
   static constexpr int kInputParts = kDown ? 1 : kFilterParts;
   static constexpr int kOutputParts = kDown ? kFilterParts : 1;
+  static constexpr bool kHasComplexGradient = kEnding == Ending::kInnerProduct && !kPaired;
 
   // Loads the input of a filter. Going down that is the signal, whose scale stride is 0.
   PTWT_INLINE static void load_input(Points<Real>& values, const Places& places,
@@ -96,6 +97,13 @@ struct Job {
           (part == 0 ? values[j].re : values[j].im) = load(from);
         }
       });
+    }
+  }
+
+  PTWT_INLINE static void prefetch_input(const Places& places, const Filter& filter) {
+#pragma unroll
+    for (int part = 0; part < kInputParts; ++part) {
+      if (filter.scale[part] >= 0) places.prefetch<Input>(filter.scale[part]);
     }
   }
 
@@ -126,11 +134,20 @@ struct Job {
 
     PTWT_INLINE Mask mask() const { return outputs_.mask; }
 
+    // The gradients are needed only after an FFT, during which they can be on their way.
+    PTWT_INLINE void prefetch_gradients(int scale) const {
+      if constexpr (kHasComplexGradient) {
+        gradients_.prefetch<Complex<Real>>(scale);
+      } else if constexpr (takes_gradient(kEnding)) {
+        gradients_.prefetch<Real>(scale);
+      }
+    }
+
     // Stores one part of the results, at the positions in `chosen`.
     PTWT_INLINE void store_part(const Points<Real>& values, int part, int scale,
                                 Mask chosen) const {
       Points<Real> gradients = {};
-      if constexpr (kEnding == Ending::kInnerProduct && !kPaired) {
+      if constexpr (kHasComplexGradient) {
         gradients_.for_each<Complex<Real>>(
             scale, chosen, [&](int j, const auto* from) { gradients[j] = load_whole(from); });
       } else if constexpr (takes_gradient(kEnding)) {
