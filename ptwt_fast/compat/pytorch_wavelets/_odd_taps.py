@@ -46,7 +46,7 @@ def reconstruct(
     """``merge`` is one level of synthesis with the completed filters. There is at least one."""
     # The completed filters give one sample too few. One more coefficient adds two samples.
     widths = [
-        width for axis in range(-1, -axis_count - 1, -1) for width in (0, int(axis in lengths))
+        width for axis in range(-1, min(lengths) - 1, -1) for width in (0, int(axis in lengths))
     ]
     low, count = bands[0], 2**axis_count - 1
     for start in range(1, len(bands), count):

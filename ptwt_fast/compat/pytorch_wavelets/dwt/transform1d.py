@@ -22,7 +22,7 @@ class DWT1DForward(FilterModule):
 
     def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
         """``(cA_J, [cD_1, ..., cD_J])``: the finest details come first."""
-        approximation, *details = self._decompose(x, self.J)
+        approximation, *details = self._filters().decompose(x, self.J)
         return approximation, details[::-1]
 
 
@@ -38,4 +38,4 @@ class DWT1DInverse(FilterModule):
     def forward(self, coeffs: tuple[Tensor, Sequence[Tensor | None]]) -> Tensor:
         """Details that are None stand for zeros. An odd signal comes back one sample longer."""
         approximation, details = split_coeffs(coeffs)
-        return self._reconstruct([approximation, *details])
+        return self._filters().reconstruct([approximation, *details])

@@ -6,8 +6,8 @@ from typing import Any
 from torch import Tensor
 
 from ...._arguments import arrays
-from ...._cascade.containers import from_triple, spell, to_triple
-from .._module import FilterModule, split_coeffs
+from ...._cascade.containers import to_triple
+from .._module import FilterModule, split_coeffs, unstacked
 
 __all__ = ["DWTForward", "DWTInverse"]
 
@@ -28,7 +28,7 @@ class DWTForward(FilterModule):
 
     def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
         """cA and a list, finest first, of each level's cH, cV and cD as (N, C, 3, H', W')."""
-        bands = self._decompose(x, self.J)
+        bands = self._filters().decompose(x, self.J)
         starts = reversed(range(1, len(bands), 3))
         return bands[0], [arrays.stack(to_triple(bands[i : i + 3]), -3) for i in starts]
 
@@ -45,14 +45,5 @@ class DWTInverse(FilterModule):
     def forward(self, coeffs: tuple[Tensor, Sequence[Tensor | None]]) -> Tensor:
         """Details that are None stand for zeros. Odd sizes come back one longer."""
         approximation, levels = split_coeffs(coeffs)
-        details = [band for level in levels for band in from_triple(_unstack(level))]
-        return self._reconstruct([approximation, *details])
-
-
-def _unstack(level: Any) -> Sequence[Tensor | None]:
-    if level is None:
-        return None, None, None
-    if not isinstance(level, Tensor) or level.ndim < 3 or level.shape[-3] != 3:
-        found = f"shape {tuple(level.shape)}" if isinstance(level, Tensor) else spell(level)
-        raise ValueError(f"the details in coeffs must be None or (..., 3, H, W), got {found}")
-    return level.unbind(-3)
+        details = [band for level in levels for band in unstacked(level)]
+        return self._filters().reconstruct([approximation, *details])
