@@ -60,7 +60,7 @@ def test_nor_do_straight_lines_and_stripes(dtype, wavelet):
 
 
 @pytest.mark.parametrize(
-    ("wavelet", "burst"), [("db2", 8), ("db2", 64), ("sym8", 16), ("sym8", 33)]
+    ("wavelet", "burst"), [("db2", 8), ("db2", 64), ("sym8", 8), ("sym8", 16), ("sym8", 33)]
 )
 def test_nor_do_the_borders_of_bursts(wavelet, burst):
     signal = noise(2**16) * (np.arange(2**16) % (4 * burst) < burst)
@@ -92,9 +92,17 @@ def test_faint_noise_on_a_large_offset_counts():
 def test_edges_are_not_noise(wavelet):
     steps = pywt.data.demo_signal("Blocks", 2048)
     disc = 200.0 * (np.hypot(*np.mgrid[-40:41, -40:41]) < 25)
-    for data in steps, disc:
+    grid = 1.0 * (np.mgrid[:96, :96] % 12 == 5).any(0)
+    for data in steps, disc, grid, np.eye(64)[20]:
         assert estimate_sigma(data, wavelet, axes=None) == 0
         np.testing.assert_allclose(denoise(data, wavelet, axes=None), data, atol=1e-8)
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "db2", "sym4"])
+def test_nor_are_edges_on_a_slope(wavelet):
+    rows, columns = np.mgrid[-60:61, -60:61]
+    data = 200.0 * (np.hypot(rows, columns) < 25) + rows / 4 + columns / 8
+    assert estimate_sigma(data, wavelet, axes=None) == 0
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -38,9 +38,10 @@ def estimate_sigma(
     """The standard deviation of the white Gaussian noise in each sample, without ``axes``.
 
     It follows from the median magnitude of the finest details that are high-pass along all
-    ``axes``. The details of flat regions and of gaps (NaN or infinity) do not count. The result is
-    0 for flat data without noise, and NaN if the gaps leave no detail. It is real, and float32 for
-    half types.
+    ``axes``. The details of flat regions and of gaps (NaN or infinity) do not count. For coarse
+    data, such as low counts, it follows from the differences of neighbouring values instead. The
+    result is 0 for flat data without noise, and NaN if the gaps leave no detail. It is real, and
+    float32 for half types.
     """
     signal = arrays.to_tensor("data", data)
     chosen = axis_for(data, axes, "axes")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import le, lt
 from typing import Final
 
 import torch
@@ -17,8 +18,9 @@ from ..._ops.job import Chunk, Job, split_batch
 from ..._runtime.dtypes import squared_magnitude, widened
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.strides import result_format
-from ..._runtime.torch_private import is_plain
 from .arguments import PerSample
+from .coarse import is_coarse, live_share
+from .marks import axes_last, compared, counted, is_readable, may_be_any, may_have_gaps
 from .native import fused_shrink
 from .noise import FLAT_SHARE
 from .rules import RULES
@@ -46,13 +48,17 @@ class Shrinkage(Job):
 
     def compose(self, data: Tensors, thresholds: Tensors, /) -> list[Tensor]:
         signal, tensors = data[0], list(thresholds)
+        wide = widened(signal)
         axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
-        bands, _ = decompose(widened(signal), self.wavelet, modes, levels, axes, warn_if_deep=False)
-        rounding = _rounding_of(bands[0], axes) if self.is_bayesian else None
-        for index, number in enumerate(self.numbers, 1):
-            value = tensors.pop(0) if number is None else number
-            if rounding is not None:
-                value = _bayesian_threshold(bands[index], value, rounding, axes)
+        bands, _ = decompose(wide, self.wavelet, modes, levels, axes, warn_if_deep=False)
+        values = [tensors.pop(0) if number is None else number for number in self.numbers]
+        if self.is_bayesian:
+            share, has_gaps = _live_share(wide, bands, values[-1], axes), may_have_gaps(wide)
+            values = [
+                _bayesian_threshold(band, sigma, share, axes, has_gaps=has_gaps)
+                for band, sigma in zip(bands[1:], values, strict=True)
+            ]
+        for index, value in enumerate(values, 1):
             bands[index] = _thresholded(bands[index], value, self.kind)
             if isinstance(value, Tensor) and (self.kind != "soft" or signal.is_complex()):
                 # A threshold of NaN must give NaN. The hard rule would always lose it, and the
@@ -90,6 +96,11 @@ def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
 
 
 def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
+    is_soft = kind == "soft" and not band.is_complex()
+    if is_soft and isinstance(threshold, Tensor) and is_readable(band, threshold):
+        # These are the rule's values without its masks, which are slow on the CPU and which only
+        # its derivatives need.
+        return band.abs().sub_(threshold).relu_().mul_(band.sign())
     # A gap would put NaN into the gradient of a threshold, which is a sum over the band, and into
     # that of a rule that multiplies the details by a factor.
     is_learned = isinstance(threshold, Tensor) and threshold.requires_grad
@@ -99,33 +110,44 @@ def _thresholded(band: Tensor, threshold: PerSample, kind: str) -> Tensor:
     return RULES[kind](band.where(is_finite, 0), threshold).where(is_finite, band)
 
 
-def _may_have_gaps(band: Tensor) -> bool:
-    """False only if the band is known to be finite. On the CPU, looking costs less than masking."""
-    return not (band.is_cpu and is_plain(band) and bool(band.sum().isfinite()))
+def _live_share(signal: Tensor, bands: Tensors, sigma: PerSample, axes: Sequence[int]) -> Tensor:
+    """The share of each sample that is not flat, or 1 if it has no flat regions.
 
-
-def _rounding_of(approximation: Tensor, axes: Sequence[int]) -> Tensor:
-    """The most that a detail of a flat region can be, for each sample."""
-    peak = approximation.detach().abs().nan_to_num(0, 0).amax(tuple(axes), keepdim=True)
-    return peak * _FLAT_OF_PEAK[peak.dtype]
+    It is judged by the finest details, whose noise is ``sigma``. Those of gaps do not count.
+    """
+    peak = bands[0].detach().abs().nan_to_num(0, 0).amax(tuple(axes), keepdim=True)
+    rounding = (peak * _FLAT_OF_PEAK[peak.dtype]).clamp(max=_FLAT_OF_SIGMA * sigma).detach()
+    sizes, count = bands[-1].detach().abs(), len(axes)
+    for axis in axes:
+        # At the end of an odd axis, the extension can make a detail flat.
+        sizes = sizes.narrow(axis, 0, signal.shape[axis] // 2)
+    is_flat = axes_last(compared(sizes, le, rounding), axes)
+    if not may_be_any(is_flat):
+        return torch.ones_like(peak)
+    finite_count = counted(axes_last(compared(sizes, lt, torch.inf), axes), count).clamp(min=1)
+    share = 1 - counted(is_flat, count) / finite_count.to(peak.dtype)
+    if may_be_any(has_many := share <= 1 - FLAT_SHARE):
+        # Coarse data has flat details all over, and they are part of its noise.
+        values = axes_last(signal, axes)
+        if may_be_any(coarse := has_many & is_coarse(values, count)):
+            share = torch.where(coarse, live_share(values, count), share)
+    return share.masked_fill(share > 1 - FLAT_SHARE, 1).reshape(peak.shape)
 
 
 def _bayesian_threshold(
-    band: Tensor, sigma: PerSample, rounding: Tensor, axes: Sequence[int]
+    band: Tensor, sigma: PerSample, share: Tensor, axes: Sequence[int], *, has_gaps: bool
 ) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
-    # Coefficients that are NaN or infinite do not count, and nor do those of flat regions.
+    # Coefficients that are NaN or infinite do not count, and of the rest only the live ``share``.
     count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
-    if _may_have_gaps(band):
+    if has_gaps:
         is_finite = band.detach().abs() < torch.inf
-        count = is_finite.sum(tuple(axes), keepdim=True).clamp(min=1)
+        count = is_finite.sum(tuple(axes), keepdim=True)
         band = band.where(is_finite, 0)
-    sizes = band.detach().abs()
-    live = (sizes > rounding.clamp(max=_FLAT_OF_SIGMA * sigma)).sum(tuple(axes), keepdim=True)
-    count = torch.where(live > (1 - FLAT_SHARE) * count, count, live.clamp(min=1))
+    count = (count * share).clamp(min=1)
     # Squares are taken in a unit in which they fit, and the floor follows the noise. So the result
     # does not depend on the data's own unit.
-    peak = sizes.amax(tuple(axes), keepdim=True)
+    peak = band.detach().abs().amax(tuple(axes), keepdim=True)
     limits = torch.finfo(peak.dtype)
     unit = (peak + sigma).detach().clamp(limits.tiny, limits.max)
     level = (sigma / unit).clamp(max=1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import eq, le, lt
 from typing import Any, Final
 
 import numpy as np
@@ -14,7 +15,8 @@ from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
 from ..._cascade.decimated import decompose
 from ..._runtime.dtypes import widened
-from ..._runtime.torch_private import is_plain
+from .coarse import is_coarse, sigma_of_neighbours
+from .marks import axes_last, compared, counted, eroded, is_readable, may_be_any
 
 # These are the median magnitudes of Gaussian noise with a standard deviation of 1.
 _REAL_MEDIAN: Final = 0.6744897501960817
@@ -32,37 +34,44 @@ def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
     """The noise's sigma for each sample, in the shape of the axes that are not transformed."""
     axes, count = cascade.axes, len(cascade.axes)
     wavelets = per_axis("wavelet", wavelet, count)
-    bands, _ = decompose(widened(signal), wavelet, cascade.modes, 1, axes, warn_if_deep=False)
+    values = widened(signal)
+    bands, _ = decompose(values, wavelet, cascade.modes, 1, axes, warn_if_deep=False)
     # From here on the transformed axes are the last ones.
-    order = [*[axis for axis in range(signal.ndim) if axis not in axes], *axes]
-    bands = [band.permute(order) for band in bands]
+    values, *bands = [axes_last(each, axes) for each in (values, *bands)]
 
     sizes = [band.detach().abs() for band in bands]
-    is_finite = sizes[-1] < torch.inf
-    is_noise = is_finite & ~_is_flat(sizes, [leak(each, signal, axes) for each in wavelets])
-    finite_count, noise_count = _count(is_finite, count), _count(is_noise, count)
+    is_gap = ~compared(sizes[-1], lt, torch.inf)
+    is_flat = ~is_gap & _is_flat(sizes, [leak(each, signal, axes) for each in wavelets])
+    is_left_out = is_gap | is_flat
+    size = math.prod(is_gap.shape[-count:])
+    finite_count = size - counted(is_gap, count)
 
     # A detail whose filter reaches into a flat region holds only part of the noise. Of F taps, the
-    # F / 2 - 1 details next to a flat one may do so. They are left out, if any others remain.
-    is_inner = _eroded(is_noise, [length - 1 for length in cascade.filter_lengths])
-    inner_count = _count(is_inner, count)
-    takes_all = (inner_count == 0) | (finite_count - noise_count < FLAT_SHARE * finite_count)
-    is_taken = is_inner | (is_noise & takes_all[(..., *[None] * count)])
-    taken_count = torch.where(takes_all, noise_count, inner_count)
+    # F / 2 - 1 details next to a flat one may do so. They are left out if a patch of noise
+    # remains. An edge or a short burst leaves none.
+    has_flat_regions = counted(is_flat, count) >= FLAT_SHARE * finite_count
+    has_no_patch = has_flat_regions
+    if may_be_any(has_flat_regions):
+        is_inner = eroded(~is_left_out, [length - 1 for length in cascade.filter_lengths])
+        widths = [max(_LEAST_PATCH + 2 - length, 1) for length in cascade.filter_lengths]
+        has_patch = counted(eroded(is_inner, widths), count) > 0
+        has_no_patch = has_flat_regions & ~has_patch
+        drops_borders = (has_flat_regions & has_patch)[(..., *[None] * count)]
+        is_left_out = is_left_out | (drops_borders & ~is_inner)
 
     # Details that do not count are set to 0, so that they come first in the sorted order.
-    median = _median_of_largest(bands[-1].where(is_taken, 0).abs().flatten(-count), taken_count)
-    # In flat data without noise, all details that count come from its edges. An edge gives a strip
-    # that is half a filter wide, and so has no inner details.
-    widths = [max(_LEAST_PATCH + 2 - length, 1) for length in cascade.filter_lengths]
-    has_patch = _eroded(is_inner, widths).flatten(-count).any(-1)
-    median = median.masked_fill((finite_count > 2 * noise_count) & ~has_patch, 0)
-    median = median.masked_fill(finite_count == 0, torch.nan)
-
+    details = bands[-1].masked_fill(is_left_out, 0) if may_be_any(is_left_out) else bands[-1]
+    median = _median_of_largest(details.abs().flatten(-count), size - counted(is_left_out, count))
     unit = _COMPLEX_MEDIAN if signal.is_complex() else _REAL_MEDIAN
     for each in wavelets:
         unit = unit * noise_gains(each, 1, signal, axes)[0][1]
-    return median / unit
+    sigma = median / unit
+
+    # The median fails for coarse data, and for bursts or edges that are shorter than the filter.
+    coarse = is_coarse(values, count)
+    if may_be_any(fails := coarse | has_no_patch):
+        sigma = torch.where(fails, sigma_of_neighbours(values, count, coarse, sigma), sigma)
+    return sigma.masked_fill(finite_count == 0, torch.nan)
 
 
 def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
@@ -85,27 +94,12 @@ def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
 
     # Faint noise on a large offset has details within the tolerance too, and those must count. But
     # noise has about as many again within twice the tolerance, and rounding errors have none.
-    is_small = details <= tolerance
-    is_rounding = 3 * _count(is_small, count) > 2 * _count(details <= 2 * tolerance, count)
-    return (details == 0) | (is_small & is_rounding[(..., *[None] * count)])
-
-
-def _eroded(marks: Tensor, widths: Sequence[int]) -> Tensor:
-    """The marks that lie in the middle of a box full of marks, which wraps around the ends."""
-    for axis, wanted in enumerate(widths, -len(widths)):
-        # A mark stays if the ``width`` places up to it all have one. Each step doubles the width.
-        width = 1
-        while width < wanted:
-            step = min(width, wanted - width)
-            marks = marks & marks.roll(step, axis)
-            width += step
-        if wanted > 1:
-            marks = marks.roll(-(wanted // 2), axis)
-    return marks
-
-
-def _count(marks: Tensor, axis_count: int) -> Tensor:
-    return marks.sum(tuple(range(-axis_count, 0)))
+    is_small = compared(details, le, tolerance)
+    if not may_be_any(is_small):
+        return is_small
+    is_near = compared(details, le, 2 * tolerance)
+    is_rounding = 3 * counted(is_small, count) > 2 * counted(is_near, count)
+    return compared(details, eq, 0) | (is_small & is_rounding[(..., *[None] * count)])
 
 
 def _median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
@@ -119,6 +113,6 @@ def _median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
 
 def _sorted(values: Tensor) -> Tensor:
     # NumPy's vectorised sort is many times as fast as torch's on the CPU.
-    if values.is_cpu and is_plain(values):
+    if is_readable(values):
         return torch.from_numpy(np.sort(values.detach().numpy()))
     return values.sort().values
