@@ -9,6 +9,7 @@ import pywt
 import torch
 
 import ptwt_fast
+from ptwt_fast._transforms.continuous import taps
 
 from ..support.oracle import assert_close, pywavelets
 
@@ -53,7 +54,9 @@ def test_each_tap_is_the_integral_over_its_sample(name):
         assert_close(response(30, scale, name), wanted, dtype=torch.float32)
 
 
-def test_the_integrals_are_exact_to_rounding():
+def test_the_integrals_are_exact_to_rounding(monkeypatch):
+    # The longest of these filters is then made in parts.
+    monkeypatch.setattr(taps, "_NUMBERS_AT_ONCE", 3000)
     for scale in 0.1, 1, 2.7, 500:
         t = np.clip(np.arange(-4001, 4003) / scale, -8, 8)
         antiderivative = 2 / (3**0.5 * np.pi**0.25) * t * np.exp(-t * t / 2)

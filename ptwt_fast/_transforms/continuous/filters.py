@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.transfer import to_device
 from . import native
@@ -99,13 +100,16 @@ class ScalesOnDevice:
         if self._taps is None:
             # Any filter may be as long as the signal. The table marks a scale that is not valid,
             # so its NaN need not reach the other scale of its pair.
-            whole = taps(self._bank, self._scales, call.length - 1, True, is_slope=self._is_slope)
-            self._taps = whole.nan_to_num()
+            reach, dtype = call.length - 1, accumulation_dtype(data.dtype)
+            whole = taps(
+                self._bank, self._scales, reach, True, is_slope=self._is_slope, dtype=dtype
+            )
+            self._taps, self._spans = whole.nan_to_num_(), spans(self._bank, self._scales).long()
         if call not in self._prepared:
             self._prepared[call] = native.of_filters_on_the_device(
                 backend,
                 call,
-                spans(self._bank, self._scales).long(),
+                self._spans,
                 functools.partial(_middle, self._taps),
                 data.shape[: -1 if call.is_down else -2].numel(),
             )

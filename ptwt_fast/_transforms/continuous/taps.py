@@ -46,28 +46,45 @@ _NUMBERS_AT_ONCE: Final = 1 << 22
 
 
 def taps(
-    bank: Bank, scales: Tensor, reach: int, may_cache: bool = False, *, is_slope: bool = False
+    bank: Bank,
+    scales: Tensor,
+    reach: int,
+    may_cache: bool = False,
+    *,
+    is_slope: bool = False,
+    dtype: torch.dtype | None = None,
 ) -> Tensor:
     """(*scales.shape, 2 * reach + 1), from lag -reach on. A scale that has no filter gets NaN.
 
     ``may_cache`` says that the scales are plain, so that the wavelet's table can stay on their
     device. A CUDA graph cannot hold an upload from memory that is freed afterwards. ``is_slope``
-    asks for the derivatives of the taps by their scale, which only ``"exact"`` has.
+    asks for the derivatives of the taps by their scale, which only ``"exact"`` has. ``dtype`` is
+    the real one of the result, if not that of the scales, in which the taps are computed.
     """
     scales = scales[..., None]
     lags = torch.arange(-reach, reach + 1, dtype=scales.dtype, device=scales.device)
     counts = spans(bank, scales)
     # A scale that has no filter must not become an index.
     scales = scales.masked_fill(counts < 0, 1)
-    if bank.method == "exact":
-        parts = _sampled(bank, scales, lags, is_slope)
-    elif bank.precision == NO_TABLE:
-        parts = _integrated(bank.mother, scales, lags, may_cache)
-    else:
-        parts = _tabulated(bank, scales, counts, lags, may_cache)
-    is_outside = (2 * lags < -counts - 1) | (2 * lags > counts)
-    parts = parts.masked_fill(is_outside, 0).masked_fill(counts < 0, math.nan)
-    return torch.complex(parts[0], parts[1]) if is_complex(bank.mother) else parts[0]
+
+    def at(lags: Tensor) -> Tensor:
+        if bank.method == "exact":
+            parts = _sampled(bank, scales, lags, is_slope)
+        elif bank.precision == NO_TABLE:
+            parts = _integrated(bank.mother, scales, lags, may_cache)
+        else:
+            parts = _tabulated(bank, scales, counts, lags, may_cache)
+        is_outside = (2 * lags < -counts - 1) | (2 * lags > counts)
+        parts = parts.masked_fill(is_outside, 0).masked_fill(counts < 0, math.nan)
+        parts = parts.to(dtype or parts.dtype)
+        return torch.complex(parts[0], parts[1]) if is_complex(bank.mother) else parts[0]
+
+    # A tap takes dozens of temporary numbers, so long filters are made a part at a time. Sizes
+    # that a compiler leaves open must not decide how many steps its graph has.
+    step = max(1, _NUMBERS_AT_ONCE // max(scales.numel(), 1))
+    if torch.compiler.is_compiling() or not isinstance(reach, int) or 2 * reach < step:
+        return at(lags)
+    return torch.cat([at(part) for part in lags.split(step)], -1)
 
 
 def _sampled(bank: Bank, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
