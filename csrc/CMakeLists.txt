@@ -1,10 +1,14 @@
 cmake_minimum_required(VERSION 3.18)
 project(ptwt_fast LANGUAGES CXX)
 
+set(CMAKE_CXX_STANDARD 20)
+# We have no modules, and the search for them needs a tool that clang often comes without.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+include(check_compiler.cmake)
+
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
-set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -15,6 +19,12 @@ file(GLOB_RECURSE loops CONFIGURE_DEPENDS loops.cpp)
 list(REMOVE_ITEM sources ${loops})
 pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
+# On Arm, a compiler would fuse products with sums anywhere, and Haar's details would not be 0.
+target_compile_options(_native PRIVATE -ffp-contract=off)
+if(MINGW)
+  # Python does not look on PATH for the compiler's own libraries.
+  target_link_options(_native PRIVATE -static)
+endif()
 
 # A family is a folder with a bind.cpp, which defines ptwt::bind_<folder>(py::module_&).
 file(GLOB binders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */bind.cpp)
@@ -38,18 +48,17 @@ function(add_loops table vector_bytes)
   target_link_libraries(_native PRIVATE ${table})
 endfunction()
 add_loops(kBaseline 16)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_loops(kAvx2 32 -mavx2 -mfma)
-  add_loops(kAvx512 64 -mavx512f -mfma)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" is_x86_64)
+if(is_x86_64)
+  # On Windows, GCC aligns the stack to only 16 bytes, and yet moves wider vectors as if aligned.
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set(unaligned -Wa,-muse-unaligned-vector-move)
+  endif()
+  add_loops(kAvx2 32 -mavx2 -mfma ${unaligned})
+  add_loops(kAvx512 64 -mavx512f -mfma ${unaligned})
 endif()
 
-# torch is imported first, so the name of the OpenMP runtime resolves to the copy that it loaded.
-find_package(OpenMP)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(_native PRIVATE OpenMP::OpenMP_CXX)
-else()
-  message(WARNING "The compiler has no OpenMP, so the CPU kernels will use one thread.")
-endif()
 install(TARGETS _native DESTINATION ptwt_fast)
 
 # NVRTC compiles the kernels on the user's machine. Their sources lie beside the module, because

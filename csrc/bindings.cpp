@@ -4,6 +4,7 @@
 
 #include <pybind11/numpy.h>
 
+#include "cpu/openmp.hpp"
 #include "cpu/program.hpp"
 #include "cuda/device/arguments.h"
 #include "cuda/host/driver.hpp"
@@ -41,7 +42,12 @@ void bind_problems(py::module_& module) {
 void bind_cuda(py::module_& module) {
   module.attr("MAX_TAPS_BY_VALUE") = kMaxTapsByValue;
 
-  py::class_<DeviceLimits>(module, "DeviceLimits");
+  py::class_<DeviceLimits>(module, "DeviceLimits")
+      .def(py::init([](int multiprocessors, int shared_bytes, int64 blocks, int architecture) {
+             return DeviceLimits{multiprocessors, shared_bytes, blocks, architecture};
+           }),
+           "multiprocessors"_a, "shared_bytes_per_block"_a, "blocks_per_launch"_a,
+           "architecture"_a);
 
   py::class_<Launch>(module, "Launch")
       .def_readonly("header", &Launch::header)
@@ -70,6 +76,13 @@ void bind_cuda(py::module_& module) {
 void bind_cpu(py::module_& module) {
   module.def("ask_for_huge_pages", &cpu::ask_for_huge_pages, "address"_a, "byte_count"_a);
   module.def("instruction_sets", &cpu::instruction_sets);
+  module.def(
+      "use_openmp",
+      [](const py::function& address_of) {
+        return cpu::use_openmp(
+            [&](const char* name) { return address_of(name).cast<std::uintptr_t>(); });
+      },
+      "address_of"_a);
 
   py::class_<cpu::Program>(module, "CpuPlan")
       .def_readonly("scratch_sizes", &cpu::Program::scratch_sizes)

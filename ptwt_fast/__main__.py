@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from . import _native, _runtime, wavedecn, waverecn
+from ._runtime.cpu import thread_count
 from ._runtime.cuda import CudaBackend
 from ._runtime.cuda.cache import cache_directory
 from ._runtime.cuda.gpu import torch_nvrtc
@@ -40,7 +41,7 @@ def _environment() -> Iterator[tuple[str, str]]:
         yield "NVRTC", "{}.{}".format(*torch_nvrtc().version)
     except UnavailableError as error:
         yield "NVRTC", str(error)
-    yield "CPU kernels", f"{_native.instruction_sets()[0]}, {torch.get_num_threads()} threads"
+    yield "CPU kernels", f"{_native.instruction_sets()[0]}, {thread_count()} threads"
     yield "kernel cache", str(cache_directory() or "none: set PTWT_FAST_CACHE_DIR")
 
     if not torch.cuda.is_available():

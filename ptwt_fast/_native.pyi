@@ -1,7 +1,7 @@
 """The extension module built from csrc/bindings.cpp and each family's bind.cpp."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -43,7 +43,14 @@ class Problem:
         start_level: int | None = None,
     ) -> None: ...
 
-class DeviceLimits: ...
+class DeviceLimits:
+    def __init__(
+        self,
+        multiprocessors: int,
+        shared_bytes_per_block: int,
+        blocks_per_launch: int,
+        architecture: int,
+    ) -> None: ...
 
 class Launch:
     header: str
@@ -74,6 +81,7 @@ class Device:
 
 def ask_for_huge_pages(address: int, byte_count: int) -> None: ...
 def instruction_sets() -> list[str]: ...
+def use_openmp(address_of: Callable[[str], int]) -> bool: ...
 
 class CpuPlan:
     scratch_sizes: list[int]

@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 if "PTWT_FAST_TEST_BUILD" in os.environ:
-    import torch  # noqa: F401  (it brings the OpenMP runtime)
-
     (_path,) = Path(os.environ["PTWT_FAST_TEST_BUILD"]).resolve().glob("ptwt_fast/_native*.so")
     _spec = importlib.util.spec_from_file_location("ptwt_fast._native", _path)
     sys.modules[_spec.name] = importlib.util.module_from_spec(_spec)

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/algorithms.hpp"
+
 namespace ptwt {
 namespace {
 
@@ -32,7 +34,8 @@ void check(const Problem& problem) {
   }
   std::vector<int> all_axes(rank);
   std::iota(all_axes.begin(), all_axes.end(), 0);
-  require(std::ranges::is_permutation(problem.axis_order, all_axes),
+  require(std::is_permutation(problem.axis_order.begin(), problem.axis_order.end(),
+                              all_axes.begin(), all_axes.end()),
           "the axis order is incomplete");
   std::vector<bool> seen(rank);
   for (const AxisFilter& filter : problem.filters) {
@@ -62,9 +65,11 @@ Layout::Layout(const Problem& problem)
   for (const AxisFilter& filter : problem.filters) {
     axes_.push_back({.filter = &filter, .tap_slot = filter.taps.empty() ? given_slots_++ : -1});
   }
-  std::ranges::sort(axes_, {}, [&](const FilteredAxis& each) {
-    return std::ranges::find(problem.axis_order, each.axis());
-  });
+  const auto place = [&](const FilteredAxis& each) {
+    return std::find(problem.axis_order.begin(), problem.axis_order.end(), each.axis());
+  };
+  std::sort(axes_.begin(), axes_.end(),
+            [&](const FilteredAxis& a, const FilteredAxis& b) { return place(a) < place(b); });
 }
 
 std::vector<Operand> Layout::details(int level) const {
@@ -109,13 +114,13 @@ MergedBatch merge_batch(const Sizes& shape, const std::vector<int>& axis_order,
   }
   MergedBatch batch{.axes = {}, .last_is_innermost = false};
   for (const int axis : axis_order) {
-    if (std::ranges::count(filtered, axis, &FilteredAxis::axis) > 0) {
+    if (any_of(filtered, [&](const FilteredAxis& each) { return each.axis() == axis; })) {
       batch.last_is_innermost = false;
       continue;
     }
     const int64 size = shape[axis];
     if (size == 1) continue;
-    const bool merges = !batch.axes.empty() && std::ranges::all_of(tensors, [&](const Sizes* each) {
+    const bool merges = !batch.axes.empty() && all_of(tensors, [&](const Sizes* each) {
       return batch.axes.back().stride(*each) == (*each)[axis] * size;
     });
     if (merges) {
@@ -129,7 +134,7 @@ MergedBatch merge_batch(const Sizes& shape, const std::vector<int>& axis_order,
 }
 
 bool shares_taps(FilteredAxes filtered, const BatchAxis& batch) {
-  return std::ranges::all_of(filtered, [&](const FilteredAxis& axis) {
+  return all_of(filtered, [&](const FilteredAxis& axis) {
     return !axis.taps_in_memory() || batch.stride(axis.filter->tap_strides) == 0;
   });
 }

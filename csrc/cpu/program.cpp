@@ -1,9 +1,8 @@
 #include "cpu/program.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <stdexcept>
+
+#include "common/system.hpp"
 
 namespace ptwt::cpu {
 namespace {
@@ -25,12 +24,8 @@ std::vector<std::pair<std::string, const InstructionSet*>> supported_sets() {
 
 }  // namespace
 
-void ask_for_huge_pages([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] int64 bytes) {
-#ifdef MADV_HUGEPAGE
-  if (bytes < kLargeResultBytes) return;
-  const std::uintptr_t before = address % sysconf(_SC_PAGESIZE);
-  madvise(reinterpret_cast<void*>(address - before), before + bytes, MADV_HUGEPAGE);
-#endif
+void ask_for_huge_pages(std::uintptr_t address, int64 bytes) {
+  if (bytes >= kLargeResultBytes) os::advise_huge_pages(address, bytes);
 }
 
 void Program::note_result(int slot, int64 bytes) {

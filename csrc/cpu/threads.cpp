@@ -1,11 +1,11 @@
 #include "cpu/threads.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <vector>
+
+#include "cpu/openmp.hpp"
 
 namespace ptwt::cpu {
 namespace {
@@ -18,17 +18,12 @@ constexpr int kFewestPartsPerThread = 4;
 constexpr int kMostPartsPerThread = 16;
 constexpr int64 kElementsPerPart = 1 << 17;
 
-// A forked child has none of its parent's threads, and GNU OpenMP would wait for them for ever.
-bool is_forked = false;
-[[maybe_unused]] const int kWatchesForks =
-    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
-
 }  // namespace
 
 void share_out(int64 count, int64 elements, int threads,
                const std::function<void(int64, int64)>& work) {
   const int64 useful = lesser(lesser(count, elements / kElementsPerThread), int64{threads});
-  if (useful <= 1 || is_forked) return work(0, count);
+  if (useful <= 1) return work(0, count);
 
   const int64 parts =
       lesser(count, std::clamp(elements / kElementsPerPart, useful * kFewestPartsPerThread,
@@ -41,9 +36,9 @@ void share_out(int64 count, int64 elements, int threads,
   std::vector<std::atomic<int64>> taken(threads);
   const auto run_start = [&](int run) { return parts * run / threads; };
   std::exception_ptr failure;
+  std::atomic<bool> has_failed = false;
   // A team of another size than torch's would make OpenMP end or start threads at each call.
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (int thread = 0; thread < threads; ++thread) {
+  run_team(threads, [&](int thread) {
     try {
       for (int turn = 0; turn < threads; ++turn) {
         const int run = (thread + turn) % threads;
@@ -54,10 +49,9 @@ void share_out(int64 count, int64 elements, int threads,
         }
       }
     } catch (...) {
-#pragma omp critical(ptwt_failure)
-      failure = std::current_exception();
+      if (!has_failed.exchange(true)) failure = std::current_exception();
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

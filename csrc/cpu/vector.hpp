@@ -27,7 +27,13 @@ struct Vector {
   template <class Source>
   static Type pick(Type a, Type b, Source) {
     return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+#if __has_builtin(__builtin_shufflevector)
       return __builtin_shufflevector(a, b, Source{}(kIndex)...);
+#else
+      // GCC 11 takes the indices as a vector of integers, which is the type of a comparison.
+      using Indices = decltype(a < b);
+      return __builtin_shuffle(a, b, Indices{Source{}(kIndex)...});
+#endif
     }(std::make_integer_sequence<int, kWidth>{});
   }
 

@@ -14,6 +14,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "common/algorithms.hpp"
 #include "cpu/threads.hpp"
 #include "features/columns.hpp"
 
@@ -227,7 +228,7 @@ void tabulate_rows(int64 begin, int64 end, const Sizes& lengths, int64 stacked,
   const Columns columns = columns_of(statistics, 0);
   const int band_stride = static_cast<int>(statistics.size());
   const int64 bands = std::ssize(lengths) * stacked;
-  const bool compares = std::ranges::any_of(statistics, needs_all_bands);
+  const bool compares = any_of(statistics, needs_all_bands);
   std::vector<Real> norms(bands);
   std::vector<Real> spare;
   for (int64 index = begin; index < end; ++index) {
@@ -255,7 +256,7 @@ void tabulate(ScalarType scalar, int64 rows, const Sizes& lengths, int64 stacked
               const std::vector<int>& statistics, float rounding,
               const std::vector<std::uintptr_t>& addresses, int threads) {
   if (scalar_bytes(scalar) != real_bytes(scalar) || addresses.size() != lengths.size() + 1 ||
-      std::ranges::any_of(lengths, [](int64 length) { return length < 1; }) || stacked < 1) {
+      any_of(lengths, [](int64 length) { return length < 1; }) || stacked < 1) {
     throw std::invalid_argument("the type or the bands cannot make a table");
   }
   const auto work = scalar == ScalarType::kDouble ? tabulate_rows<double> : tabulate_rows<float>;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cascade/cuda/rows/reduction_step.hpp"
+#include "common/algorithms.hpp"
 #include "features/arguments.h"
 #include "features/columns.hpp"
 #include "features/plan.hpp"
@@ -279,7 +280,7 @@ std::optional<Plan> plan_steps(const Problem& problem, const std::vector<int>& s
   const int all_bands = problem.levels + 1;
   const int row_stride = all_bands * band_stride;
   const Operand table{kTableSlot, row_strides(step, row_stride, band_stride)};
-  const bool is_full = std::ranges::any_of(statistics, [](int each) {
+  const bool is_full = any_of(statistics, [](int each) {
     return each == kMeanAbs || each == kMaxAbs || each == kSkew || each == kKurtosis ||
            each == kZeroCrossings;
   });
@@ -345,7 +346,7 @@ std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>
   const auto plan_with = [&](Comparer comparer) {
     return plan_steps(problem, statistics, comparer, rounding, limits);
   };
-  if (std::ranges::none_of(statistics, needs_all_bands)) return plan_with(Comparer::kNobody);
+  if (!any_of(statistics, needs_all_bands)) return plan_with(Comparer::kNobody);
   // A plan has no scratch only if its blocks take whole rows through all levels.
   const auto plan = plan_with(Comparer::kBlock);
   return plan && plan->scratch_sizes.empty() ? plan : plan_with(Comparer::kLastKernel);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cascade/cpu/plan.hpp"
+#include "common/algorithms.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/workspace.hpp"
 
@@ -31,7 +32,7 @@ class BlockProgram {
       int64& size = scratch_sizes[(depth + 1) % 2];
       size = greater(size, layout.elements(depth));
     }
-    if (problem.cascade.direction == Direction::kUp) std::ranges::reverse(passes_);
+    if (problem.cascade.direction == Direction::kUp) std::reverse(passes_.begin(), passes_.end());
   }
 
   // `addresses` has the slots of the PacketProblem. A pass has one level, so it needs no scratch of
@@ -65,7 +66,8 @@ struct BlockAxis {
 std::vector<BlockAxis> cut_batch(const Problem& cascade, int64 bytes) {
   std::vector<BlockAxis> axes;
   for (const int axis : cascade.axis_order) {
-    const bool is_transformed = std::ranges::count(cascade.filters, axis, &AxisFilter::axis) > 0;
+    const bool is_transformed =
+        any_of(cascade.filters, [&](const AxisFilter& each) { return each.axis == axis; });
     if (is_transformed || bytes <= kBlockBytes || cascade.levels == 1) break;
     bytes /= cascade.shape[axis];
     const int64 size = greater<int64>(kBlockBytes / bytes, 1);

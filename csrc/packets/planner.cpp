@@ -4,14 +4,16 @@
 
 #include <algorithm>
 
+#include "common/algorithms.hpp"
+
 namespace ptwt {
 namespace {
 
 // A pass is planned as if its tensors began at aligned addresses. This says whether its wide
 // accesses are still aligned at the places where they really begin.
 bool stays_aligned(const Plan& plan, const std::vector<Place>& places) {
-  return std::ranges::all_of(plan.launches, [&](const Launch& launch) {
-    return std::ranges::all_of(launch.patches, [&](const Patch& patch) {
+  return all_of(plan.launches, [&](const Launch& launch) {
+    return all_of(launch.patches, [&](const Patch& patch) {
       return patch.slot >= plan.given_slots ||
              places[patch.slot].byte_offset % patch.alignment == 0;
     });
@@ -37,7 +39,7 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   const Part part = whole_batch(step);
   const bool is_addressable =
       step.counts_in_32_bits() &&
-      std::ranges::all_of(part.rest, [](const BatchAxis& each) { return each.size == 1; }) &&
+      all_of(part.rest, [](const BatchAxis& each) { return each.size == 1; }) &&
       part.outer_count() * part.items.size * part.lanes.size <= kMaxCount;
   if (!is_addressable) return std::nullopt;
 
@@ -74,7 +76,7 @@ class Planner {
       parents = layout_.stack(depth, turn);
       if (depth < cascade_.levels) reserve(parents.slot, layout_.elements(depth));
     }
-    if (cascade_.direction == Direction::kUp) std::ranges::reverse(passes_);
+    if (cascade_.direction == Direction::kUp) std::reverse(passes_.begin(), passes_.end());
 
     // Join the plans of the passes, and turn their slots into those of the whole problem. A pass's
     // own scratch tensors follow the stacks, and are free again for the next pass.

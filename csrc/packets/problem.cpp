@@ -67,7 +67,8 @@ PacketLayout::PacketLayout(const PacketProblem& problem) : problem_(problem) {
   const Layout layout(first);
   given_slots_ = kFirstTapSlot + layout.given_slots() - static_cast<int>(first.strides.size());
   outer_axes_ =
-      std::ranges::find(cascade.axis_order, layout.axes()[0].axis()) - cascade.axis_order.begin();
+      std::find(cascade.axis_order.begin(), cascade.axis_order.end(), layout.axes()[0].axis()) -
+      cascade.axis_order.begin();
 }
 
 Sizes PacketLayout::band_shape(int depth) const {

@@ -1,13 +1,12 @@
 """Requests whose result cannot exist are refused before any of it is computed."""
 
 import functools
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Final
 
 import torch
 
+from .._runtime import system
 from .arrays import Array, is_numpy
 
 # Every machine holds this much, so nearly all calls end at one comparison.
@@ -49,13 +48,8 @@ def too_large(request: str, byte_count: int, *, on_cpu: bool) -> ValueError:
 
 @functools.cache
 def _capacity(on_cpu: bool) -> int:
-    # Linux grants more than it has, and ends the process once that is written.
-    try:
-        text = Path("/proc/meminfo").read_text() if on_cpu else ""
-    except OSError:
-        text = ""
-    totals = re.findall(r"^(?:Mem|Swap)Total:\s*(\d+) kB", text, re.MULTILINE)
-    return 1024 * sum(map(int, totals)) or _NEVER_FITS
+    # Linux and macOS grant more than they have, and end the process once that is written.
+    return (system.memory_bytes() if on_cpu else 0) or _NEVER_FITS
 
 
 def _spell(byte_count: int) -> str:

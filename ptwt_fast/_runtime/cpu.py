@@ -1,10 +1,8 @@
 """The back end of CPU tensors and of NumPy arrays."""
 
 import functools
-import os
 from collections.abc import Hashable, Sequence
 from itertools import starmap
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,32 +10,33 @@ import torch
 from numpy.typing import NDArray
 
 from .. import _native
+from . import system
 from .plans import PLANS_KEPT, Backend, Planners, Preparation, Request
 from .strides import Layout, Sizes
 
-_PF_FORKNOEXEC = 0x40  # Linux's flag of a process that was forked and has run no exec since
+# The kernels run on torch's own threads. A torch that was built without OpenMP has none to lend.
+_has_threads = _native.use_openmp(system.openmp_address)
 
 
-def _is_forked() -> bool:
-    try:
-        fields_after_name = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
-        return False
-    return bool(int(fields_after_name[6]) & _PF_FORKNOEXEC)
+def _keep_to_one_thread() -> None:
+    """A forked child has none of its parent's threads, and OpenMP would wait for them for ever.
 
-
-# A forked child has none of its parent's threads, and OpenMP would wait for them for ever. That
-# holds for our kernels and for torch's operators, which our functions call too. So a child starts
-# with one thread, as a DataLoader's worker does. The kernels keep to one even if the child asks
-# torch for more: the extension notices later forks, and this flag tells it of an earlier one.
-_IMPORTED_AFTER_FORK = _is_forked()
-if _IMPORTED_AFTER_FORK:
+    That holds for our kernels and for torch's operators, which our functions call too. So a child
+    starts with one thread, as a DataLoader's worker does. The kernels keep to one even if the child
+    asks torch for more.
+    """
+    global _has_threads
+    _has_threads = False
     torch.set_num_threads(1)
-os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+if system.was_forked():
+    _keep_to_one_thread()
+system.after_fork(_keep_to_one_thread)
 
 
 def thread_count() -> int:
-    return 1 if _IMPORTED_AFTER_FORK else torch.get_num_threads()
+    return torch.get_num_threads() if _has_threads else 1
 
 
 class _CpuPlan:

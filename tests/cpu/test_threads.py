@@ -47,6 +47,32 @@ def test_results_do_not_depend_on_the_thread_count(mode, shape, axes):
         assert all(map(torch.equal, results(threads), serial))
 
 
+def test_the_threads_of_torchs_runtime_share_the_work():
+    run_python("""
+        import time
+        data = np.ones((2000, 2000))
+        ptwt_fast.dwt2(data, "coif17")
+        start, own_start = time.process_time(), time.thread_time()
+        for _ in range(3):
+            ptwt_fast.dwt2(data, "coif17")
+        own, total = time.thread_time() - own_start, time.process_time() - start
+        assert own < 0.8 * total, (own, total)
+    """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the libraries in /proc")
+def test_no_openmp_runtime_is_loaded_but_torchs():
+    script = """
+        import re
+        loaded = lambda: set(re.findall(r"\\S*/lib[gi]?omp\\S*", open("/proc/self/maps").read()))
+        before = loaded()
+        import ptwt_fast
+        ptwt_fast.wavedec2(np.ones((1024, 1024)), "db4")
+        assert before and loaded() == before
+    """
+    run_python(script, modules="torch")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_only_large_calls_start_threads_and_they_are_torchs():
     run_python("""
@@ -61,6 +87,7 @@ def test_only_large_calls_start_threads_and_they_are_torchs():
     """)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_does_not_wait_for_its_parents_threads():
     run_python("""
         data = np.random.default_rng(0).normal(size=(1024, 1024))

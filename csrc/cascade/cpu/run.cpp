@@ -40,7 +40,7 @@ void correlate(const Plan& plan, const std::uintptr_t* addresses, int threads) {
     double* total = &totals[unit.field(plan.taps[0].tensor).offset];
     for (int64 i = 0; i < width; ++i) total[i] += sums[task * width + i];
   }
-  std::ranges::copy(totals, reinterpret_cast<Real*>(addresses[plan.given_slots]));
+  std::copy(totals.begin(), totals.end(), reinterpret_cast<Real*>(addresses[plan.given_slots]));
 }
 
 template <template <class> class Runner, class Real>

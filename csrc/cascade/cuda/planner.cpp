@@ -36,7 +36,7 @@ class Planner {
         std::vector<Operand> bands{done + levels == problem_.levels ? given(1)
                                                                     : scratch(band_shape)};
         for (int level = done + levels; level > done; --level) {
-          std::ranges::move(layout_.details(level), std::back_inserter(bands));
+          for (Operand& band : layout_.details(level)) bands.push_back(std::move(band));
         }
 
         if (levels == 1) {

@@ -175,7 +175,7 @@ void separate(Split<Real> parts, const Real* __restrict complex, int64 count) {
 
 template <class Real>
 Real magnitude(Real value) {
-  return sizeof(Real) == 4 ? __builtin_fabsf(value) : __builtin_fabs(value);
+  return sizeof(Real) == 4 ? __builtin_fabsf(static_cast<float>(value)) : __builtin_fabs(value);
 }
 
 // A complex number times `gain`, a power of two that keeps its squares within the range.

@@ -1,11 +1,11 @@
 #include "cuda/host/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <cstring>
 #include <new>
 #include <optional>
 #include <stdexcept>
+
+#include "common/system.hpp"
 
 namespace ptwt {
 namespace {
@@ -47,7 +47,7 @@ constexpr std::size_t kMaxParameterBytes = 4096;
 constexpr std::size_t kMaxParameters = 1 + 3;
 
 void* find_symbol(void* library, const char* name) {
-  void* symbol = dlsym(library, name);
+  void* symbol = os::find_symbol(library, name);
   if (!symbol) throw std::runtime_error(std::string("the CUDA driver has no function ") + name);
   return symbol;
 }
@@ -85,9 +85,11 @@ class DriverFunction {
 };
 
 void* open_library(const std::string& name) {
-  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!library) throw std::runtime_error(std::string("cannot open the CUDA driver: ") + dlerror());
-  return library;
+  try {
+    return os::open_library(name);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(std::string("cannot open the CUDA driver: ") + error.what());
+  }
 }
 
 }  // namespace

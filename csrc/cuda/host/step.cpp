@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "common/algorithms.hpp"
+
 namespace ptwt {
 
 std::vector<const Operand*> Step::operands() const {
@@ -12,8 +14,7 @@ std::vector<const Operand*> Step::operands() const {
 }
 
 bool Step::bands_have_same_strides() const {
-  return std::ranges::all_of(bands,
-                             [&](const Operand& band) { return band.strides == bands[0].strides; });
+  return all_of(bands, [&](const Operand& band) { return band.strides == bands[0].strides; });
 }
 
 bool Step::counts_in_32_bits() const {
@@ -29,7 +30,7 @@ bool Step::counts_in_32_bits() const {
 bool Step::fits_32_bit_offsets() const { return fits_32_bit_offsets(Part{}); }
 
 bool Step::fits_32_bit_offsets(const Part& part) const {
-  return counts_in_32_bits() && std::ranges::all_of(operands(), [&](const Operand* operand) {
+  return counts_in_32_bits() && all_of(operands(), [&](const Operand* operand) {
            int64 furthest = 0;
            for (const BatchAxis& each : {part.items, part.lanes}) {
              furthest += (each.size - 1) * each.stride(operand->strides);
@@ -47,14 +48,13 @@ bool Step::fits_32_bit_offsets(const Part& part) const {
 
 bool Part::is_aligned(const Step& step, const Operand& operand, int vector) const {
   return step.aligned && offset(operand.strides) % vector == 0 &&
-         std::ranges::all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
+         all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
            return each.size == 1 || each.stride(operand.strides) % vector == 0;
          });
 }
 
 bool Part::has_vectors(const Step& step, const Operand& operand, int vector) const {
-  return is_aligned(step, operand, vector) &&
-         std::ranges::all_of(step.axes, [&](const FilteredAxis& each) {
+  return is_aligned(step, operand, vector) && all_of(step.axes, [&](const FilteredAxis& each) {
            const int64 stride = operand.strides[each.axis()];
            return &each == &step.axes.back() ? stride == 1 : stride % vector == 0;
          });

@@ -114,7 +114,8 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
 template <class PlanPart>
 bool add_launches(std::vector<Launch>& launches, Part part, const DeviceLimits& limits,
                   const PlanPart& plan_part) {
-  const auto unaddressed = std::ranges::find_if(part.rest, [](auto each) { return each.size > 1; });
+  const auto unaddressed =
+      std::find_if(part.rest.begin(), part.rest.end(), [](auto each) { return each.size > 1; });
   BatchAxis& axis = unaddressed != part.rest.end()
                         ? *unaddressed
                         : *std::max({&part.outer[0], &part.outer[1], &part.items, &part.lanes},

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from .. import system
 from .nvrtc import Binary
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -21,11 +22,8 @@ def cache_directory() -> Path | None:
     chosen = os.environ.get("PTWT_FAST_CACHE_DIR")
     if chosen:
         return Path(chosen)
-    # Unlike Path.home(), expanduser does not raise for a user without a home.
-    for parent in os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"):
-        if os.path.isabs(parent):
-            return Path(parent) / "ptwt_fast"
-    return None
+    parent = system.user_cache_directory()
+    return None if parent is None else parent / "ptwt_fast"
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

@@ -8,6 +8,7 @@ from typing import Protocol
 import torch
 
 from ... import _native
+from .. import system
 from .compiler import Compiler
 from .nvrtc import Binary, Nvrtc, UnavailableError
 
@@ -71,7 +72,7 @@ def torch_nvrtc() -> Nvrtc:
         ) from error
 
 
-def open_gpu(ordinal: int, driver_library: str = "libcuda.so.1") -> Gpu:
+def open_gpu(ordinal: int, driver_library: str = system.CUDA_DRIVER) -> Gpu:
     """Raises UnavailableError if the kernels cannot run on that GPU."""
     if torch.version.hip:
         raise UnavailableError(

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .. import system
+
 
 class UnavailableError(RuntimeError):
     """The kernels cannot run here. The message gives the cause and the remedy."""
@@ -30,7 +32,7 @@ class Nvrtc:
 
         # NVRTC opens its other half by name when it first compiles, and a wheel's directory is on
         # no search path. Opening it now also finds a broken installation while we can fall back.
-        name = f"libnvrtc-builtins.so.{major.value}.{minor.value}"
+        name = system.nvrtc_builtins(*self.version)
         beside = path.resolve().with_name(name)
         self._builtins = ctypes.CDLL(str(beside) if beside.exists() else name)
 

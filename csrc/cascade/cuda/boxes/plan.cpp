@@ -5,6 +5,7 @@
 
 #include "cascade/cuda/boxes/arguments.h"
 #include "cascade/cuda/planner.hpp"
+#include "common/algorithms.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
@@ -48,7 +49,7 @@ void set_warps(std::span<BoxTensor> tensors) {
            4 * (threads % each.rows.columns.value) <= unsigned(threads);
   };
   while (threads < kThreads &&
-         (threads * std::ssize(tensors) < kThreads || !std::ranges::all_of(tensors, fills))) {
+         (threads * std::ssize(tensors) < kThreads || !all_of(tensors, fills))) {
     threads *= 2;
   }
   for (BoxTensor& each : tensors)
@@ -248,7 +249,7 @@ bool suits_boxes(const Step& step, const Part& part) {
   };
   return part.lanes.size == 1 && !filter.taps.empty() && filter.filter_length <= kLongestFilter &&
          step.levels * step.axes.size() <= kMaxBoxPasses && step.bands.size() < kMaxBoxTensors &&
-         std::ranges::all_of(step.axes, suits) && step.counts_in_32_bits() &&
+         all_of(step.axes, suits) && step.counts_in_32_bits() &&
          has_room_for_taps<BoxesArguments>(step, 1);
 }
 

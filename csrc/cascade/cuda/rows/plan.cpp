@@ -5,6 +5,7 @@
 
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/rows/plan.hpp"
+#include "common/algorithms.hpp"
 
 namespace ptwt {
 namespace {
@@ -117,7 +118,8 @@ void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int wa
     int group = band.way == RowWay::kAcross ? warps : 1;
     while (group < warps && 2 * size_of(band) * warps > 3 * total * group) group *= 2;
     planner.set_warps(band, group);
-    const int first = static_cast<int>(std::ranges::min_element(loads) - loads.begin()) & -group;
+    const int first =
+        static_cast<int>(std::min_element(loads.begin(), loads.end()) - loads.begin()) & -group;
     for (int warp = first; warp < first + group; ++warp) {
       loads[warp] += size_of(band) / group;
       arguments.bands_of_warp[warp] |= 1u << index;
@@ -177,7 +179,7 @@ int most_lanes(const Step& step, const Part& part) {
   };
   const int usual = widest_lanes(step, part);
   if (lanes % usual != 0 && lanes * real_bytes(step.scalar) < 192 &&
-      std::ranges::all_of(step.operands(), is_contiguous)) {
+      all_of(step.operands(), is_contiguous)) {
     return static_cast<int>(lanes);
   }
   const bool cuts_sectors = lanes * scalar_bytes(step.scalar) % 32 != 0;

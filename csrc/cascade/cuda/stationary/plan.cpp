@@ -4,6 +4,7 @@
 
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/stationary/arguments.h"
+#include "common/algorithms.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
@@ -178,7 +179,7 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   const int items = arguments.batch.items_per_block;
 
   // Plan the copies.
-  arguments.is_vectorised = std::ranges::all_of(step.operands(), [&](const Operand* operand) {
+  arguments.is_vectorised = all_of(step.operands(), [&](const Operand* operand) {
     return moves_vectors(step, part, *strands, *operand, vector);
   });
   const int moved = arguments.is_vectorised ? vector : 1;

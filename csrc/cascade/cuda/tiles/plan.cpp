@@ -1,6 +1,7 @@
 // Plans the kernels of tiles_down.cuh and tiles_up.cuh. arguments.h describes the family.
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/tiles/arguments.h"
+#include "common/algorithms.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
@@ -73,7 +74,7 @@ class TilesPlanner {
  public:
   TilesPlanner(const TilesConfig& config, const Step& step, const Part& part,
                const DeviceLimits& limits)
-      : config_(config), step_(step), part_(part), limits_(limits), builder_(step, part) {}
+      : config_(config), step_(step), limits_(limits), builder_(step, part) {}
 
   // Returns nothing if the configuration does not fit the step or the device.
   std::optional<Launch> plan(bool loads_edges) {
@@ -296,7 +297,6 @@ class TilesPlanner {
 
   const TilesConfig& config_;
   const Step& step_;
-  const Part& part_;
   const DeviceLimits& limits_;
   const bool has_z_ = step_.axes.size() == 3;
   LaunchBuilder<TilesArguments> builder_;
@@ -310,8 +310,7 @@ int longest_filter(const Step& step) {
 }
 
 bool suits_tiles(const Step& step) {
-  return step.fits_32_bit_offsets() &&
-         std::ranges::all_of(step.axes, [&](const FilteredAxis& axis) {
+  return step.fits_32_bit_offsets() && all_of(step.axes, [&](const FilteredAxis& axis) {
            return axis.filter->filter_length <= longest_filter(step);
          });
 }
