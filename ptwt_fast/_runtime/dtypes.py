@@ -25,6 +25,14 @@ SCALAR_TYPES: Final = {
     torch.float64: _native.ScalarType.float64,
 }
 
+# Apple's GPUs have no float64.
+_DEVICES_WITHOUT_FLOAT64: Final = ("mps",)
+
+
+def widest_dtype(device: torch.device) -> torch.dtype:
+    """The most precise real dtype that tensors on ``device`` can have."""
+    return torch.float32 if device.type in _DEVICES_WITHOUT_FLOAT64 else torch.float64
+
 
 def accumulation_dtype(dtype: torch.dtype) -> torch.dtype:
     """The real dtype in which data of ``dtype`` is summed, and in which tap tensors come."""

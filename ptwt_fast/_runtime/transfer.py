@@ -13,7 +13,8 @@ def to_device(tensor: Tensor, device: torch.device, dtype: torch.dtype | None = 
     """
     dtype = dtype or tensor.dtype
     if not (tensor.is_cpu and device.type == "cuda"):
-        return tensor.to(device, dtype)
+        # The CPU converts, in the backward pass too, since the other device may lack its dtype.
+        return tensor.to(dtype).to(device) if tensor.is_cpu else tensor.to(device).to(dtype)
     # The caller's tensor may be pinned, and CUDA reads pinned memory only when the stream gets to
     # the copy. So we upload a pageable copy, except in a CUDA graph, which needs pinned memory.
     if not (torch.compiler.is_compiling() or is_capturing(device)):

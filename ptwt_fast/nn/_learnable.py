@@ -7,6 +7,7 @@ import torch
 
 from .._arguments.integers import integer
 from .._arguments.wavelets import FilterBank, taps_of
+from .._runtime.dtypes import widest_dtype
 from . import _lattice
 
 # The initial wavelet's taps may be this far from orthogonal ones. That admits dmey, whose table is
@@ -60,12 +61,13 @@ class LearnableWavelet(torch.nn.Module):
     def reset_parameters(self) -> None:
         """Goes back to the initial wavelet."""
         with torch.no_grad():
-            self.angles.copy_(torch.tensor(self._initial_angles, dtype=torch.float64, device="cpu"))
+            self.angles.copy_(
+                torch.tensor(self._initial_angles, dtype=self.angles.dtype, device="cpu")
+            )
 
     def forward(self) -> FilterBank:
         """The filters of the present angles, of the shape ``(F,)`` or ``(channels, F)``."""
-        has_float64 = self.angles.device.type != "mps"
-        return _lattice.filter_bank(self.angles.double() if has_float64 else self.angles.float())
+        return _lattice.filter_bank(self.angles.to(widest_dtype(self.angles.device)))
 
     def extra_repr(self) -> str:
         channels = f"channels={len(self.angles)}, " if self.angles.ndim > 1 else ""

@@ -16,6 +16,7 @@ from ..._arguments.choices import choice
 from ..._arguments.integers import integer
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import FilterBank
+from ..._runtime.dtypes import widest_dtype
 from ..._runtime.torch_private import constant, is_plain
 from ..._runtime.transfer import to_device
 from .bank import MAX_CYCLES, MAX_PRECISION, MAX_SCALE_COUNT, METHODS, Bank
@@ -267,7 +268,3 @@ def _check_count(scales: Any) -> None:
 
 def moved(scales: Tensor, device: torch.device) -> Tensor:
     return to_device(scales, device, widest_dtype(device))
-
-
-def widest_dtype(device: torch.device) -> torch.dtype:
-    return torch.float32 if device.type == "mps" else torch.float64

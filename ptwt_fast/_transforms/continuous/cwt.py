@@ -16,6 +16,7 @@ from ..._arguments.choices import choice
 from ..._arguments.integers import has_entries, integer, resolve_axes
 from ..._ops.dispatch import run
 from ..._runtime.constants import cached
+from ..._runtime.dtypes import widest_dtype
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import may_skip_dispatcher
 from .arguments import (
@@ -28,7 +29,6 @@ from .arguments import (
     is_full_name,
     mother_of,
     moved,
-    widest_dtype,
 )
 from .bank import on_the_host
 from .jobs import OUTPUTS, Scalogram

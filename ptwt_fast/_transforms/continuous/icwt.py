@@ -18,10 +18,10 @@ from ..._arguments.arrays import Array, like, to_tensor
 from ..._arguments.integers import integer
 from ..._ops.dispatch import run
 from ..._runtime.constants import cached
-from ..._runtime.dtypes import widened
+from ..._runtime.dtypes import widened, widest_dtype
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_plain
-from .arguments import ContinuousWavelet, checked_scales, describe_bank, moved, widest_dtype
+from .arguments import ContinuousWavelet, checked_scales, describe_bank, moved
 from .bank import Bank, coefficient_dtype, on_the_host, reach, span
 from .cwt import transformed_axis
 from .maps import CwtDown, CwtUp

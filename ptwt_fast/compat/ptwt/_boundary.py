@@ -19,7 +19,7 @@ from ..._arguments.integers import Axes
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import taps_of
 from ..._cascade import decimated
-from ..._runtime.dtypes import accumulation_dtype, widened
+from ..._runtime.dtypes import accumulation_dtype, widened, widest_dtype
 from ..._runtime.torch_private import constant
 from .._tables import from_text, table, to_text
 from . import _boundary_filters as filters
@@ -212,13 +212,13 @@ def _whole(values: Tensor, like: Tensor, axis: int) -> Tensor:
 def _precise(tensor: Tensor) -> Tensor:
     """The tensor in float64, whose products neither TF32 nor autocast touches.
 
-    Apple's GPUs have no float64, so there it stays as it is.
+    Apple's GPUs have no float64, so there it is in float32.
     """
-    return tensor if tensor.is_mps else tensor.to(torch.promote_types(tensor.dtype, torch.float64))
+    return tensor.to(torch.promote_types(tensor.dtype, widest_dtype(tensor.device)))
 
 
 def _multiply(ends: Tensor, matrices: Tensor) -> Tensor:
-    if not ends.is_mps:
+    if widest_dtype(ends.device) == torch.float64:
         return torch.einsum("...ei,eio->...eo", ends, matrices)
     return (ends.unsqueeze(-1) * matrices).sum(-2)
 

@@ -59,7 +59,7 @@ def transform(
         kernel = integral[torch.from_numpy(indices[indices < len(integral)])]
         taps = -(scale**0.5) * torch.nn.functional.pad(kernel.flip(0), (1, 1)).diff()
         size = _fft_size(length + len(taps))
-        spectrum = torch.fft.fft(taps, size).to(signal.device, dtype)
+        spectrum = torch.fft.fft(taps, size).to(dtype).to(signal.device)
         full = torch.fft.ifft(torch.fft.fft(lines, size) * spectrum)
         row = full[:-1].narrow(-1, len(kernel) // 2, length).reshape(signal.shape)
         rows.append(row.clone() if is_complex else row.real.to(signal.dtype, copy=True))
