@@ -9,6 +9,11 @@ JOBS ?= auto
 THOROUGH ?=
 # For test-family: a folder of tests/, such as packets.
 FAMILY ?=
+# The platforms of test-compilers and of test-versions, as tests/platforms/run.sh names them.
+COMPILERS ?= gcc-11 clang clang-libc++
+VERSIONS ?= python-3.11-torch-2.8.0 python-3.12-torch-2.9.1 python-3.13-torch-2.14.1
+# For those two and test-systems: further arguments of pytest, such as "-m 'not slow'" or a path.
+TESTS ?=
 
 BIN := $(VENV)/bin
 STAMPS := $(VENV)/stamps
@@ -25,6 +30,10 @@ BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
 KERNEL_TESTS = $(wildcard tests/$(FAMILY)/test_*kernels.py)
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.hpp' -o -name '*.cuh' -o -name '*.cpp')
+# Tests each platform of a list, also after one has failed.
+test_on = failed=; for platform in $(1); do \
+  PYTHON=$(abspath $(BIN))/python tests/platforms/run.sh $$platform $(2) $(TESTS) || failed="$$failed $$platform"; \
+  done; test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
 # C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit,
@@ -33,12 +42,13 @@ SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 OMP_NU
   PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 
-.PHONY: demo set-up test test-plain test-emulated test-family test-wheel lint docs benchmark
+.PHONY: demo set-up test test-plain test-emulated test-family test-wheel test-compilers test-systems \
+  test-versions lint docs benchmark
 
 demo: $(STAMPS)/package
 	$(BIN)/python -m ptwt_fast
 
-set-up: $(addprefix $(STAMPS)/,package sanitized extra-test extra-lint extra-docs)
+set-up: $(addprefix $(STAMPS)/,package sanitized extra-test extra-lint extra-docs extra-platforms)
 
 test: test-plain test-emulated
 
@@ -63,6 +73,15 @@ test-wheel: $(STAMPS)/package $(STAMPS)/extra-test
 	test -f dist/*.whl && test -z "$$(find ptwt_fast csrc \( -name '*.py*' -o -name '*.cuh' \) \
 	  -newer dist/*.tar.gz ! -name '*.pyc' ! -path '*/_include/*')" || { $(BUILD_WHEEL); }
 	$(BIN)/python -m pytest -q tests/check_wheel.py
+
+test-compilers: $(STAMPS)/package $(STAMPS)/extra-test $(STAMPS)/extra-platforms
+	$(call test_on,$(COMPILERS),-n $(JOBS))
+
+test-systems: $(STAMPS)/extra-platforms
+	$(call test_on,aarch64 windows)
+
+test-versions: $(STAMPS)/extra-platforms
+	$(call test_on,$(VERSIONS),-n $(JOBS) --dist worksteal)
 
 # mypy reads the optional dependencies, which come with the tests'.
 lint: $(STAMPS)/package $(STAMPS)/extra-lint $(STAMPS)/extra-test

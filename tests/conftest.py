@@ -1,9 +1,10 @@
 """The ``device`` fixture, and the options that choose the tests and emulate the CUDA kernels."""
 
-import fcntl
 import gc
 import importlib
+import sys
 
+import filelock
 import hypothesis
 import pytest
 import torch
@@ -16,6 +17,9 @@ from . import emulation
 from .support import problems
 from .support.families import TESTS
 from .support.kernel_checks import cpu_backends
+
+# These tests need the stub driver, forks and /proc.
+collect_ignore = [] if sys.platform == "linux" else ["cuda"]
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -129,8 +133,7 @@ def spacious_cuda(cuda, tmp_path_factory):
     """The GPU, with 20 GB that no other test process is about to ask for."""
     if torch.cuda.get_device_properties(cuda).total_memory < 30e9:
         pytest.skip("needs a GPU with 30 GB")
-    with open(tmp_path_factory.getbasetemp().parent / "gpu-memory.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with filelock.FileLock(tmp_path_factory.getbasetemp().parent / "gpu-memory.lock"):
         yield cuda
         torch.cuda.empty_cache()
 

@@ -10,8 +10,11 @@ import functools
 import hashlib
 import os
 import subprocess
+import sys
 import threading
 from pathlib import Path
+
+import pytest
 
 from ptwt_fast import _native, _runtime
 from ptwt_fast._runtime.cuda import CudaBackend
@@ -30,7 +33,7 @@ FUTURE = 3  # newer than any NVRTC
 ANCIENT = 4  # sm_52
 IDLE = 5  # has an H100's limits, and checks launches but does not run them
 
-SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
+SANITIZED = sys.platform == "linux" and hasattr(ctypes.CDLL(None), "__asan_init")
 # A null or wrapped pointer is reported when it is used; checking earlier costs a fifth of a build.
 SANITIZERS = [
     *("-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
@@ -51,6 +54,8 @@ def _read_header(name):
 
 
 def build_library(source):
+    if sys.platform != "linux":
+        pytest.skip("the emulation needs Linux")
     headers = included_headers(source, _read_header)
     key = hashlib.sha256(repr((source, FLAGS, headers)).encode()).hexdigest()[:24]
     library = BUILD_DIRECTORY / f"{key}.so"
