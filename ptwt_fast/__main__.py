@@ -12,7 +12,7 @@ import pywt
 import torch
 from torch import Tensor
 
-from . import _native, _runtime, wavedecn, waverecn
+from . import __version__, _native, _runtime, wavedecn, waverecn
 from ._runtime.cpu import thread_count
 from ._runtime.cuda import CudaBackend
 from ._runtime.cuda.cache import cache_directory
@@ -31,7 +31,7 @@ def _version(distribution: str) -> str:
 
 
 def _environment() -> Iterator[tuple[str, str]]:
-    yield "ptwt_fast", _version("ptwt_fast")
+    yield "ptwt_fast", __version__
     yield "Python", f"{platform.python_version()} on {platform.platform()}"
     toolkit = f"ROCm {torch.version.hip}" if torch.version.hip else f"CUDA {torch.version.cuda}"
     yield "torch", f"{torch.__version__}, {toolkit}".replace("CUDA None", "built without CUDA")

@@ -93,7 +93,8 @@ void for_each_block(int64 size, Block block) {
 // filters that is a constant, so that their loops are unrolled and their taps stay in registers.
 template <class Real, class Block>
 void for_each_block(int64 size, int terms, Block block) {
-  const auto with = [&]<class Count>(Count count) {
+  // clang's `flatten` reaches only one call deep.
+  const auto with = [&]<class Count>(Count count) __attribute__((always_inline)) {
     for_each_block<Real, PTWT_VECTOR_BYTES, std::is_same_v<Count, Constant<2>>>(
         size, [&](auto sums, int64 start) { block(sums, start, count); });
   };

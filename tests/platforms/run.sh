@@ -54,6 +54,9 @@ set_up_foreign() {
     "-DPYTHON_MODULE_EXTENSION=$2")
 }
 
+# Under Wine, Python accepts pipes as its standard streams, but not files.
+in_wine() { : | wine "$@" 2>&1 | cat; }
+
 pybind11=$("$host_python" -m pybind11 --cmakedir)
 case $platform in
   gcc-11) borrow_python; compiler=g++-11 ;;
@@ -75,7 +78,9 @@ case $platform in
     # Wine's own C library lacks functions that NumPy calls, so it takes the one beside Python.
     export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
     test -e "$WINEPREFIX" || winecfg -v win10
-    python=(wine "$home/python/python.exe")
+    # Python does without this module, which calls a function that Wine 8 lacks.
+    rm -f "$home/python/DLLs/_wmi.pyd"
+    python=(in_wine "$home/python/python.exe")
     ;;
   python-*-torch-*)
     IFS=- read -r _ python_version _ torch_version <<< "$platform"
@@ -105,6 +110,8 @@ git ls-files -z --cached --others --exclude-standard |
 cmake --install "$home/objects" --prefix "$home/checkout" > /dev/null
 
 cd "$home/checkout"
+# Threads that spin while they wait would hold up the others on a busy machine.
+export OMP_WAIT_POLICY=passive
 "${python[@]}" -m ptwt_fast
 # A test's path among the arguments takes the place of the usual ones.
 "${python[@]}" -m pytest -q -o "testpaths=${short_tests[*]}" "$@"
