@@ -22,7 +22,8 @@ from pywt import (
 
 from . import _pickles, data
 
-# Not in __all__: a star import of this package would hide torch's nn.
+# These are not in __all__: a star import of this package would hide torch's nn.
+from . import compat as compat
 from . import nn as nn
 from ._arguments.wavelets import FilterBank
 from ._runtime.routing import backend

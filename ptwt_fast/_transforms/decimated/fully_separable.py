@@ -29,6 +29,9 @@ from ..._cascade.decimated import decompose, reconstruct
 
 _MODE_NAMES = {code: name for name, code in CODES.items()}
 
+# Bound now, because compat.install() puts our class in its place.
+_PyWaveletsResult = pywt.FswavedecnResult
+
 
 class FswavedecnResult:
     """The bands of ``fswavedecn``, side by side in one array or tensor.
@@ -196,7 +199,7 @@ def fswaverecn(fswavedecn_result: FswavedecnResult, *, shape: Sequence[int] | No
     Odd sizes come back one longer, unless ``shape`` gives the sizes along the transformed axes.
     """
     result = fswavedecn_result
-    if not isinstance(result, (FswavedecnResult, pywt.FswavedecnResult)):
+    if not isinstance(result, (FswavedecnResult, _PyWaveletsResult)):
         raise TypeError(f"fswavedecn_result must come from fswavedecn, got {spell(result)}")
     signal, sizes = result.coeffs, shape_sizes(shape)
     chosen = _distinct_axes(axes_tuple(result.axes), signal.shape)
