@@ -48,7 +48,8 @@ def up(coefficients: Tensor, filters: Tensor, spans: Tensor, hop: int, length: i
 def _in_chunks(filters: Tensor, spans: Tensor, shape: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
     points = 2 * math.prod(shape)
     # Sizes that a compiler leaves open must not decide how many steps its graph has.
-    step = _POINTS_AT_ONCE // max(points, 1) if isinstance(points, int) else filters.shape[-2]
+    is_known = isinstance(points, int) and not torch.compiler.is_dynamo_compiling()
+    step = _POINTS_AT_ONCE // max(points, 1) if is_known else filters.shape[-2]
     return list(zip(filters.split(max(step, 1), -2), spans.split(max(step, 1), -1), strict=True))
 
 
@@ -65,13 +66,19 @@ def _in_rounds(
         unit = top.masked_fill(top == 0, 1)
         found = linear(values.masked_fill(is_aside, 0) / unit) * unit
         if result is None:
-            gap = complex(math.nan, math.nan) if found.is_complex() else math.nan
-            result = found.masked_fill(covered(is_aside), gap)
+            result = _with_gaps(found, covered(is_aside))
         else:
             result = torch.where(covered(is_aside), result, found)
         is_aside = is_aside | (sizes >= top / _LOUD_RATIO)
     assert result is not None
     return result
+
+
+def _with_gaps(values: Tensor, is_gap: Tensor) -> Tensor:
+    if not values.is_complex():
+        return values.masked_fill(is_gap, math.nan)
+    # An exported program cannot spell a complex NaN, so each part gets a real one.
+    return torch.complex(_with_gaps(values.real, is_gap), _with_gaps(values.imag, is_gap))
 
 
 def _covered(behind: Tensor, ahead: Tensor, marks: Tensor) -> Tensor:
