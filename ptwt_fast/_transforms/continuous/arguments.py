@@ -188,9 +188,9 @@ def _of_object(wavelet: pywt.ContinuousWavelet, precision: int) -> Mother:
             # PyWavelets reads a parameter that is not positive as None.
             if getattr(wavelet, name) is None:
                 raise ValueError(f"the {name} of the wavelet {wavelet.name!r} must be positive")
-        parameters = tuple([_settled(getattr(wavelet, name)) for name in FAMILIES[family]])
+        parameters = tuple([settled(getattr(wavelet, name)) for name in FAMILIES[family]])
         return Mother(
-            family, parameters, _settled(wavelet.lower_bound), _settled(wavelet.upper_bound)
+            family, parameters, settled(wavelet.lower_bound), settled(wavelet.upper_bound)
         )
     values, times = wavelet.wavefun(bits(precision))
     family, dtype = (COMPLEX_SAMPLES, complex) if np.iscomplexobj(values) else (REAL_SAMPLES, float)
@@ -198,7 +198,7 @@ def _of_object(wavelet: pywt.ContinuousWavelet, precision: int) -> Mother:
     return Mother(family, tuple(parts.tolist()), float(times[0]), float(times[-1]))
 
 
-def _settled(value: float) -> float:
+def settled(value: float) -> float:
     """With dynamic shapes, a compiler would keep the number open."""
     if torch.compiler.is_dynamo_compiling():
         from torch.fx.experimental.symbolic_shapes import guard_scalar
