@@ -91,7 +91,7 @@ lint: $(STAMPS)/package $(STAMPS)/extra-lint $(STAMPS)/extra-test
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
-docs: $(STAMPS)/extra-docs
+docs: $(STAMPS)/package $(STAMPS)/extra-docs
 	$(BIN)/python -m mkdocs build --strict
 
 benchmark: $(STAMPS)/package $(STAMPS)/extra-benchmark

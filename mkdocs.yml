@@ -18,6 +18,7 @@ nav:
       - Stationary: stationary.md
       - Packets: packets.md
       - Continuous: continuous.md
+      - Time-frequency analysis: timefreq.md
   - Using coefficients:
       - Thresholds and layouts: coefficients.md
       - Denoising: denoising.md
@@ -30,6 +31,7 @@ nav:
       - Porting a script: examples/porting.ipynb
       - ECG: examples/ecg.ipynb
       - El Niño: examples/el-nino.ipynb
+      - Event-related power: examples/event-related.ipynb
       - Compressed sensing: examples/compressed-sensing.ipynb
       - Training a wavelet: examples/learnable-wavelet.ipynb
   - Look-up:

@@ -12,11 +12,11 @@ import torch
 
 import ptwt_fast
 
-from . import continuous, decimated, packets, reductions, stationary, sweep
+from . import continuous, decimated, packets, reductions, stationary, sweep, timefreq
 from .cpu import CPU_PEERS, cpu_name
 from .libraries import PEERS
 
-FAMILIES = decimated, sweep, stationary, packets, continuous, reductions
+FAMILIES = decimated, sweep, stationary, packets, continuous, reductions, timefreq
 GPU_TABLES = {name: table for each in FAMILIES for name, table in each.GPU_TABLES.items()}
 TABLES = GPU_TABLES | {name: table for each in FAMILIES for name, table in each.CPU_TABLES.items()}
 

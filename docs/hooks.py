@@ -1,9 +1,17 @@
-"""MkDocs hooks: the README is the home page, and the changelog and each notebook get a page."""
+"""MkDocs hooks: the README is the home page, and the changelog and each notebook get a page.
 
+The notebooks are stored without outputs, so they are run here.
+"""
+
+import contextlib
+import io
 import json
 import re
+import tempfile
 from pathlib import Path
+from unittest import mock
 
+from matplotlib import pyplot
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
@@ -25,7 +33,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     for notebook in [file for file in files if file.src_uri.endswith(".ipynb")]:
         # The page takes over the notebook's source name, so that links work in the repository too.
         page = _NotebookPage(notebook.src_uri, None, config.site_dir, config.use_directory_urls)
-        page.content_string = _markdown(notebook)
+        page.content_string, pictures = _run(notebook)
+        for name, picture in pictures.items():
+            files.append(File.generated(config, f"examples/{name}", content=picture))
         download = f"downloads/{Path(notebook.src_uri).name}"
         files.remove(notebook)
         files.append(page)
@@ -33,10 +43,37 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     return files
 
 
-def _markdown(notebook: File) -> str:
-    blocks = []
-    for cell in json.loads(notebook.content_string)["cells"]:
-        source = "".join(cell["source"])
-        blocks.append(f"```python\n{source}\n```" if cell["cell_type"] == "code" else source)
-    blocks.append(f"[Download this notebook](../downloads/{Path(notebook.src_uri).name})")
-    return "\n\n".join(blocks)
+def _run(notebook: File) -> tuple[str, dict[str, bytes]]:
+    """The page, with what each cell prints and shows, and the pictures by their names."""
+    path = Path(notebook.src_uri)
+    blocks: list[str] = []
+    pictures: dict[str, bytes] = {}
+
+    def show() -> None:
+        for number in pyplot.get_fignums():
+            name, picture = f"pictures/{path.stem}-{len(pictures) + 1}.png", io.BytesIO()
+            pyplot.figure(number).savefig(picture, format="png", dpi=110)
+            pictures[name] = picture.getvalue()
+            blocks.append(f"![What the code above draws]({name})")
+        pyplot.close("all")
+
+    pyplot.switch_backend("agg")
+    cells, namespace = json.loads(notebook.content_string)["cells"], {"__name__": "__main__"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        mock.patch.object(pyplot, "show", show),
+    ):
+        for cell in cells:
+            source = "".join(cell["source"])
+            if cell["cell_type"] != "code":
+                blocks.append(source)
+                continue
+            blocks.append(f"```python\n{source}\n```")
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(compile(source, path.name, "exec"), namespace)
+            if printed.getvalue():
+                blocks.append(f"```text\n{printed.getvalue().rstrip()}\n```")
+            show()
+    blocks.append(f"[Download this notebook](../downloads/{path.name})")
+    return "\n\n".join(blocks), pictures

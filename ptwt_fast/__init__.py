@@ -25,6 +25,7 @@ from . import _pickles, data
 # These are not in __all__: a star import of this package would hide torch's nn.
 from . import compat as compat
 from . import nn as nn
+from . import timefreq as timefreq
 from ._arguments.wavelets import FilterBank
 from ._runtime.routing import backend
 from ._transforms.continuous.cwt import cone_of_influence, cwt

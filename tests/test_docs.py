@@ -53,7 +53,7 @@ def test_the_notebook_runs_and_is_stored_without_outputs(notebook, namespace):
         exec(compile("".join(cell["source"]), f"{notebook.name}, cell {number}", "exec"), namespace)
 
 
-@pytest.mark.parametrize("module", ["", ".nn", ".plot", ".sklearn"])
+@pytest.mark.parametrize("module", ["", ".nn", ".plot", ".sklearn", ".timefreq"])
 def test_the_reference_has_every_public_name(module):
     module = importlib.import_module(f"ptwt_fast{module}")
     reference = (ROOT / "docs" / "reference.md").read_text()

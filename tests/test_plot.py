@@ -1,5 +1,6 @@
 """The pictures put each coefficient at its time and frequency."""
 
+import dataclasses
 import importlib
 import sys
 from unittest import mock
@@ -10,11 +11,12 @@ import pywt
 import torch
 
 import ptwt_fast
+from ptwt_fast import timefreq
 from ptwt_fast.compat import ptwt
 
 pytest.importorskip("matplotlib").use("agg")
 plot = importlib.import_module("ptwt_fast.plot")
-pyplot = plot.pyplot
+pyplot = importlib.import_module("matplotlib.pyplot")
 
 PERIOD = 0.01
 TIMES = torch.arange(1024) * PERIOD
@@ -50,12 +52,62 @@ def test_scalogram(device):
 
 def test_a_long_scalogram_keeps_its_peaks_and_gaps():
     coefs = np.zeros((1, 100_000))
-    coefs[0, 77_777], coefs[0, :1000] = -5, np.nan
+    coefs[0, 77_777], coefs[0, :1000] = 5, np.nan
     ax = plot.scalogram(coefs, [0.1], colorbar=None)
     shown = ax.collections[0].get_array()
     assert (shown.shape, shown.max(), shown.mask.sum()) == ((1, 4000), 5, 40)
     assert brightest(ax)[0] == pytest.approx(77_777, abs=25)
     assert (ax.get_xlabel(), len(ax.figure.axes)) == ("Time (samples)", 1)
+
+
+def test_real_values_keep_their_sign():
+    ax = plot.scalogram(np.array([[-4.0, 1], [2, 0]]), [0.1, 0.2])
+    mesh = ax.collections[0]
+    assert (mesh.get_array()[0, 0], mesh.get_clim()) == (-4, (-4, 4))
+    assert ax.figure.axes[1].get_ylabel() == "Value"
+    long = np.ones((1, 10_000))
+    long[0, 777] = -5
+    assert plot.scalogram(long, [0.1]).collections[0].get_array().min() == -5
+
+
+@pytest.mark.parametrize("period", [False, True])
+def test_time_frequency(device, period):
+    data = torch.stack([BURST.flip(0), BURST]).to(device) + 1e-3
+    result = timefreq.transform(data, 1 / PERIOD, np.geomspace(44, 1.375, 51), hop=2)
+    local, overall = [timefreq.red_noise_level(result, data, over=each) for each in (None, "time")]
+    options = {"significance": local, "spectrum": overall, "period": period, "start": 100}
+    ax = plot.time_frequency(result, index=1, decibels=True, **options)
+    assert brightest(ax) == pytest.approx((103, 1 / 11 if period else 11), rel=1e-3)
+    assert ax.collections[0].get_clim() == pytest.approx((-60.4, -0.4), abs=0.1)
+    assert ax.get_ylabel() == ("Period (s)" if period else "Frequency (Hz)")
+    assert ax.yaxis_inverted() == period
+    cone = result.coi.cpu().numpy()
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), 1 / cone if period else cone)
+    (contour,) = ax.collections[-1].get_paths()
+    assert contour.get_extents().contains(*brightest(ax))
+    mean, level = ax.child_axes[0].lines
+    assert mean.get_ydata()[mean.get_xdata().argmax()] == pytest.approx(1 / 11 if period else 11)
+    assert mean.get_xdata().max() > level.get_xdata()[mean.get_xdata().argmax()]
+    ax.figure.canvas.draw()
+
+
+def test_edited_values_are_drawn_with_their_sign():
+    result = timefreq.transform(BURST, 1 / PERIOD, [5, 11], output="abs")
+    edited = dataclasses.replace(result, values=result.values - 4)
+    assert plot.time_frequency(edited).collections[0].get_array().min() == pytest.approx(-4)
+    with pytest.raises(ValueError, match="index one of the batch"):
+        plot.time_frequency(timefreq.transform(torch.ones(2, 50)))
+    with pytest.raises(ValueError, match="decibels need magnitudes"):
+        plot.time_frequency(timefreq.transform(BURST, output="phase"), decibels=True)
+
+
+@pytest.mark.parametrize("period", [False, True])
+def test_arrows_point_up_where_x_leads(period):
+    x, y = torch.cos(2 * np.pi * 11 * TIMES), torch.sin(2 * np.pi * 11 * TIMES)
+    result = timefreq.coherence(x, y, 1 / PERIOD, [10, 11, 12], surrogates=2)
+    arrows = plot.time_frequency(result, period=period).collections[-1]
+    np.testing.assert_allclose(arrows.V, 1, atol=0.02)
+    assert arrows.angles == "uv"
 
 
 @pytest.mark.parametrize("order", ["natural", "freq"])

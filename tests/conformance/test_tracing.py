@@ -76,7 +76,9 @@ def test_opcheck(device, subject):
 
     with Recorder():
         subject.function(*subject.inputs(device))
-    arguments = tree_map_only(torch.Tensor, lambda t: t.clone().requires_grad_(), calls[0])
+    arguments = tree_map_only(
+        torch.Tensor, lambda t: t.clone().requires_grad_(t.dtype != torch.int64), calls[0]
+    )
     assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
 

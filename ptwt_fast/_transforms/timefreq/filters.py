@@ -1,0 +1,138 @@
+"""The filter of each row: its response to a tone, its reach and its taps.
+
+A filter's response is the wavelet's spectrum, cut off at half the sampling rate. A sharp cut would
+make the filter as long as the signal, and let one NaN spoil all of it. So the cut is a smooth
+*edge*, which changes no frequency below ``PASS_BAND``.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .forms import FORMS, LOG_TAIL, DogForm, Form, Value, at_least, log
+
+NORMS: Final = ("amplitude", "energy")
+MODES: Final = ("reflect", "zero", "periodic")
+PASS_BAND: Final = 0.475
+MAX_REACH: Final = 1 << 26
+# At PASS_BAND, the edge is within 1e-7 of 1.
+_EDGE_WIDTH: Final = (0.5 - PASS_BAND) / 3.7
+
+
+class Filters(NamedTuple):
+    """One filter in numbers, or several in tensors of the shape (rows, 1)."""
+
+    form: Form
+    freqs: Value
+    norm: str
+
+    @property
+    def is_complex(self) -> bool:
+        return not isinstance(self.form, DogForm)
+
+    def scales(self) -> Value:
+        """At which a tone of each frequency gives more than it does at any other scale."""
+        return self.form.peak(0.5 if self.norm == "energy" else 0) / (2 * math.pi * self.freqs)
+
+    def durations(self) -> Value:
+        return self.form.duration() * self.scales()
+
+    def folding_times(self) -> Value:
+        """After which the power of a spike has fallen by e^2, as Torrence and Compo count it."""
+        return 2**0.5 * self.durations()
+
+    def gains(self) -> Value:
+        """The factors of the spectrum that give the norm."""
+        if self.norm == "energy":
+            return (2 * math.pi * self.scales() / self.form.energy()) ** 0.5
+        return (2 if self.is_complex else 1) / self.form.positive(self.form.peak())
+
+    def reaches(self) -> Value:
+        """Not yet rounded down to whole samples."""
+        form, scales = self.form, self.scales()
+        beyond = at_least(2 * math.pi * PASS_BAND * scales, form.peak())
+        height = at_least(form.positive(beyond) / form.positive(form.peak()), 1e-30)
+        # The edge rings under a bell, for longer the more of the spectrum it cuts.
+        ringing = at_least(log(height) - LOG_TAIL, 0) / (math.pi * _EDGE_WIDTH) ** 2
+        return ((form.radius() * scales) ** 2 + ringing) ** 0.5
+
+    def responses(self, size: int, is_derivative: bool = False) -> Tensor:
+        """(rows, size): what becomes of the tones with 0, 1, 2 ... cycles in ``size`` samples."""
+        tones = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device) / size
+        scales, terms = self.scales(), []
+        for tone in tones, tones - 1:
+            edge = torch.special.erfc((tone.abs() - 0.5) / _EDGE_WIDTH) / 2
+            term = self.form.spectrum(2 * math.pi * scales * tone) * edge
+            terms.append(term * (2j * math.pi * tone) if is_derivative else term)
+        return (terms[0] + terms[1]) * self.gains()  # type: ignore[no-any-return]
+
+    def taps(self, reaches: Tensor, size: int, is_derivative: bool = False) -> Tensor:
+        """(rows, size), from the lag 0 on. The negative lags are at the end, as in an FFT."""
+        taps: Tensor = torch.fft.fft(self.responses(size, is_derivative), norm="forward")
+        at = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device)
+        lags = torch.minimum(at, size - at)
+        taps = (taps if self.is_complex else taps.real) * (lags <= reaches)
+        # Cutting the tails off has left a small mean, which would let an offset of the data in.
+        bump = (1 - (lags / (reaches + 1)) ** 2).clamp(min=0) ** 2
+        return taps - taps.sum(-1, keepdim=True) * (bump / bump.sum(-1, keepdim=True))
+
+
+def grid_size(reach: int) -> int:
+    """A number of tones at which the tails of a filter no longer wrap around onto its taps."""
+    return 1 << (3 * reach + 512).bit_length()
+
+
+def centred(taps: Tensor, own: int, reach: int) -> Tensor:
+    """The lags from -reach to reach, of taps in an FFT's order that end at the lag ``own``."""
+    kept = min(own, reach)
+    middle = torch.cat([taps[..., taps.shape[-1] - kept :], taps[..., : kept + 1]], -1)
+    return torch.nn.functional.pad(middle, (reach - kept, reach - kept))
+
+
+class Bank(NamedTuple):
+    """Filters that the host knows. This is a ``Source`` of the continuous family's kernels."""
+
+    family: str
+    rows: tuple[tuple[float, ...], ...]  # each has its frequency, and then the wavelet's parameters
+    norm: str
+    is_derivative: bool = False  # whether the coefficients are differentiated by time
+
+    @property
+    def is_complex(self) -> bool:
+        return self.family != "dog"
+
+    def filter(self, row: Sequence[Value]) -> Filters:
+        return Filters(FORMS[self.family](*row[1:]), row[0], self.norm)
+
+    def filters(self) -> Filters:
+        """All of them, on the CPU."""
+        table = torch.tensor(self.rows, dtype=torch.float64, device="cpu")
+        return self.filter(table.split(1, -1))
+
+    def reaches(self) -> list[int]:
+        return [int(self.filter(row).reaches()) for row in self.rows]
+
+    def spans(self) -> Sequence[int]:
+        return _spans(self)
+
+    def taps(self, indices: Sequence[int], reach: int, /) -> Tensor:
+        chosen = self._replace(rows=tuple([self.rows[index] for index in indices]))
+        parts = []
+        # Each filter has a grid of its own, so its taps do not depend on the other rows.
+        pairs = zip(chosen.rows, chosen.reaches(), strict=True)
+        for size, members in itertools.groupby(pairs, lambda pair: grid_size(pair[1])):
+            rows, reaches = zip(*members, strict=True)
+            column = torch.tensor(reaches, dtype=torch.float64, device="cpu")[:, None]
+            taps = self._replace(rows=rows).filters().taps(column, size, self.is_derivative)
+            parts.append(centred(taps, max(reaches), reach))
+        return torch.cat(parts)
+
+
+@functools.lru_cache(maxsize=256)
+def _spans(bank: Bank) -> tuple[int, ...]:
+    return tuple([2 * reach for reach in bank.reaches()])

@@ -1,0 +1,55 @@
+"""A bank on the continuous family's kernels, for a signal that a mode extends.
+
+The signal is small beside its coefficients, so its margins are made, or folded back, in torch.
+"""
+
+import torch
+from torch import Tensor
+
+from ..._runtime.constants import cached
+from ..._runtime.plans import Backend, Compute, Tensors
+from ..continuous.native import Filtering, of_known_filters
+from .filters import Bank
+
+
+def launcher(backend: Backend, call: Filtering, bank: Bank, mode: str) -> Compute:
+    """A function of the data, and of a gradient if the ending takes one."""
+    margin = 0 if mode == "zero" else max(bank.spans()) // 2
+    call, length = call._replace(margin=margin), call.length
+    # The engine keeps this function for tensors of one layout, or for the chunks of such tensors.
+    prepared: dict[torch.Size, Compute] = {}
+
+    def compute(data: Tensors, gradient: Tensors) -> list[Tensor]:
+        (given,) = data
+        if margin and call.is_down:
+            sources = cached(given.device, _sources, length, margin, mode)
+            given = given.gather(-1, sources.expand(*given.shape[:-1], -1))
+        if given.shape not in prepared:
+            prepared[given.shape] = of_known_filters(backend, call, bank, given, gradient)
+        results = prepared[given.shape]([given], gradient)
+        return results if call.is_down or not margin else [_folded(results[0], length, mode)]
+
+    return compute
+
+
+def _period(length: int, mode: str) -> int:
+    return length if mode == "periodic" else 2 * length - 2
+
+
+def _sources(length: int, margin: int, mode: str) -> Tensor:
+    """The sample at each position of the extended signal."""
+    period = _period(length, mode)
+    at = torch.arange(-margin, length + margin, device="cpu") % period
+    return torch.where(at < length, at, period - at)
+
+
+def _folded(extended: Tensor, length: int, mode: str) -> Tensor:
+    """The transpose of the extension: whole periods are added up, and then their mirrored half."""
+    period, margin = _period(length, mode), (extended.shape[-1] - length) // 2
+    padded = torch.nn.functional.pad(extended, (-margin % period, -(length + margin) % period))
+    total: Tensor = padded.unflatten(-1, (-1, period)).sum(-2)
+    if mode == "periodic":
+        return total
+    signal = total[..., :length].clone(memory_format=torch.contiguous_format)
+    signal[..., 1:-1] += total[..., length:].flip(-1)
+    return signal

@@ -1,0 +1,81 @@
+"""The synchrosqueezed transform: each coefficient moves to the frequency at which it turns."""
+
+import math
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from ..._arguments.arrays import Array, like
+from ..._arguments.default_axis import DEFAULT_AXIS
+from ..._ops.dispatch import run
+from ..._runtime.dtypes import widened
+from ..._runtime.routing import chosen_backend
+from .analysis import Analysis, check_is_complex, check_is_ordered, describe, signal_of
+from .inverse import weights
+from .operations import items_per_chunk
+from .result import Origin, Result
+from .squeeze import Squeeze
+from .transform import check_size
+from .wavelets import Morse, Wavelet
+
+
+def synchrosqueeze(
+    data: Array,
+    fs: float = 1.0,
+    freqs: Any = None,
+    wavelet: Wavelet = Morse(),  # noqa: B008
+    *,
+    axis: int = DEFAULT_AXIS,
+    mode: Literal["reflect", "zero", "periodic"] = "reflect",
+    voices: int = 32,
+    hop: int = 1,
+) -> Result:
+    """A sharper ``transform``, with each coefficient added to the row of its own frequency.
+
+    That frequency is the rate at which the coefficient's phase turns. One beyond the ends of
+    ``freqs`` counts as the nearer end, so nothing is lost, and ``inverse`` takes the result. A
+    cosine gives its own amplitude and phase in one row. The arguments are those of ``transform``.
+
+    Gradients flow through the values. The choice of the rows has none.
+    """
+    signal, axis = signal_of("data", data, axis)
+    analysis = describe(signal, fs, freqs, wavelet, "amplitude", mode, voices, hop)
+    check_is_complex(analysis, "synchrosqueezing")
+    check_is_ordered(analysis)
+    if analysis.row_count < 2:
+        raise ValueError("freqs must have at least two frequencies, between which values can move")
+    shape, count = analysis.shape_for(signal), math.prod(signal.shape[:-1])
+    check_size(shape, signal, 2)
+    signal = widened(signal)
+    step = items_per_chunk(signal, count, math.prod(shape[-2:]))
+    if step >= count:
+        values = _squeezed(analysis, signal)
+    else:
+        chunks = signal.flatten(0, -2).split(step)
+        values = torch.cat([_squeezed(analysis, chunk) for chunk in chunks]).view(shape)
+    values, hertz, times, cone = like(data, [values, *analysis.axes(signal)])
+    return Result(
+        values, hertz, times, cone, Origin(analysis, "squeezed", axis, not signal.is_complex())
+    )
+
+
+def _squeezed(analysis: Analysis, signal: Tensor) -> Tensor:
+    values = analysis.apply(signal)
+    slopes = analysis.apply(signal.detach(), is_derivative=True).detach()
+    real = values.real.dtype
+    edges = analysis.row_table(signal, _edges).to(real)
+    turns = (slopes / values.detach()).imag.abs() * edges[0].sign()
+    # The coefficients lie in memory with their rows outermost, which spares the search a copy.
+    rows = torch.bucketize(turns.movedim(-2, 0).contiguous(), edges).movedim(0, -2)
+    # A gap has no frequency. It stays in its own row, and so within its wavelet's reach.
+    is_gap = values.detach().real.isnan()
+    weighted = values.masked_fill(is_gap, 0) * analysis.row_table(signal, weights).to(real)
+    (squeezed,) = run(Squeeze(tuple(values.shape), chosen_backend()), [weighted], [rows])
+    return torch.where(is_gap, values.detach(), squeezed).contiguous()
+
+
+def _edges(analysis: Analysis) -> Tensor:
+    """Between the rows, in radians per sample. They are negated if they would fall."""
+    freqs: Tensor = analysis.filters().freqs[:, 0].detach()
+    return 2 * math.pi * (freqs[:-1] * freqs[1:]).sqrt() * (freqs[-1] - freqs[0]).sign()
