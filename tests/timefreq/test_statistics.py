@@ -90,6 +90,14 @@ def test_coherence_has_no_unit_and_survives_a_loud_artefact():
     assert_close(values[:, 200:], wanted[:, 200:])
 
 
+def test_dead_channels_and_silence_are_not_coherent(device):
+    x, y = torch.randn(2, 1000, device=device)
+    assert not coherence(0 * x + 5, 0 * y + 7, 1, FREQS[:9]).values.any()
+    x[300:] = y[300:] = 0
+    assert not coherence(x, y, 1, FREQS[:9]).values[:, 500:].any()
+    assert coherence(x[None][:0], y, 1, FREQS[:9], surrogates=2).level.shape == (0, 9, 1)
+
+
 def test_independent_noises_exceed_the_level_by_chance(device):
     x, y = torch.tensor(red_noise(0.6, 2, 40, 256), device=device).float()
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -140,6 +141,9 @@ def signal_of(name: str, data: Array, axis: Any) -> tuple[Tensor, int]:
 def number(name: str, value: Any, low: float, high: float) -> float:
     """A number strictly between the bounds."""
     try:
+        # float() would count a span of time in its own unit.
+        if isinstance(value, (np.timedelta64, np.datetime64)):
+            raise TypeError
         result = float(value)
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be a number, got {value!r}") from None

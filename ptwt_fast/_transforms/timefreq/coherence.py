@@ -33,6 +33,8 @@ from .wavelets import Morlet, Wavelet
 _BINS: Final = 1000
 # A value is a gap if gaps have more than this share of the weights that smooth it.
 _MOST_GAPS: Final = 1e-3
+# Below this share of its row's largest, a smoothed power is lost in the errors of the FFT.
+_SILENCE: Final = 1e-14
 
 
 def coherence(
@@ -104,7 +106,11 @@ def _coherence(
     analysis: Analysis, x: Tensor, y: Tensor, width: float, may_have_gaps: bool = True
 ) -> tuple[Tensor, Tensor]:
     """The values, and the cross spectrum."""
-    first, second = analysis.apply(x), analysis.apply(y)
+    # A dead channel has only the rounding errors of its offset, and those of two would agree.
+    first, second = [
+        analysis.apply(each.masked_fill((each == each[..., :1]).all(-1, keepdim=True), 0))
+        for each in (x, y)
+    ]
     cross = first * conjugate(second)
     if cross.numel() == 0:
         return cross.real.clone(), cross
@@ -127,8 +133,10 @@ def _coherence(
         sides.append(each * scales.rsqrt())
     product = sides[0] * conjugate(sides[1])
     shared = smoothed(product.real) ** 2 + smoothed(product.imag) ** 2
-    powers = smoothed(squared_magnitude(sides[0])) * smoothed(squared_magnitude(sides[1]))
-    values = (shared / powers.masked_fill(powers <= 0, math.inf)).clamp(max=1).to(cross.real.dtype)
+    powers = [smoothed(squared_magnitude(each)) for each in sides]
+    silent = [each <= _SILENCE * each.detach().amax(-1, keepdim=True) for each in powers]
+    values = shared / (powers[0].masked_fill(silent[0], 1) * powers[1].masked_fill(silent[1], 1))
+    values = values.masked_fill(silent[0] | silent[1], 0).clamp(max=1).to(cross.real.dtype)
     return values.masked_fill(gaps[0] | gaps[1], math.nan) if gaps else values, cross
 
 
@@ -187,6 +195,8 @@ def _histogram(
     like, lags = signals[0], [autoregression(each)[0].nan_to_num() for each in signals]
     is_clear = analysis.table(like, _is_clear).long()
     counts = like.new_zeros((*shape[:-1], _BINS), dtype=torch.int64)
+    if counts.numel() == 0:
+        return counts
     step = items_per_chunk(like, count, math.prod(shape))
     for start in range(0, count, step):
         size = min(step, count - start)

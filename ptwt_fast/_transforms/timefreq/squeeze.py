@@ -74,14 +74,17 @@ class _Gather(_Rows):
 
 def _in_integers(data: Tensors, extras: Tensors) -> list[Tensor]:
     """A time with a value that is not finite becomes NaN in all rows."""
-    parts = torch.view_as_real(data[0])
+    result = data[0].new_empty(data[0].shape)
+    if result.numel() == 0:
+        return [result]
+    parts, rows = torch.view_as_real(data[0]), extras[0][..., None]
     integers, bits = (torch.int32, 30) if parts.dtype == torch.float32 else (torch.int64, 62)
     total = parts.abs().sum(-3, keepdim=True)
     unit = (total * 2.0**-bits).clamp(min=torch.finfo(parts.dtype).tiny)
-    counts = (parts / unit).round_().to(integers)
-    sums = counts.new_zeros(parts.shape).scatter_add_(
-        -3, extras[0][..., None].expand_as(parts), counts
-    )
-    result = data[0].new_empty(data[0].shape)
-    torch.mul(sums, unit, out=torch.view_as_real(result))
+    counts = (parts / unit).round_().to(integers, memory_format=torch.contiguous_format)
+    # Two parts of 32 bits are added as one integer. The carries from one into the other change it
+    # by at most one unit for each value, which is about as little as the rounding does.
+    words = counts.view(torch.int64)
+    sums = torch.zeros_like(words).scatter_add_(-3, rows.expand_as(words), words)
+    torch.mul(sums.view(integers), unit, out=torch.view_as_real(result))
     return [result]
