@@ -16,10 +16,10 @@ from ..._arguments.default_level import check_not_short
 from ..._arguments.integers import integer, resolve_axes
 from ..._ops.dispatch import run
 from ..._runtime.constants import cached
-from ..._runtime.dtypes import widened
+from ..._runtime.dtypes import widened, widest_dtype
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import constant, is_plain, may_skip_dispatcher
-from ..continuous.arguments import checked_hop, moved, settled, widest_dtype
+from ..continuous.arguments import checked_hop, moved, settled
 from ..continuous.bank import MAX_SCALE_COUNT
 from . import reference
 from .filters import MAX_REACH, MODES, NORMS, PASS_BAND, Bank, Filters

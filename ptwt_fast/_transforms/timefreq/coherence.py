@@ -9,9 +9,8 @@ from torch import Tensor
 from ..._arguments.arrays import Array, like, to_tensors
 from ..._arguments.default_axis import DEFAULT_AXIS
 from ..._arguments.integers import integer
-from ..._runtime.dtypes import squared_magnitude, widened
+from ..._runtime.dtypes import squared_magnitude, widened, widest_dtype
 from ..._runtime.transfer import to_device
-from ..continuous.arguments import widest_dtype
 from ..continuous.bank import conjugate
 from .analysis import (
     Analysis,

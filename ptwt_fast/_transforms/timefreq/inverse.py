@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from ..._arguments.arrays import Array, like, to_tensor
-from ..._runtime.dtypes import widened
-from ..continuous.arguments import moved, widest_dtype
+from ..._runtime.dtypes import widened, widest_dtype
+from ..continuous.arguments import moved
 from . import reference
 from .analysis import Analysis
 from .filters import Filters, centred

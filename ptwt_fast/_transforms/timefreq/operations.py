@@ -14,11 +14,10 @@ from ..._ops.job import CHUNK_BYTES_OFF_CPU, Job
 from ..._ops.library import register, write_sizes
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application, Operation
-from ..._runtime.dtypes import DTYPES, accumulation_dtype, squared_magnitude, widened
+from ..._runtime.dtypes import DTYPES, accumulation_dtype, squared_magnitude, widened, widest_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.torch_private import may_skip_dispatcher
 from ..._runtime.transfer import to_device
-from ..continuous.arguments import widest_dtype
 from ..continuous.native import Filtering, coefficient_strides
 from . import native, reference
 from .filters import MODES, NORMS, Bank
