@@ -6,6 +6,7 @@ import ptwt_fast
 from ptwt_fast._ops.dispatch import run
 from ptwt_fast._runtime.routing import chosen_backend
 from ptwt_fast._transforms.continuous.bank import Bank
+from ptwt_fast._transforms.continuous.jobs import ScalogramGradient
 from ptwt_fast._transforms.continuous.maps import CwtUp
 from ptwt_fast._transforms.continuous.mother import Mother
 
@@ -33,6 +34,12 @@ def _power(signal):
     return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", output="power", hop=2)[0]]
 
 
+def _power_gradient(signal, gradient):
+    wanted = "power", True, False
+    job = ScalogramGradient(_BANK, signal.shape, signal.dtype, 2, chosen_backend(), *wanted)
+    return run(job, [signal], [gradient.real[..., ::2]])
+
+
 def _inverse(coefficients):
     scales_first = coefficients.transpose(0, 1)
     return [ptwt_fast.icwt(scales_first, [0.5, 1.3], "mexh", precision=8, iterations=2)]
@@ -43,6 +50,13 @@ SUBJECTS = [
     Subject("cwt", ["cwt_down"], _analysis, lambda b, n: [(b, 2, n)], basic=True),
     Subject("cwt_adjoint", ["cwt_up"], _adjoint, lambda b, n: [(b, 2, n)], basic=True),
     Subject("cwt_power", ["cwt_output"], _power, lambda b, n: [(b, 2, n)], basic=True),
+    Subject(
+        "cwt_power_gradient",
+        ["cwt_gradient"],
+        _power_gradient,
+        lambda b, n: [(b, 2, n), (b, 2, 2, n)],
+        basic=True,
+    ),
     Subject(
         "learnt_cwt",
         ["cwt_output"],

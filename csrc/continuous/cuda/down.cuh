@@ -9,9 +9,9 @@ namespace ptwt::bank {
 template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 down(PTWT_PARAMETER(Arguments) a) {
+  wait_for_earlier_kernels();
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
-  wait_for_earlier_kernels();
   const Bundle bundle(a);
   int first = bundle.first;
   while (a.filters[first].is_absent()) {

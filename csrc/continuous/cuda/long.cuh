@@ -106,8 +106,8 @@ join(PTWT_PARAMETER(Arguments) a) {
 template <class Real, int kSize, bool kIsDown>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 inner(PTWT_PARAMETER(Arguments) a) {
-  using Own = Team<Real, kSize>;
   wait_for_earlier_kernels();
+  using Own = Team<Real, kSize>;
   const Fft<Real, kSize> fft;
   const Bundle bundle(a);
   const int64 begin = (bundle.block * windows_per_block(kSize) + Own::window()) * kSize;

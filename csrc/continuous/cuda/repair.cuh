@@ -19,9 +19,9 @@ struct alignas(2 * sizeof(Real)) Peak {
 template <class Access, class Real = typename Access::Real>
 PTWT_KERNEL(kPlainThreads, 1)
 find_peaks(PTWT_PARAMETER(Arguments) a) {
-  // The sixteen positions of eight threads make a stretch, so a warp has four.
-  constexpr int kWidth = kStretch / kPoints;
   wait_for_earlier_kernels();
+  // Eight threads share a stretch, with sixteen positions each.
+  constexpr int kWidth = kStretch / kPoints;
   const int64 number = (Bundle(a).block * kPlainThreads + thread_index()) / kWidth;
   const Window stretch(a, number);
   const Places source(a.input, stretch, stretch.begin, kStretch, thread_index() % kWidth, kWidth);
@@ -50,8 +50,8 @@ template <class Access, class Real = typename Access::Real,
           int kSize = largest_short_size(sizeof(Real))>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 repair(PTWT_PARAMETER(Arguments) a) {
-  constexpr int kThreads = block_threads(kSize);
   wait_for_earlier_kernels();
+  constexpr int kThreads = block_threads(kSize);
   const Bundle bundle(a);
   const Window window(a, bundle.block);
   const Peak<Real>* peaks = static_cast<Peak<Real>*>(a.peaks) + window.row * a.stretches;

@@ -10,9 +10,9 @@ namespace ptwt::bank {
 template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 up(PTWT_PARAMETER(Arguments) a) {
+  wait_for_earlier_kernels();
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
-  wait_for_earlier_kernels();
   const Fft<Real, kSize> fft;
   const Bundle bundle(a);
   const Window window(a, bundle.block * windows_per_block(kSize) + Own::window());
