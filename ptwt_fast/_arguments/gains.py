@@ -17,10 +17,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._runtime.torch_private import constant, is_plain
+from .._runtime.torch_private import is_plain
 from . import alignment
 from .per_axis import per_axis
-from .wavelets import FilterBank, Wavelet, Wavelets, tap_tensor, taps_of
+from .wavelets import FilterBank, Wavelet, Wavelets, constant_of_wavelet, tap_tensor, taps_of
 
 # The low-pass and the high-pass gain of each level along one axis, finest level first.
 Gains = Sequence[tuple[Any, Any]]
@@ -52,7 +52,7 @@ def leak(wavelet: Wavelet, data: Tensor, axes: Sequence[int]) -> Any:
     return fixed_leak(wavelet)
 
 
-@constant
+@constant_of_wavelet
 def fixed_leak(wavelet: Wavelet) -> float:
     """``leak`` of a name or a ``Wavelet``."""
     taps = taps_of(wavelet).analysis
@@ -93,7 +93,7 @@ def _check_amplification(subject: str, factor: float) -> None:
         )
 
 
-@constant
+@constant_of_wavelet
 def _noise_gains(wavelet: Wavelet, levels: int) -> Gains:
     _, analysis, synthesis = taps_of(wavelet)
     if _is_orthogonal(analysis, synthesis):
@@ -101,7 +101,7 @@ def _noise_gains(wavelet: Wavelet, levels: int) -> Gains:
     return _gains_of_numbers(analysis, levels)
 
 
-@constant
+@constant_of_wavelet
 def _amplification(wavelet: Wavelet) -> float:
     _, analysis, synthesis = taps_of(wavelet)
     if _is_orthogonal(analysis, synthesis):

@@ -20,7 +20,7 @@ from .._ops import sharding
 from .._runtime import torch_private
 from .._runtime.transfer import is_capturing
 from . import alignment
-from .wavelets import FilterBank, Wavelet, chooses_its_zeros
+from .wavelets import FilterBank, Wavelet, chooses_its_zeros, constant_of_wavelet
 
 # A wavelet keeps energy if it gains or loses at most this share at any frequency. That admits dmey,
 # and no biorthogonal wavelet but Haar's.
@@ -84,7 +84,7 @@ def keeps_energy(wavelet: Wavelet) -> bool:
     return bool(kept["keeps energy"])
 
 
-@torch_private.constant
+@constant_of_wavelet
 def _is_fixed_misaligned(wavelet: pywt.Wavelet, decimated: bool) -> bool:
     return _is_misaligned(np.array(wavelet.filter_bank), decimated)
 

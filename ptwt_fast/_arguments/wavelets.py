@@ -1,10 +1,11 @@
 """Wavelets as the taps of a cascade: values for names and Wavelets, tensors for FilterBanks."""
 
 import difflib
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Final, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 import pywt
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from .._ops import sharding
 from .._runtime.dtypes import accumulation_dtype, flipped
+from .._runtime.torch_private import constant
 from . import alignment
 from .limits import MAX_TAPS
 
@@ -29,6 +31,8 @@ _OTHER_NAMES: Final = {
     "meyer": "dmey",
     "meyr": "dmey",
 }
+
+_Result = TypeVar("_Result")
 
 
 class FilterBank(NamedTuple):
@@ -93,6 +97,29 @@ def taps_of(wavelet: Any) -> Taps:
     raise TypeError(
         f"wavelet must be a name, a Wavelet or a FilterBank, got {type(wavelet).__name__}"
     )
+
+
+def constant_of_wavelet(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """``constant``, for a function whose first argument is a name or a ``Wavelet``.
+
+    Older versions of torch.compile hand no object to a constant function, so its taps go instead.
+    """
+    of_name = constant(function)
+
+    @constant
+    def of_filters(filters: list[list[float]], *arguments: Any) -> _Result:
+        return function(pywt.Wavelet("", filters), *arguments)
+
+    @functools.wraps(function, updated=())
+    def call(wavelet: Wavelet, *arguments: Any) -> _Result:
+        if not (isinstance(wavelet, pywt.Wavelet) and torch.compiler.is_compiling()):
+            return of_name(wavelet, *arguments)
+        filters = [wavelet.dec_lo, wavelet.dec_hi, wavelet.rec_lo, wavelet.rec_hi]
+        # torch.compile may hold a tap as a symbol, and a constant needs its value.
+        value_of = torch.fx.experimental.symbolic_shapes.guard_scalar
+        return of_filters([[value_of(tap) for tap in taps] for taps in filters], *arguments)
+
+    return call
 
 
 def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis: bool) -> Tensor:

@@ -65,7 +65,7 @@ case $platform in
   aarch64)
     set_up_foreign linux-aarch64 .so --platform manylinux_2_28_aarch64 \
       --platform manylinux2014_aarch64
-    compiler=aarch64-linux-gnu-g++
+    compiler=aarch64-linux-gnu-g++ flags+=" -Wno-psabi"
     options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
       "-DPython_INCLUDE_DIR=$home/python/include/python3.12")
     python=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1 "$home/python/bin/python3.12")
@@ -78,7 +78,8 @@ case $platform in
     # Wine's own C library lacks functions that NumPy calls, so it takes the one beside Python.
     export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
     test -e "$WINEPREFIX" || winecfg -v win10
-    # Python does without this module, which calls a function that Wine 8 lacks.
+    # Intel's OpenMP and Python do without these two, which call functions that Wine 8 lacks.
+    export KMP_AFFINITY=disabled
     rm -f "$home/python/DLLs/_wmi.pyd"
     python=(in_wine "$home/python/python.exe")
     ;;
