@@ -11,7 +11,7 @@ THOROUGH ?=
 FAMILY ?=
 # The platforms of test-compilers and of test-versions, as tests/platforms/run.sh names them.
 COMPILERS ?= gcc-11 clang clang-libc++
-VERSIONS ?= python-3.11-torch-2.8.0 python-3.12-torch-2.9.1 python-3.13-torch-2.14.1
+VERSIONS ?= python-3.11-torch-2.9.1 python-3.12-torch-2.10.0 python-3.13-torch-2.14.1
 # For those two and test-systems: further arguments of pytest, such as "-m 'not slow'" or a path.
 TESTS ?=
 
