@@ -46,7 +46,7 @@ set_up_foreign() {
     # pip chooses dependencies for the system that it runs on, and would add CUDA to this CPU build.
     "${pip[@]}" --no-deps torch==2.9.1
     "${pip[@]}" filelock fsspec jinja2 networkx sympy typing-extensions \
-      colorama hypothesis numpy pytest PyWavelets
+      colorama hypothesis numpy pytest PyWavelets scipy
     touch "$home/python/complete"
   fi
   export PYTHONPATH=../python/packages
