@@ -158,7 +158,7 @@ def _stacked(bank: FilterBank, dtype: torch.dtype) -> Tensor | None:
         return None
     if any([taps.shape != bank.rec_lo.shape for taps in bank]):
         for first, second in itertools.combinations([taps.shape[::-1] for taps in bank], 2):
-            if any([1 != m != n != 1 for m, n in zip(first, second, strict=False)]):
+            if any([1 != m != n != 1 for m, n in zip(first, second)]):  # noqa: B905
                 return None
         tensors = torch.broadcast_tensors(*bank)
     filters = torch.stack(list(tensors), -2).detach().to(dtype)

@@ -25,6 +25,13 @@ from ..support.oracle import assert_close
 pytestmark = [pytest.mark.usefixtures("fresh_compiler"), pytest.mark.dispatch]
 
 
+class ModelOfTuple(Model):
+    """torch 2.9 writes broken guards for the dynamic sizes of starred arguments."""
+
+    def forward(self, inputs):
+        return self.function(*inputs)
+
+
 def assert_same_with_gradients(traced, subject, inputs):
     wanted = expected(with_gradients(subject.function), inputs)
     assert_close(with_gradients(traced)(*inputs), wanted)
@@ -135,14 +142,15 @@ def test_export_save_and_load(device, subject, strict):
     batch = torch.export.Dim("batch")
     shapes = (tuple({0: batch} if tensor.ndim > 2 else None for tensor in inputs),)
     program = torch.export.export(
-        Model(subject.function), tuple(inputs), dynamic_shapes=shapes, strict=strict
+        ModelOfTuple(subject.function), (tuple(inputs),), dynamic_shapes=shapes, strict=strict
     )
     file = io.BytesIO()
     torch.export.save(program, file)
     file.seek(0)
     loaded = torch.export.load(file)
     assert our_operators(loaded.graph) == set(subject.operators)
-    assert_same_with_gradients(loaded.module(), subject, subject.leaves(device, batch=5))
+    module = loaded.module()
+    assert_same_with_gradients(lambda *each: module(each), subject, subject.leaves(device, batch=5))
 
 
 @every_subject

@@ -200,7 +200,7 @@ def _of_one_dtype(bands: list[Array]) -> list[Array]:
 def _place(key: str, shape: Shape, corner: Shape, axes: Axes) -> tuple[slice, ...]:
     letters = dict(zip(axes, key, strict=True))
     place = []
-    for axis, (size, taken) in enumerate(zip(shape, corner, strict=False)):
+    for axis, (size, taken) in enumerate(zip(shape, corner)):  # noqa: B905
         if letters.get(axis) == "d":
             place.append(slice(taken, taken + size))
         elif axis in letters and size <= taken:
@@ -264,7 +264,7 @@ def _is_inside(place: tuple[Any, ...], shape: Shape) -> bool:
     """Whether the slices lie within ``shape``. Slicing itself would silently cut a band short."""
     stops = [entry.stop if isinstance(entry, slice) else None for entry in place]
     return len(place) <= len(shape) and all(
-        [stop is None or stop <= size for stop, size in zip(stops, shape, strict=False)]
+        [stop is None or stop <= size for stop, size in zip(stops, shape)]  # noqa: B905
     )
 
 

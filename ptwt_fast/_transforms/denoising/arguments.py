@@ -42,7 +42,7 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
     target = batch if omits_axes else kept
     if tensor.ndim > len(kept) or any(
         size != 1 and size != full
-        for size, full in zip(tensor.shape[::-1], target[::-1], strict=False)
+        for size, full in zip(tensor.shape[::-1], target[::-1])  # noqa: B905
     ):
         raise ValueError(
             f"{name} must be a number, or broadcast to {tuple(batch)}, the untransformed axes of "

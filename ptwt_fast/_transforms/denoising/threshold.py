@@ -92,7 +92,7 @@ def _operand(name: str, value: Any, data: Array, *, may_be_complex: bool = False
     # NumPy makes the result complex for a complex substitute. A tensor keeps its dtype.
     if arrays.is_complex(operand) and not (may_be_complex and (not is_tensor or data.is_complex())):
         raise TypeError(f"{name} must be real for data of {data.dtype}, got {operand.dtype}")
-    for size, full in zip(operand.shape[::-1], data.shape[::-1], strict=False):
+    for size, full in zip(operand.shape[::-1], data.shape[::-1]):  # noqa: B905
         if size != full and size != 1 and full != 1:
             raise ValueError(
                 f"{name} must broadcast against data of shape {tuple(data.shape)}, "

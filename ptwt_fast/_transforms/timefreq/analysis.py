@@ -205,7 +205,7 @@ def describe(
 
 
 def check_is_ordered(analysis: Analysis) -> None:
-    steps = [b - a for a, b in zip(analysis.hertz, analysis.hertz[1:], strict=False)]
+    steps = [b - a for a, b in zip(analysis.hertz, analysis.hertz[1:])]  # noqa: B905
     if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
         raise ValueError("freqs must rise or fall throughout, since neighbouring rows are combined")
 

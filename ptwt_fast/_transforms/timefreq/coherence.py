@@ -71,7 +71,7 @@ def coherence(
     if isinstance(x, Tensor) != isinstance(y, Tensor):
         raise TypeError("x and y must both be tensors, or both be arrays")
     first, second = [widened(each) for each in to_tensors("x and y", [first, second])]
-    pairs = zip(first.shape[::-1], second.shape[::-1], strict=False)
+    pairs = zip(first.shape[::-1], second.shape[::-1])  # noqa: B905
     if any(a != b and a != 1 and b != 1 for a, b in pairs):
         raise ValueError(
             "x and y must have other axes that broadcast, got "

@@ -118,7 +118,7 @@ def _noise(
             for each in tensor.flatten().tolist():
                 number(name, each, low, high)
         batch = values.shape[:-2]
-        pairs = zip(tensor.shape[::-1], batch[::-1], strict=False)
+        pairs = zip(tensor.shape[::-1], batch[::-1])  # noqa: B905
         if tensor.ndim > len(batch) or any(own not in (1, size) for own, size in pairs):
             raise ValueError(
                 f"{'data' if given is None else name} must fit the batch of the result, "
