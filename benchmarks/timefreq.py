@@ -114,8 +114,8 @@ def _coherence(device: str) -> Calls:
 
 def _synchrosqueeze(device: str) -> Calls:
     data = torch.randn(16 if device == "cuda" else 1, 16384, device=device)
-    # As many rows as ssqueezepy has by default for this length.
-    freqs = np.geomspace(0.5, 2 / 16384, 269)
+    # As many rows as ssqueezepy has by default for this length, down to its lowest frequency.
+    freqs = np.geomspace(0.5, 1 / 16384, 269)
 
     def ours() -> Any:
         return timefreq.synchrosqueeze(data, 1, freqs, timefreq.Morse(3, 60))
