@@ -6,7 +6,7 @@ function(refuse_compiler reason)
   elseif(APPLE)
     set(remedy "Update the Command Line Tools to those of Xcode 15 or newer, and set CXX=clang++")
   else()
-    set(remedy "Install GCC 11 or clang 14 or newer, and name it in CXX, as in `CXX=g++-11 pip install .`")
+    set(remedy "Install GCC 11 or clang 14 or newer, with a standard library as new, and name it in CXX, as in `CXX=g++-11 pip install .`")
   endif()
   # CMake does not wrap a line that starts with a space.
   message(FATAL_ERROR " ptwt_fast cannot be built with ${CMAKE_CXX_COMPILER_ID}"
