@@ -53,6 +53,8 @@ def was_forked() -> bool:
 
     Windows has no fork, and on macOS torch has LLVM's OpenMP, which starts afresh in a copy.
     """
+    if sys.platform != "linux":
+        return False
     try:
         fields_after_name = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
