@@ -145,7 +145,7 @@ def _padded_length(analysis: Analysis) -> int:
     needed = 2 * length
     if bank.rows:
         longest = max([bank.filter(row).durations() for row in bank.rows])
-        needed = length + torch.sym_min(int(7.5 * longest), length)
+        needed = length + min(int(7.5 * longest), length)
     if torch.compiler.is_compiling() or not isinstance(length, int):
         return needed
     unit = 1 << max(1, needed.bit_length() - 3)

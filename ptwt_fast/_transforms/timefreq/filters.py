@@ -31,7 +31,6 @@ class Filters(NamedTuple):
     freqs: Value
     norm: str
 
-    @property
     def is_complex(self) -> bool:
         return not isinstance(self.form, DogForm)
 
@@ -50,7 +49,7 @@ class Filters(NamedTuple):
         """The factors of the spectrum that give the norm."""
         if self.norm == "energy":
             return (2 * math.pi * self.scales() / self.form.energy()) ** 0.5
-        return (2 if self.is_complex else 1) / self.form.positive(self.form.peak())
+        return (2 if self.is_complex() else 1) / self.form.positive(self.form.peak())
 
     def reaches(self) -> Value:
         """Not yet rounded down to whole samples."""
@@ -76,7 +75,7 @@ class Filters(NamedTuple):
         taps: Tensor = torch.fft.fft(self.responses(size, is_derivative), norm="forward")
         at = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device)
         lags = torch.minimum(at, size - at)
-        taps = (taps if self.is_complex else taps.real) * (lags <= reaches)
+        taps = (taps if self.is_complex() else taps.real) * (lags <= reaches)
         # Cutting the tails off has left a small mean, which would let an offset of the data in.
         bump = (1 - (lags / (reaches + 1)) ** 2).clamp(min=0) ** 2
         return taps - taps.sum(-1, keepdim=True) * (bump / bump.sum(-1, keepdim=True))

@@ -150,7 +150,7 @@ def _rows(analysis: Analysis) -> Tensor:
     white = filters.gains() ** 2 * form.energy() / (2 * math.pi * scales)
     u, widths = quadrature(form)
     # From here on the spectrum has unit energy on the positive half of the axis.
-    spectrum, sides = form.positive(u), 1 if filters.is_complex else 2
+    spectrum, sides = form.positive(u), 1 if filters.is_complex() else 2
     energy = (spectrum**2 * u * widths).sum(-1, keepdim=True)
     density = spectrum**2 / energy
     factor = math.pi * (density * widths).sum(-1, keepdim=True) / math.log(2)
