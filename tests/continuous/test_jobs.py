@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
+from torch._dynamo.backends.common import aot_autograd
 
 import ptwt_fast
 from ptwt_fast._transforms.continuous import jobs
@@ -63,7 +64,7 @@ def test_compiled_code_runs_both_passes_fused(device):
     def function(signal):
         return ptwt_fast.cwt(signal, SCALES, "cgau2", output="power")[0]
 
-    backend = torch._dynamo.backends.common.aot_autograd(fw_compiler=note, bw_compiler=note)
+    backend = aot_autograd(fw_compiler=note, bw_compiler=note)
     signal = torch.randn(3, 200).to(device).requires_grad_()
     results = [each(signal) for each in (torch.compile(function, backend=backend), function)]
     assert_close(*[(result, torch.autograd.grad(result, signal, result)) for result in results])
