@@ -56,7 +56,8 @@ class Analysis(NamedTuple):
 
     def table(self, like: Tensor, build: Callable[..., Tensor], *arguments: Any) -> Tensor:
         """``build(self, *arguments)`` on the device of ``like``. It must not be written."""
-        if self.columns or not may_skip_dispatcher([like]) or like.device.type == "mps":
+        has_float64 = widest_dtype(like.device) == torch.float64
+        if self.columns or not may_skip_dispatcher([like]) or not has_float64:
             return moved(build(self, *arguments), like.device)
         return cached(like.device, build, self, *arguments)
 
