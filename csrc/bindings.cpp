@@ -74,7 +74,6 @@ void bind_cuda(py::module_& module) {
 }
 
 void bind_cpu(py::module_& module) {
-  module.def("ask_for_huge_pages", &cpu::ask_for_huge_pages, "address"_a, "byte_count"_a);
   module.def("instruction_sets", &cpu::instruction_sets);
   module.def(
       "use_openmp",
