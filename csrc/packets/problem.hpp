@@ -42,12 +42,6 @@ struct Stack {
   int64 band_stride;
 };
 
-// An address within one of the PacketProblem's tensors.
-struct Place {
-  int slot;
-  int64 byte_offset;
-};
-
 struct Pass {
   Problem first_level;  // the pass's first level, as if its bands lay in the deeper stack
   int levels;
