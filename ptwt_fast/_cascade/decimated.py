@@ -1,20 +1,23 @@
 """The decimated transform along any axes, on the flat list of bands."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
+import pywt
 import torch
 from torch import Tensor
 
 from .._arguments import arrays, memory
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
-from .._arguments.modes import SMOOTH, Modes
+from .._arguments.modes import CODES, SMOOTH, Modes
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
 from .._arguments.verdicts import checked_synthesis
 from .._arguments.wavelets import FilterBank, Wavelets, tap_tensor
+from .._ops.dispatch import run, run_again
 from .._runtime.routing import chosen_backend
 from . import description
 from .cascade import Cascade
@@ -32,6 +35,9 @@ def decompose(
     warn_if_deep: bool = True,
 ) -> tuple[list[Array], int]:
     """The flat list of bands, and the number of transformed axes."""
+    arguments = DwtDown, wavelet, mode, level, axes, warn_if_deep
+    if bands := run_again(arguments, (data,)):
+        return bands, data.ndim if axes is None else len(axes)
     signal = operand("data", data, wavelet)
     shape = signal.shape
     cascade, too_deep = description.recall(description.analysis, wavelet, mode, axes, shape, level)
@@ -41,6 +47,8 @@ def decompose(
         return [arrays.untransformed(data, signal)], len(cascade.axes)
 
     down = DwtDown(cascade, shape, chosen_backend())
+    if signal is data and _may_repeat(data, wavelet, mode) and not (too_deep and warn_if_deep):
+        return run(down, [signal], (), arguments), len(cascade.axes)
     if SMOOTH in cascade.modes and not isinstance(signal, Tensor) and _is_extrapolated(down):
         return _down_in_double(down, signal), len(cascade.axes)
     taps = () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, signal, analysis=True)
@@ -58,6 +66,9 @@ def reconstruct(
     name: str = "coeffs",
 ) -> Array:
     """The signal of a flat list of bands. ``may_trim`` allows an approximation one too long."""
+    arguments = DwtUp, wavelet, mode, axes, sizes, may_trim
+    if signals := run_again(arguments, bands):
+        return signals[0]
     original, operands = present_operands(name, bands, wavelet)
     slots = in_their_places(bands, operands) if len(operands) < len(bands) else operands
     shapes = tuple([None if band is None else band.shape for band in slots])
@@ -88,10 +99,24 @@ def reconstruct(
             signal = signal.narrow(axis, 0, size)
         return arrays.like(original, [signal])[0]
 
+    up = DwtUp(cascade, signal_shape, chosen_backend())
+    if _may_repeat(original, wavelet, mode) and all(map(operator.is_, operands, bands)):
+        return run(up, operands, (), arguments)[0]
     taps = (
         () if all(cascade.taps) else tap_tensors_of(wavelet, cascade, operands[0], analysis=False)
     )
-    return run_on(original, DwtUp(cascade, signal_shape, chosen_backend()), operands, taps)[0]
+    return run_on(original, up, operands, taps)[0]
+
+
+def _may_repeat(data: Array, wavelet: Wavelets, mode: Modes) -> bool:
+    """Whether these arguments cannot be changed and cause no warning, as ``run_again`` needs."""
+    return (
+        isinstance(data, Tensor)
+        and not torch.compiler.is_compiling()
+        and type(wavelet) in (str, pywt.Wavelet)
+        and type(mode) is str
+        and mode in CODES
+    )
 
 
 def _is_extrapolated(down: DwtDown) -> bool:

@@ -93,11 +93,16 @@ class Job(Operation):
                 result[index] = part
         return results
 
-    def record(self, compute: Compute, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        # The coefficients of a single chunk take little memory, so they are not made twice.
-        if compute == self.reference and len(self._chunks_that_fit(data, extras)) <= 1:
-            return self.compose(data, extras)
-        return list(_apply(compute, self, len(data), *data, *extras))
+    def recorder(self, compute: Compute, data: Tensors, extras: Tensors, /) -> Compute:
+        call, is_composed = (self, compute, len(data)), compute == self.reference
+
+        def record(data: Tensors, extras: Tensors) -> list[Tensor]:
+            # The coefficients of a single chunk take little memory, so they are not made twice.
+            if is_composed and len(self._chunks_that_fit(data, extras)) <= 1:
+                return self.compose(data, extras)
+            return list(_apply(call, *data, *extras))
+
+        return record
 
     def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         inputs = (*data, *extras)
@@ -105,7 +110,7 @@ class Job(Operation):
             return self.call_below_autograd(data, extras)
         if torch_private.func_is_active() or any(map(torch_private.has_tangent, inputs)):
             return self.compose(data, extras)
-        return self.record(self.call_below_autograd, data, extras)
+        return self.recorder(self.call_below_autograd, data, extras)(data, extras)
 
     def _chunks_that_fit(self, data: Tensors, extras: Tensors) -> list[Chunk]:
         """A tracer gets none: it should see one composition, whatever the size of the batch."""
@@ -136,24 +141,25 @@ def _cut(tensors: Tensors, indices: Sequence[Index]) -> list[Tensor]:
 
 
 class _WaveletJob(torch.autograd.Function):
-    """The node of every job. The first ``count`` inputs are the data, and the rest the extras."""
+    """The node of every job. ``call`` has the job, its function, and the count of its data."""
 
     @staticmethod
-    def forward(
-        ctx: Any, compute: Compute, job: Job, count: int, *inputs: Tensor
-    ) -> tuple[Tensor, ...]:
-        ctx.job, ctx.count = job, count
+    def forward(ctx: Any, call: tuple[Job, Compute, int], *inputs: Tensor) -> tuple[Tensor, ...]:
+        _, compute, count = ctx.call = call
         ctx.save_for_backward(*inputs)
+        results = compute(inputs[:count], inputs[count:])
         # A view could not be edited in place, even one of a tensor that nobody else has.
-        return tuple([result.detach() for result in compute(inputs[:count], inputs[count:])])
+        return tuple([each.detach() if torch_private.is_view(each) else each for each in results])
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, count = ctx.saved_tensors, ctx.count
-        wanted = [i for i, is_needed in enumerate(ctx.needs_input_grad[3:]) if is_needed]
-        found = ctx.job.gradients(gradients, inputs[:count], inputs[count:], wanted)
+        (job, _, count), inputs = ctx.call, ctx.saved_tensors
+        wanted = [i for i, is_needed in enumerate(ctx.needs_input_grad[1:]) if is_needed]
+        found = job.gradients(gradients, inputs[:count], inputs[count:], wanted)
+        if len(wanted) == len(inputs):
+            return None, *found
         by_place = dict(zip(wanted, found, strict=True))
-        return None, None, None, *[by_place.get(i) for i in range(len(inputs))]
+        return None, *[by_place.get(i) for i in range(len(inputs))]
 
 
 _apply = torch_private.direct_apply(_WaveletJob)

@@ -11,7 +11,7 @@ from .._runtime import torch_private
 from .._runtime.cpu import CpuBackend
 from .._runtime.plans import Compute, Tensors
 from . import sharding
-from .dispatch import run
+from .dispatch import run, run_again
 from .operation import Application, Operation
 
 Shapes: TypeAlias = Sequence[Sequence[int]]
@@ -72,22 +72,24 @@ class Map(Operation):
     def has_gradients_for(self, extras: Tensors, /) -> bool:
         return self.is_bilinear() or not any(each.requires_grad for each in extras)
 
-    def record(self, compute: Compute, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        extras_vary = any(each.requires_grad for each in extras) if extras else False
-        return list(_apply(compute, self, (len(data), extras_vary), *data, *extras))
+    def recorder(self, compute: Compute, data: Tensors, extras: Tensors, /) -> Compute:
+        extras_vary = any(each.requires_grad for each in extras)
+        call = _Call(self, compute, len(data), len(extras), extras_vary)
+        return lambda data, extras: list(_apply(call, *data, *extras))
 
     def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         # We record even if nothing requires a gradient, or dual tensors would lose their tangents.
         extras_vary = any(map(torch_private.is_differentiated, extras))
         if extras_vary and not self.is_bilinear():
             return self.compose(data, extras)
-        arguments = self, (len(data), extras_vary), *data, *extras
+        counts = len(data), len(extras), extras_vary
         if not torch_private.func_is_active():
-            return list(_apply(self.call_below_autograd, *arguments))
+            return list(_apply(_Call(self, self.call_below_autograd, *counts), *data, *extras))
         # torch.func calls this kernel once for each grad or jvp transform. Like the kernel of a
         # built-in operator, it then records for that transform alone.
         with torch_private.allow_function_under_func():
-            return list(_apply_under_func(self._below_one_transform, *arguments))
+            call = _Call(self, self._below_one_transform, *counts)
+            return list(_apply_under_func(call, *data, *extras))
 
     def _below_one_transform(self, data: Tensors, extras: Tensors) -> list[Tensor]:
         # A Function switches both modes of differentiation off, but the outer transforms need them.
@@ -109,50 +111,66 @@ def _complete(derivatives: Sequence[Tensor | None], shapes: Shapes) -> list[Tens
     return fill_absent(derivatives, shapes) if any(t is not None for t in derivatives) else []
 
 
+class _Call:
+    """All that a map's node knows besides tensors. The repeats of a call share one."""
+
+    __slots__ = "compute", "count", "extra_count", "extras_vary", "map", "transpose"
+
+    def __init__(
+        self, map_: Map, compute: Compute, count: int, extra_count: int, extras_vary: bool
+    ) -> None:
+        self.map, self.compute = map_, compute
+        self.count, self.extra_count, self.extras_vary = count, extra_count, extras_vary
+        self.transpose = "transpose", map_.key()  # what ``run_again`` knows the backward pass by
+
+
 class _WaveletMap(torch.autograd.Function):
-    """The node of every map. ``layout`` is the count of the data, and whether the extras vary."""
+    """The node of every map. Its tensors are the data and then the extras."""
 
     @staticmethod
-    def forward(
-        ctx: Any, compute: Compute, map_: Map, layout: tuple[int, bool], *tensors: Tensor
-    ) -> tuple[Tensor, ...]:
-        count, extras_vary = layout
-        ctx.map, ctx.count, ctx.extra_count = map_, count, len(tensors) - count
+    def forward(ctx: Any, call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
+        ctx.call = call
         ctx.set_materialize_grads(False)
+        if not call.extra_count:
+            return tuple(call.compute(tensors, ()))
+        data, extras = tensors[: call.count], tensors[call.count :]
         # The data is needed only for the derivative by the extras, which multiply it.
-        if ctx.extra_count:
-            saved = (*tensors[count:], *(tensors[:count] if extras_vary else ()))
-            ctx.save_for_backward(*saved)
-            ctx.save_for_forward(*saved)
-        return tuple(compute(tensors[:count], tensors[count:]))
+        saved = (*extras, *data) if call.extras_vary else extras
+        ctx.save_for_backward(*saved)
+        ctx.save_for_forward(*saved)
+        return tuple(call.compute(data, extras))
 
     @staticmethod
     def backward(ctx: Any, *partial_gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        map_ = ctx.map
+        call = ctx.call
+        map_, count, extra_count = call.map, call.count, call.extra_count
         gradients: Any = partial_gradients
-        for gradient in partial_gradients:
-            if gradient is None:
-                gradients = _complete(partial_gradients, map_.result_shapes())
-                break
-        if gradients and not ctx.extra_count:
-            return None, None, None, *run(*map_.data_gradient(gradients, ()))
+        if not extra_count and (found := run_again(call.transpose, gradients)):
+            return None, *found
+        if any([gradient is None for gradient in partial_gradients]):
+            gradients = _complete(partial_gradients, map_.result_shapes())
+        if gradients and not extra_count:
+            transpose, data, extras = map_.data_gradient(gradients, ())
+            is_direct = data is partial_gradients and not extras
+            return None, *run(transpose, data, extras, call.transpose if is_direct else None)
 
-        count, needed, saved = ctx.count, ctx.needs_input_grad[3:], ctx.saved_tensors
-        extras, data = saved[: ctx.extra_count], saved[ctx.extra_count :]
+        needed, saved = ctx.needs_input_grad[1:], ctx.saved_tensors
+        extras, data = saved[:extra_count], saved[extra_count:]
         results: list[Tensor | None] = [None] * len(needed)
         if gradients and any(needed[:count]):
             results[:count] = run(*map_.data_gradient(gradients, extras))
         if gradients and any(needed[count:]):
             results[count:] = run(*map_.extras_gradient(gradients, data, extras))
-        return None, None, None, *results
+        return None, *results
 
     @staticmethod
     def jvp(ctx: Any, *partial_tangents: Tensor | None) -> tuple[Tensor, ...]:
-        map_, count, tangents = ctx.map, ctx.count, partial_tangents[3:]
+        call, tangents = ctx.call, partial_tangents[1:]
+        map_, count = call.map, call.count
         # An outer jvp must see this computation, and this one must not see it again.
         with torch_private.set_forward_grad_enabled(True):
             saved = [torch_private.unpack_dual(tensor).primal for tensor in ctx.saved_tensors]
-            extras, data = saved[: ctx.extra_count], saved[ctx.extra_count :]
+            extras, data = saved[: call.extra_count], saved[call.extra_count :]
 
             terms = []
             if data_tangents := _complete(tangents[:count], map_.data_shapes()):

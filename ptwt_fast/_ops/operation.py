@@ -60,11 +60,11 @@ class Operation:
     # How autograd records it. ``Map`` and ``Job`` define these.
 
     def has_gradients_for(self, extras: Tensors, /) -> bool:
-        """Whether ``record`` can give the gradients that the extras require. If not, we compose."""
+        """Whether a node can give the gradients that the extras require. If not, we compose."""
         return True
 
-    def record(self, compute: Compute, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        """``compute(data, extras)`` of plain tensors, as one node of autograd's graph."""
+    def recorder(self, compute: Compute, data: Tensors, extras: Tensors, /) -> Compute:
+        """``compute`` as one node of autograd's graph, for these plain tensors and repeats."""
         raise NotImplementedError
 
     def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:

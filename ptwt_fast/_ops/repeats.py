@@ -5,28 +5,25 @@ all in a backward pass. For a repeat, one guard checks all that the long way loo
 """
 
 from collections.abc import Callable, Hashable
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, TypeAlias
 
 from .. import _runtime
 from .._runtime import torch_private
 from .._runtime.plans import PLANS_KEPT, Compute, Tensors
 
-# The key of an operation, and the state of autograd in which it was called.
-Key: TypeAlias = tuple[tuple[Hashable, ...], Hashable]
+# All that decides a call's results besides its tensors, the state of autograd included.
+Key: TypeAlias = tuple[Hashable, ...]
 
 # One key may be met with several dtypes, strides or devices. So many are kept for each.
 _VARIANTS_KEPT: Final = 8
+# A call is kept under the key of its operation, and may be under that of its arguments too.
+_KEYS_KEPT: Final = 2 * PLANS_KEPT
 
-
-class _Variant(NamedTuple):
-    fits_data: Callable[..., bool]
-    # A guard refuses a tensor that it is given twice, and the axes of a cascade often share one
-    # tap tensor. So each extra has a guard of its own.
-    fits_extras: tuple[Callable[..., bool], ...]
-    device_type: str
-    backend: object  # the variant is void if another back end has taken this one's place
-    compute: Compute
-
+# A variant has the guards of the data and of any extras, the device's type, the back end and the
+# function. It is void if another back end has taken that one's place. Python unpacks a plain tuple
+# faster than a named one.
+_Guard: TypeAlias = Callable[..., bool]
+_Variant: TypeAlias = tuple[_Guard, _Guard | None, str, object, Compute]
 
 # Each operation on the dict is atomic, so threads need no lock. A race loses at most a variant.
 _variants: dict[Key, tuple[_Variant, ...]] = {}
@@ -38,18 +35,19 @@ def find(key: Key, data: Tensors, extras: Tensors) -> Compute | None:
         if (
             fits_data(*data)
             and _runtime.NATIVE.get(device_type) is backend
-            and (not extras or all([fits(t) for fits, t in zip(fits_extras, extras, strict=True)]))
+            and (fits_extras is None or fits_extras(*extras))
         ):
             return compute
     return None
 
 
-def remember(key: Key, data: Tensors, extras: Tensors, backend: object, compute: Compute) -> None:
-    groups = [data, *[(each,) for each in extras]]
-    guards = [guard for group in groups if (guard := torch_private.guard_of(group))]
-    if len(guards) < len(groups):
+def remember(key: Key, data: Tensors, extras: Tensors, compute: Compute) -> None:
+    fits_data = torch_private.guard_of(data)
+    fits_extras = torch_private.guard_of(extras) if extras else None
+    if fits_data is None or (extras and fits_extras is None):
         return
-    if len(_variants) >= PLANS_KEPT:
+    if len(_variants) >= _KEYS_KEPT:
         _variants.clear()
-    variant = _Variant(guards[0], tuple(guards[1:]), data[0].device.type, backend, compute)
+    device_type = data[0].device.type
+    variant = fits_data, fits_extras, device_type, _runtime.NATIVE.get(device_type), compute
     _variants[key] = (variant, *_variants.get(key, ()))[:_VARIANTS_KEPT]

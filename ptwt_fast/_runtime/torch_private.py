@@ -6,6 +6,7 @@ The others only save time, and the public function takes their place.
 """
 
 import functools
+import operator
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
@@ -59,13 +60,14 @@ PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 def may_skip_dispatcher(tensors: Sequence[Tensor]) -> bool:
     """Whether kernels or the host may read the tensors' memory, leaving autograd aside."""
-    return not (torch.compiler.is_compiling() or is_watched()) and hold_their_values(tensors)
+    return not is_watched() and hold_their_values(tensors)
 
 
 def is_watched() -> bool:
-    """Whether anything but reverse mode and torch.compile may want to see the calls."""
+    """Whether anything but reverse mode may want to see the calls."""
     return bool(
-        MISSING
+        torch.compiler.is_compiling()
+        or MISSING
         or func_is_active()
         or _dispatch_mode_count()
         or forward_ad._current_level >= 0
@@ -91,9 +93,13 @@ def guard_of(tensors: Sequence[Tensor]) -> Callable[..., bool] | None:
     """A function that tells whether as many other tensors differ from these only in their values.
 
     It is Dynamo's guard, which compares type, dispatch keys (with the negative and the conjugate
-    bit), dtype, device, ``requires_grad``, shape and strides. A list that has a tensor twice has no
-    guard.
+    bit), dtype, device, ``requires_grad``, shape and strides.
     """
+    # It refuses a tensor that it is given twice, as the axes of a cascade give their shared taps,
+    # and a sum of bands its gradient. Then each tensor gets a guard of its own.
+    if len(set(map(id, tensors))) < len(tensors):
+        each: list[Any] = [guard_of([tensor]) for tensor in tensors]
+        return (lambda *others: all(map(operator.call, each, others))) if all(each) else None
     try:
         guards: Any = torch._C._dynamo.guards
         guard = guards.TensorGuards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
@@ -119,6 +125,10 @@ def stamp_of(tensor: Tensor, *, with_version: bool) -> Hashable:
     return weakref.ref(tensor.untyped_storage()), tensor.data_ptr(), tensor.shape, version
 
 
+def is_view(tensor: Tensor) -> bool:
+    return tensor._base is not None
+
+
 def is_computed(tensor: Tensor) -> bool:
     """Whether autograd has recorded how the tensor was made, other than as a view."""
     return (tensor if tensor._base is None else tensor._base).grad_fn is not None
@@ -139,7 +149,12 @@ def is_differentiated(tensor: Tensor) -> bool:
 
 
 def direct_apply(function: type[torch.autograd.Function]) -> Any:
-    """``function.apply`` without its Python layer, which only torch.func needs."""
+    """``function.apply`` without its Python layer, which only torch.func needs.
+
+    The node's backward pass goes without that layer too, which only looks for the method to call.
+    """
+    if node := getattr(function, "_backward_cls", None):
+        node.apply = function.backward
     return super(torch.autograd.Function, function).apply  # type: ignore[misc]
 
 

@@ -6,8 +6,10 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import ptwt_fast
+from ptwt_fast._cascade.maps import CascadeMap
 from ptwt_fast._ops import dispatch, repeats
 from ptwt_fast._runtime import allocation
+from ptwt_fast._runtime.plans import PreparedCall
 
 from ..support.oracle import assert_close
 
@@ -153,3 +155,58 @@ def test_a_torch_without_the_private_helpers_takes_the_long_way(device, long_way
     results = [analyse(data) for _ in range(2)]
     assert len(long_ways) == 2
     assert_close(results, [by_reference(analyse, data)] * 2)
+
+
+def there_and_back(data):
+    return ptwt_fast.waverec(analyse(data), "db2")
+
+
+def test_a_repeated_step_makes_no_operation(device, monkeypatch):
+    def step(data):
+        return torch.autograd.grad(there_and_back(data).square().sum(), data)
+
+    *first, last = (torch.randn(2, 24, device=device, requires_grad=True) for _ in range(3))
+    for data in first:
+        step(data)
+    wanted = by_reference(step, last)
+    monkeypatch.setattr(CascadeMap, "__init__", None)
+    assert_close(step(last), wanted)
+
+
+def test_a_gradient_that_bands_share_repeats(device, long_ways):
+    def gradient(data):
+        return torch.autograd.grad(torch.add(*ptwt_fast.dwt(data, "db2")).square().sum(), data)
+
+    for _ in range(2):
+        data = torch.randn(2, 24, device=device, requires_grad=True)
+        long_ways.clear()
+        result = gradient(data)
+    assert long_ways == []
+    assert_close(result, by_reference(gradient, data))
+
+
+def test_a_repeat_warns_again(device):
+    data = torch.randn(2, 24, device=device)
+    for _ in range(4):
+        ptwt_fast.dwtn(data[:, :2], "db2", axes=-1)
+        with pytest.warns(UserWarning, match="Level value"):
+            ptwt_fast.wavedecn(data[:, :2], "db2", level=1, axes=-1)
+        with pytest.warns(DeprecationWarning, match="renamed"):
+            ptwt_fast.dwt(data, "db2", "per")
+
+
+def test_bands_that_need_converting_are_converted_each_time(device):
+    low, high = torch.randn(2, 3, 16, device=device)
+    longer = torch.randn(3, 17, device=device)
+    for bands in [low, high], [low, high.double()], [low, None], [longer, high], [low.int(), high]:
+        wanted = by_reference(ptwt_fast.waverec, bands, "db2")
+        assert_close([ptwt_fast.waverec(bands, "db2") for _ in range(3)], [wanted] * 3)
+    with pytest.raises(ValueError, match="the approximation needs the shape"):
+        ptwt_fast.idwt(longer, high, "db2")
+
+
+def test_a_repeat_keeps_to_the_chosen_back_end(device, monkeypatch):
+    data = torch.randn(2, 24, device=device)
+    wanted = [there_and_back(data) for _ in range(3)][-1]
+    monkeypatch.setattr(PreparedCall, "run", None)
+    assert_close(by_reference(there_and_back, data), wanted)
