@@ -46,6 +46,9 @@ struct Problem {
   std::vector<int> axis_order;          // outermost first; the results are dense in this order
   bool aligned;                         // every address is a multiple of 16
   std::optional<int> start_level = {};  // a stationary cascade's first level; none if it decimates
+  // The signal and each band begin so many elements after the address that `aligned` speaks of. The
+  // list is empty if they all begin there.
+  Sizes offsets = {};
 };
 
 }  // namespace ptwt

@@ -47,7 +47,7 @@ bool Step::fits_32_bit_offsets(const Part& part) const {
 }
 
 bool Part::is_aligned(const Step& step, const Operand& operand, int vector) const {
-  return step.aligned && offset(operand.strides) % vector == 0 &&
+  return step.aligned && (operand.offset + offset(operand.strides)) % vector == 0 &&
          all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
            return each.size == 1 || each.stride(operand.strides) % vector == 0;
          });
@@ -75,8 +75,8 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
   // distance, the data is evicted from the cache before it is used.
   constexpr int64 kBytesAhead = 16384;
   const int bytes = scalar_bytes(step.scalar);
-  bool is_dense =
-      part.outer_count() == 1 && step.aligned && part.offset(operand.strides) * bytes % 16 == 0;
+  bool is_dense = part.outer_count() == 1 && step.aligned &&
+                  (operand.offset + part.offset(operand.strides)) * bytes % 16 == 0;
   int64 elements = 1;
   const auto nest = [&](int64 size, int64 stride) {
     is_dense &= size == 1 || stride == elements;
