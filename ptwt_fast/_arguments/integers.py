@@ -68,6 +68,13 @@ def axes_tuple(axes: Any) -> Axes | None:
 
 
 def fixed_axes(axes: Any, count: int) -> Axes:
+    if type(axes) is tuple and len(axes) == count:
+        # This is the usual case, and a small call would notice the general way.
+        for axis in axes:
+            if type(axis) is not int:
+                break
+        else:
+            return axes
     result = axes_tuple(axes)
     if result is None or (type(axes) is not tuple and not has_entries(axes)):
         raise TypeError(f"axes must be a sequence with {count} entries, got {axes!r}")
