@@ -163,20 +163,50 @@ def _check_tensor(name: str, tensor: Tensor) -> None:
 
 
 def _read_by_numpy(name: str, data: Array) -> NDArray[Any]:
+    if hasattr(data, "to_numpy") and hasattr(data, "iloc"):
+        return _from_table(name, data)
     try:
         array = np.asarray(data)
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
         raise _ragged(name) from None
-    if array is not data:
-        if _is_masked(data, array.ndim):
-            raise ValueError(f"{name} must not have masked values: fill them first")
-        if array.dtype.kind == "O" and _is_table_of_numbers(data):
-            array = data.to_numpy(np.float64, na_value=np.nan)
+    if array is not data and _is_masked(data, array.ndim):
+        raise ValueError(f"{name} must not have masked values: fill them first")
+    return _numbers_or_objects(name, data, array)
+
+
+def _numbers_or_objects(name: str, data: Array, array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "O":
         array = _from_objects(name, data, array)
     return _numbers(name, data, array)  # type: ignore[no-any-return]
+
+
+def _from_table(name: str, table: Array) -> NDArray[Any]:
+    """The values of a pandas object. A missing value, of whichever dtype, becomes NaN."""
+    dtypes = list(table.dtypes) if table.ndim == 2 else [table.dtype]
+    kinds = {dtype.kind for dtype in dtypes}
+    is_nullable = not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+    # NumPy would read nullable columns, and bool columns beside others, slowly and as objects.
+    if kinds <= set("fiub") and (is_nullable or ("b" in kinds and len(kinds) > 1)):
+        is_single = kinds == {"f"} and all(dtype.itemsize <= 4 for dtype in dtypes)
+        return np.asarray(table.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan))
+    if kinds <= set("fiubc") or table.ndim == 1:
+        return _numbers_or_objects(name, table, np.asarray(table))
+
+    columns, wrong = [], []
+    for label, column in table.items():
+        try:
+            columns.append(_from_table(name, column))
+        except TypeError:
+            wrong.append(f"{label!r} ({column.dtype})")
+    if wrong:
+        raise TypeError(
+            f"{name} must hold numbers, got DataFrame with other values in the "
+            f"column{'s' * (len(wrong) > 1)} {', '.join(wrong)}: move labels and times into the "
+            "index with set_index, and convert text with pandas.to_numeric"
+        )
+    return np.stack(columns, 1)
 
 
 def _from_objects(name: str, data: Array, array: NDArray[Any]) -> NDArray[Any]:
@@ -220,17 +250,6 @@ def _is_masked(data: Array, ndim: int) -> bool:
     if isinstance(data, (list, tuple)):
         return ndim > 1 and any(_is_masked(row, ndim - 1) for row in data)
     return isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data)
-
-
-def _is_table_of_numbers(data: Array) -> bool:
-    """Whether all columns of a pandas object hold numbers.
-
-    NumPy reads nullable columns, and bool columns beside others, as objects.
-    """
-    if not hasattr(data, "to_numpy") or not hasattr(data, "dtypes"):
-        return False
-    dtypes = data.dtypes if hasattr(data, "columns") else [data.dtypes]
-    return all(getattr(dtype, "kind", "O") in "fiub" for dtype in dtypes)
 
 
 def _numbers(name: str, data: Array, array: Array) -> Array:

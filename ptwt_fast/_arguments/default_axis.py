@@ -38,7 +38,7 @@ def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
     if isinstance(data, (Tensor, np.ndarray)) or not hasattr(type(data), "columns"):
         return -1
     # The tables of other libraries than pandas have columns, but no index.
-    if _holds_times(getattr(data, "index", None)) and not _holds_times(data.columns):
+    if holds_times(getattr(data, "index", None)) and not holds_times(data.columns):
         return 0
     raise ValueError(
         f"{name} must be given for a {type(data).__name__}, unless its index alone holds times: "
@@ -54,7 +54,7 @@ def check_default_axis(given: Any, shape: Sequence[int], chosen: Any = -1) -> No
         check_not_short(shape, [chosen % len(shape)], "axes", f"pass axes={chosen}")
 
 
-def _holds_times(labels: Any) -> bool:
+def holds_times(labels: Any) -> bool:
     if not hasattr(labels, "inferred_type"):
         return False
     return labels.dtype.kind in "mM" or labels.inferred_type in _TIME_LABELS

@@ -1,0 +1,65 @@
+"""The function that callers see, around the one that knows only arrays."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, Final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._arguments.default_axis import DEFAULT_AXIS
+from .._arguments.labels import is_labelled
+from . import conversion, groups, lazy
+from .call import Call, Rule
+from .trees import leaves
+
+_OTHER_NAME: Final = {"axis": "axes", "axes": "axis"}
+
+
+def with_series(function: Callable[..., Any], rule: Rule) -> Callable[..., Any]:
+    signature = inspect.signature(function)
+    first = next(iter(signature.parameters))
+    own = next((name for name in _OTHER_NAME if name in signature.parameters), "")
+    other, takes_bands = _OTHER_NAME.get(own, ""), rule.takes_bands
+
+    def public(*args: Any, **kwargs: Any) -> Any:
+        if other in kwargs:
+            kwargs = _renamed(kwargs, other, own)
+        data = args[0] if args else kwargs.get(first)
+        if (type(data) is Tensor and data.is_floating_point()) or _is_ordinary(data, takes_bands):
+            return function(*args, **kwargs)
+        bound = signature.bind(*args, **kwargs)
+        is_left_out = own not in bound.arguments
+        bound.apply_defaults()
+        if is_left_out and bound.arguments.get(own) == -1:
+            bound.arguments[own] = DEFAULT_AXIS
+        return groups.computed(Call(function, rule, bound.arguments))
+
+    # torch.compile keeps its graphs, and counts them, for each code object.
+    public.__code__ = public.__code__.replace(co_name=function.__name__)
+    return functools.wraps(function)(public)
+
+
+def _renamed(kwargs: dict[str, Any], other: str, own: str) -> dict[str, Any]:
+    if own in kwargs:
+        raise TypeError("axis and axes are two names of one argument: pass only one of them")
+    value = kwargs[other]
+    if own == "axis" and isinstance(value, (tuple, list)):
+        if len(value) != 1:
+            raise ValueError(f"axes must name one axis, got {value!r}")
+        value = value[0]
+    return {**{name: each for name, each in kwargs.items() if name != other}, own: value}
+
+
+def _is_ordinary(data: Any, takes_bands: bool) -> bool:
+    """Whether the layer has nothing to do. For tensors, torch.compile follows this."""
+    if isinstance(data, (Tensor, np.ndarray)):
+        return torch.compiler.is_compiling() or not conversion.is_costly(data)
+    if not takes_bands:
+        return not (is_labelled(data) or lazy.is_lazy(data))
+    lead = data[0] if isinstance(data, (list, tuple)) and data else getattr(data, "values", None)
+    if isinstance(lead, Tensor) or torch.compiler.is_compiling():
+        return True
+    return not any(map(is_labelled, leaves(data)))
