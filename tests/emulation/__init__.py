@@ -43,8 +43,8 @@ FLAGS = [
     *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
     "-fno-omit-frame-pointer",
     *(SANITIZERS if SANITIZED else ()),
-    *(f"-I{directory}" for directory in (HERE / "include", SOURCE_DIRECTORY)),
 ]
+INCLUDES = [f"-I{directory}" for directory in (HERE / "include", SOURCE_DIRECTORY)]
 
 
 @functools.cache
@@ -62,7 +62,7 @@ def build_library(source):
     if not library.exists():
         BUILD_DIRECTORY.mkdir(parents=True, exist_ok=True)
         partial = library.with_suffix(f".{threading.get_native_id()}")
-        command = [os.environ.get("CXX", "g++"), *FLAGS, "-xc++", "-", "-o", partial]
+        command = [os.environ.get("CXX", "g++"), *FLAGS, *INCLUDES, "-xc++", "-", "-o", partial]
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         subprocess.run(command, input=source.encode(), env=environment, check=True)
         partial.replace(library)
