@@ -18,6 +18,10 @@
 //   - The rounds end when no such result is left. Most windows need only the first.
 //
 // So the error of a result is relative to the largest value under its own filter, times that ratio.
+//
+// Going up, the results in the margins of an extended signal lie beyond the input's ends, where the
+// narrow filters cover nothing. They need no further round if the widest filter *settles* them:
+// it either covers a loud value of its own scale, or no input at all, and then the result is 0.
 #pragma once
 
 #include "common/portable.h"
@@ -57,6 +61,24 @@ struct alignas(8) Filter {
 
   PTWT_INLINE bool is_absent() const { return scale[0] < 0 && scale[1] < 0; }
 };
+
+struct ScaleSupport {
+  int scale;
+  Support support;
+};
+
+// The part with the most taps among some filters. It has the taps of all the others.
+PTWT_INLINE ScaleSupport widest_of(const Filter* first, const Filter* end) {
+  ScaleSupport widest = {-1, {0, -1}};
+  for (; first < end; ++first) {
+    for (int part = 0; part < 2; ++part) {
+      const Support own = first->support[part];
+      const bool is_wider = own.last - own.first > widest.support.last - widest.support.first;
+      if (first->scale[part] >= 0 && is_wider) widest = {first->scale[part], own};
+    }
+  }
+  return widest;
+}
 
 template <class Real>
 constexpr Real kLoudRatio = sizeof(Real) == 4 ? 0x1p8 : 0x1p12;

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from ptwt_fast._arguments.modes import PERIODIC, REFLECT
-from ptwt_fast._transforms.continuous import groups, native
+from ptwt_fast._transforms.continuous import extension, groups, native
 
 from .. import emulation
 from ..support import kernel_checks
@@ -191,7 +190,7 @@ def test_half_types_are_read_and_written_directly(device, backends_for, window_s
             assert_close(back, direct.up(found, source, 300))
 
 
-@pytest.mark.parametrize(("mode", "name"), [(REFLECT, "reflect"), (PERIODIC, "wrap")])
+@pytest.mark.parametrize(("mode", "name"), [("reflect", "reflect"), ("periodic", "wrap")])
 def test_a_signal_that_is_extended(device, backends_for, window_size, mode, name):
     window_size(256)
     source, rng = direct.RandomFilters((9, 101, 4), True), random.Random(0)
@@ -199,11 +198,36 @@ def test_a_signal_that_is_extended(device, backends_for, window_size, mode, name
         for length, hop in (20, 1), (400, 3):
             call = native.Filtering(True, length, torch.float32, 3, True, hop)
             signal = kernel_checks.dense(rng, (2, length), torch.float32, device)
-            found = native.extended(backend, call, source, mode, signal)
+            (found,) = extension.extended(backend, call, source, mode)([signal], ())
             padded = np.pad(widened(signal), [(0, 0), (60, 60)], name)
             assert_close(found, direct.down(padded, source)[..., 60:-60:hop])
-            back = native.extended(backend, call._replace(is_down=False), source, mode, found)
+            up = extension.extended(backend, call._replace(is_down=False), source, mode)
+            (back,) = up([found], ())
             assert inner_product(back, signal) == pytest.approx(inner_product(found, found), 1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("loud_scale", [None, 0, 2])
+def test_margins_get_only_what_their_filters_cover(
+    device, backends_for, window_size, kind, loud_scale
+):
+    window_size(256)
+    (dtype, is_complex), spans, margin = KINDS[kind], (4, 9, 101), 400
+    source, ones = direct.RandomFilters(spans, is_complex), direct.Magnitudes(spans, False)
+    values = kernel_checks.dense(
+        random.Random(0), (2, 3, 300), coefficient_dtype(*KINDS[kind]), device
+    )
+    if loud_scale is not None:
+        values[:, loud_scale, :2] = 1e20
+    padded = np.pad(widened(values), [(0, 0), (0, 0), (margin, margin)])
+    wanted, sizes = (
+        direct.up(padded, source, 1100),
+        np.sqrt(direct.up(abs(padded) ** 2, ones, 1100)),
+    )
+    wanted = wanted if dtype.is_complex else wanted.real
+    for backend in backends_for():
+        found = filtered(backend, source, values, 300, dtype, False, margin=margin)
+        assert (abs(widened(found) - wanted) <= 2**8 * TOLERANCE[dtype] * sizes).all()
 
 
 @pytest.mark.slow

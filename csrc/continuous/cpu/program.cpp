@@ -110,7 +110,25 @@ class Task {
   }
 
   void up() {
-    // The results of all rounds gather in spare_, since they are then added to the signal.
+    // A window far out in a margin has no input.
+    const Range inputs = input_positions();
+    if (inputs.begin < inputs.end) {
+      sum_in_rounds();
+    } else {
+      clear_sums({0, kept_});
+    }
+
+    const int parts = problem_.output.is_complex ? 2 : 1;
+    Real* signal = address<Real>(kOutput) + (row_ * problem_.output.count + begin_) * parts;
+    if (&group_ == &problem_.groups.front()) std::fill_n(signal, kept_ * parts, Real{0});
+    for (int part = 0; part < parts; ++part) {
+      const Real* sums = part == 0 ? spare_.re : spare_.im;
+      for (int64 i = 0; i < kept_; ++i) signal[i * parts + part] += sums[i];
+    }
+  }
+
+  // The results of all rounds gather in spare_.
+  void sum_in_rounds() {
     std::fill_n(spare_.re, kept_, kNotANumber), std::fill_n(spare_.im, kept_, kNotANumber);
     Real gain = 1;
     for (Real limit = kInfinity;;) {
@@ -124,16 +142,43 @@ class Task {
         spare_.im[i] = is_covered_[i] ? spare_.im[i] : results_.im[i];
       }
       limit = top / kLoudRatio<Real>;
-      if (runs_of(peaks_, limit).is_empty()) break;
+      if (runs_of(peaks_, limit).is_empty() || widest_filter_settles(limit)) break;
     }
+  }
 
-    const int parts = problem_.output.is_complex ? 2 : 1;
-    Real* signal = address<Real>(kOutput) + (row_ * problem_.output.count + begin_) * parts;
-    if (&group_ == &problem_.groups.front()) std::fill_n(signal, kept_ * parts, Real{0});
-    for (int part = 0; part < parts; ++part) {
-      const Real* sums = part == 0 ? spare_.re : spare_.im;
-      for (int64 i = 0; i < kept_; ++i) signal[i * parts + part] += sums[i];
-    }
+  // Whether the widest filter settles all results, as ../filters.h describes. If so, this clears
+  // the sums that have no input.
+  bool widest_filter_settles(Real limit) {
+    const Filter* filters = address<const Filter>(kFilters) + group_.first_filter;
+    const ScaleSupport widest = widest_of(filters + first_filter_, filters + end_filter_);
+    if (widest.support.is_empty()) return false;
+    measure_input(widest.scale, part_of(values_, 0));
+    const Runs<Real> runs(sizes_, group_.size, limit, widest.support, kept_);
+    const Range inputs = input_positions();
+    bool is_settled = true;
+    runs.for_each_open(widest.support, [&](Range open) {
+      is_settled &= open.end + widest.support.last <= inputs.begin ||
+                    open.begin + widest.support.first >= inputs.end;
+    });
+    if (is_settled) runs.for_each_open(widest.support, [&](Range open) { clear_sums(open); });
+    return is_settled;
+  }
+
+  void clear_sums(Range range) {
+    for (Real* part : {spare_.re, spare_.im})
+      std::fill(part + range.begin, part + range.end, Real{0});
+  }
+
+  // The positions of the window that lie within the input's row.
+  Range input_positions() const {
+    const int64 begin = begin_ + problem_.offset - group_.reach;
+    return {greater<int64>(-begin, 0), lesser<int64>(problem_.input.extent() - begin, group_.size)};
+  }
+
+  // Loads a scale's input into `to`, notes its sizes, and returns the largest.
+  Real measure_input(int scale, Window to) {
+    load_window(scale, to);
+    return loops_.measure(sizes_, peaks_, {to.re, to.im ? to.im : to.re}, group_.size);
   }
 
   // One round going up. It leaves the spectrum of the sum in results_, notes the results that are
@@ -147,9 +192,8 @@ class Task {
       if (filter.scale[1] < 0 && problem_.is_paired) std::fill_n(values_.im, group_.size, Real{0});
       for_each_part(filter, [&](int part) {
         Window own = part_of(values_, part);
-        load_window(filter.scale[part], own);
+        const Real own_top = measure_input(filter.scale[part], own);
         if (!own.im) own.im = own.re;
-        const Real own_top = loops_.measure(sizes_, peaks_, own, group_.size);
         top = greater(top, own_top < limit ? own_top : set_aside(own, limit, filter.support[part]));
       });
       scale(values_, gain);

@@ -1,11 +1,11 @@
 // Plans the launches of a bank of filters. arguments.h describes the family.
 #include <bit>
 #include <cstddef>
-#include <cstring>
 #include <stdexcept>
 
 #include "continuous/cuda/arguments.h"
 #include "continuous/problem.hpp"
+#include "cuda/host/grids.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt::bank {
@@ -214,15 +214,15 @@ class Planner {
     need(kPartials, partials_ * signal_reals_);
     const SumArguments arguments{.size = signal_reals_,
                                  .partial_count = static_cast<int>(partials_)};
-    add_grids(
-        arguments,
-        {.header = "continuous/cuda/up.cuh",
-         .kernel = instantiate("bank::add_partials", real_),
-         .blocks = ceil_div(signal_reals_, kPlainThreads),
-         .threads = kPlainThreads,
-         .summary = std::to_string(partials_) + " partials",
-         .patches = {{offsetof(SumArguments, result), kOutput, 0, real_bytes_},
-                     {offsetof(SumArguments, partials), slot_of(kPartials), 0, real_bytes_}}});
+    add_grids(plan_, arguments,
+              {.header = "continuous/cuda/up.cuh",
+               .kernel = instantiate("bank::add_partials", real_),
+               .blocks = ceil_div(signal_reals_, kPlainThreads),
+               .threads = kPlainThreads,
+               .summary = std::to_string(partials_) + " partials",
+               .patches = {{offsetof(SumArguments, result), kOutput, 0, real_bytes_},
+                           {offsetof(SumArguments, partials), slot_of(kPartials), 0, real_bytes_}}},
+              limits_);
   }
 
   // Adds a kernel whose blocks own short windows of `size`.
@@ -260,7 +260,7 @@ class Planner {
     patch_scratch(offsetof(Arguments, coefficient_scratch), kCoefficientScratch);
     patch_scratch(offsetof(Arguments, peaks), kPeaks);
 
-    add_grids(arguments,
+    add_grids(plan_, arguments,
               {.header = "continuous/cuda/" + header + ".cuh",
                .kernel = kernel,
                .blocks = blocks_per_bundle * ceil_div(part.filter_count, part.filters_per_bundle),
@@ -269,20 +269,8 @@ class Planner {
                .summary = std::to_string(part.windows) + " windows that keep " +
                           std::to_string(part.kept) + ", " + std::to_string(part.filter_count) +
                           " filters in bundles of " + std::to_string(part.filters_per_bundle),
-               .patches = patches});
-  }
-
-  // Adds the launch, in as many grids as its blocks need.
-  template <class Parameters>
-  void add_grids(Parameters arguments, Launch launch) {
-    const int64 blocks = launch.blocks;
-    launch.parameters.resize(sizeof(arguments));
-    launch.parameter_positions = {0};
-    for (; arguments.first_block < blocks; arguments.first_block += launch.blocks) {
-      launch.blocks = lesser(blocks - arguments.first_block, limits_.blocks_per_launch);
-      std::memcpy(launch.parameters.data(), &arguments, sizeof(arguments));
-      plan_.launches.push_back(launch);
-    }
+               .patches = patches},
+              limits_);
   }
 
   int slot_of(Scratch scratch) const { return problem_.slots() + scratch; }

@@ -5,6 +5,29 @@
 
 namespace ptwt::bank {
 
+// Returns whether the widest filter settles all results, as ../filters.h describes. If so, it sets
+// the sums that have no input to 0.
+template <class Access, int kSize, class Real>
+PTWT_INLINE bool widest_filter_settles(Points<Real>& sums, const Arguments& a, const Bundle& bundle,
+                                       const Places& source, Mask results, Real limit) {
+  using Aside = Marks<Real, kSize>;
+  const auto [scale, widest] = widest_of(a.filters + bundle.first, a.filters + bundle.end);
+  if (widest.is_empty()) return false;
+
+  Points<Real> values;
+  Access::load_input(values, source, Filter{{scale, -1}});
+  Real ignored = 0;
+  if (!Aside::set(Access::set_aside(values, 0, limit, ignored))) return false;
+  const Mask open = results & ~Aside::covered(widest);
+  Aside::set(source.mask);
+  if (block_any(open & Aside::covered(widest))) return false;
+#pragma unroll
+  for (int j = 0; j < kPoints; ++j) {
+    if (has(open, j)) sums[j] = {0, 0};
+  }
+  return true;
+}
+
 // To look for gaps and loud values first would read the coefficients twice. So the kernel sums them
 // as they are, notes their sizes on the way, and starts again in rounds if those call for it.
 template <class Access, int kSize, class Real = typename Access::Real>
@@ -21,7 +44,9 @@ up(PTWT_PARAMETER(Arguments) a) {
   Points<Real> sums = {};
   Real sizes[kPoints] = {};        // the largest at each position, over the scales
   Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
-  for (int f = bundle.first; f < bundle.end; ++f) {
+  // A window far out in a margin has no input, and all of its sums are 0.
+  const int end = block_any(source.mask) ? bundle.end : bundle.first;
+  for (int f = bundle.first; f < end; ++f) {
     const Filter filter = a.filters[f];
     if (filter.is_absent()) continue;
 #pragma unroll
@@ -50,7 +75,10 @@ up(PTWT_PARAMETER(Arguments) a) {
   const typename Access::Target target(a, window, Own::thread(), Own::kThreads);
   // One NaN among the inputs has reached all sums.
   const bool is_finite = top <= kLargestSafe<Real> && sums[0].re == sums[0].re;
-  if (block_any(!is_finite || (target.mask() & ~Aside::covered(narrowest)))) {
+  const bool is_spoiled = block_any(!is_finite);
+  if (is_spoiled || (block_any(target.mask() & ~Aside::covered(narrowest)) &&
+                     !widest_filter_settles<Access, kSize>(sums, a, bundle, source, target.mask(),
+                                                           top / kLoudRatio<Real>))) {
     sum_in_rounds<Access>(a, fft, window, bundle.first, bundle.end, 0, bundle.index);
   } else {
     target.store_part(sums, 0, bundle.index, target.mask());
