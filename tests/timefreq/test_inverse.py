@@ -88,7 +88,7 @@ def test_squeezing_loses_nothing_in_any_unit(device, dtype, unit):
     assert error(inverse(result) / unit, data) < 1e-4
 
 
-def test_squeezing_in_integers_equals_the_reference(device):
+def test_squeezing_equals_the_reference(device):
     data = fast_noise().to(device)
     found = synchrosqueeze(data, voices=4).values
     with ptwt_fast.backend("reference"):

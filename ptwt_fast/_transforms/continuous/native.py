@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from ..._cascade import boundary
 from ..._runtime.cpu import CpuBackend
 from ..._runtime.dtypes import SCALAR_TYPES, accumulation_dtype
 from ..._runtime.plans import (
@@ -99,21 +98,6 @@ def of_filters_on_the_device(
         return _prepared(backend, call, layout, data[0], extras)(data, extras)
 
     return compute
-
-
-def extended(backend: Backend, call: Filtering, source: Source, mode: int, data: Tensor) -> Tensor:
-    """The map of a signal that a mode of the cascade extends, such as by reflection or wrapping.
-
-    The signal is small beside its coefficients, so its margins are made, or folded back, in torch.
-    """
-    margin = (max(source.spans()) + 1) // 2
-    if call.is_down:
-        margins = boundary.margins(data, margin, margin, mode, data.ndim - 1)
-        data = torch.cat([margins[..., :margin], data, margins[..., margin:]], -1)
-    (result,) = of_known_filters(backend, call._replace(margin=margin), source, data)([data], ())
-    if call.is_down:
-        return result
-    return boundary.fold(result.movedim(-1, 0), margin, call.length, mode).movedim(0, -1)
 
 
 def coefficient_strides(shape: Sequence[int]) -> Sizes:

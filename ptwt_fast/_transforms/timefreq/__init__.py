@@ -4,7 +4,7 @@ Inside this package, frequencies are in cycles per sample and times are in sampl
 frequency of a result, with its filter.
 
 - ``wavelets`` has the public wavelets, ``forms`` their formulas, and ``filters`` their taps.
-- ``operations`` has the maps and jobs, which ``native`` takes to the continuous family's kernels.
+- ``operations`` has the maps and jobs, which run on the continuous family's kernels.
 - ``analysis`` checks the arguments that all functions share, and ``result`` is what they return.
 - Each other file is named for its public function.
 """

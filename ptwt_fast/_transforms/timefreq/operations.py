@@ -18,8 +18,9 @@ from ..._runtime.dtypes import DTYPES, accumulation_dtype, squared_magnitude, wi
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.torch_private import may_skip_dispatcher
 from ..._runtime.transfer import to_device
+from ..continuous.extension import extended
 from ..continuous.native import Filtering, coefficient_strides
-from . import native, reference
+from . import reference
 from .filters import MODES, NORMS, Bank
 from .forms import LIMITS
 
@@ -75,7 +76,7 @@ class _Filtering(Operation):
         return Filtering(is_down, self.shape[-1], self.dtype, *filters, self.hop, ending)
 
     def launcher(self, backend: Backend, is_down: bool, ending: str = "coef") -> Compute:
-        return native.launcher(backend, self.call(is_down, ending), self.bank, self.mode)
+        return extended(backend, self.call(is_down, ending), self.bank, self.mode)
 
     def empty_coefficients(self, data: Tensor) -> Tensor:
         shape, dtype = self.coefficient_shape(), self.call(True, self.ending).result_dtype

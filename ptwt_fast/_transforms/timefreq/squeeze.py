@@ -1,27 +1,36 @@
-"""The map that adds each coefficient to another row, and its transpose.
+"""The map that adds each coefficient to the row of its own frequency, and its transpose.
 
-Many coefficients of a time go to one row. A GPU would add floats in an order that changes from run
-to run, so they are added as integers: multiples of a small share of that time's total.
+``csrc/timefreq/arguments.h`` describes both. The data is complex, as (..., rows, time). There are
+three extras, which have no gradients:
+
+- the *guide*, the coefficients that decide where the data goes;
+- the *slopes*, which are the guide's derivatives by time;
+- the *table*, as (..., rows, 2), with the edge between each row and the next, and the row's weight.
 """
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Final, Self
 
 import torch
 from torch import Tensor
 
+from ... import _native
 from ..._ops.library import register
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application
-from ..._runtime.plans import Backend, Compute, Tensors
+from ..._runtime.dtypes import SCALAR_TYPES
+from ..._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, Request, Tensors
+from ..._runtime.strides import dense_layout
+
+_PLANNERS: Final = Planners(_native.plan_squeeze_on_cpu, _native.plan_squeeze_on_gpu)
 
 
 @dataclass(eq=False)
 class _Rows(Map):
-    """The data is complex, as (..., rows, time). The one extra has the new row of each value."""
-
     shape: tuple[int, ...]
     choice: str
+    gathers: ClassVar[bool]
 
     def data_shapes(self) -> Shapes:
         return [self.shape]
@@ -32,59 +41,88 @@ class _Rows(Map):
     def batched(self, size: int) -> Self:
         return replace(self, shape=(size, *self.shape))
 
+    def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute:
+        shape, gathers = self.shape, self.gathers
+
+        def compute(data: Tensors, extras: Tensors) -> list[Tensor]:
+            count = math.prod(shape[:-2])
+            values, guide, slopes, table = [
+                each.reshape(count, *each.shape[-2:]) for each in (*data, *extras)
+            ]
+            rest = guide, slopes, table.contiguous()
+            return backend.execute(_prepare, (gathers, shape), [values], rest)
+
+        return compute
+
 
 @register
 class Squeeze(_Rows):
-    schema = "timefreq_squeeze(Tensor values, Tensor rows, str backend) -> Tensor"
+    schema = (
+        "timefreq_squeeze(Tensor values, Tensor guide, Tensor slopes, Tensor table, str backend)"
+        " -> Tensor"
+    )
+    gathers = False
 
     def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        parts = data[0].real, data[0].imag
-        real, imag = [each.new_zeros(each.shape).scatter_add(-2, extras[0], each) for each in parts]
+        targets, weights = _targets(*extras), extras[2][..., 1:]
+        parts = data[0].real * weights, data[0].imag * weights
+        real, imag = [each.new_zeros(each.shape).scatter_add(-2, targets, each) for each in parts]
         return [torch.complex(real, imag)]
-
-    def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute:
-        return _in_integers
 
     def data_gradient(self, gradients: Tensors, extras: Tensors, /) -> Application:
         return _Gather(self.shape, self.choice), gradients, extras
 
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Application:
-        values, rows, backend = arguments
-        if not (values.is_complex() and values.ndim > 1 and values.shape == rows.shape):
+        values, guide, slopes, table, backend = arguments
+        if not (
+            values.dtype == guide.dtype == slopes.dtype
+            and values.is_complex()
+            and (values.real.dtype, values.ndim > 1) == (table.dtype, True)
+            and table.dtype in (torch.float32, torch.float64)
+            and values.shape == guide.shape == slopes.shape
+            and table.shape == (*values.shape[:-1], 2)
+        ):
             raise ValueError(
-                "values must be complex, (..., rows, time), and have the shape of rows"
+                "values, guide and slopes must be complex and alike, as (..., rows, time), and "
+                "the table must be real, as (..., rows, 2)"
             )
-        return cls(tuple(values.shape), backend), [values], [rows]
+        return cls(tuple(values.shape), backend), [values], [guide, slopes, table]
 
     def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:
-        return data[0], extras[0], self.choice
+        return data[0], *extras, self.choice
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
         return [data[0].new_empty(self.shape)]
 
 
 class _Gather(_Rows):
+    gathers = True
+
     def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        return [data[0].gather(-2, extras[0])]
+        return [data[0].gather(-2, _targets(*extras)) * extras[2][..., 1:]]
 
     def data_gradient(self, gradients: Tensors, extras: Tensors, /) -> Application:
         return Squeeze(self.shape, self.choice), gradients, extras
 
 
-def _in_integers(data: Tensors, extras: Tensors) -> list[Tensor]:
-    """A time with a value that is not finite becomes NaN in all rows."""
-    result = data[0].new_empty(data[0].shape)
-    if result.numel() == 0:
-        return [result]
-    parts, rows = torch.view_as_real(data[0]), extras[0][..., None]
-    integers, bits = (torch.int32, 30) if parts.dtype == torch.float32 else (torch.int64, 62)
-    total = parts.abs().sum(-3, keepdim=True)
-    unit = (total * 2.0**-bits).clamp(min=torch.finfo(parts.dtype).tiny)
-    counts = (parts / unit).round_().to(integers, memory_format=torch.contiguous_format)
-    # Two parts of 32 bits are added as one integer. The carries from one into the other change it
-    # by at most one unit for each value, which is about as little as the rounding does.
-    words = counts.view(torch.int64)
-    sums = torch.zeros_like(words).scatter_add_(-3, rows.expand_as(words), words)
-    torch.mul(sums.view(integers), unit, out=torch.view_as_real(result))
-    return [result]
+def _targets(guide: Tensor, slopes: Tensor, table: Tensor) -> Tensor:
+    """The row to which each value goes."""
+    turns = (slopes / guide).imag.abs() * table[..., :1, :1].sign()
+    found = torch.searchsorted(table[..., :-1, 0].contiguous(), turns.flatten(-2).contiguous())
+    own = torch.arange(guide.shape[-2], device=guide.device)[:, None]
+    return torch.where(turns.isnan() | (guide == 0), own, found.view(guide.shape))
+
+
+def _prepare(
+    backend: Backend, request: Request, gathers: bool, shape: tuple[int, ...]
+) -> PreparedCall:
+    results = [Buffer(*dense_layout(shape), request.dtype)]
+    if 0 in shape:
+        return PreparedCall(results)
+    values, guide, slopes, _ = request.layouts
+    items, rows, times = values.shape
+    strides = values.strides, (rows * times, times, 1), guide.strides, slopes.strides, (rows, 1, 0)
+    scalar = SCALAR_TYPES[request.dtype.to_real()]
+    problem = _native.SqueezeProblem(gathers, scalar, items, rows, times, strides)
+    return PreparedCall(results, backend.plan(_PLANNERS, request.ordinal, problem))

@@ -63,19 +63,17 @@ def synchrosqueeze(
 def _squeezed(analysis: Analysis, signal: Tensor) -> Tensor:
     values = analysis.apply(signal)
     slopes = analysis.apply(signal.detach(), is_derivative=True).detach()
-    real = values.real.dtype
-    edges = analysis.row_table(signal, _edges).to(real)
-    turns = (slopes / values.detach()).imag.abs() * edges[0].sign()
-    # The coefficients lie in memory with their rows outermost, which spares the search a copy.
-    rows = torch.bucketize(turns.movedim(-2, 0).contiguous(), edges).movedim(0, -2)
-    # A gap has no frequency. It stays in its own row, and so within its wavelet's reach.
-    is_gap = values.detach().real.isnan()
-    weighted = values.masked_fill(is_gap, 0) * analysis.row_table(signal, weights).to(real)
-    (squeezed,) = run(Squeeze(tuple(values.shape), chosen_backend()), [weighted], [rows])
-    return torch.where(is_gap, values.detach(), squeezed).contiguous()
+    columns = [analysis.row_table(signal, each).to(values.real.dtype) for each in (_edges, weights)]
+    guide = values.detach()
+    if analysis.columns:
+        # These weights may have a gradient, which the map would not give them.
+        values, columns[1] = values * columns[1], torch.ones_like(columns[1])
+    table = torch.cat(columns, -1).expand(*values.shape[:-1], 2)
+    return run(Squeeze(tuple(values.shape), chosen_backend()), [values], [guide, slopes, table])[0]
 
 
 def _edges(analysis: Analysis) -> Tensor:
-    """Between the rows, in radians per sample. They are negated if they would fall."""
-    freqs: Tensor = analysis.filters().freqs[:, 0].detach()
-    return 2 * math.pi * (freqs[:-1] * freqs[1:]).sqrt() * (freqs[-1] - freqs[0]).sign()
+    """(rows, 1): after each row, in radians per sample. They are negated if they would fall."""
+    freqs: Tensor = analysis.filters().freqs.detach()
+    following = torch.cat([freqs[1:], freqs[-1:]])
+    return 2 * math.pi * (freqs * following).sqrt() * (freqs[-1] - freqs[0]).sign()

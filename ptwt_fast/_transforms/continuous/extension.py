@@ -1,4 +1,4 @@
-"""A bank on the continuous family's kernels, for a signal that a mode extends.
+"""A bank of filters on the native back ends, for a signal that is reflected or wrapped.
 
 The signal is small beside its coefficients, so its margins are made, or folded back, in torch.
 """
@@ -8,13 +8,15 @@ from torch import Tensor
 
 from ..._runtime.constants import cached
 from ..._runtime.plans import Backend, Compute, Tensors
-from ..continuous.native import Filtering, of_known_filters
-from .filters import Bank
+from .native import Filtering, Source, of_known_filters
 
 
-def launcher(backend: Backend, call: Filtering, bank: Bank, mode: str) -> Compute:
-    """A function of the data, and of a gradient if the ending takes one."""
-    margin = 0 if mode == "zero" else max(bank.spans()) // 2
+def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Compute:
+    """A function of the data, and of a gradient if the ending takes one.
+
+    ``mode`` is "zero", "reflect" or "periodic".
+    """
+    margin = 0 if mode == "zero" else (max(source.spans()) + 1) // 2
     call, length = call._replace(margin=margin), call.length
     # The engine keeps this function for tensors of one layout, or for the chunks of such tensors.
     prepared: dict[torch.Size, Compute] = {}
@@ -25,7 +27,7 @@ def launcher(backend: Backend, call: Filtering, bank: Bank, mode: str) -> Comput
             sources = cached(given.device, _sources, length, margin, mode)
             given = given.gather(-1, sources.expand(*given.shape[:-1], -1))
         if given.shape not in prepared:
-            prepared[given.shape] = of_known_filters(backend, call, bank, given, gradient)
+            prepared[given.shape] = of_known_filters(backend, call, source, given, gradient)
         results = prepared[given.shape]([given], gradient)
         return results if call.is_down or not margin else [_folded(results[0], length, mode)]
 
