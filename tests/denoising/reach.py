@@ -2,7 +2,7 @@ import torch
 
 from ptwt_fast._arguments.modes import SYMMETRIC
 from ptwt_fast._cascade.cascade import Cascade
-from ptwt_fast._transforms.denoising.native import KINDS
+from ptwt_fast._transforms.denoising.rules import KINDS
 
 from ..support import native_calls
 from ..support.planning import DTYPES

@@ -4,23 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
-from torch import Tensor
-
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, check_default_axis
-from ..._arguments.gains import check_stable, checked_stability, noise_gains
+from ..._arguments.gains import check_stable
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
-from ..._arguments.per_axis import per_axis
-from ..._arguments.wavelets import FilterBank, Wavelets
-from ..._cascade.cascade import Cascade
-from ..._cascade.containers import band_keys
+from ..._arguments.wavelets import Wavelets
 from ..._cascade.description import cascade_of
-from .arguments import PerSample, per_sample
-from .native import KINDS
+from .arguments import per_sample
+from .gains import band_gains
 from .noise import sigma_of
+from .rules import KINDS
 from .shrink import shrinkage_cascade, shrunk
 
 METHODS: Final = ("BayesShrink", "VisuShrink")
@@ -83,31 +79,7 @@ def denoise(
     value = per_sample("sigma", sigma, signal, cascade.axes)
     if method == "VisuShrink":
         value = value * math.sqrt(2 * math.log(math.prod([signal.shape[a] for a in cascade.axes])))
-    values = _in_each_band(value, signal, wavelet, cascade)
+    gains = band_gains(signal, wavelet, cascade)
+    values = [value if isinstance(gain, float) and gain == 1 else value * gain for gain in gains]
     result = shrunk(signal, wavelet, cascade, kind, values, is_bayesian=method == "BayesShrink")
     return arrays.like(data, [result])[0]
-
-
-def _in_each_band(
-    value: PerSample, signal: Tensor, wavelet: Wavelets, cascade: Cascade
-) -> list[PerSample]:
-    """``value`` times the gain of each detail band of the flat list."""
-    axes = cascade.axes
-    wavelets = per_axis("wavelet", wavelet, len(axes))
-    gains = [noise_gains(each, cascade.levels, signal, axes) for each in wavelets]
-    start: Any = 1.0
-    for each in wavelets:
-        if isinstance(each, FilterBank):
-            start = start * checked_stability(each, signal, axes)
-
-    values = []
-    for level in reversed(range(cascade.levels)):
-        for key in band_keys(len(axes))[1:]:
-            gain = start
-            for letter, along_axis in zip(key, gains, strict=True):
-                gain = gain * along_axis[level]["ad".index(letter)]
-            if isinstance(gain, Tensor):
-                values.append(value * per_sample("gain", gain, signal, axes))
-            else:
-                values.append(value if gain == 1 else value * gain)
-    return values

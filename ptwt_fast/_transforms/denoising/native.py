@@ -10,9 +10,7 @@ from ..._cascade.native import native_problem
 from ..._runtime import plans
 from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
 from ..._runtime.strides import axis_order, dense_layout
-
-# The kernel knows a kind of threshold by its place in this list. csrc/shrink has the same list.
-KINDS: Final = ("soft", "hard", "garrote")
+from .rules import KINDS
 
 _PLANNERS: Final = plans.Planners(cuda=_native.plan_shrink)
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from operator import eq, le, lt
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import torch
@@ -30,18 +30,43 @@ _LEAST_PATCH: Final = 4
 FLAT_SHARE: Final = 0.25
 
 
+class FinestLevel(NamedTuple):
+    """What the estimate must know of the wavelets. These are numbers, or tensors for a bank."""
+
+    gain: Any  # of the band that is high-pass along all axes
+    leaks: tuple[Any, ...]  # of each axis
+
+
+def finest_level(signal: Tensor, wavelet: Wavelets, axes: Sequence[int]) -> FinestLevel:
+    wavelets = per_axis("wavelet", wavelet, len(axes))
+    gain: Any = 1.0
+    for each in wavelets:
+        gain = gain * noise_gains(each, 1, signal, axes)[0][1]
+    return FinestLevel(gain, tuple([leak(each, signal, axes) for each in wavelets]))
+
+
+def median_of_unit_noise(dtype: torch.dtype) -> float:
+    return _COMPLEX_MEDIAN if dtype.is_complex else _REAL_MEDIAN
+
+
 def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
     """The noise's sigma for each sample, in the shape of the axes that are not transformed."""
-    axes, count = cascade.axes, len(cascade.axes)
-    wavelets = per_axis("wavelet", wavelet, count)
-    values = widened(signal)
+    values, axes = widened(signal), cascade.axes
     bands, _ = decompose(values, wavelet, cascade.modes, 1, axes, warn_if_deep=False)
+    return sigma_of_bands(values, bands, cascade, finest_level(signal, wavelet, axes))
+
+
+def sigma_of_bands(
+    values: Tensor, bands: Sequence[Tensor], cascade: Cascade, finest: FinestLevel
+) -> Tensor:
+    """``sigma_of``, given the widened signal and all the bands of its level 1."""
+    axes, count = cascade.axes, len(cascade.axes)
     # From here on the transformed axes are the last ones.
     values, *bands = [axes_last(each, axes) for each in (values, *bands)]
 
     sizes = [band.detach().abs() for band in bands]
     is_gap = ~compared(sizes[-1], lt, torch.inf)
-    is_flat = ~is_gap & _is_flat(sizes, [leak(each, signal, axes) for each in wavelets])
+    is_flat = ~is_gap & flat_details(sizes, finest.leaks)
     is_left_out = is_gap | is_flat
     size = math.prod(is_gap.shape[-count:])
     finite_count = size - counted(is_gap, count)
@@ -61,11 +86,8 @@ def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
 
     # Details that do not count are set to 0, so that they come first in the sorted order.
     details = bands[-1].masked_fill(is_left_out, 0) if may_be_any(is_left_out) else bands[-1]
-    median = _median_of_largest(details.abs().flatten(-count), size - counted(is_left_out, count))
-    unit = _COMPLEX_MEDIAN if signal.is_complex() else _REAL_MEDIAN
-    for each in wavelets:
-        unit = unit * noise_gains(each, 1, signal, axes)[0][1]
-    sigma = median / unit
+    median = median_of_largest(details.abs().flatten(-count), size - counted(is_left_out, count))
+    sigma = median / (median_of_unit_noise(values.dtype) * finest.gain)
 
     # The median fails for coarse data, and for bursts or edges that are shorter than the filter.
     coarse = is_coarse(values, count)
@@ -74,7 +96,7 @@ def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
     return sigma.masked_fill(finite_count == 0, torch.nan)
 
 
-def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
+def flat_details(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
     """Which details are 0, or 0 but for rounding. ``sizes`` are the magnitudes of a level's bands.
 
     Flat regions have such details, and so have the straight lines that fill gaps.
@@ -102,7 +124,7 @@ def _is_flat(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
     return compared(details, eq, 0) | (is_small & is_rounding[(..., *[None] * count)])
 
 
-def _median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
+def median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
     """The median of the ``count`` largest along the last axis, or the largest if that is 0."""
     ordered = _sorted(magnitudes)
     twice_middle = (2 * ordered.shape[-1] - 1 - count.clamp(min=1)).unsqueeze(-1)

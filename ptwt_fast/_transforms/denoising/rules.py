@@ -15,6 +15,9 @@ from torch import Tensor
 
 Threshold: TypeAlias = Tensor | float
 
+# The rules that ``shrink`` takes. The kernels know each by its place in this list.
+KINDS: Final = ("soft", "hard", "garrote")
+
 
 def soft(data: Tensor, threshold: Threshold) -> Tensor:
     """``x * max(0, 1 - t / |x|)``"""

@@ -24,7 +24,7 @@ from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.routing import chosen_backend
 from .arguments import PerSample, per_band
 from .jobs import Shrinkage
-from .native import KINDS
+from .rules import KINDS
 
 
 def shrink(
