@@ -1,6 +1,7 @@
 """Which back end a call may use: the caller's choice, and what the device offers."""
 
 import contextlib
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -71,6 +72,12 @@ def takes_arrays() -> bool:
         and _choice.name != "reference"
         and type(_runtime.NATIVE.get("cpu")) is CpuBackend
     )
+
+
+def is_exporting_onnx() -> bool:
+    if torch.compiler.is_dynamo_compiling():
+        return False
+    return "torch.onnx" in sys.modules and torch.onnx.is_in_onnx_export()
 
 
 def report_obstacle(obstacle: str, choice: str) -> None:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.routing import is_exporting_onnx
 from ..._runtime.strides import result_format
 from ..cascade import Cascade
 
@@ -45,11 +46,17 @@ def filters_of(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> list[Filters]
     filters: list[Filters] = []
     for taps, filter_length in zip(cascade.taps, cascade.filter_lengths, strict=True):
         if taps:
-            filters.append((taps[:filter_length], taps[filter_length:]))
+            # The exporter to ONNX would round Python's numbers to float32, whatever the data.
+            fixed = [_exact(tap) for tap in taps] if is_exporting_onnx() else taps
+            filters.append((fixed[:filter_length], fixed[filter_length:]))
         else:
             low, high = next(tensors).unbind(-2)
             filters.append((low.unbind(-1), high.unbind(-1)))
     return filters
+
+
+def _exact(tap: float) -> Tensor:
+    return torch.tensor(tap, dtype=torch.float64, device="cpu")
 
 
 def total(terms: Iterable[Tensor]) -> Tensor:
