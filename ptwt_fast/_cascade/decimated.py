@@ -91,13 +91,10 @@ def reconstruct(
         operands = with_zeros(slots, band_shapes)
     if trim:
         operands[0] = operands[0][tuple([slice(size) for size in band_shapes[0]])]
-    if sizes is not None and torch.jit.is_tracing() and isinstance(operands[0], Tensor):
-        # A trace would hold the operator's lengths as constants, whereas the lengths of a crop
-        # follow the input. So we make the longest signal and crop it.
-        signal = reconstruct(operands, wavelet, mode, axes, None)
-        for axis, size in zip(axes, sizes, strict=True):
-            signal = signal.narrow(axis, 0, size)
-        return arrays.like(original, [signal])[0]
+    elif may_trim and isinstance(operands[0], Tensor) and torch.jit.is_tracing():
+        # At another size the approximation may be the one that is too long.
+        for axis in cascade.axes:
+            operands[0] = operands[0].narrow(axis, 0, band_shapes[0][axis])
 
     up = DwtUp(cascade, signal_shape, chosen_backend())
     if _may_repeat(original, wavelet, mode) and all(map(operator.is_, operands, bands)):

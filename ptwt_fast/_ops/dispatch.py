@@ -5,7 +5,6 @@ small transform does. If torch is tracing, batching or otherwise watching the ca
 registered operator instead. Derivatives come in through ``run`` again, to any order.
 """
 
-import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch import Tensor
 
 from .._runtime import torch_private
 from .._runtime.plans import Compute, Tensors
-from .._runtime.routing import backend_for, chosen_backend, report_obstacle
+from .._runtime.routing import backend_for, chosen_backend, is_exporting_onnx, report_obstacle
 from .._runtime.torch_private import PLAIN_TYPES, is_watched
 from . import repeats, sharding
 from .operation import Operation
@@ -95,10 +94,11 @@ def _choose(
 def _run_visibly(operation: Operation, data: Tensors, extras: Tensors) -> list[Tensor]:
     if sharding.is_distributed((*data, *extras)):
         return operation.on_shards(data, extras)
+    is_traced = torch.compiler.is_compiling() or torch_private.is_jit_tracing()
     if (
         not operation.schema
-        or (operation.choice == "reference" and torch.compiler.is_compiling())
-        or _is_exporting_onnx()
+        or (operation.choice == "reference" and is_traced)
+        or is_exporting_onnx()
     ):
         return operation.reference(data, extras)
     if torch_private.MISSING:
@@ -106,9 +106,3 @@ def _run_visibly(operation: Operation, data: Tensors, extras: Tensors) -> list[T
         report_obstacle(obstacle, operation.choice)
         return operation.reference(data, extras)
     return operation.call_operator(data, extras)
-
-
-def _is_exporting_onnx() -> bool:
-    if torch.compiler.is_dynamo_compiling():
-        return False
-    return "torch.onnx" in sys.modules and torch.onnx.is_in_onnx_export()

@@ -23,12 +23,34 @@ _library = torch.library.Library("ptwt_fast", "DEF")
 
 def register(kind: _Kind) -> _Kind:
     """A class decorator. It defines the operator of ``kind.schema``, with all of its rules."""
+    # This overload comes first. At exit torch fails to remove one of two overloads that have the
+    # same arguments, and would abort on meeting it while it looked for a later one.
+    if "SymInt" in kind.schema:
+        _define_for_traces(kind)
     _define(kind, kind.schema, _TAGS)
     if kind.reads_extras_on_host:
         # A CUDA graph would replay what the host did with the values that it read at the capture.
         # The tag has torch.compile run this overload between its graphs.
         _define(kind, kind.schema.replace("(", ".host(", 1), (*_TAGS, torch.Tag.cudagraph_unsafe))
     return kind
+
+
+def _define_for_traces(kind: type[Operation]) -> None:
+    """An overload that takes sizes as tensors, which is how torch.jit.trace follows them."""
+    name, signature = kind.schema.split("(", 1)
+    _library.define(f"{name}.traced({signature.replace('SymInt', 'Tensor')}")
+    are_sizes = [each.startswith("SymInt") for each in signature.split(", ")]
+
+    def call(*arguments: Any) -> Any:
+        operator = getattr(torch.ops.ptwt_fast, name).default
+        pairs = zip(arguments, are_sizes, strict=True)
+        return operator(*[_numbers(each) if is_size else each for each, is_size in pairs])
+
+    _library.impl(f"{name}.traced", call, "CompositeImplicitAutograd")
+
+
+def _numbers(sizes: Tensor | list[Tensor]) -> int | list[int]:
+    return int(sizes) if isinstance(sizes, Tensor) else [int(size) for size in sizes]
 
 
 def _define(kind: type[Operation], schema: str, tags: Sequence[torch.Tag]) -> None:
@@ -75,9 +97,14 @@ def _define(kind: type[Operation], schema: str, tags: Sequence[torch.Tag]) -> No
     torch.library.register_vmap(f"ptwt_fast::{name}", vmap_rule, lib=_library)
 
 
-def write_sizes(sizes: Sequence[int]) -> list[int]:
-    """Sizes as an operator's argument. torch.jit.trace makes tensors of them, which it refuses."""
-    return [int(size) if isinstance(size, Tensor) else size for size in sizes]
+def write_sizes(sizes: Sequence[int]) -> list[Any]:
+    """Sizes for an argument of the type ``SymInt``. Under torch.jit.trace, all become tensors."""
+    if not torch.jit.is_tracing():
+        return list(sizes)
+    return [
+        size if isinstance(size, Tensor) else torch.full((), size, dtype=torch.int64, device="cpu")
+        for size in sizes
+    ]
 
 
 def _in_front(tensor: Tensor, axis: int | None, size: int) -> Tensor:

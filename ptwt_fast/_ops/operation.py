@@ -79,7 +79,10 @@ class Operation:
         raise NotImplementedError
 
     def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:
-        """The operator's arguments: the inverse of ``from_arguments``."""
+        """The operator's arguments: the inverse of ``from_arguments``.
+
+        Those of the type ``SymInt`` go through ``library.write_sizes``.
+        """
         raise NotImplementedError
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
@@ -94,6 +97,8 @@ class Operation:
         overloads = getattr(torch.ops.ptwt_fast, self.schema.split("(")[0])
         is_on_host = self.reads_extras_on_host and any([each.is_cpu for each in extras])
         operator = overloads.host if is_on_host and not data[0].is_cpu else overloads.default
+        if "SymInt" in self.schema and torch.jit.is_tracing():
+            operator = overloads.traced
         results = operator(*self.to_arguments(data, extras))
         return [results] if isinstance(results, Tensor) else list(results)
 

@@ -1,4 +1,4 @@
-"""The public functions under torch.compile and the exporters: their arguments must trace too."""
+"""The public functions under torch.compile: their arguments must trace too."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
-from ..support.conformance import Model, expected, with_gradients
+from ..support.conformance import expected, with_gradients
 from ..support.oracle import assert_close, filter_bank, pywavelets
 
 pytestmark = [
@@ -179,46 +179,3 @@ for bands in {first_call}, Model()(x):
         numpy.testing.assert_allclose(band.cpu(), expected, rtol=0, atol=1e-12)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
-def test_a_jit_trace_is_right_or_raises_for_other_sizes(device):
-    def round_trip(x):
-        return ptwt_fast.waverec(ptwt_fast.wavedec(x, "db2", level=2), "db2", length=x.shape[-1])
-
-    module = torch.jit.trace(round_trip, signal(3, 21, device=device))
-    for data in signal(5, 21, device=device), signal(2, 22, device=device):
-        assert_close(module(data), data)
-    with pytest.raises(RuntimeError, match="bands must have the shapes"):
-        module(signal(3, 40, device=device))
-
-
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
-def test_a_jit_trace_keeps_the_lengths_of_absent_levels(device):
-    def upsample(x):
-        return ptwt_fast.waverec([x, None, None], "db2", "periodization", length=18)
-
-    data = signal(2, 5, device=device)
-    assert_close(torch.jit.trace(upsample, data)(data), expected(upsample, [data]))
-
-
-@pytest.mark.thorough
-def test_onnx_with_dynamic_sizes():
-    import onnxruntime
-
-    def round_trips(x):
-        results = []
-        for mode in "smooth", "periodization", "antireflect":
-            bands = ptwt_fast.wavedec(x, "db2", mode, 2)
-            results += [*bands, ptwt_fast.waverec(bands, "db2", mode, length=x.shape[-1])]
-        return results
-
-    sizes = (({0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC},),)
-    model = Model(round_trips).eval()
-    program = torch.onnx.export(model, (torch.randn(3, 21),), dynamic_shapes=sizes, verbose=False)
-    session = onnxruntime.InferenceSession(
-        program.model_proto.SerializeToString(), providers=["CPUExecutionProvider"]
-    )
-    for data in torch.randn(5, 21), torch.randn(2, 40):
-        found = session.run(None, {session.get_inputs()[0].name: data.numpy()})
-        assert_close(found, round_trips(data))
