@@ -45,6 +45,10 @@ _find("Tensor._base")
 
 # torch.jit.is_tracing reaches this through two more calls, which a small transform would notice.
 is_jit_tracing = _find("_C._is_tracing", is_needed=False) or torch.jit.is_tracing
+# Without this one, torch.fx.symbolic_trace would run into our functions, and raise.
+is_fx_tracing = _find("fx._symbolic_trace.is_fx_symbolic_tracing", is_needed=False) or (
+    lambda: False
+)
 # The code that Inductor generates allocates with these two. They skip the dispatcher and take less
 # than half the time, which tells when there are many bands.
 empty_on_cpu = _find("_C._dynamo.guards._empty_strided_cpu", is_needed=False)

@@ -1,5 +1,6 @@
 """The API of ptwt 1.0.1 on the kernels of ptwt_fast: ``from ptwt_fast.compat import ptwt``."""
 
+from ..._ops.leaves import make_leaves as _make_leaves
 from . import sparse_math, version, wavelets_learnable
 from .constants import (
     Wavelet,
@@ -54,3 +55,5 @@ __all__ = [
     "waverec2",
     "waverec3",
 ]
+
+_make_leaves(__name__)

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from ..._ops.leaves import make_leaves as _make_leaves
 from .dtcwt.transform2d import DTCWTForward, DTCWTInverse
 from .dwt.transform1d import DWT1DForward, DWT1DInverse
 from .dwt.transform2d import DWTForward, DWTInverse
@@ -35,3 +36,5 @@ __all__ = [
     "ScatLayer",
     "ScatLayerj2",
 ]
+
+_make_leaves(__name__)
