@@ -20,7 +20,14 @@ from .._ops import sharding
 from .._runtime import torch_private
 from .._runtime.transfer import is_capturing
 from . import alignment
-from .wavelets import FilterBank, Wavelet, chooses_its_zeros, constant_of_wavelet
+from .wavelets import (
+    FilterBank,
+    Wavelet,
+    chooses_its_zeros,
+    constant_of_wavelet,
+    given,
+    is_one_pair,
+)
 
 # A wavelet keeps energy if it gains or loses at most this share at any frequency. That admits dmey,
 # and no biorthogonal wavelet but Haar's.
@@ -38,8 +45,8 @@ def check_fixed_aligned(wavelets: Sequence[Wavelet], *, decimated: bool = True) 
 
 def checked_synthesis(bank: FilterBank, taps: Tensor, *, decimated: bool) -> Tensor:
     """``taps``, the bank's tap tensor for a synthesis. A misaligned bank raises, or gives NaN."""
-    # A caller that has only one pair of filters gives it twice.
-    if bank.dec_lo is bank.rec_lo:
+    # One pair of filters, also if it is given twice, has nothing to be aligned with.
+    if is_one_pair(bank) or bank.dec_lo is bank.rec_lo:
         return taps
     if torch.compiler.is_compiling():
         if sharding.is_distributed(bank):
@@ -75,6 +82,8 @@ def keeps_energy(wavelet: Wavelet) -> bool:
     """
     if not isinstance(wavelet, FilterBank):
         return _fixed_keeps_energy(wavelet)
+    if is_one_pair(wavelet):
+        wavelet = FilterBank(*given(wavelet) * 2)
     is_fixed_on_host = all([taps.is_cpu and not taps.requires_grad for taps in wavelet])
     if not (is_fixed_on_host and torch_private.may_skip_dispatcher(wavelet)):
         return True

@@ -33,24 +33,29 @@ _OTHER_NAMES: Final = {
 }
 
 _Result = TypeVar("_Result")
+# A filter may be None. Saying so would make a type checker complain wherever one is read.
+_Filter: TypeAlias = Tensor | Any
 
 
 class FilterBank(NamedTuple):
     """A wavelet given as four real tensors, which may require gradients.
 
     The filters are in the order and orientation of ``Wavelet.filter_bank``. The last axis of each
-    holds its taps, equally many in all four. Leading axes broadcast against the untransformed axes
+    holds its taps, equally many in all. Leading axes broadcast against the untransformed axes
     of the data, so that ``(C, F)`` filters give each channel of a ``(B, C, H, W)`` image its own
     wavelet. The tensors lie on the data's device.
 
-    An odd number of taps is completed with a zero at the end. A bank that requires no gradients
-    gets it in front instead, where that makes it reconstruct.
+    A pair that is not used may be left out: ``FilterBank(dec_lo, dec_hi)`` only analyses, and
+    ``FilterBank(rec_lo=low, rec_hi=high)`` only synthesises.
+
+    An odd number of taps is completed with a zero at the end. A bank of four filters that require
+    no gradients gets it in front instead, where that makes it reconstruct.
     """
 
-    dec_lo: Tensor
-    dec_hi: Tensor
-    rec_lo: Tensor
-    rec_hi: Tensor
+    dec_lo: _Filter = None
+    dec_hi: _Filter = None
+    rec_lo: _Filter = None
+    rec_hi: _Filter = None
 
 
 FilterBank.__module__ = "ptwt_fast"  # for pickles
@@ -125,6 +130,11 @@ def constant_of_wavelet(function: Callable[..., _Result]) -> Callable[..., _Resu
 def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis: bool) -> Tensor:
     """One pair of filters of a checked bank, in the form that a cascade of ``data`` reads."""
     pair = slice(0, 2) if analysis else slice(2, 4)
+    if bank[pair.start] is None:
+        raise ValueError(
+            f"wavelet must have {' and '.join(FilterBank._fields[pair])} for "
+            f"{'an analysis' if analysis else 'a synthesis'}, got a FilterBank without them"
+        )
     if chooses_its_zeros(bank):
         filters = _stacked(bank, FilterBank._fields, data, axes)
         stacked = alignment.completed(filters)[..., pair, :].contiguous()
@@ -135,10 +145,21 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
     return flipped(stacked) if analysis else stacked
 
 
+def given(bank: FilterBank) -> list[Tensor]:
+    """The filters that a checked bank has: all four, or one pair."""
+    return [taps for taps in bank if taps is not None]
+
+
+def is_one_pair(bank: FilterBank) -> bool:
+    return bank.dec_lo is None or bank.rec_lo is None
+
+
 def chooses_its_zeros(bank: FilterBank) -> bool:
     """Whether the filters are completed by ``alignment.completed``, and not just at their end."""
+    if is_one_pair(bank) or bank.dec_lo.shape[-1] % 2 == 0:
+        return False
     # The zeros of a bank that is being trained must not jump from one step to the next.
-    return bank.dec_lo.shape[-1] % 2 == 1 and not any([taps.requires_grad for taps in bank])
+    return not any([taps.requires_grad for taps in bank])
 
 
 def _stacked(bank: FilterBank, names: Sequence[str], data: Tensor, axes: Sequence[int]) -> Tensor:
@@ -185,16 +206,22 @@ def _by_value(wavelet: pywt.Wavelet) -> tuple[tuple[float, ...], tuple[float, ..
 
 
 def _bank_length(bank: FilterBank) -> int:
-    for name, taps in zip(FilterBank._fields, bank, strict=True):
+    used = slice(0, 4)
+    if bank.rec_lo is None and bank.rec_hi is None:
+        used = slice(0, 2)
+    elif bank.dec_lo is None and bank.dec_hi is None:
+        used = slice(2, 4)
+    filters = bank[used]
+    for name, taps in zip(FilterBank._fields[used], filters, strict=True):
         if not isinstance(taps, Tensor) or taps.is_complex():
             found = taps.dtype if isinstance(taps, Tensor) else type(taps).__name__
             raise TypeError(f"wavelet.{name} must be a real tensor, got {found}")
-    if any(taps.ndim == 0 or taps.shape[-1] != bank.dec_lo.shape[-1] for taps in bank):
+    if any(taps.ndim == 0 or taps.shape[-1] != filters[0].shape[-1] for taps in filters):
         raise ValueError(
-            "the four filters of wavelet must have a last axis of one length, got the shapes "
-            f"{[tuple(taps.shape) for taps in bank]}"
+            "the filters of wavelet must have a last axis of one length, got the shapes "
+            f"{[tuple(taps.shape) for taps in filters]}"
         )
-    length = bank.dec_lo.shape[-1]
+    length: int = filters[0].shape[-1]
     return length + length % 2
 
 
