@@ -39,7 +39,7 @@ def to_triples(bands: Sequence[Array]) -> list[Any]:
 
 
 def from_triple(triple: Any) -> list[Array | None]:
-    if getattr(triple, "ndim", 0) > 2:
+    if type(triple) is not tuple and getattr(triple, "ndim", 0) > 2:
         raise wrong_details("triples (cH, cV, cD), so split stacked ones into a tuple", triple)
     if not isinstance(triple, (tuple, list)) or len(triple) != 3:
         raise wrong_details("triples (cH, cV, cD)", triple)
@@ -100,6 +100,16 @@ def unstacked(coeffs: Any) -> Sequence[Any]:
     levels = list(coeffs) if getattr(coeffs, "ndim", 0) > 1 else coeffs
     check_levels(levels)
     return levels
+
+
+def trimmed(levels: Sequence[Any]) -> Sequence[Any]:
+    """The first approximation and all details, of a pair ``(cA, details)`` for each level."""
+    for pair in levels:
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            raise ValueError(
+                f"each level in coeffs must be a pair of cA and the details, got {spell(pair)}"
+            )
+    return [levels[0][0], *[details for _, details in levels]]
 
 
 def from_arrays(coeffs: Sequence[Any]) -> Sequence[Array | None]:

@@ -55,6 +55,18 @@ def decompose(
     return run_on(data, down, [signal], taps), len(cascade.axes)
 
 
+def decompose_untrimmed(
+    data: Array, wavelet: Wavelets, mode: Modes, level: int | None, axes: Axes | None
+) -> list[list[Array]]:
+    """All bands of each level, the approximation too, coarsest level first."""
+    cascade = description.cascade_of(wavelet, mode, axes, arrays.shape_of(data), level)
+    levels: list[list[Array]] = []
+    for _ in range(cascade.levels):
+        levels.insert(0, decompose(data, wavelet, mode, 1, axes, warn_if_deep=False)[0])
+        data = levels[0][0]
+    return levels
+
+
 def reconstruct(
     bands: Sequence[Array | None],
     wavelet: Wavelets,
