@@ -4,6 +4,7 @@
 // Up:    x[n] = sum_b sum_j taps[b][F - 1 - j] * band[b][n + (j - lead) * step], with another lead
 //
 // So both read a *window* of F values, a *step* apart. Beyond its ends, an axis wraps or is zero.
+// F may be odd here, as it is for the product of an analysis and a synthesis filter.
 #pragma once
 
 #include "common/boundary.h"
@@ -30,7 +31,7 @@ struct DilatedAxis {
     const int64 dilation = int64{1} << level;
     step =
         static_cast<Index>(wraps ? (dilation - 1) % length + 1 : lesser<int64>(dilation, length));
-    const int down_lead = (wraps ? taps / 2 : taps) - 1;
+    const int down_lead = wraps ? (taps - 1) / 2 : taps - 1;
     lead = is_down ? down_lead : taps - 1 - down_lead;
   }
 
@@ -47,6 +48,29 @@ struct DilatedAxis {
   // The sample that member j of the window of `result` reads, or -1 for a zero.
   PTWT_INLINE Index window(Index result, int j) const {
     return sample_at(result + static_cast<int64>(j - lead) * step);
+  }
+};
+
+// The bands that a stationary cascade has. ptwt_fast/_transforms/stationary/selection.py has the
+// same list.
+enum class Kept : int {
+  kTrimmed,  // the last approximation and all details
+  kAll,      // the approximation of every level too
+  kLowest,   // the last approximation alone
+};
+
+// The part of an axis that a band holds: `length` results from number `first` on, going round the
+// end of the axis. The down map drops the others, and the up map takes them for zeros. For example,
+// on an axis of 10, the crop {8, 5} holds the results 8, 9, 0, 1 and 2.
+template <class Index>
+struct Crop {
+  Index first;
+  Index length;
+
+  // Where a result of an axis of `size` lies in the band. That is `length` or more if it is
+  // dropped.
+  PTWT_INLINE Index index_of(Index result, Index size) const {
+    return result - first + (result < first ? size : 0);
   }
 };
 
