@@ -83,6 +83,27 @@ PTWT_INLINE T shuffle_down(T value, int distance) {
   return __shfl_down_sync(~0u, value, distance);
 }
 
+// These two return the sum and the largest of the warp's values, to all its threads.
+PTWT_INLINE unsigned warp_count(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(~0u, value);
+#else
+  for (int mask = 16; mask > 0; mask /= 2) value += shuffle_xor(value, mask);
+  return value;
+#endif
+}
+template <class Unsigned>
+PTWT_INLINE Unsigned warp_largest(Unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(Unsigned) == 4) return __reduce_max_sync(~0u, value);
+#endif
+  for (int mask = 16; mask > 0; mask /= 2) value = greater(value, shuffle_xor(value, mask));
+  return value;
+}
+
+// Integers add up alike in any order, so this keeps results the same from run to run.
+PTWT_INLINE void add_atomically(unsigned* count, unsigned value) { atomicAdd(count, value); }
+
 PTWT_INLINE float half_bits_to_float(unsigned short bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

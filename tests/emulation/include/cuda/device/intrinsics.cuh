@@ -85,6 +85,20 @@ T shuffle_down(T value, int distance) {
   return shuffle(value, place_in_warp() + (place_in_warp() + distance < 32 ? distance : 0));
 }
 
+inline unsigned warp_count(unsigned value) {
+  const uint64* values = offers_of_warp(value);
+  unsigned sum = 0;
+  for (int i = 0; i < 32; ++i) sum += values[i];
+  return sum;
+}
+template <class Unsigned>
+Unsigned warp_largest(Unsigned value) {
+  const uint64* values = offers_of_warp(value);
+  for (int i = 0; i < 32; ++i) value = greater<Unsigned>(value, values[i]);
+  return value;
+}
+inline void add_atomically(unsigned* count, unsigned value) { *count += value; }
+
 inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 inline unsigned short float_to_half_bits(float value) {
   return __builtin_bit_cast(unsigned short, static_cast<_Float16>(value));
