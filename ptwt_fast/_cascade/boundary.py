@@ -19,6 +19,22 @@ def margins(signal: Tensor, left: int, right: int, mode: int, axis: int = 0) -> 
     return result
 
 
+def margins_of_rows(rows: Tensor, lengths: Tensor, left: int, right: int, mode: int) -> Tensor:
+    """``margins`` along the last axis, of rows that end after ``lengths`` samples, as (..., 1)."""
+    flat, width = rows.flatten(), rows.shape[-1]
+    starts = width * torch.arange(flat.shape[0] // width, device=rows.device)
+
+    def take(index: Tensor) -> Tensor:
+        places = starts.view(*rows.shape[:-1], 1) + index
+        return _take(flat, places.flatten(), 0).view(places.shape)
+
+    result = rows.new_zeros((*rows.shape[:-1], left + right))
+    for weight, index, base in terms(lengths, left, right, mode, rows.device):
+        samples = take(index) if base is None else take(index) - take(base)
+        result = result + torch.where(weight != 0, samples * weight, 0)
+    return result
+
+
 def fold(extended: Tensor, left: int, length: int, mode: int) -> Tensor:
     """The transpose of extending the first axis: each margin goes back to its source."""
     signal = extended.narrow(0, left, length)
@@ -64,7 +80,9 @@ class Term(NamedTuple):
     base: Tensor | None = None
 
 
-def terms(length: int, left: int, right: int, mode: int, device: torch.device) -> list[Term]:
+def terms(
+    length: int | Tensor, left: int, right: int, mode: int, device: torch.device
+) -> list[Term]:
     """The rule of a mode, as terms whose sum is the margins of a signal x of ``length``.
 
     The ``left`` values before the signal come first, and then the ``right`` values after it.
@@ -77,10 +95,12 @@ def terms(length: int, left: int, right: int, mode: int, device: torch.device) -
     first, last = one * 0, one * (length - 1)
     edge = torch.where(i < 0, first, last)
 
-    if mode == modes.CONSTANT or (mode == modes.SMOOTH and length == 1):
+    if mode == modes.CONSTANT:
         return [Term(one, edge)]
     if mode == modes.SMOOTH:
-        return [Term(one, edge), Term((i - edge).abs(), edge, edge - i.sign())]
+        # A single sample has no slope.
+        outwards = i.sign() * last.sign()
+        return [Term(one, edge), Term((i - edge) * outwards, edge, edge - outwards)]
     if mode == modes.PERIODIC:
         return [Term(one, i % (last + 1))]
     if modes.is_periodized(mode):
