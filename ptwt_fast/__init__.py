@@ -20,7 +20,7 @@ from pywt import (
     wavelist,
 )
 
-from . import _pickles, data
+from . import _pickles, _series, data
 
 # These are not in __all__: a star import of this package would hide torch's nn.
 from . import compat as compat
@@ -173,4 +173,5 @@ __all__ = [
     "wprec",
 ]
 
+_series.extend(_sys.modules[__name__])
 _pickles.settle_names(_sys.modules[__name__])

@@ -1,5 +1,8 @@
 """Time-frequency analysis in hertz, with significance, coherence and synchrosqueezing."""
 
+import sys as _sys
+
+from . import _series
 from ._transforms.timefreq.coherence import coherence
 from ._transforms.timefreq.inverse import inverse
 from ._transforms.timefreq.red_noise import red_noise_level
@@ -23,3 +26,5 @@ __all__ = [
     "synchrosqueeze",
     "transform",
 ]
+
+_series.extend(_sys.modules[__name__])

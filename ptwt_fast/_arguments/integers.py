@@ -62,7 +62,7 @@ def axes_tuple(axes: Any) -> Axes | None:
     """One axis or several as a tuple. None stands for all axes, and stays None."""
     if axes is None:
         return None
-    if isinstance(axes, int) or (type(axes) is not tuple and not has_entries(axes)):
+    if isinstance(axes, (int, str)) or (type(axes) is not tuple and not has_entries(axes)):
         return (integer("axes", axes),)
     return tuple([integer("each entry of axes", axis) for axis in axes])
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._arguments.arrays import Array, to_tensor
 from .._arguments.warn import warn
+from .._series.timefreq import without_labels
 from .._transforms.continuous.arguments import ContinuousWavelet, checked_hop
 from .._transforms.continuous.cwt import cone_of_influence
 from .._transforms.timefreq.red_noise import Significance
@@ -118,6 +119,7 @@ def time_frequency(
     """
     if not isinstance(result, Result):
         raise TypeError(f"result must come from timefreq, got {type(result).__name__}")
+    result, significance, spectrum = without_labels(result, significance, spectrum)
     kind, analysis, shape = result._origin.kind, result._origin.analysis, result.values.shape
 
     def chosen(name: str, array: Array, ndim: int = 2) -> NDArray[Any]:

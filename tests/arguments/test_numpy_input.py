@@ -57,6 +57,11 @@ def _assert_as_for_a_clean_array(name, disguise):
     found = CALLS[name](disguise)
     wanted = CALLS[name](lambda array: np.array(disguise(array), np.float64, order="C"))
     for ours, clean in zip(tree_leaves(found), tree_leaves(wanted), strict=True):
+        if hasattr(ours, "iloc"):
+            # The functions that PyWavelets lacks give tables, and a level for every time.
+            assert not hasattr(pywt, name)
+            ours = np.array(ours).reshape(*clean.shape[:-1], -1)
+            clean = np.broadcast_to(clean, ours.shape)
         assert type(ours) is type(clean)
         if isinstance(clean, np.ndarray):
             assert ours.dtype == clean.dtype

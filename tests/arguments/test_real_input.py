@@ -91,24 +91,11 @@ def test_modwt_takes_at_least_one_level():
     assert_close(ptwt_fast.imodwt(bands, "sym8"), SIGNAL, scale=100)
 
 
-def test_a_table_is_transformed_down_its_times():
+def test_a_table_without_times_needs_its_axis():
     pandas = pytest.importorskip("pandas")
-    values = SIGNAL.reshape(8, 2)
-    table = pandas.DataFrame(values, pandas.date_range("2020", periods=8))
-    assert_close(ptwt_fast.wpdec(table, "db2", axes=0), ptwt_fast.wpdec(values, "db2", axes=0))
-
-    bands = ptwt_fast.modwt(table, "haar", 2)
-    assert_close([band.to_numpy() for band in bands], ptwt_fast.modwt(values, "haar", 2, 0))
-    assert_close(ptwt_fast.imodwt([bands[0].to_numpy(), *bands[1:]], "haar"), values)
-    assert_close(ptwt_fast.modwt(table, "haar", 1, -1), ptwt_fast.modwt(values, "haar", 1, -1))
-
+    unlabelled = pandas.DataFrame(SIGNAL.reshape(8, 2))
     stream = ptwt_fast.StreamingMODWT("haar", 1)
-    low = pandas.concat([stream(chunk)[0] for chunk in (table[:3], table[3:])])
-    assert_close(low.to_numpy(), ptwt_fast.modwt(values, "haar", 1, 0, causal=True)[0])
-
-    unlabelled = pandas.DataFrame(values)
     for call in (
-        lambda: ptwt_fast.wpdec(table, "haar"),
         lambda: ptwt_fast.wpdec(unlabelled, "haar"),
         lambda: ptwt_fast.modwt(unlabelled, "haar"),
         lambda: ptwt_fast.imodwt([unlabelled] * 2, "haar"),

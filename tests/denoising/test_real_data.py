@@ -219,8 +219,9 @@ def test_the_default_is_at_least_one_level():
 def test_a_table_runs_down_its_times(name):
     argument, values = "axis" if name == "features" else "axes", noise(64, 16)
     table = pd.DataFrame(values, pd.date_range("2020-01-01", periods=64))
-    assert_close(CALLS[name](table), CALLS[name](values, **{argument: 0}))
-    assert_close(CALLS[name](table, **{argument: -1}), CALLS[name](values))
+    for given, taken in ({}, {argument: 0}), ({argument: -1}, {}):
+        wanted = CALLS[name](values, **taken)
+        assert_close(np.array(CALLS[name](table, **given)).reshape(wanted.shape), wanted)
     with pytest.raises(ValueError, match=f"{argument} must be given for a DataFrame"):
         CALLS[name](pd.DataFrame(values))
 

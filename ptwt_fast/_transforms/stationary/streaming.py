@@ -7,10 +7,11 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.integers import integer, resolve_axes
+from ..._arguments.labels import axis_or_name, is_labelled, labels_of
 from ..._arguments.limits import MAX_STATIONARY_LEVELS
 from ..._arguments.wavelets import Wavelet
 from ..._cascade.stationary import decompose, warn_unless_orthogonal
-from .modwt import as_tables, reach
+from .modwt import reach
 
 
 class StreamingMODWT:
@@ -19,25 +20,29 @@ class StreamingMODWT:
     Call it with consecutive chunks of any length. Each call returns ``[cA_n, cD_n, ..., cD_1]`` for
     the chunk's samples. The state is the last (2^level - 1) * (F - 1) samples, for F taps.
     Gradients reach the earlier chunks that those came from, until ``detach`` is called.
-    Chunks that are DataFrames follow the rule of ``modwt``.
+    Chunks of pandas and xarray keep their labels, and ``axis`` may be the name of a dimension.
     """
 
     __module__ = "ptwt_fast"
 
-    def __init__(self, wavelet: Wavelet, level: int, axis: int = DEFAULT_AXIS) -> None:
+    def __init__(self, wavelet: Wavelet, level: int, axis: int | str = DEFAULT_AXIS) -> None:
         if not 1 <= integer("level", level) <= MAX_STATIONARY_LEVELS:
             raise ValueError(f"level must be between 1 and {MAX_STATIONARY_LEVELS}, got {level}")
         # Pickles hold these five names.
         self._wavelet, self._level = wavelet, integer("level", level)
-        self._axis = None if axis is DEFAULT_AXIS else integer("axis", axis)
+        self._axis = None if axis is DEFAULT_AXIS else axis_or_name("axis", axis)
         self._reach = reach(wavelet, self._level)
         self._history: list[Tensor] = []
         warn_unless_orthogonal(wavelet, 1)
 
     def __call__(self, chunk: Array) -> list[Array]:
         samples = arrays.to_tensor("chunk", chunk)
-        chosen = axis_for(chunk, DEFAULT_AXIS) if self._axis is None else self._axis
-        (axis,) = resolve_axes((chosen,), samples.shape)
+        given = DEFAULT_AXIS if self._axis is None else self._axis
+        labels = None if isinstance(chunk, Tensor) or not is_labelled(chunk) else labels_of(chunk)
+        chosen = axis_for(chunk, given) if labels is None else labels.axes("axis", given)
+        (axis,) = resolve_axes((integer("axis", chosen),), samples.shape)
+        if labels is not None:
+            labels.check_times(axis, is_causal=True)
         # One zero stands for all that precedes the signal, and lets the first chunk be empty.
         history = self._history or [samples.new_zeros(_resized(samples, axis, 1))]
         _check_fits(history[0], samples, axis)
@@ -49,7 +54,7 @@ class StreamingMODWT:
             [*history, samples] if signal.requires_grad else [signal], axis
         )
         result = arrays.like(chunk, [_tail(band, axis, samples.shape[axis]) for band in bands])
-        return as_tables(chunk, result) if self._axis is None and chosen == 0 else result
+        return result if labels is None else [labels.on_like(band) for band in result]
 
     def reset(self) -> None:
         """Begins a new signal, which may have another batch shape, dtype or device."""

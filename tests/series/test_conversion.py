@@ -1,0 +1,118 @@
+"""Integers and mapped files are converted piece by piece."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+
+import ptwt_fast as pw
+from ptwt_fast._series import conversion
+
+from ..support.oracle import assert_close
+from .problems import bank_for_each, generated
+
+NOISE = np.random.default_rng(0).integers(-500, 500, (4, 900)).astype(np.int16)
+
+
+@pytest.fixture
+def pieces(monkeypatch):
+    """Makes pieces tiny, and lists the shapes of those that are converted."""
+    shapes, gathered = [], conversion.gathered
+
+    def noted(*arguments):
+        piece = gathered(*arguments)
+        shapes.append(tuple(piece.shape))
+        return piece
+
+    monkeypatch.setattr(conversion, "PIECE_ON_CPU", 300)
+    monkeypatch.setattr(conversion, "_LEAST_HALOS", 1)
+    monkeypatch.setattr(conversion, "gathered", noted)
+    return shapes
+
+
+@pytest.mark.parametrize("seed", [seed for seed in range(100) if seed % 5 != 4])
+def test_pieces_give_the_result_of_the_whole(seed, pieces):
+    data, _, call = generated(seed)
+    assert_close(call(data), call(data.astype(float)), scale=500)
+    assert len(pieces) > 1
+
+
+@pytest.mark.parametrize("mode", pw.Modes.modes)
+def test_gaps_reach_as_far_as_in_the_whole(mode, pieces):
+    data = NOISE[:2, :777].astype(">f8")
+    data[0, [0, 299, 600]], data[1, -1] = np.nan, np.inf
+    found, wanted = [pw.shrink(x, "db2", 99, mode, 3) for x in (data, data.astype(float))]
+    assert_close(found, wanted)
+    assert max(shape[1] for shape in pieces) < 500
+
+
+def test_images_are_cut_along_both_axes(pieces):
+    image = NOISE.reshape(60, 60)[:59]
+    call = lambda x: pw.shrink(x, ("haar", "db2"), 99, "periodization", 1, (0, 1))  # noqa: E731
+    assert_close(call(image), call(image.astype(float)))
+    assert np.max(pieces) < 50
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: pw.denoise(x, "db2"),
+        lambda x: pw.denoise(x, "db2", sigma=[100, 200, 300, 400]),
+        lambda x: pw.estimate_sigma(x),
+        lambda x: pw.features(x, "db2"),
+        lambda x: pw.features(x, bank_for_each(["db4", "sym4"] * 2), level=2),
+    ],
+)
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_batches_are_divided(call, kind, pieces):
+    wanted = call(NOISE.astype(np.float64 if kind is np.asarray else np.float32))
+    found = call(kind(NOISE))
+    assert found.dtype == kind(wanted).dtype
+    assert_close(found, kind(wanted))
+    assert pieces
+
+
+def test_a_threshold_that_is_learnt_keeps_its_gradient(pieces):
+    gradients = []
+    for data in torch.from_numpy(NOISE), torch.from_numpy(NOISE).float():
+        threshold = torch.full((4,), 100.0, requires_grad=True)
+        pw.shrink(data, "db2", threshold).square().sum().backward()
+        gradients.append(threshold.grad)
+    assert_close(*gradients)
+
+
+def test_wrong_arguments_are_refused_before_any_piece(pieces):
+    with pytest.raises(ValueError, match=r"threshold must broadcast to \(4,\).* \(5,\)"):
+        pw.shrink(NOISE, "db2", np.ones(5))
+    with pytest.raises(ValueError, match="has a length of only 4"):
+        pw.features(NOISE.T, "db2")
+    with pytest.raises(
+        ValueError, match="window must be between 1 and the length of the data, 900"
+    ):
+        pw.features(NOISE[0], "db2", window=901)
+    assert not pieces
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: pw.features(x, "haar", axis=0, level=2, window=512),
+        lambda x: pw.cwt(x, [2.0], "mexh", axis=0, hop=64)[0],
+        lambda x: pw.denoise(x.reshape(-1, 1024), "haar"),
+    ],
+)
+def test_a_mapped_file_is_never_copied_whole(call, dtype, tmp_path, monkeypatch):
+    monkeypatch.setattr(conversion, "PIECE_ON_CPU", 2**14)
+    np.save(tmp_path / "recording.npy", np.resize(NOISE, (2**18, 2)).astype(dtype))
+    recording = np.load(tmp_path / "recording.npy", mmap_mode="r")
+    call(recording[: 2**14])
+    # It is NumPy that converts, and tracemalloc sees its arrays.
+    tracemalloc.start()
+    try:
+        result = call(recording)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak - result.nbytes < recording.size
