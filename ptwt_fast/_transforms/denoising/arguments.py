@@ -1,6 +1,6 @@
 """Thresholds and noise levels as callers give them: for all data, or per sample, level and band."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from ..._runtime.transfer import to_device
 # A value for each sample is a number or a tensor. The tensor has the data's device and number of
 # axes, and size 1 along the transformed axes.
 PerSample: TypeAlias = float | Tensor
+Check: TypeAlias = Callable[[str, Any, Tensor, Axes], PerSample]
 
 
 def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
@@ -56,26 +57,33 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
 
 
 def per_band(
-    threshold: Any, data: Tensor, axes: Axes, levels: int, keys: Sequence[str]
+    threshold: Any,
+    data: Tensor,
+    axes: Axes,
+    levels: int,
+    keys: Sequence[str],
+    checked: Check = per_sample,
 ) -> list[PerSample]:
     """One entry for each detail band of the flat list. ``keys`` are those of a level's details."""
     if not isinstance(threshold, (list, tuple, torch.nn.ParameterList)):
-        return _of_level(threshold, data, axes, keys) * levels
+        return _of_level(threshold, data, axes, keys, checked) * levels
     if len(threshold) != levels:
         raise ValueError(
             f"a list as threshold must have one entry for each of the {levels} levels, coarsest "
             f"first, got {len(threshold)} (thresholds per sample are an array)"
         )
-    return [each for entry in threshold for each in _of_level(entry, data, axes, keys)]
+    return [each for entry in threshold for each in _of_level(entry, data, axes, keys, checked)]
 
 
-def _of_level(entry: Any, data: Tensor, axes: Axes, keys: Sequence[str]) -> list[PerSample]:
+def _of_level(
+    entry: Any, data: Tensor, axes: Axes, keys: Sequence[str], checked: Check
+) -> list[PerSample]:
     if isinstance(entry, Mapping):
         if len(entry) != len(keys) or any(key not in entry for key in keys):
             raise ValueError(f"a dict in threshold must have the keys {keys}, got {list(entry)}")
         values = [entry[key] for key in keys]
     elif not isinstance(entry, (list, tuple)):
-        return [per_sample("threshold", entry, data, axes)] * len(keys)
+        return [checked("threshold", entry, data, axes)] * len(keys)
     elif len(entry) == len(keys) == 3:
         values = [entry[1], entry[0], entry[2]]
     else:
@@ -83,7 +91,7 @@ def _of_level(entry: Any, data: Tensor, axes: Axes, keys: Sequence[str]) -> list
             f"the threshold of a level must be a number, an array, a dict with the keys {keys} or, "
             f"for two axes, a triple (cH, cV, cD); got a {type(entry).__name__} of {len(entry)}"
         )
-    return [per_sample("threshold", value, data, axes) for value in values]
+    return [checked("threshold", value, data, axes) for value in values]
 
 
 def _is_scalar(tensor: Tensor) -> bool:
