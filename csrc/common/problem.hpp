@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/boundary.h"
+#include "common/selection.hpp"
 
 namespace ptwt {
 
@@ -49,6 +50,7 @@ struct Problem {
   // The signal and each band begin so many elements after the address that `aligned` speaks of. The
   // list is empty if they all begin there.
   Sizes offsets = {};
+  Selection selection = {};  // a stationary cascade may have other bands than the usual
 };
 
 }  // namespace ptwt

@@ -17,6 +17,7 @@ from .cascade import Cascade, band_length
 
 # ``taps`` joins those of all axes. An axis with filter length 0 reads the next tap tensor instead.
 CASCADE: Final = "int[] axes, int[] modes, int[] filter_lengths, float[] taps, int levels"
+_EVEN_LENGTHS: Final = range(2, MAX_TAPS + 1, 2)
 
 
 def write_cascade(cascade: Cascade) -> tuple[list[int], list[int], list[int], list[float], int]:
@@ -41,6 +42,7 @@ def read_cascade(
     filter_lengths: list[int],
     taps: list[float],
     levels: int,
+    may_be_odd: bool = False,
 ) -> Cascade:
     if len(taps) != 2 * sum(filter_lengths) or len(tap_tensors) != filter_lengths.count(0):
         raise ValueError(
@@ -61,7 +63,7 @@ def read_cascade(
         taps_per_axis.append(tuple(taps[start : start + 2 * length]))
         start += 2 * length
     cascade = Cascade(tuple(axes), tuple(modes), tuple(lengths), tuple(taps_per_axis), levels)
-    _check(cascade, data, signal_shape)
+    _check(cascade, data, signal_shape, may_be_odd)
     return cascade
 
 
@@ -110,7 +112,9 @@ def _filter_length(taps_shape: Sequence[int], signal_shape: Sequence[int], axes:
     return int(taps_shape[-1])
 
 
-def _check(cascade: Cascade, data: Tensor, signal_shape: Sequence[int]) -> None:
+def _check(
+    cascade: Cascade, data: Tensor, signal_shape: Sequence[int], may_be_odd: bool = False
+) -> None:
     axes, modes, filter_lengths, _, levels = cascade[:5]
     if data.dtype not in DTYPES:
         raise TypeError(f"the data's dtype must be one of {DTYPES}, got {data.dtype}")
@@ -119,7 +123,11 @@ def _check(cascade: Cascade, data: Tensor, signal_shape: Sequence[int]) -> None:
         and 1 <= len(axes) == len(set(axes)) == len(modes) == len(filter_lengths) <= MAX_AXES
         and all(0 <= axis < len(signal_shape) for axis in axes)
         and all(ZERO <= mode <= PERIODIZATION_ZERO for mode in modes)
-        and all(2 <= length <= MAX_TAPS and length % 2 == 0 for length in filter_lengths)
+        # A filter of odd length is the product of two others, and so almost twice as long.
+        and all(
+            2 <= length < 2 * MAX_TAPS if may_be_odd and length % 2 else length in _EVEN_LENGTHS
+            for length in filter_lengths
+        )
     ):
         raise ValueError(
             f"{axes=}, {modes=}, {filter_lengths=} and {levels=} are not a cascade of a signal "

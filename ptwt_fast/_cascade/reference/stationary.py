@@ -76,7 +76,7 @@ def _windows(data: Tensor, cascade: Cascade, level: int, i: int, sign: int) -> I
     """
     filter_length, length = cascade.filter_lengths[i], data.shape[1 + i]
     wraps = cascade.modes[i] != ZERO
-    shift = 1 - (filter_length // 2 if wraps else filter_length)
+    shift = -((filter_length - 1) // 2 if wraps else filter_length - 1)
     samples = torch.arange(length, device=data.device)
     for j in range(filter_length):
         positions = samples + sign * 2 ** ((cascade.start_level or 0) + level) * (shift + j)
