@@ -27,6 +27,7 @@ from . import compat as compat
 from . import nn as nn
 from . import timefreq as timefreq
 from ._arguments.wavelets import FilterBank
+from ._ops.leaves import make_leaves as _make_leaves
 from ._runtime.routing import backend
 from ._transforms.continuous.cwt import cone_of_influence, cwt
 from ._transforms.continuous.frequencies import (
@@ -174,4 +175,5 @@ __all__ = [
 ]
 
 _series.extend(_sys.modules[__name__])
+_make_leaves(__name__)
 _pickles.settle_names(_sys.modules[__name__])
