@@ -215,6 +215,28 @@ def plan_bank_on_gpu(problem: BankProblem, limits: DeviceLimits) -> Plan: ...
 def vector_bytes(instruction_set: str) -> int: ...
 def largest_short_window(real_bytes: int) -> int: ...
 def inner_window(size: int, real_bytes: int) -> int: ...
+
+class TeamsProblem:
+    def __init__(
+        self,
+        scalar: ScalarType,
+        transform: int,
+        mode: int,
+        filter_length: int,
+        taps: Sequence[float],
+        levels: int,
+        statistics: Sequence[int],
+        rounding: float,
+        omits: bool,
+        is_by_frequency: bool,
+        shortest: int,
+        shape: Sequence[int],
+        strides: Sequence[Sequence[int] | None],
+        phases: int,
+    ) -> None: ...
+
+def plan_teams_on_cpu(problem: TeamsProblem, instruction_set: str) -> CpuPlan | None: ...
+def plan_teams_on_gpu(problem: TeamsProblem, limits: DeviceLimits) -> Plan | None: ...
 def plan_features(
     problem: Problem, statistics: Sequence[int], rounding: float, limits: DeviceLimits
 ) -> Plan | None: ...
@@ -225,13 +247,3 @@ def plan_shrink(
     thresholds: Sequence[float | None],
     limits: DeviceLimits,
 ) -> Plan | None: ...
-def tabulate(
-    scalar: ScalarType,
-    rows: int,
-    lengths: Sequence[int],
-    stacked: int,
-    statistics: Sequence[int],
-    rounding: float,
-    addresses: Sequence[int],
-    threads: int,
-) -> None: ...

@@ -2,7 +2,6 @@
 
 from ptwt_fast._cascade.maps import DwtCorrelate, DwtDown, DwtUp
 from ptwt_fast._transforms.denoising import native as denoising
-from ptwt_fast._transforms.features import native as features
 from ptwt_fast._transforms.packets.maps import PacketsDown, PacketsUp
 
 
@@ -30,14 +29,6 @@ def correlate(backend, signal, bands, cascade, taps_shape):
 def packets(backend, data, shape, packets, taps, *, is_down):
     map_ = (PacketsDown if is_down else PacketsUp)(packets, tuple(shape), "native")
     return _run(map_, backend, [data], taps)[0]
-
-
-def fused_features(backend, signal, cascade, names):
-    return _only_result(features.fused_features(backend, signal, cascade, names, 0), [signal])
-
-
-def tabulate(backend, bands, names):
-    return _only_result(features.tabulate(backend, bands, names, False, 0), bands)
 
 
 def fused_shrink(backend, signal, cascade, synthesis_taps, kind, numbers, tensors):
