@@ -32,36 +32,9 @@
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
-#include "features/statistics.h"
+#include "features/summary.h"
 
 namespace ptwt {
-
-// What the statistics need to know of consecutive coefficients c. The summaries of neighbours merge
-// into one of the same kind. The short summary serves the energy, mean, std, rms and entropy. The
-// *full* one serves all statistics, and takes another pass over the coefficients.
-template <class Real, bool kIsFull>
-struct Summary {
-  Real count;
-  Real unit;      // of c in all members but `first` and `last`: see unit_for
-  Real centre;    // the mean, rounded
-  Real offset;    // the mean less the centre, which keeps what the rounding lost
-  Real deviance;  // the sum of (c - mean)^2
-  Real energy;    // the sum of c^2
-  Real entropy;   // in bits, of the fractions c^2 / energy
-};
-
-template <class Real>
-struct Summary<Real, true> : Summary<Real, false> {
-  // The first and the last coefficient tell whether the sign changes between two neighbours.
-  Real first;
-  Real last;
-  Real crossings;  // how often the sign changes
-  Real magnitude;  // the sum of |c|
-  Real largest;    // the greatest |c|
-  // Sums of powers of (c - mean) / sqrt(deviance), which stay in range whatever the unit is.
-  Real third;
-  Real fourth;
-};
 
 // Where a band lies in shared memory, and which runs it is cut into.
 struct BandRuns {

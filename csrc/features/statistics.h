@@ -13,7 +13,7 @@
 
 namespace ptwt {
 
-// ptwt_fast/_transforms/features/native.py has the same list.
+// ptwt_fast/_transforms/features/recipe.py has the same list.
 enum Statistic {
   kEnergy,
   kRelativeEnergy,

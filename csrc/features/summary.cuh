@@ -1,5 +1,4 @@
-// Summaries of coefficients: how they are made, merged and turned into statistics. arguments.h
-// describes the family.
+// How the summaries of runs are made and merged. arguments.h describes the family.
 //
 // docs/features.md defines the statistics. Sums run in a fixed order, and a coefficient that is NaN
 // makes every statistic of its band NaN.
@@ -10,30 +9,10 @@
 
 namespace ptwt {
 
-// The least positive number with full precision. A smaller sum of squares counts as 0.
-template <class Real>
-PTWT_INLINE constexpr Real least_normal() {
-  return static_cast<Real>(sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
-}
-
 // Returns 1 / squares, or 0 for a sum of squares that counts as 0.
 template <class Real>
 PTWT_INLINE Real inverse_of(Real squares) {
   return squares < least_normal<Real>() ? Real(0) : reciprocal(squares);
-}
-
-// Entropy, skew and kurtosis divide by a sum of squares. This returns NaN in place of such a
-// statistic if the sum is so large that its inverse has lost precision.
-template <class Real>
-PTWT_INLINE Real unless_overflowed(Real squares, Real statistic) {
-  return squares <= 1 / least_normal<Real>() ? statistic : Real(float_from_bits(0x7fc00000));
-}
-
-// Sets the mean to near + offset, as a rounded centre and the error of that rounding.
-template <class Real, bool kIsFull>
-PTWT_INLINE void set_mean(Summary<Real, kIsFull>& summary, Real near, Real offset) {
-  summary.centre = near + offset;
-  summary.offset = near - summary.centre + offset;
 }
 
 // Summarises `count` coefficients, at least one, that lie kStride elements apart. If they need
@@ -189,44 +168,6 @@ PTWT_INLINE Summary<Real, kIsFull> merge(Summary<Real, kIsFull>* parts, int coun
     }
   }
   return all;
-}
-
-template <class Real, bool kIsFull>
-PTWT_INLINE Real norm_of(const Summary<Real, kIsFull>& band) {
-  return square_root(band.energy) * band.unit;
-}
-
-// Works out the wanted statistics of a band, and writes them to their columns of `row`. The
-// relative energy is left to compare_bands.
-template <class Real, bool kIsFull>
-PTWT_INLINE void store_statistics(Real* row, const Columns& columns,
-                                  const Summary<Real, kIsFull>& band) {
-  const auto put = [&](Statistic statistic, auto compute) {
-    if (columns.of[statistic] >= 0) row[columns.of[statistic]] = compute();
-  };
-  put(kEnergy, [&] { return band.energy * band.unit * band.unit; });
-  put(kMean, [&] { return band.centre * band.unit; });
-  put(kStd, [&] { return square_root(band.deviance / band.count) * band.unit; });
-  put(kRms, [&] { return square_root(band.energy / band.count) * band.unit; });
-  // The factor is ln 2, which turns bits into nats.
-  put(kEntropy, [&] {
-    return unless_overflowed(band.energy,
-                             greater(band.entropy, Real(0)) * Real(0.6931471805599453));
-  });
-
-  if constexpr (kIsFull) {
-    // Comparisons pass over a NaN, so the maximum and the crossings take it from the energy.
-    const bool has_nan = band.energy != band.energy;
-    const bool is_flat = band.deviance < band.count * least_normal<Real>();
-    put(kMeanAbs, [&] { return band.magnitude / band.count * band.unit; });
-    put(kMaxAbs, [&] { return has_nan ? band.energy : band.largest * band.unit; });
-    put(kZeroCrossings, [&] { return has_nan ? band.energy : band.crossings; });
-    const auto of_shape = [&](Real moment) {
-      return is_flat ? Real(0) : unless_overflowed(band.deviance, moment);
-    };
-    put(kSkew, [&] { return of_shape(band.third * square_root(band.count)); });
-    put(kKurtosis, [&] { return of_shape(band.fourth * band.count - 3); });
-  }
 }
 
 }  // namespace ptwt

@@ -10,11 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import ptwt_fast
 from ptwt_fast import feature_names, features
-from ptwt_fast._runtime.cpu import CpuBackend
+from ptwt_fast._cascade.cascade import Cascade
 
-from ..support import native_calls
+from ..support.kernel_checks import cpu_backends
 from ..support.oracle import MODES, TOLERANCE, assert_close, filter_bank, pywavelets
 from .definitions import ALL, assert_statistics, statistics_of
+from .problems import fused_table, recipe_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 
@@ -204,14 +205,13 @@ def test_constant_bands_have_finite_derivatives():
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_the_cpus_table_at_every_short_length(dtype):
-    lengths = [*range(2, 20), 255, 256, 257, 1031]
-    bands = [torch.randn(2, length, dtype=dtype) ** 3 for length in lengths]
-    stats = ALL[:1] + ALL[2:]
-    for band, row in zip(
-        bands, native_calls.tabulate(CpuBackend(), bands, stats).unbind(-2), strict=True
-    ):
-        assert_statistics(row, statistics_of([band], stats)[:, 0], TOLERANCE[dtype] / 5, stats)
+def test_the_cpus_passes_at_every_short_length(dtype):
+    recipe = recipe_of(Cascade((1,), (0,), (2,), ((1.0,) * 4,), 0))
+    for length in *range(2, 35), 255, 256, 257, 1031:
+        band = torch.randn(2, length, dtype=dtype) ** 3
+        expected = statistics_of([band])
+        for backend in cpu_backends():
+            assert_statistics(fused_table(backend, recipe, band), expected, TOLERANCE[dtype] / 5)
 
 
 def test_nan_marks_every_statistic_of_its_own_sample(device, route):

@@ -1,17 +1,14 @@
-"""The CUDA kernels of features against the float64 reference, on a GPU or emulated."""
+"""The kernels of row features against the float64 reference, on a GPU or emulated."""
 
 import random
 
 import torch
 
-import ptwt_fast
 from ptwt_fast._arguments.modes import PERIODIZATION
 from ptwt_fast._cascade import reference
-from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
 from ..emulation import HOPPER, SMALL, TINY_GRID
-from ..support import native_calls
 from ..support.kernel_checks import (
     dense,
     exact,
@@ -20,6 +17,7 @@ from ..support.kernel_checks import (
     with_a_nan,
 )
 from .definitions import ALL, assert_statistics, statistics_of
+from .problems import fused_table, recipe_of
 
 MODES = range(9)
 USUAL = ("entropy", "mean", "rms", "std", "energy")
@@ -37,7 +35,7 @@ def check_features(backend, signal, cascade, stats=ALL):
         expected[..., index, :][band.isnan().any(-1)] = torch.nan
     if "relative_energy" in stats:
         expected[..., stats.index("relative_energy")][expected.isnan().any((-2, -1))] = torch.nan
-    found = native_calls.fused_features(backend, signal, cascade, stats)
+    found = fused_table(backend, recipe_of(cascade, names=stats), signal)
     assert found.dtype == accumulation_dtype(signal.dtype)
     tolerance = 1e-11 if signal.dtype == torch.float64 else 2e-5
     what = f"{signal.shape}, {signal.stride()}, {cascade._replace(taps=())}"
@@ -105,24 +103,3 @@ def test_lanes_and_any_strides(device, backend_for):
     # More batch axes than a kernel can address.
     signal = dense(rng, (3, 3, 3, 3, 44), torch.float64, device)[1:, 1:, 1:, 1:, ::2]
     check_last_axis(backend, rng, signal.transpose(0, 2), 4, 4, 2)
-
-
-def test_what_does_not_fit_is_left_to_the_composition(device, backend_for):
-    backend, rng = backend_for(), random.Random(6)
-    signal = dense(rng, (1, 50), torch.float32, device)
-    cascade = random_cascade(rng, [1], [0], [130], 1)
-    assert native_calls.fused_features(backend, signal, cascade, USUAL) is None
-
-
-def test_a_public_call_is_one_launch_and_keeps_only_its_inputs(device, backend_for, monkeypatch):
-    backend_for()
-    preparations, saved = [], []
-    prepare = NATIVE[device].prepare
-    monkeypatch.setattr(
-        NATIVE[device], "prepare", lambda *given: preparations.append(given[0]) or prepare(*given)
-    )
-    signal = torch.randn(4, 300, dtype=torch.float64, device=device, requires_grad=True)
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
-        ptwt_fast.features(signal, "db2", level=3, window=100, hop=7)
-    assert [each.__name__ for each in preparations] == ["_prepare_features"]
-    assert {each.data_ptr() for each in saved} == {signal.data_ptr()}

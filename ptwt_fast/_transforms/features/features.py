@@ -1,38 +1,39 @@
 """Statistics of every band, for whole signals or for sliding windows."""
 
 import itertools
-import math
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Final
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..._arguments import arrays, memory
+from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.default_level import check_not_short
-from ..._arguments.integers import checked_level, integer, resolve_axes, size
+from ..._arguments.gains import fixed_leak
+from ..._arguments.integers import checked_level, integer, resolve_axes
 from ..._arguments.modes import Mode
-from ..._arguments.wavelets import FilterBank, Wavelet
+from ..._arguments.wavelets import FilterBank, Wavelet, tap_tensor
 from ..._cascade import stationary
 from ..._cascade.cascade import Cascade
 from ..._cascade.description import cascade_of
 from ..._ops.dispatch import run
-from ..._runtime.dtypes import accumulation_dtype
+from ..._runtime.plans import Tensors
 from ..._runtime.routing import chosen_backend
-from .jobs import Features, Windows, margins_of
-from .native import STATISTICS
+from . import unequal
+from .arguments import check_depth, check_room, checked_order, checked_stats, checked_windows
+from .jobs import Features
+from .lengths import Lengths, checked_lengths, of_windows
+from .recipe import TRANSFORMS, Recipe, Windows, rows_shape, shortest_row
 
-TRANSFORMS: Final = ("dwt", "packet", "modwt")
 DEFAULT_STATS: Final = ("energy", "std", "entropy")
-_OF_REAL_DATA: Final = ("mean", "skew", "kurtosis", "zero_crossings")
+_NAN_RULES: Final = ("propagate", "omit")
 _MAX_NAMED_PACKET_LEVEL: Final = 24
-_MAX_HOP: Final = 2**63 - 1
-_SAFE_HOP: Final = 2**24
+_MODWT_GAIN: Final = 0.5**0.5
 
 
 def features(
@@ -46,6 +47,9 @@ def features(
     transform: str = "dwt",
     window: int | None = None,
     hop: int | None = None,
+    lengths: Array | None = None,
+    nan: str = "propagate",
+    order: str = "natural",
 ) -> Array:
     """Statistics of each band along ``axis``, in the shape ``(..., [windows,] bands, stats)``.
 
@@ -53,53 +57,86 @@ def features(
     ``relative_energy``, ``mean``, ``mean_abs``, ``std``, ``rms``, ``max_abs``, ``skew``,
     ``kurtosis``, ``entropy`` and ``zero_crossings``. The bands are those of ``wavedec``, ``wpdec``
     or ``modwt``, in their order, for a ``transform`` of ``"dwt"``, ``"packet"`` or ``"modwt"``.
-    All three extend the signal by ``mode``, so the last has the values of ``modwt`` itself in the
-    mode ``"periodic"``. ``level`` defaults to ``dwt_max_level``, and at least 1.
+    With ``order="freq"``, packets rise in frequency. All three extend the signal by ``mode``.
+    ``level`` defaults to ``dwt_max_level`` of the shortest signal, and at least 1.
 
     With ``window``, each whole window of so many samples is transformed on its own. Windows begin
     every ``hop`` samples; by default they do not overlap.
 
+    ``lengths`` says how many samples each signal of a padded batch has. It has an axis for each
+    other axis of ``data``, of that size or of 1. Each signal gets the features that it would get
+    alone, and NaN for the windows that it lacks. ``data`` may also be a list of unequal series.
+
+    A NaN makes the statistics of the bands that it reaches NaN. With ``nan="omit"``, each statistic
+    is taken from the finite coefficients instead, and is NaN only if the band has none.
+
     The result is real, and float32 for half types, in which an energy would overflow.
     """
-    signal = arrays.to_tensor("data", _shareable(data))
-    names = _checked_stats(stats, signal.is_complex())
+    series = unequal.series_of(data, axis)
+    if series is not None and lengths is not None:
+        raise ValueError("lengths must be None for a list of unequal series, which has its own")
+    signal = _signal_of(data) if series is None else series.stand_in()
+    names = checked_stats(stats, signal.is_complex())
     transform = choice("transform", transform, TRANSFORMS)
     (axis,) = resolve_axes((integer("axis", axis_for(data, axis)),), signal.shape)
     if level is None:
         check_not_short(signal.shape, (axis,), "axis", "pass a level")
     if axis != signal.ndim - 1:
         signal = signal.movedim(axis, -1)
-    windows = _checked_windows(window, hop, signal.shape[-1])
-    if windows is not None and isinstance(wavelet, FilterBank):
-        wavelet = _shared_by_windows(wavelet)
+    windows = checked_windows(window, hop, signal.shape[-1])
+    shape = rows_shape(signal.shape, windows)
+    own = checked_lengths(lengths, signal) if series is None else series.lengths()
 
     if transform == "modwt":
         stationary.warn_unless_orthogonal(wavelet, 1)
-    shape = signal.shape if windows is None else windows.shape_of(signal)
-    warns = transform != "packet"
-    cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=warns)
-    if transform == "packet" and not torch.compiler.is_compiling():
-        _check_room(signal, shape, cascade.levels, len(names))
-    if transform == "modwt" and not torch.compiler.is_compiling():
-        _check_room_for_margins(signal, shape, cascade)
+    cascade = _cascade(wavelet, mode, level, shape, windows, own, warns=transform != "packet")
+    check_depth(transform, cascade.levels)
+    taps, tap_tensors = cascade.taps[0], _tap_tensors(wavelet, signal, windows)
+    if transform == "modwt":
+        taps = tuple([_MODWT_GAIN * tap for tap in taps])
+        tap_tensors = [_MODWT_GAIN * each for each in tap_tensors]
+    recipe = Recipe(
+        transform=transform,
+        mode=cascade.modes[0],
+        filter_length=cascade.filter_lengths[0],
+        taps=taps,
+        leak=0.0 if tap_tensors else fixed_leak(wavelet),
+        levels=cascade.levels,
+        names=names,
+        order=checked_order(order, transform),
+        omits=choice("nan", nan, _NAN_RULES) == "omit",
+        windows=windows,
+        has_lengths=own is not None,
+    )
+    check_room(signal, shape, recipe)
 
-    job = Features(wavelet, cascade, transform, names, windows, chosen_backend())
-    # The filters of a bank are not among the job's inputs, so autograd must see the composition.
-    table = run(job, [signal]) if cascade.taps[0] else job.compose([signal], ())
-    return arrays.like(data, table)[0]
+    def table_of(signal: Tensor, lengths: Tensors, tap_tensors: Tensors) -> Tensor:
+        if windows is not None:
+            lengths = [of_windows(each, signal.shape[-1], windows) for each in lengths]
+        return run(Features(recipe, chosen_backend()), [signal], [*lengths, *tap_tensors])[0]
+
+    if series is not None:
+        return arrays.like(series.original, [series.table(table_of, tap_tensors, windows)])[0]
+    table = table_of(signal, [] if own is None else [own.values], tap_tensors)
+    return arrays.like(data[0] if unequal.has_tensors(data) else data, [table])[0]
 
 
 def feature_names(
-    level: int, *, stats: str | Sequence[str] = DEFAULT_STATS, transform: str = "dwt"
+    level: int,
+    *,
+    stats: str | Sequence[str] = DEFAULT_STATS,
+    transform: str = "dwt",
+    order: str = "natural",
 ) -> list[str]:
     """A label such as ``"cD2_energy"`` for each entry of the last two axes of ``features``.
 
     The labels are in the order of those axes once they are flattened. A packet is named by its
     path, as in ``"aad_energy"``.
     """
-    names = _checked_stats(stats, is_complex=False)
+    names = checked_stats(stats, is_complex=False)
     levels = checked_level(integer("level", level)) or 0
-    if choice("transform", transform, TRANSFORMS) != "packet" or levels == 0:
+    order = checked_order(order, choice("transform", transform, TRANSFORMS))
+    if transform != "packet" or levels == 0:
         bands = [f"cA{levels}", *[f"cD{each}" for each in range(levels, 0, -1)]]
     elif levels > _MAX_NAMED_PACKET_LEVEL:
         raise ValueError(
@@ -107,7 +144,15 @@ def feature_names(
         )
     else:
         bands = ["".join(path) for path in itertools.product("ad", repeat=levels)]
+        if order == "freq":
+            bands = [bands[place ^ (place // 2)] for place in range(len(bands))]
     return [f"{band}_{name}" for band in bands for name in names]
+
+
+def _signal_of(data: Array) -> Tensor:
+    if unequal.has_tensors(data):
+        return arrays.stack(arrays.to_tensors("data", list(data)))  # type: ignore[no-any-return]
+    return arrays.to_tensor("data", _shareable(data))
 
 
 def _shareable(data: Array) -> Array:
@@ -124,77 +169,39 @@ def _shareable(data: Array) -> Array:
     return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=data))
 
 
-def _checked_stats(stats: Any, is_complex: bool) -> tuple[str, ...]:
-    if isinstance(stats, (set, frozenset)) or not isinstance(stats, Iterable):
-        raise TypeError(f"stats must be a name or a sequence of names, got {stats!r}")
-    names = (stats,) if isinstance(stats, str) else tuple(stats)
-    for name in names:
-        choice("each entry of stats", name, STATISTICS)
-        if is_complex and name in _OF_REAL_DATA:
-            accepted = [each for each in STATISTICS if each not in _OF_REAL_DATA]
-            choice("for complex data, each entry of stats", name, accepted)
-    if not names or len(set(names)) < len(names):
+def _cascade(
+    wavelet: Wavelet,
+    mode: Mode,
+    level: Any,
+    shape: tuple[int, ...],
+    windows: Windows | None,
+    lengths: Lengths | None,
+    *,
+    warns: bool,
+) -> Cascade:
+    """The cascade of the shortest row. On the way, every length is checked."""
+    if lengths is None or windows is not None:
+        cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=warns)
+        if lengths is not None and windows is not None:
+            lengths.check(windows.length, "the window")
+        return cascade
+
+    first_level = 1 if level is None else level
+    cascade = cascade_of(wavelet, mode, (-1,), shape, first_level, warn_if_deep=False)
+    least = shortest_row(cascade.modes[0], cascade.filter_lengths[0], cascade.levels)
+    lengths.check(least, "which this mode and level need" if least > 1 else "")
+    shortest = lengths.shortest()
+    if shortest is None and level is None:
         raise ValueError(
-            f"stats must name one or more of {', '.join(STATISTICS)}, each once; got {names}"
+            "level must be given with lengths that are empty, traced or not on the CPU: its "
+            "default follows the shortest signal"
         )
-    return names
+    shape = shape if shortest is None else (*shape[:-1], shortest)
+    return cascade_of(wavelet, cascade.modes, (-1,), shape, level, spared=0, warn_if_deep=warns)
 
 
-def _checked_windows(window: Any, hop: Any, length: int) -> Windows | None:
-    if window is None:
-        if hop is not None:
-            raise ValueError(f"hop must be None if window is, got {hop!r}")
-        return None
-    window = size("window", window)
-    if not 1 <= window <= length:
-        raise ValueError(
-            f"window must be between 1 and the length of the data, {length}, got {window}"
-        )
-    hop = window if hop is None else size("hop", hop)
-    if hop < 1:
-        raise ValueError(f"hop must be at least 1, got {hop}")
-    if type(hop) is int and hop > _SAFE_HOP:
-        if hop > _MAX_HOP:
-            raise ValueError(
-                f"hop must be a number of samples below 2^63, got {hop}: a hop of {length}, the "
-                "length of the data, already gives the first window alone"
-            )
-        # torch multiplies the hop by a stride, which must not overflow.
-        hop = min(hop, length)
-    return Windows(window, hop)
-
-
-def _check_room(signal: Tensor, shape: Sequence[int], levels: int, stat_count: int) -> None:
-    """Refuses a table of packets that cannot fit in memory.
-
-    Their number doubles with each level.
-    """
-    if all(type(each) is int for each in shape):
-        values = max(math.prod(shape[:-1]), 1) * stat_count << levels
-        byte_count = values * accumulation_dtype(signal.dtype).itemsize
-        if not memory.fits(byte_count, on_cpu=signal.is_cpu):
-            request = f"level {levels} asks for 2^{levels} bands"
-            raise memory.too_large(request, byte_count, on_cpu=signal.is_cpu)
-
-
-def _check_room_for_margins(signal: Tensor, shape: Sequence[int], cascade: Cascade) -> None:
-    """Refuses margins that cannot fit in memory.
-
-    In modes that do not repeat the signal, they double with each level.
-    """
-    if type(shape[-1]) is int:
-        margins = sum(margins_of(shape[-1], cascade))
-        byte_count = margins * (cascade.levels + 1) * accumulation_dtype(signal.dtype).itemsize
-        if not memory.fits(byte_count, on_cpu=signal.is_cpu):
-            request = f"level {cascade.levels} extends the signal by {margins} samples in this mode"
-            raise memory.too_large(request, byte_count, on_cpu=signal.is_cpu)
-
-
-def _shared_by_windows(bank: FilterBank) -> FilterBank:
-    """Gives the filters an axis for the windows, so that their other axes still meet the data's."""
-    return FilterBank(
-        *[
-            taps.unsqueeze(-2) if isinstance(taps, Tensor) and taps.ndim > 1 else taps
-            for taps in bank
-        ]
-    )
+def _tap_tensors(wavelet: Wavelet, signal: Tensor, windows: Windows | None) -> list[Tensor]:
+    if not isinstance(wavelet, FilterBank):
+        return []
+    taps = tap_tensor(wavelet, signal, (signal.ndim - 1,), analysis=True)
+    return [taps if windows is None else taps.unsqueeze(-3)]

@@ -1,150 +1,150 @@
-"""The jobs behind ``features``."""
+"""The jobs behind ``features``: the table, and its gradient. recipe.py describes their inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from ..._arguments.gains import fixed_leak
-from ..._arguments.modes import ANTISYMMETRIC, PERIODIC, PERIODIZATION, REFLECT, SYMMETRIC
-from ..._arguments.wavelets import Wavelet
-from ..._cascade import stationary
-from ..._cascade.cascade import Cascade
-from ..._cascade.decimated import decompose
 from ..._ops.dispatch import run
 from ..._ops.job import Chunk, Job, split_batch
+from ..._ops.library import register
+from ..._ops.operation import Application
 from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.plans import Backend, Compute, Tensors
-from ..._runtime.torch_private import is_plain
-from ..decimated.padding import pad
-from ..packets.stacked import wpdec
-from .native import fused_features, tabulate
+from ..._runtime.torch_private import func_is_active, is_plain
+from . import native
+from .bands import stacks_of
+from .recipe import Recipe, shortest_row
 from .reference import table_of
-
-# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
-_ROUNDING: Final = 2
-# A filter that leaks more than this does so by design, and its details are no rounding errors.
-_MAX_LEAK: Final = 1e-10
+from .schema import RECIPE, read_recipe, write_recipe
 
 
-class Windows(NamedTuple):
-    length: int
-    hop: int
-
-    def shape_of(self, signal: Tensor) -> tuple[int, ...]:
-        return (*signal.shape[:-1], (signal.shape[-1] - self.length) // self.hop + 1, self.length)
-
-
-@dataclass(eq=False)
-class Table(Job):
-    """Takes bands to the table of their statistics, as ``reference.table_of`` does."""
-
-    names: tuple[str, ...]
-    band_count: int
-    is_stacked: bool  # whether the bands are one tensor, and lie along its last axis but one
-    rounding: float
-    choice: str
-
-    def compose(self, bands: Tensors, extras: Tensors, /) -> list[Tensor]:
-        stacks = bands if self.is_stacked else [band.unsqueeze(-2) for band in bands]
-        return [table_of(stacks, self.names, self.rounding)]
-
-    def native(self, backend: Backend, bands: Tensors, extras: Tensors, /) -> Compute | None:
-        return tabulate(backend, bands, self.names, self.is_stacked, self.rounding)
-
-
+@register
 @dataclass(eq=False)
 class Features(Job):
-    """Takes a signal, whose last axis is the transformed one, to the statistics of its bands."""
+    """Takes a signal to the statistics of the bands of its rows.
 
-    wavelet: Wavelet
-    cascade: Cascade  # of the rows: the windows, or else the signal
-    transform: str
-    names: tuple[str, ...]
-    windows: Windows | None
+    A row whose length is impossible is *void*: its statistics are NaN, and its gradient is 0.
+    """
+
+    schema = f"features(Tensor signal, {RECIPE}, str backend) -> Tensor"
+
+    recipe: Recipe
     choice: str
 
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
-        rows = self._rows(widened(data[0]))
-        modes, levels = self.cascade.modes, self.cascade.levels
-        if levels == 0:
-            bands = [rows]
-        elif self.transform == "packet":
-            bands = [wpdec(rows, self.wavelet, modes, levels, -1)]
-        elif self.transform == "modwt":
-            bands = self._modwt(rows)
-        else:
-            bands, _ = decompose(rows, self.wavelet, modes, levels, (-1,), warn_if_deep=False)
-        is_stacked = levels > 0 and self.transform == "packet"
-        job = Table(self.names, len(bands), is_stacked, self._rounding(rows), self.choice)
-        # Bands that autograd follows exist anyway, so nothing is saved by computing them twice.
-        return run(job, bands) if is_plain(*bands) else job.compose(bands, ())
+        recipe, rows = self.recipe, self._rows(widened(data[0]))
+        rounding = recipe.rounding(rows.dtype)
+        if not recipe.has_lengths:
+            stacks = stacks_of(rows, None, extras, recipe, self.choice)
+            return [table_of(stacks, recipe.names, rounding)]
+
+        lengths, *taps = extras
+        shortest = shortest_row(recipe.mode, recipe.filter_length, recipe.levels)
+        is_void = (lengths < shortest) | (lengths > rows.shape[-1])
+        rows, lengths = rows.where(~is_void[..., None], 0), lengths.masked_fill(is_void, shortest)
+        table = table_of(
+            stacks_of(rows, lengths, taps, recipe, self.choice), recipe.names, rounding
+        )
+        return [table.masked_fill(is_void[..., None, None], torch.nan)]
 
     def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
-        if self.transform != "dwt":
-            return None
-        rows = self._rows(data[0])
-        fused = fused_features(backend, rows, self.cascade, self.names, self._rounding(rows))
-        if fused is None or self.windows is None:
-            return fused
-        return lambda data, _: fused([self._rows(data[0])], ())
+        return native.table(backend, self.recipe, data, extras)
+
+    def gradients(
+        self, gradients: Tensors, data: Tensors, extras: Tensors, wanted: Sequence[int], /
+    ) -> Sequence[Tensor]:
+        # The kernel gives the signal's first derivative alone, and torch.func cannot look into it.
+        is_first = not (torch.is_grad_enabled() or (func_is_active and func_is_active()))
+        if not is_first or list(wanted) != [0] or self.choice == "reference":
+            return super().gradients(gradients, data, extras, wanted)
+        return run(FeaturesGradient(self.recipe, self.choice), data, [*gradients, *extras])
 
     def chunks(self, data: Tensors, extras: Tensors, coefficients: int, /) -> list[Chunk]:
-        rows = self._rows(data[0])
+        recipe, rows = self.recipe, self._rows(data[0])
         per_row = rows.shape[-1]
-        if self.transform == "modwt":
-            per_row = (per_row + sum(margins_of(per_row, self.cascade))) * self._band_count()
-        elif self.transform == "packet":
-            per_row += self._band_count() * (self.cascade.filter_lengths[0] - 1)
+        if recipe.transform == "modwt":
+            per_row = (per_row + sum(recipe.margins(per_row))) * recipe.band_count()
+        elif recipe.transform == "packet":
+            per_row += recipe.band_count() * (recipe.filter_length - 1)
 
         chunks = []
         for *batch, _ in split_batch(rows, range(rows.ndim - 1), coefficients // per_row):
             source = list(batch)
-            if self.windows is not None:
-                length, hop = self.windows
+            if recipe.windows is not None:
+                length, hop = recipe.windows
                 source[-1] = slice(batch[-1].start * hop, (batch[-1].stop - 1) * hop + length)
-            chunks.append(Chunk([tuple(source)], [tuple(batch)]))
+            of_extras = [
+                tuple([cut if extra.shape[i] > 1 else slice(None) for i, cut in enumerate(batch)])
+                for extra in extras
+            ]
+            chunks.append(Chunk([tuple(source), *of_extras], [tuple(batch)]))
         return chunks
 
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, *flat_recipe, choice = arguments
+        recipe, extras = read_recipe(signal, *flat_recipe)
+        return cls(recipe, choice), [signal], extras
+
+    def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:
+        return data[0], *write_recipe(self.recipe, extras), self.choice
+
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
-        shape = (*self._rows(data[0]).shape[:-1], self._band_count(), len(self.names))
+        shape = self.recipe.table_shape(data[0].shape)
         return [data[0].new_empty(shape, dtype=accumulation_dtype(data[0].dtype))]
 
-    def _modwt(self, rows: Tensor) -> list[Tensor]:
-        """The bands of the MODWT. It wraps around, so any other mode is padded first."""
-        length = rows.shape[-1]
-        before, after = margins_of(length, self.cascade)
-        if self.cascade.modes[0] not in (PERIODIC, PERIODIZATION):
-            widths = [*[(0, 0)] * (rows.ndim - 1), (before, after)]
-            rows = pad(rows, widths, self.cascade.modes[0])
-        bands = stationary.decompose(rows, self.wavelet, self.cascade.levels, (-1,), norm=True)
-        return [band.narrow(-1, before, length) for band in bands]
-
-    def _rounding(self, signal: Tensor) -> float:
-        """The most that the details of a constant have, as a share of the approximation's norm."""
-        leak = fixed_leak(self.wavelet) if self.cascade.taps[0] else 0.0
-        return _ROUNDING * (
-            torch.finfo(accumulation_dtype(signal.dtype)).eps + min(leak, _MAX_LEAK)
-        )
+    def batched(self, size: int) -> Self:
+        return self
 
     def _rows(self, signal: Tensor) -> Tensor:
-        return signal if self.windows is None else signal.unfold(-1, *self.windows)
-
-    def _band_count(self) -> int:
-        return 1 << self.cascade.levels if self.transform == "packet" else self.cascade.levels + 1
+        return signal if self.recipe.windows is None else signal.unfold(-1, *self.recipe.windows)
 
 
-def margins_of(length: int, cascade: Cascade) -> tuple[int, int]:
-    """How many samples of the extension the MODWT needs before and after a row of ``length``."""
-    mode, half = cascade.modes[0], cascade.filter_lengths[0] // 2
-    if mode in (PERIODIC, PERIODIZATION):
-        return 0, 0
-    steps = (1 << cascade.levels) - 1
-    before, after = steps * (half - 1), steps * half
-    # A mirrored signal repeats, so one period serves however far the filters reach.
-    if mode in (SYMMETRIC, ANTISYMMETRIC, REFLECT) and not torch.compiler.is_exporting():
-        mirrored = max(length - 2, 0) if mode == REFLECT else length
-        if before + after > mirrored:
-            return 0, mirrored
-    return before, after
+@register
+@dataclass(eq=False)
+class FeaturesGradient(Job):
+    """Takes a signal to its gradient. That of the table comes before the other extras."""
+
+    schema = f"features_gradient(Tensor signal, Tensor gradient, {RECIPE}, str backend) -> Tensor"
+
+    recipe: Recipe
+    choice: str
+
+    def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        job = Features(self.recipe, self.choice)
+        pull_back = torch.func.vjp(lambda signal: job.compose([signal], extras[1:]), data[0])[1]
+        return [pull_back([extras[0]])[0].contiguous()]
+
+    def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        """Plain tensors take the backward pass that every job has, which goes in chunks."""
+        if not is_plain(*data, *extras):
+            return self.compose(data, extras)
+        # An operator's kernel runs below autograd. Leaving inference mode brings autograd back.
+        with torch.inference_mode(False), torch.no_grad():
+            job, signal = Features(self.recipe, self.choice), data[0].detach().requires_grad_()
+            (gradient,) = Job.gradients(job, extras[:1], [signal], extras[1:], [0])
+        return [gradient.contiguous()]
+
+    def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
+        return native.gradient(backend, self.recipe, data, extras)
+
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, gradient, *flat_recipe, choice = arguments
+        recipe, extras = read_recipe(signal, *flat_recipe)
+        wanted = recipe.table_shape(signal.shape), accumulation_dtype(signal.dtype), signal.device
+        if (found := (tuple(gradient.shape), gradient.dtype, gradient.device)) != wanted:
+            raise ValueError(f"gradient must be like the table, {wanted}, got {found}")
+        return cls(recipe, choice), [signal], [gradient, *extras]
+
+    def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:
+        return data[0], extras[0], *write_recipe(self.recipe, extras[1:]), self.choice
+
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        return [data[0].new_empty(data[0].shape)]
+
+    def batched(self, size: int) -> Self:
+        return self

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..._runtime.dtypes import squared_magnitude
+from .bands import Stack
 
 # These statistics do not change if a band is multiplied by a number.
 _SCALE_FREE: Final = ("skew", "kurtosis", "entropy", "zero_crossings")
@@ -24,18 +25,26 @@ _RANGES: Final = {
 _GRADIENT_HEADROOM: Final = 2.0**36
 
 
-def table_of(stacks: Sequence[Tensor], names: Sequence[str], rounding: float) -> Tensor:
-    """Takes stacks of bands, ``(..., count, length)``, to the table ``(..., bands, names)``.
+def table_of(stacks: Sequence[Stack], names: Sequence[str], rounding: float) -> Tensor:
+    """Takes stacks of bands to the table ``(..., bands, names)``.
 
     The first band is the approximation. If the norm of every other is below ``rounding`` times its
     norm, the details are rounding errors. Scale-free statistics would describe those errors, and
     give a dead channel the highest entropy of all, so they are set to 0.
-    """
-    parts = [_statistics(bands, names) for bands in stacks]
-    found = {key: torch.cat([part[key] for part in parts], -1) for key in parts[0]}
-    if "unit" not in found:
-        return torch.stack([found[name] for name in names], -1)
 
+    A band of which no coefficient counts has NaN.
+    """
+    parts = [_statistics(*stack, names) for stack in stacks]
+    found = {key: torch.cat([part[key] for part in parts], -1) for key in parts[0]}
+    columns = _compared(found, names, rounding) if "unit" in found else [found[n] for n in names]
+    table = torch.stack(columns, -1)
+    return (
+        table.masked_fill(found["count"][..., None] == 0, torch.nan) if "count" in found else table
+    )
+
+
+def _compared(found: dict[str, Tensor], names: Sequence[str], rounding: float) -> list[Tensor]:
+    """The columns, in the data's own unit, and with what depends on all bands of a row."""
     units = found["unit"]
     norms = found["total"].detach().sqrt() * units
     limit = rounding * norms[..., :1]
@@ -53,21 +62,33 @@ def table_of(stacks: Sequence[Tensor], names: Sequence[str], rounding: float) ->
         else:
             column = found[name] * units if name in ("std", "rms") else found[name]
         columns.append(column)
-    return torch.stack(columns, -1)
+    return columns
 
 
-def _statistics(bands: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
+def _statistics(bands: Tensor, counted: Tensor | None, names: Sequence[str]) -> dict[str, Tensor]:
     """What each band tells by itself. ``std``, ``rms`` and the energy ``total`` are in its unit."""
     found: dict[str, Tensor] = {}
 
     def wants(*group: str) -> bool:
         return any(name in names for name in group)
 
+    def kept(values: Tensor) -> Tensor:
+        return values if counted is None else values.where(counted, 0)
+
+    def mean(values: Tensor) -> Tensor:
+        return values.mean(-1) if counted is None else values.sum(-1) / count
+
+    count: Tensor | int = bands.shape[-1]
+    if counted is not None:
+        counted = counted.expand(bands.shape)
+        found["count"] = counted.sum(-1)
+        bands, count = kept(bands), found["count"].clamp(min=1)
+
     if wants("mean"):
-        found["mean"] = bands.mean(-1)
+        found["mean"] = mean(bands)
     if wants("mean_abs", "max_abs"):
         magnitudes = bands.abs()
-        found["mean_abs"], found["max_abs"] = magnitudes.mean(-1), magnitudes.amax(-1)
+        found["mean_abs"], found["max_abs"] = mean(magnitudes), magnitudes.amax(-1)
     needs_unit = wants("relative_energy", "std", "rms", *_SCALE_FREE)
     if needs_unit or wants("energy"):
         energy = found["energy"] = squared_magnitude(bands).sum(-1)
@@ -75,9 +96,8 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
         return found
 
     if wants("zero_crossings"):
-        is_negative = bands < 0
-        count = (is_negative[..., 1:] ^ is_negative[..., :-1]).sum(-1)
-        found["zero_crossings"] = energy.where(energy.isnan(), count.to(energy.dtype))
+        crossings = _crossings(bands < 0, counted)
+        found["zero_crossings"] = energy.where(energy.isnan(), crossings.to(energy.dtype))
 
     least, most, step = _RANGES[energy.dtype]
     unit = torch.ones_like(energy).masked_fill(energy < least, 1 / step)
@@ -86,7 +106,7 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
     squares = squared_magnitude(bands)
     total = found["total"] = squares.sum(-1)
     if wants("rms"):
-        found["rms"] = _root(total / bands.shape[-1])
+        found["rms"] = _root(total / count)
     if wants("entropy"):
         shares = _shares(squares, total)
         logarithms = shares.clamp(min=torch.finfo(shares.dtype).tiny).log()
@@ -94,21 +114,34 @@ def _statistics(bands: Tensor, names: Sequence[str]) -> dict[str, Tensor]:
 
     if wants("std", "skew", "kurtosis"):
         # The first subtraction takes off an offset without rounding, so a constant band becomes 0.
-        shifted = bands - bands[..., :1].detach()
-        centred = shifted - shifted.mean(-1, keepdim=True)
-        variance = squared_magnitude(centred).mean(-1)
+        first = (
+            bands[..., :1] if counted is None else bands.gather(-1, counted.int().argmax(-1, True))
+        )
+        shifted = kept(bands - first.detach())
+        centred = kept(shifted - mean(shifted).unsqueeze(-1))
+        variance = mean(squared_magnitude(centred))
         found["std"] = _root(variance)
         if wants("skew", "kurtosis"):
             # The divisor counts as a constant. It keeps powers and their derivatives in range.
             scores = centred * _divisor(variance.detach()).rsqrt()
             squares = scores * scores
-            second = squares.mean(-1)
+            second = mean(squares)
             is_flat = second == 0
             second = second.masked_fill(is_flat, 1)
-            found["skew"] = (squares * scores).mean(-1) / second**1.5
-            kurtosis = (squares * squares).mean(-1) / (second * second) - 3
+            found["skew"] = mean(squares * scores) / second**1.5
+            kurtosis = mean(squares * squares) / (second * second) - 3
             found["kurtosis"] = kurtosis.masked_fill(is_flat, 0)
     return found
+
+
+def _crossings(is_negative: Tensor, counted: Tensor | None) -> Tensor:
+    """How often the sign changes. The values on the two sides of a gap count as neighbours."""
+    if counted is None:
+        return (is_negative[..., 1:] ^ is_negative[..., :-1]).sum(-1)
+    # Codes rise with the position, so their running maximum carries a sign across a gap.
+    positions = torch.arange(counted.shape[-1], device=counted.device)
+    codes = torch.where(counted, 2 * positions + is_negative, -1).cummax(-1).values
+    return ((codes[..., :-1] >= 0) & (codes.diff() % 2 == 1)).sum(-1)
 
 
 def _unless_faint(values: Tensor, norms: Tensor) -> Tensor:
