@@ -226,7 +226,7 @@ def _step(transform: Transform, signal: Tensor, *others: Tensor) -> Call:
 
 def _our_cells(case: Case) -> tuple[Tensor, list[str]]:
     signal = case.signal("cuda")
-    learnt = [torch.tensor(case.scales, device="cuda", requires_grad=True)] * case.learns
+    learnt = [torch.tensor(case.scales, device="cuda", requires_grad=True)] if case.learns else []
     transform = _ours(case, signal, *learnt)
     result_bytes = transform(signal).nbytes
     limit = copy_microseconds(signal.nbytes + result_bytes)
