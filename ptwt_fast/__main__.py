@@ -97,8 +97,11 @@ def _demonstrate(name: str, samples: Any, wavelet: str, level: int, device: torc
     # Half the energy of a perfect reconstruction has the data as its gradient.
     loss = restored.square().sum() / 2
 
+    # torch's own thread for the GPU can abort a process that exits right after a backward pass:
+    # https://github.com/pytorch/pytorch/issues/38228
     def gradient() -> Tensor:
-        return torch.autograd.grad(loss, data, retain_graph=True)[0]
+        with torch.autograd.set_multithreading_enabled(False):
+            return torch.autograd.grad(loss, data, retain_graph=True)[0]
 
     expected = _flat(pywt.wavedecn(samples, wavelet, level=level))
     steps: list[tuple[str, str, float, Callable[[], object]]] = [
