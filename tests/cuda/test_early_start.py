@@ -15,7 +15,7 @@ from .machines import check_kernels, connect, kernel_sources, limit_nvrtc
 def test_every_kernel_waits_first():
     text = re.sub(r"//.*", "", "".join(kernel_sources().values()))
     first_statements = re.findall(r"^PTWT_KERNEL\([^{]*\{\s*(.*)", text, re.MULTILINE)
-    assert set(first_statements) == {"wait_for_earlier_kernels();"}
+    assert set(first_statements) == {"wait_for_earlier_kernels();", "const Turn turn(a.overlap);"}
     # Loads through the read-only path could overtake the wait.
     assert not re.search(r"__ldg|__restrict|\.nc\b", text)
 

@@ -29,6 +29,7 @@
 
 #include "continuous/filters.h"
 #include "cuda/device/arguments.h"
+#include "cuda/device/overlap.h"
 
 namespace ptwt::bank {
 
@@ -91,6 +92,7 @@ struct Arguments {
   int filter_count, filters_per_bundle;
   int kept;
   int pieces, piece_taps;  // a filter that fits its window is one piece
+  Overlap overlap;         // the groups of short windows do not depend on each other
 
   // The rest is for long windows.
   int long_size, long_kept;

@@ -3,13 +3,14 @@
 
 #include "continuous/cuda/access.cuh"
 #include "continuous/cuda/marks.cuh"
+#include "cuda/device/overlap.cuh"
 
 namespace ptwt::bank {
 
 template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 down(PTWT_PARAMETER(Arguments) a) {
-  wait_for_earlier_kernels();
+  const Turn turn(a.overlap);
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
   const Bundle bundle(a);

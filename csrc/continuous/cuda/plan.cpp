@@ -1,6 +1,9 @@
 // Plans the launches of a bank of filters. arguments.h describes the family.
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <stdexcept>
 
 #include "continuous/cuda/arguments.h"
@@ -11,14 +14,18 @@
 namespace ptwt::bank {
 namespace {
 
-// The long windows of one launch's coefficients take about this much, and so stay in the L2 cache.
-constexpr int64 kLongScratchBytes = 32 << 20;
-// With fewer filters than this in a launch, the signal's own FFTs would take much of the time.
-constexpr int64 kFewestLongFilters = 4;
+// The scratch of long windows may take this much memory, or a twelfth of the coefficients' if that
+// is more, up to the second figure.
+constexpr int64 kLongScratchBytes = 32 << 20, kMostLongScratchBytes = 256 << 20;
 // Partial signals may take this much memory, or a sixteenth of the coefficients' if that is more.
 constexpr int64 kPartialBytes = 8 << 20;
 // Besides one FFT for each filter, a block's work is worth about this many.
 constexpr int kOverheadInFfts = 2;
+// So is the time in which a launch fills the GPU and leaves it again.
+constexpr int kLaunchInFfts = 2;
+
+// More bundles than this would only repeat work, on any GPU.
+constexpr int64 kMostBundles = 4096;
 
 // The scratch tensors, in the order of their slots.
 enum Scratch { kPartials, kSignalScratch, kCoefficientScratch, kPeaks, kScratchCount };
@@ -44,6 +51,12 @@ struct Part : Arguments {
   int64 first_partial;
 };
 
+// The filters of each bundle of a launch, and the time that the launch then takes.
+struct Bundling {
+  int filters;
+  double time;
+};
+
 class Planner {
  public:
   Planner(const BankProblem& problem, const DeviceLimits& limits)
@@ -58,26 +71,37 @@ class Planner {
         plan_{.given_slots = problem.slots(), .scratch_sizes = Sizes(kScratchCount)} {}
 
   Plan plan() && {
+    std::vector<Group> shorts, longs;
+    for (const Group& group : problem_.groups) (is_long(group) ? longs : shorts).push_back(group);
+    // The smallest windows come last, because their many blocks even out the end.
+    std::reverse(shorts.begin(), shorts.end());
+    const std::vector<int> bundles = short_bundles(shorts);
+
     // Going up, each bundle of a short group has a partial signal, and so has each long group.
-    for (const Group& group : problem_.groups) {
-      partials_ += is_long(group) ? 1 : ceil_div(group.filters, short_bundle(group));
+    if (!problem_.is_down) {
+      partials_ = longs.size();
+      for (std::size_t i = 0; i < shorts.size(); ++i) {
+        partials_ += ceil_div(shorts[i].filters, bundles[i]);
+      }
     }
-    if (problem_.is_down) partials_ = 0;
 
     int64 partial = 0;
-    for (const Group& group : problem_.groups) {
+    for (std::size_t i = 0; i < shorts.size(); ++i) {
+      const Group& group = shorts[i];
       Part part = part_of(group, group.kept);
       part.first_partial = partial;
-      if (is_long(group)) {
-        add_long(group, part);
-        add_repair(group, partial++);
-      } else {
-        part.filters_per_bundle = short_bundle(group);
-        const std::string name = problem_.is_down ? "down" : "up";
-        add_windows(name, instantiate("bank::" + name, access_, group.size), group.size,
-                    part.windows, part);
-        partial += ceil_div(group.filters, part.filters_per_bundle);
-      }
+      part.filters_per_bundle = bundles[i];
+      part.overlap = {.with_previous = i > 0, .with_next = i + 1 < shorts.size()};
+      const std::string name = problem_.is_down ? "down" : "up";
+      add_windows(name, instantiate("bank::" + name, access_, group.size), group.size, part.windows,
+                  part);
+      partial += ceil_div(group.filters, bundles[i]);
+    }
+    for (const Group& group : longs) {
+      Part part = part_of(group, group.kept);
+      part.first_partial = partial;
+      add_long(group, part);
+      add_repair(group, partial++);
     }
     if (partials_ > 1) add_sum();
 
@@ -112,38 +136,82 @@ class Planner {
     return part;
   }
 
-  // The filters of a bundle. Few bundles repeat less work, and many fill the GPU more evenly.
-  int best_bundle(int64 windows, int size, int filters, int64 most_bundles) const {
-    const int64 blocks = ceil_div(windows, windows_per_block(size));
-    const int64 resident = limits_.multiprocessors * blocks_per_multiprocessor(size, real_bytes_);
-    const auto time = [&](int bundle) {
-      return ceil_div(blocks * ceil_div(filters, bundle), resident) * (bundle + kOverheadInFfts);
-    };
-    int best = filters;
-    for (int bundles = 2; bundles <= lesser<int64>(filters, lesser(most_bundles, resident));
-         ++bundles) {
-      if (time(ceil_div(filters, bundles)) < time(best)) best = ceil_div(filters, bundles);
+  // How often the blocks of so many windows fill the GPU. Times count the FFTs of one such wave.
+  double waves_of(int64 windows, int size) const {
+    return static_cast<double>(ceil_div(windows, windows_per_block(size))) /
+           (limits_.multiprocessors * blocks_per_multiprocessor(size, real_bytes_));
+  }
+
+  // Few bundles repeat less work, and many fill the GPU more evenly. `later` is the time of the
+  // launches that fill what this one leaves idle. If it `follows` another, its blocks do not start
+  // in step, and it ends about half a block's time after the GPU has ceased to be full.
+  static Bundling best_bundling(double waves, int filters, int64 most_bundles, double later = 0,
+                                bool follows = false) {
+    Bundling best = {filters, std::numeric_limits<double>::infinity()};
+    for (int count = 1; count <= lesser<int64>(filters, lesser(most_bundles, kMostBundles));
+         ++count) {
+      const int bundle = ceil_div(filters, count);
+      const double all = waves * ceil_div(filters, bundle), block = bundle + kOverheadInFfts;
+      const double alone = follows ? greater(all + 0.5, 1.0) : std::ceil(all);
+      const double time = greater(alone * block, all * block + later);
+      if (time < best.time) best = {bundle, time};
     }
     return best;
   }
 
-  int short_bundle(const Group& group) const {
+  // The filters of a bundle, for each of the groups whose launches overlap.
+  std::vector<int> short_bundles(const std::vector<Group>& groups) const {
     const int64 affordable = kPartialBytes / problem_.groups.size() / (signal_reals_ * real_bytes_);
-    const int64 most =
-        problem_.is_down ? group.filters : greater<int64>(affordable, group.filters / 8);
-    const int64 windows = problem_.rows() * problem_.windows_per_row(group.kept);
-    return best_bundle(windows, group.size, group.filters, most);
+    std::vector<int> bundles(groups.size());
+    double later = 0;
+    for (std::size_t i = groups.size(); i-- > 0;) {
+      const Group& group = groups[i];
+      const int64 most = problem_.is_down
+                             ? group.filters
+                             : greater<int64>(affordable, greater(group.filters / 8, 1));
+      const double waves =
+          waves_of(problem_.rows() * problem_.windows_per_row(group.kept), group.size);
+      bundles[i] = best_bundling(waves, group.filters, most, later, i > 0).filters;
+      later += waves * (group.filters + kOverheadInFfts * ceil_div(group.filters, bundles[i]));
+    }
+    return bundles;
+  }
+
+  // Of the inner kernel. Going up, one block has to add all filters of a window.
+  Bundling long_bundling(const Group& group, int64 windows, int filters) const {
+    const int size = inner_size(group.size, real_bytes_);
+    return best_bundling(waves_of(windows * (group.size / size), size), filters,
+                         problem_.is_down ? filters : 1);
+  }
+
+  // How many windows and filters of a long group are in the scratch at a time.
+  std::pair<int64, int64> long_parts(const Group& group, int64 all_windows) const {
+    const Operand& coefficients = problem_.is_down ? problem_.output : problem_.input;
+    const int64 share =
+        problem_.scales * problem_.rows() * coefficients.count * coefficients.element_bytes() / 12;
+    const int64 bytes = std::clamp(share, kLongScratchBytes, kMostLongScratchBytes);
+    // The signal takes as much of the room as a filter.
+    const int64 room = greater<int64>(bytes / (2 * real_bytes_) / group.size, 2);
+    const auto evenly = [](int64 count, int64 most) {
+      return ceil_div(count, ceil_div(count, most));
+    };
+
+    std::pair<int64, int64> best;
+    double best_time = std::numeric_limits<double>::infinity();
+    for (int64 most = 1; most <= lesser<int64>(group.filters, room - 1); ++most) {
+      const int64 filters = evenly(group.filters, most);
+      const int64 windows = evenly(all_windows, room / (filters + 1));
+      const double part = long_bundling(group, windows, filters).time + 2 * kLaunchInFfts;
+      const double time = ceil_div(all_windows, windows) *
+                          (ceil_div(group.filters, filters) * part + kLaunchInFfts);
+      if (time < best_time) best = {windows, filters}, best_time = time;
+    }
+    return best;
   }
 
   // Goes through the windows and the filters in parts that fit the scratch.
   void add_long(const Group& group, const Part& whole) {
-    const int64 room = greater<int64>(kLongScratchBytes / (2 * real_bytes_) / group.size, 1);
-    const auto evenly = [](int64 count, int64 most) {
-      return ceil_div(count, ceil_div(count, greater<int64>(most, 1)));
-    };
-    const int64 filters =
-        evenly(group.filters, greater(room / whole.windows, lesser(kFewestLongFilters, room)));
-    const int64 windows = evenly(whole.windows, room / filters);
+    const auto [windows, filters] = long_parts(group, whole.windows);
     need(kSignalScratch, 2 * windows * group.size);
     need(kCoefficientScratch, 2 * filters * windows * group.size);
 
@@ -161,8 +229,7 @@ class Planner {
         part.is_first = first == 0;
         part.is_last = first + filters >= group.filters;
         const int64 short_windows = part.windows * (group.size / size);
-        part.filters_per_bundle = best_bundle(short_windows, size, part.filter_count,
-                                              problem_.is_down ? part.filter_count : 1);
+        part.filters_per_bundle = long_bundling(group, part.windows, part.filter_count).filters;
         if (!problem_.is_down) add_passes("split", part);
         add_windows("long", inner, size, short_windows, part);
         if (problem_.is_down) add_passes("join", part);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "continuous/cuda/rounds.cuh"
+#include "cuda/device/overlap.cuh"
 
 namespace ptwt::bank {
 
@@ -33,7 +34,7 @@ PTWT_INLINE bool widest_filter_settles(Points<Real>& sums, const Arguments& a, c
 template <class Access, int kSize, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 up(PTWT_PARAMETER(Arguments) a) {
-  wait_for_earlier_kernels();
+  const Turn turn(a.overlap);
   using Own = Team<Real, kSize>;
   using Aside = Marks<Real, kSize>;
   const Fft<Real, kSize> fft;

@@ -25,6 +25,14 @@ PTWT_INLINE void wait_for_earlier_kernels() {
 #endif
 }
 
+// Once all blocks have called this or ended, the next kernel in the stream may start. overlap.cuh
+// has the only use.
+PTWT_INLINE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 PTWT_INLINE int thread_index() { return threadIdx.x; }
 PTWT_INLINE int thread_count() { return blockDim.x; }
 

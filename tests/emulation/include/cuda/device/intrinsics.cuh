@@ -34,6 +34,7 @@ void run(void (*kernel)(const Parameters&...), void** addresses) {
 namespace ptwt {
 
 inline void wait_for_earlier_kernels() {}
+inline void let_next_kernel_start() {}
 
 inline int thread_index() { return emulation::current->thread; }
 inline int thread_count() { return emulation::current->threads; }
