@@ -1,6 +1,7 @@
 """A cascade as a composition of *axis levels*: cascades of one level along one axis.
 
-An axis level is linear in its taps, so this is the way by which taps get their gradients.
+An axis level is linear in its taps. So this is how taps get their derivatives wherever the kernels
+of ``gradients.py`` do not serve: in forward mode, under torch.func and at higher orders.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,17 +13,53 @@ from .._runtime.plans import Tensors
 from .cascade import Cascade, band_shapes
 
 Split = Callable[[Tensor, Cascade, Tensors], list[Tensor]]
-Merge = Callable[[Tensors, Sequence[int], Cascade, Tensors], Tensor]
+Merge = Callable[[Tensors, tuple[int, ...], Cascade, Tensors], Tensor]
+Correlate = Callable[[Tensor, Tensors, Cascade, Tensors], Tensor]
+# For each level and axis: the axis level, its tap tensor if any, and the bands that it splits.
+Inputs = list[list[tuple[Cascade, Tensors, Tensors]]]
 
 
 def down(split: Split, signal: Tensor, cascade: Cascade, tap_tensors: Tensors) -> list[Tensor]:
+    bands = inputs(split, signal, cascade, tap_tensors, True)[1]
+    return [band.to(signal.dtype) for band in bands]
+
+
+def inputs(
+    split: Split, signal: Tensor, cascade: Cascade, tap_tensors: Tensors, with_bands: bool
+) -> tuple[Inputs, list[Tensor]]:
+    """What each axis level of the down map reads, and the unrounded bands if they are wanted."""
+    found: Inputs = []
     bands = [widened(signal)]
     for done in range(cascade.levels):
         level = bands[:1]
+        found.append([])
         for axis_level, taps in _axis_levels(cascade, tap_tensors, done):
+            found[-1].append((axis_level, taps, level))
+            if not with_bands and (done + 1, len(found[-1])) == (cascade.levels, len(cascade.axes)):
+                return found, []
             level = [band for parent in level for band in split(parent, axis_level, taps)]
         bands = level + bands[1:]
-    return [band.to(signal.dtype) for band in bands]
+    return found, bands
+
+
+def back(
+    merge: Merge, correlate: Correlate, inputs: Inputs, bands: Tensors, with_signal: bool
+) -> tuple[list[Tensor], list[Tensor]]:
+    """The gradient of each tap tensor, and the unrounded up map of ``bands`` if it is wanted."""
+    per_level = 2 ** len(inputs[0])
+    terms: list[list[Tensor]] = [[] for _ in inputs[0]]
+    pending = [widened(band) for band in bands]
+    for finer, of_level in reversed(list(enumerate(inputs))):
+        level = pending[:per_level]
+        for i, (axis_level, taps, parents) in reversed(list(enumerate(of_level))):
+            families = [(parent, level[2 * b : 2 * b + 2]) for b, parent in enumerate(parents)]
+            if taps:
+                terms[i] += [correlate(parent, pair, axis_level, taps) for parent, pair in families]
+            if not (with_signal or finer or i):
+                families = []
+            level = [merge(pair, parent.shape, axis_level, taps) for parent, pair in families]
+        pending = level + pending[per_level:]
+    return [sum(each[1:], each[0]) for each in terms if each], pending
 
 
 def up(

@@ -2,7 +2,8 @@
 
 For one level along one axis, the inner product of ``bands`` with ``down(signal, taps)`` is linear
 in each of the three. Down, up and correlate are its derivatives by the bands, the signal and the
-taps. So the gradients of each are the other two, to any order.
+taps. So the gradients of each are the other two, to any order. The first derivatives of a whole
+cascade take a shorter way, that of ``gradients.py``.
 """
 
 from collections.abc import Sequence
@@ -20,9 +21,10 @@ from .._ops.operation import Application
 from .._runtime.cpu import CpuBackend
 from .._runtime.dtypes import accumulation_dtype
 from .._runtime.plans import Backend, Compute, Tensors
-from .._runtime.strides import result_format
+from .._runtime.strides import Sizes, result_format
 from . import axis_levels, reference
 from .cascade import Cascade, band_shapes
+from .gradients import DOWN, NEITHER, UP, TapGradients
 from .native import prepare_cascade, prepare_correlation, prepare_with_taps
 from .schema import (
     CASCADE,
@@ -39,6 +41,7 @@ class CascadeMap(Map):
     """The data is the signal or the flat list of bands, and the extras are the tap tensors."""
 
     is_down: ClassVar[bool]
+    has_joint_gradients = True
 
     cascade: Cascade
     signal_shape: tuple[int, ...]
@@ -72,6 +75,18 @@ class CascadeMap(Map):
     def extras_gradient(self, gradients: Tensors, data: Tensors, taps: Tensors, /) -> Application:
         signal, bands = (data, gradients) if self.is_down else (gradients, data)
         return self._correlate(taps[0].shape), signal, bands
+
+    def joint_gradients(
+        self, gradients: Tensors, data: Tensors, taps: Tensors, with_data: bool, /
+    ) -> tuple[Tensors, Tensors]:
+        wanted = NEITHER if not with_data else UP if self.is_down else DOWN
+        job = TapGradients(self.cascade, tuple([each.shape for each in taps]), wanted, self.choice)
+        operands = (*data, *gradients) if self.is_down else (*gradients, *data)
+        # If these gradients will be differentiated, composing them now saves doing the work twice.
+        results = (
+            job.compose(operands, taps) if torch.is_grad_enabled() else run(job, operands, taps)
+        )
+        return results[len(taps) :], results[: len(taps)]
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
         dtype, device, memory_format = data[0].dtype, data[0].device, result_format(data[0])
@@ -158,10 +173,8 @@ class DwtUp(CascadeMap):
         return [reference.up(bands, self.signal_shape, self.cascade, taps)]
 
     def compose(self, bands: Tensors, taps: Tensors, /) -> list[Tensor]:
-        def merge(
-            pair: Tensors, shape: Sequence[int], axis_level: Cascade, taps: Tensors
-        ) -> Tensor:
-            return run(type(self)(axis_level, tuple(shape), self.choice), pair, taps)[0]
+        def merge(pair: Tensors, shape: Sizes, axis_level: Cascade, taps: Tensors) -> Tensor:
+            return run(type(self)(axis_level, shape, self.choice), pair, taps)[0]
 
         return [axis_levels.up(merge, bands, self.signal_shape, self.cascade, taps)]
 
@@ -180,6 +193,7 @@ class DwtCorrelate(CascadeMap):
         "str backend) -> Tensor"
     )
     is_down = True  # its data is the signal
+    has_joint_gradients = False
 
     taps_shape: tuple[int, ...]
 

@@ -1,7 +1,7 @@
 """A *map* is an operation that is linear in its data, so that its gradient is another map."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import torch
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ class Map(Operation):
     So autograd keeps no data for it, and it has derivatives of any order in both modes.
     """
 
+    # Whether it defines ``joint_gradients``, which reverse mode then takes for extras that vary.
+    has_joint_gradients: ClassVar[bool] = False
+
     def data_shapes(self) -> Shapes:
         raise NotImplementedError
 
@@ -36,12 +39,19 @@ class Map(Operation):
     def is_bilinear(self) -> bool:
         """Whether the map is linear in its extras too.
 
-        If not, extras that are differentiated send the call to ``compose``.
+        If not, extras that are differentiated send the call to ``compose``, unless it has joint
+        gradients and only autograd's reverse mode differentiates them.
         """
         return False
 
     def extras_gradient(self, gradients: Tensors, data: Tensors, extras: Tensors, /) -> Application:
         """The transpose of a bilinear map as a function of its extras."""
+        raise NotImplementedError
+
+    def joint_gradients(
+        self, gradients: Tensors, data: Tensors, extras: Tensors, with_data: bool, /
+    ) -> tuple[Tensors, Tensors]:
+        """The gradients of the data, or none without ``with_data``, and those of all extras."""
         raise NotImplementedError
 
     def batch_axes(self) -> tuple[Sequence[int], Sequence[int]]:
@@ -70,7 +80,8 @@ class Map(Operation):
         )
 
     def has_gradients_for(self, extras: Tensors, /) -> bool:
-        return self.is_bilinear() or not any(each.requires_grad for each in extras)
+        is_covered = self.has_joint_gradients or self.is_bilinear()
+        return is_covered or not any(each.requires_grad for each in extras)
 
     def recorder(self, compute: Compute, data: Tensors, extras: Tensors, /) -> Compute:
         extras_vary = any(each.requires_grad for each in extras)
@@ -80,7 +91,12 @@ class Map(Operation):
     def record_operator(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         # We record even if nothing requires a gradient, or dual tensors would lose their tangents.
         extras_vary = any(map(torch_private.is_differentiated, extras))
-        if extras_vary and not self.is_bilinear():
+        is_plain_reverse = not (
+            torch_private.func_is_active() or any(map(torch_private.has_tangent, extras))
+        )
+        if extras_vary and not (
+            self.is_bilinear() or (self.has_joint_gradients and is_plain_reverse)
+        ):
             return self.compose(data, extras)
         counts = len(data), len(extras), extras_vary
         if not torch_private.func_is_active():
@@ -156,6 +172,9 @@ class _WaveletMap(torch.autograd.Function):
 
         needed, saved = ctx.needs_input_grad[1:], ctx.saved_tensors
         extras, data = saved[:extra_count], saved[extra_count:]
+        if gradients and map_.has_joint_gradients and any(needed[count:]):
+            of_data, of_extras = map_.joint_gradients(gradients, data, extras, any(needed[:count]))
+            return None, *(of_data or [None] * count), *of_extras
         results: list[Tensor | None] = [None] * len(needed)
         if gradients and any(needed[:count]):
             results[:count] = run(*map_.data_gradient(gradients, extras))
