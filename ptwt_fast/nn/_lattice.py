@@ -9,26 +9,76 @@ F / 2 - 1 angles.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Final
 
 import torch
 from torch import Tensor
 
+from .. import _native
 from .._arguments.verdicts import take_as_aligned
 from .._arguments.wavelets import FilterBank
-from .._runtime.dtypes import flipped
+from .._ops.dispatch import run
+from .._ops.job import Job
+from .._runtime import routing, torch_private
+from .._runtime.dtypes import SCALAR_TYPES, flipped, widened, widest_dtype
+from .._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, Request, Tensors
+from .._runtime.strides import dense_layout
 
 # PyWavelets' tables of the symlets are orthogonal only to 1e-11.
 _EXACT: Final = 1e-10
 _FITTING_STEPS: Final = 100
 
+_PLANNERS: Final = Planners(_native.plan_lattice_on_cpu, _native.plan_lattice_on_gpu)
+
 
 def filter_bank(angles: Tensor) -> FilterBank:
-    """``(..., F / 2 - 1)`` angles give filters of the shape ``(..., F)``."""
-    rec_lo = _low_pass(angles)
-    dec_lo = flipped(rec_lo)
-    rec_hi = torch.stack([dec_lo[..., 0::2], -dec_lo[..., 1::2]], -1).flatten(-2)
-    return take_as_aligned(FilterBank(dec_lo, flipped(rec_hi), rec_lo, rec_hi))
+    """``(..., F / 2 - 1)`` angles give filters of the shape ``(..., F)``, in double precision."""
+    filters = run(Lattice(routing.chosen_backend()), [widened(angles)])
+    return take_as_aligned(FilterBank(*filters))
+
+
+@dataclass(eq=False)
+class Lattice(Job):
+    """Takes the angles to the four filters. The kernels are those of ``csrc/lattice/``.
+
+    It is no operator, since a compiler fuses the composition as well.
+    """
+
+    choice: str
+
+    def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        rec_lo = _low_pass(data[0].to(widest_dtype(data[0].device)))
+        dec_lo = flipped(rec_lo)
+        rec_hi = torch.stack([dec_lo[..., 0::2], -dec_lo[..., 1::2]], -1).flatten(-2)
+        return [dec_lo, flipped(rec_hi), rec_lo, rec_hi]
+
+    def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
+        return backend.prepare(_prepare, (), data)
+
+    def gradients(
+        self, gradients: Tensors, data: Tensors, extras: Tensors, wanted: Sequence[int], /
+    ) -> Sequence[Tensor]:
+        backend = routing.backend_for(data[0].device, self.choice)
+        if backend is None or not torch_private.is_plain(*data, *gradients):
+            return super().gradients(gradients, data, extras, wanted)
+        return backend.execute(_prepare, (), [*data, *gradients])
+
+
+def _prepare(backend: Backend, request: Request) -> PreparedCall | None:
+    """The request's data is the angles, followed in a backward pass by the filters' gradients."""
+    (*batch, stages), is_backward = request.layouts[0].shape, len(request.layouts) > 1
+    if len(batch) > 1 or 0 in (*batch, stages):
+        return None
+    if is_backward:
+        results = [Buffer(*dense_layout((*batch, stages)), request.dtype)]
+    else:
+        results = [Buffer(*dense_layout((*batch, 2 * stages + 2)), torch.float64)] * 4
+    strides = [(0, *each[1])[-2:] for each in (*request.layouts, *results)]
+    problem = SCALAR_TYPES[request.dtype], math.prod(batch), stages, strides
+    plan = backend.plan(_PLANNERS, request.ordinal, *problem)
+    return None if plan is None else PreparedCall(results, plan)
 
 
 def angles_of(rec_lo: Tensor) -> Tensor:

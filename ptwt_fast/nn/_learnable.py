@@ -1,19 +1,21 @@
 """A wavelet that can be trained and stays orthogonal."""
 
-from typing import Final
+from collections.abc import Callable
+from typing import Any, Final, Self
 
 import pywt
 import torch
+from torch import Tensor
 
 from .._arguments.integers import integer
 from .._arguments.wavelets import FilterBank, taps_of
-from .._runtime.dtypes import widest_dtype
-from . import _lattice
+from .._runtime.dtypes import HALF_TYPES, widened
+from . import _lattice, _sharing
 
 # The initial wavelet's taps may be this far from orthogonal ones. That admits dmey, whose table is
 # orthogonal only to 2e-3.
 _TOLERANCE: Final = 2e-3
-# Every two taps cost a few small operations in each call.
+# The kernels in csrc/lattice/ have room for this many.
 _MAX_TAPS: Final = 128
 
 
@@ -31,7 +33,9 @@ class LearnableWavelet(torch.nn.Module):
             128. The wavelet is padded with zeros on both sides; if by an odd number, its
             details change sign. Two taps leave nothing to learn.
         device: The device of the parameter.
-        dtype: The dtype of the parameter. The filters are computed from it in float64.
+        dtype: The dtype of the parameter. The filters are computed from it in float64. A half type
+            would round small steps of the optimiser away, so only this argument gives one: in a
+            model that is cast to a half type, the parameter is float32.
 
     Attributes:
         angles: The only parameter: ``filter_length / 2 - 1`` lattice angles for each channel.
@@ -55,6 +59,7 @@ class LearnableWavelet(torch.nn.Module):
             raise TypeError(f"dtype must be a real floating-point type, got {dtype}")
         self._initial_angles = _initial_angles(wavelet, filter_length)
         shape = (*([] if channels is None else [channels]), len(self._initial_angles))
+        dtype = dtype or torch.promote_types(torch.get_default_dtype(), torch.float32)
         self.angles = torch.nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
         self.reset_parameters()
 
@@ -67,11 +72,42 @@ class LearnableWavelet(torch.nn.Module):
 
     def forward(self) -> FilterBank:
         """The filters of the present angles, of the shape ``(F,)`` or ``(channels, F)``."""
-        return _lattice.filter_bank(self.angles.to(widest_dtype(self.angles.device)))
+        return _lattice.filter_bank(self.angles)
 
     def extra_repr(self) -> str:
         channels = f"channels={len(self.angles)}, " if self.angles.ndim > 1 else ""
         return f"{channels}filter_length={2 * self.angles.shape[-1] + 2}"
+
+    # All casts, saving and loading go through the next three methods of torch's modules.
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        def without_halving(tensor: Tensor) -> Tensor:
+            result = fn(tensor)
+            is_halved = result.dtype in HALF_TYPES and tensor.dtype not in HALF_TYPES
+            return tensor.to(result.device, torch.float32) if is_halved else result
+
+        return super()._apply(without_halving, recurse)  # type: ignore[no-any-return,no-untyped-call]
+
+    def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(state, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        if not keep_vars:
+            _sharing.copy_if_listed(state, prefix, "angles")
+
+    def _load_from_state_dict(  # type: ignore[override]
+        self,
+        state: dict[str, Any],
+        prefix: str,
+        metadata: dict[str, Any],
+        strict: bool,
+        missing: list[str],
+        *others: list[str],
+    ) -> None:
+        key = prefix + "angles"
+        if isinstance(state.get(key), Tensor) and self.angles.dtype not in HALF_TYPES:
+            state[key] = widened(state[key])  # With ``assign=True`` this becomes the parameter.
+        if _sharing.is_loaded(self, key, key in state, missing):
+            return
+        super()._load_from_state_dict(state, prefix, metadata, strict, missing, *others)  # type: ignore[no-untyped-call]
 
 
 def _initial_angles(wavelet: str | pywt.Wavelet, filter_length: int | None) -> list[float]:

@@ -7,6 +7,7 @@ import torch
 
 import ptwt_fast
 from ptwt_fast import nn
+from ptwt_fast.nn import _lattice
 
 from ..support.oracle import assert_close, filter_bank
 
@@ -134,3 +135,103 @@ def test_what_is_not_an_orthogonal_wavelet_is_refused():
     ]:
         with pytest.raises(error, match=message):
             nn.LearnableWavelet(wavelet, **options)
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float64, pytest.param(torch.float32, marks=pytest.mark.more_variants)]
+)
+def test_the_kernels_agree_with_the_composition(device, dtype):
+    def with_gradient(angles, gradients):
+        bank = _lattice.filter_bank(angles)
+        return bank, torch.autograd.grad(bank, angles, gradients)[0]
+
+    for shape in [(1,), (3,), (1, 2), (37, 5), (2, 63)]:
+        angles = (4 * torch.randn(shape[::-1], dtype=dtype)).to(device).t().requires_grad_()
+        taps = (*shape[:-1], 2 * shape[-1] + 2)
+        dense, transposed, one = [
+            torch.randn(each, dtype=torch.float64).to(device) for each in (taps, taps[::-1], ())
+        ]
+        gradients = dense, transposed.t(), one.expand(taps), dense.cos()
+        bank, gradient = with_gradient(angles, gradients)
+        with ptwt_fast.backend("reference"):
+            wanted = with_gradient(angles, gradients)
+        torch.testing.assert_close(bank, wanted[0], rtol=0, atol=1e-13)
+        assert_close(gradient, wanted[1])
+        assert any(
+            getattr(node, "variable", None) is angles
+            for node, _ in bank.dec_hi.grad_fn.next_functions
+        )
+
+
+def sharing_model(**options):
+    wavelet = nn.LearnableWavelet("db3", channels=2, **options)
+    wavelet.angles.data += torch.rand(2, 2)
+    return torch.nn.Sequential(nn.DWT(wavelet), nn.IDWT([wavelet]), torch.nn.Linear(12, 12))
+
+
+def test_a_shared_wavelet_saves_with_safetensors(tmp_path):
+    safetensors = pytest.importorskip("safetensors.torch")
+    model, path = sharing_model(), tmp_path / "model.safetensors"
+    for save in safetensors.save_model, lambda m, path: safetensors.save_file(m.state_dict(), path):
+        save(model, path)
+        first, second = sharing_model(), sharing_model()
+        first.load_state_dict(safetensors.load_file(path))
+        safetensors.load_model(second, path)
+        torch.testing.assert_close(first.state_dict(), model.state_dict(), rtol=0, atol=0)
+        torch.testing.assert_close(second.state_dict(), model.state_dict(), rtol=0, atol=0)
+
+
+def test_one_entry_of_a_shared_wavelet_is_enough():
+    """That is what safetensors' save_model kept while the entries shared their memory."""
+    state, model = sharing_model().state_dict(), sharing_model()
+    keys = [key for key in state if key.endswith("angles")]
+    assert keys == ["0.wavelet.angles", "1.wavelet.0.angles"]
+    for dropped in keys:
+        model[0].wavelet.reset_parameters()
+        model.load_state_dict({key: each for key, each in state.items() if key != dropped})
+        assert torch.equal(model[0].wavelet.angles, state[dropped])
+    without = {key: each for key, each in state.items() if key not in keys}
+    assert model.load_state_dict(without, strict=False).missing_keys == keys
+
+
+def test_a_state_dict_follows_a_shared_wavelet_and_edits_it():
+    model, other = sharing_model(), sharing_model()
+    angles, state = model[0].wavelet.angles, model.state_dict()
+    before = angles.detach().clone()
+    for each in state.values():
+        each.mul_(0.5)
+    assert torch.equal(angles, before / 2)
+    angles.data += 1
+    for each in other, model:
+        each.load_state_dict(state)
+        assert torch.equal(each[0].wavelet.angles, before / 2 + 1)
+    assert model.state_dict(keep_vars=True)["1.wavelet.0.angles"] is angles
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_small_steps_count_in_a_model_of_a_half_type(device, dtype):
+    model = sharing_model()
+    before = model[0].wavelet.angles.detach().clone()
+    angles = model.to(device, dtype)[0].wavelet.angles
+    assert model[2].weight.dtype == dtype
+    torch.testing.assert_close(angles, before.to(device), rtol=0, atol=0)
+    optimiser = torch.optim.Adam([angles], lr=1e-4)
+    low, high = model[0](torch.randn(3, 2, 12, dtype=dtype).to(device))
+    model[1:]([low, high / 2]).square().sum().backward()
+    optimiser.step()
+    steps = (angles.detach().cpu() - before).abs()
+    torch.testing.assert_close(steps, torch.full((2, 2), 1e-4), rtol=0.01, atol=0)
+
+
+def test_only_the_argument_gives_angles_of_a_half_type():
+    assert sharing_model(dtype=torch.bfloat16).bfloat16()[0].wavelet.angles.dtype == torch.bfloat16
+    assert sharing_model().double()[0].wavelet.angles.dtype == torch.float64
+    model = sharing_model()
+    halved = {key: each.bfloat16() for key, each in model.state_dict().items()}
+    model.load_state_dict(halved, assign=True)
+    assert model[0].wavelet.angles.dtype == torch.float32
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        assert nn.LearnableWavelet("db2").angles.dtype == torch.float32
+    finally:
+        torch.set_default_dtype(torch.float32)
