@@ -45,13 +45,33 @@ def _sources(length: int, margin: int, mode: str) -> Tensor:
     return torch.where(at < length, at, period - at)
 
 
+def _images(length: int, margin: int, mode: str) -> Tensor:
+    """(images, length): the positions that repeat each sample. A -1 fills up a column."""
+    period, samples = _period(length, mode), torch.arange(length, device="cpu")
+    turns = -(-margin // period)
+    starts = period * torch.arange(-turns, turns + 2, device="cpu")[:, None]
+    at = starts + samples
+    if mode == "reflect":
+        # The two ends are their own mirror images.
+        at = torch.cat(
+            [at, (starts - samples).masked_fill(samples % (length - 1) == 0, -margin - 1)]
+        )
+    at = (at + margin).masked_fill((at < -margin) | (at >= length + margin), -1)
+    at = at.sort(0, descending=True).values
+    return at[: int((at >= 0).sum(0).max())]
+
+
+def _taken(length: int, margin: int, mode: str) -> Tensor:
+    return _images(length, margin, mode).clamp(min=0).flatten()
+
+
+def _absent(length: int, margin: int, mode: str) -> Tensor:
+    return _images(length, margin, mode) < 0
+
+
 def _folded(extended: Tensor, length: int, mode: str) -> Tensor:
-    """The transpose of the extension: whole periods are added up, and then their mirrored half."""
-    period, margin = _period(length, mode), (extended.shape[-1] - length) // 2
-    padded = torch.nn.functional.pad(extended, (-margin % period, -(length + margin) % period))
-    total: Tensor = padded.unflatten(-1, (-1, period)).sum(-2)
-    if mode == "periodic":
-        return total
-    signal = total[..., :length].clone(memory_format=torch.contiguous_format)
-    signal[..., 1:-1] += total[..., length:].flip(-1)
-    return signal
+    """The transpose of the extension: each sample gets the sum of the positions that repeat it."""
+    arguments = length, (extended.shape[-1] - length) // 2, mode
+    images = extended.index_select(-1, cached(extended.device, _taken, *arguments))
+    absent = cached(extended.device, _absent, *arguments)
+    return images.unflatten(-1, absent.shape).masked_fill_(absent, 0).sum(-2)

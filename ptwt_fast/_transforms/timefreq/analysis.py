@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ from .operations import Down, Output, finished
 from .wavelets import check_parameter, family_and_parameters, numbers, on_the_host
 
 _MOST_VOICES: Final = 1024
+# Arguments of these types cannot change, and so can be keys.
+_PLAIN: Final = frozenset({int, float, str})
 
 
 class Analysis(NamedTuple):
@@ -157,14 +159,60 @@ def describe(
     signal: Tensor, fs: Any, freqs: Any, wavelet: Any, norm: Any, mode: Any, voices: Any, hop: Any
 ) -> Analysis:
     family, parameters = family_and_parameters(wavelet)
-    rate, length = settled(number("fs", fs, 0, math.inf)), signal.shape[-1]
+    length, options = signal.shape[-1], (fs, norm, mode, voices, hop)
+    # Checking the arguments takes longer than a small transform, so the answers are kept.
+    if (
+        not torch.compiler.is_compiling()
+        and {*map(type, (length, *options, *parameters))} <= _PLAIN
+    ):
+        if freqs is None:
+            return _recalled(length, None, family, *options, *parameters)
+        if type(freqs) is np.ndarray and freqs.dtype == np.float64 and freqs.ndim == 1:
+            return _recalled(length, freqs.tobytes(), family, *options, *parameters)
+    return _described(signal.device, length, freqs, family, parameters, *options)
+
+
+class _HashedOnce(tuple[Any, ...]):
+    """Rows are part of several keys in each call, and a plain tuple is hashed anew for each."""
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _recalled(length: int, freqs: bytes | None, family: str, *rest: Any) -> Analysis:
+    """``rest`` has the five options of ``_described``, and then the wavelet's parameters."""
+    hertz = None if freqs is None else np.frombuffer(freqs)
+    found = _described(torch.device("cpu"), length, hertz, family, rest[5:], *rest[:5])
+    bank = found.bank._replace(rows=_HashedOnce(found.bank.rows))
+    return found._replace(bank=bank, hertz=_HashedOnce(found.hertz))
+
+
+def _described(
+    device: torch.device,
+    length: Any,
+    freqs: Any,
+    family: str,
+    parameters: Sequence[Any],
+    fs: Any,
+    norm: Any,
+    mode: Any,
+    voices: Any,
+    hop: Any,
+) -> Analysis:
+    rate = settled(number("fs", fs, 0, math.inf))
     # torch.jit.trace makes a tensor of a size, but its programs serve one length only.
     length = int(length) if isinstance(length, Tensor) else length
     choice("norm", norm, NORMS)
     given = [each if isinstance(each, (tuple, Tensor)) else (each,) for each in parameters]
     is_uniform = all(_count(each) == 1 for each in given)
-    # Checking the rows takes longer than a small transform, so the answers are kept.
-    is_compiling = torch.compiler.is_compiling()
     if freqs is None:
         known = [_known(each) for each in given]
         if None in known or not is_uniform:
@@ -175,8 +223,7 @@ def describe(
         steps = integer("voices", voices)
         if not 1 <= steps <= _MOST_VOICES:
             raise ValueError(f"voices must be between 1 and {_MOST_VOICES}, got {steps}")
-        choose = _default_freqs if is_compiling else _recalled_freqs
-        given.insert(0, choose(family, tuple(known), norm, rate, int(length), steps))
+        given.insert(0, _default_freqs(family, tuple(known), norm, rate, int(length), steps))
     else:
         if isinstance(freqs, range) and freqs[MAX_SCALE_COUNT:]:
             raise ValueError(f"freqs must be at most {MAX_SCALE_COUNT} in number")
@@ -195,12 +242,15 @@ def describe(
     hertz: Any = ()
     columns: tuple[Tensor, ...] = ()
     if all(each is not None for each in known):
-        rows = (_rows if is_compiling else _recalled_rows)(family, norm, rate, *known)
+        # The rows take milliseconds to check, and are the same for signals of any length.
+        rows = (_rows if torch.compiler.is_compiling() else _recalled_rows)(
+            family, norm, rate, *known
+        )
         hertz = known[0]
     elif known[0] is not None:
         _check_freqs(known[0], rate)
     if not rows or not all(is_plain(each) for each in given if isinstance(each, Tensor)):
-        columns = tuple([_column(each, count, signal.device) for each in given])
+        columns = tuple([_column(each, count, device) for each in given])
     rest = is_uniform, rate, length, choice("mode", mode, MODES), checked_hop(hop)
     return Analysis(Bank(family, rows, norm), hertz, columns, *rest)
 
@@ -283,4 +333,3 @@ def _default_freqs(
 
 
 _recalled_rows = functools.lru_cache(maxsize=256)(_rows)
-_recalled_freqs = functools.lru_cache(maxsize=256)(_default_freqs)
