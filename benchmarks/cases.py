@@ -59,8 +59,6 @@ SMALL = [
     Case("small-rows", (65536, 32), ROWS, "db4", "reflect", 4),
 ]
 
-LEARNABLE = [Case("learnable", (64, 64, 128, 128), PLANES, "db2", "symmetric", 2)]
-
 CPU = [
     Case("cpu-windows", (4096, 1024), ROWS, "db4", "symmetric", 4),
     Case("cpu-long", (32, 65536), ROWS, "db4", "symmetric", 5),

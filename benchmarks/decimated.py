@@ -7,7 +7,6 @@ import torch
 
 from .cases import LARGE, SMALL, Case, neighbours
 from .cpu import cpu_table, cpu_threads_table
-from .learnable import learnable_table
 from .libraries import PEERS, ours
 from .measure import PASSES, backward_times, measure, measure_peer
 from .timing import queued_microseconds
@@ -58,7 +57,6 @@ GPU_TABLES = {
     "limit": limit_table,
     "queued": queued_table,
     "peers": peers_table,
-    "learnable": learnable_table,
     "neighbours": neighbours_table,
 }
 CPU_TABLES = {"cpu": cpu_table, "cpu-threads": cpu_threads_table}

@@ -240,6 +240,24 @@ def plan_teams_on_gpu(problem: TeamsProblem, limits: DeviceLimits) -> Plan | Non
 def plan_features(
     problem: Problem, statistics: Sequence[int], rounding: float, limits: DeviceLimits
 ) -> Plan | None: ...
+def plan_gradients_on_cpu(
+    problem: Problem, wanted: int, instruction_set: str, tile_bytes: int
+) -> CpuPlan | None: ...
+def plan_gradients_on_gpu(problem: Problem, wanted: int, limits: DeviceLimits) -> Plan | None: ...
+def plan_lattice_on_cpu(
+    scalar: ScalarType,
+    channels: int,
+    stages: int,
+    strides: Sequence[Sequence[int]],
+    instruction_set: str,
+) -> CpuPlan | None: ...
+def plan_lattice_on_gpu(
+    scalar: ScalarType,
+    channels: int,
+    stages: int,
+    strides: Sequence[Sequence[int]],
+    limits: DeviceLimits,
+) -> Plan | None: ...
 def plan_shrink(
     problem: Problem,
     synthesis_taps: Sequence[float],

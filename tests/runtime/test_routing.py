@@ -33,7 +33,7 @@ class Spy(CpuBackend):
     def prepare(self, preparation, description, *tensors):
         compute = super().prepare(preparation, description, *tensors)
         is_cascade = preparation is prepare_cascade
-        name = ("down" if description[0] else "up") if is_cascade else "correlate"
+        name = ("down" if description[0] else "up") if is_cascade else preparation.__name__
 
         def call(*arguments):
             for tensor in tree_leaves(arguments):
@@ -96,7 +96,7 @@ def test_transforms_of_functions_reach_the_kernels(spy, transform, calls):
 
 def test_tap_gradients_reach_the_kernels(spy):
     energy(torch.randn(2, 16), filter_bank("db2", requires_grad=True)).backward()
-    assert sorted(spy.calls) == ["correlate", "correlate", "down", "down", "up"]
+    assert spy.calls == ["down", "prepare_gradients"]
 
 
 def test_backend_blocks_nest_and_unwind(spy):
