@@ -45,7 +45,9 @@ class Layout {
   // The number of tensors that the caller passes: the signal, the bands and the tap tensors.
   int given_slots() const { return given_slots_; }
   // Slot 0 is the signal, and slot 1 the approximation.
-  Operand given(int slot) const { return {slot, problem_.strides[slot]}; }
+  Operand given(int slot) const {
+    return {slot, problem_.strides[slot], problem_.offsets.empty() ? 0 : problem_.offsets[slot]};
+  }
 
   // The details of a level, where 1 is the finest. They are the bands from number 1 on, where bit 0
   // of a number says high-pass along the innermost axis, bit 1 along the next, and so on.

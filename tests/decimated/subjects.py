@@ -59,12 +59,16 @@ def _composed(signal):
     return [ptwt_fast.upcoef("d", band, "db2", axis=-1)]
 
 
-def _transposes(signal):
-    operator = ptwt_fast.WaveletOperator(
-        signal.shape[1:], "bior1.3", ("periodization", "reflect"), 1, (1, 2)
-    )
-    coeffs = operator.inverse_adjoint(signal)
-    return [coeffs, operator.adjoint(coeffs)]
+def _operator(shape):
+    return ptwt_fast.WaveletOperator(shape, "bior1.3", "reflect", 1, 1)
+
+
+def _inverse_adjoint(signal):
+    return [_operator(signal.shape[1:]).inverse_adjoint(signal)]
+
+
+def _adjoint(coeffs):
+    return [_operator((2, 9)).adjoint(coeffs)]
 
 
 SUBJECTS = [
@@ -86,15 +90,28 @@ SUBJECTS = [
         lambda b, n: [(b, 2, n)] + [(b, 2, (n + 3) // 2)] * 2,
         basic=True,
     ),
-    Subject("layouts", [], _layouts, lambda b, n: [(b, 2, n)] * 4),
+    Subject("layouts", ["join_pieces"], _layouts, lambda b, n: [(b, 2, n)] * 4, basic=True),
     Subject(
-        "composed", ["dwt_down", "dwt_up"], _composed, lambda b, n: [(b, 2, n)], more_variants=True
+        "composed",
+        ["dwt_down", "dwt_up", "placed_down", "placed_up"],
+        _composed,
+        lambda b, n: [(b, 2, n)],
+        more_variants=True,
     ),
     Subject(
-        "operator_transposes",
-        ["dwt_down", "dwt_up"],
-        _transposes,
-        lambda b, n: [(b, 2, 9, n)],
+        "inverse_adjoint",
+        ["placed_down"],
+        _inverse_adjoint,
+        lambda b, n: [(b, 2, n)],
+        basic=True,
+        more_variants=True,
+    ),
+    Subject(
+        "adjoint",
+        ["placed_up"],
+        _adjoint,
+        lambda b, n: [(b, n, 28)],
+        basic=True,
         more_variants=True,
     ),
 ]

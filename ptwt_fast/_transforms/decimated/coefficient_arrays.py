@@ -12,6 +12,10 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, axes_tuple, resolve_axes
 from ..._cascade.containers import band_keys, check_levels, from_dict, parts, spell
+from ..._cascade.placement import CONCATENATE, RAVEL, Join, Placement
+from ..._ops.dispatch import run
+from ..._runtime.routing import chosen_backend
+from .joining import JoinPieces
 
 Level = dict[str, Any]
 Shape = tuple[int, ...]
@@ -38,7 +42,7 @@ def ravel_coeffs(
     """
     approximation, levels, _ = _checked_bands(coeffs, axes)
     end = math.prod(approximation.shape)
-    flat = [approximation.reshape(end)]
+    bands = [approximation]
     slices: list[Any] = [slice(end)]
     shapes: list[Any] = [tuple(approximation.shape)]
     for level in levels:
@@ -46,10 +50,12 @@ def ravel_coeffs(
         shapes.append({})
         for key in sorted(level):
             size = math.prod(level[key].shape)
-            flat.append(level[key].reshape(size))
+            bands.append(level[key])
             slices[-1][key], shapes[-1][key] = slice(end, end + size), tuple(level[key].shape)
             end = end + size
-    return arrays.concatenate(flat, 0), slices, shapes
+    if isinstance(approximation, Tensor):
+        return _joined(Join(RAVEL, 0, tuple(range(len(bands)))), bands), slices, shapes
+    return arrays.concatenate([band.reshape(-1) for band in bands], 0), slices, shapes
 
 
 def unravel_coeffs(
@@ -113,11 +119,10 @@ def coeffs_to_array(
             f"{corners[-1]}; got None"
         )
     if isinstance(approximation, Tensor):
-        nested = approximation
-        for level, outer in zip(levels, corners[1:], strict=True):
-            cells = {"a" * len(chosen): nested, **level}
-            nested = _join(cells, "", outer, chosen, 0 if padding is None else padding)
-        return nested, slices
+        nest = _Nest(approximation, chosen, 0 if padding is None else padding)
+        for level, corner, outer in zip(levels, corners[:-1], corners[1:], strict=True):
+            nest.add_level(level, corner, outer)
+        return _joined(nest.placement, nest.pieces), slices
 
     array = arrays.namespace(approximation).empty(corners[-1], approximation.dtype)
     if not is_tight:
@@ -224,27 +229,56 @@ def _grown(corner: Shape, level: Level, axes: Axes) -> Shape:
     return tuple(shape)
 
 
-def _join(cells: Level, start: str, outer: Shape, axes: Axes, padding: Any) -> Tensor:
-    """The block of the cells whose keys begin with ``start``, in a level of shape ``outer``.
+def _joined(placement: Placement, pieces: list[Tensor]) -> Tensor:
+    shapes = tuple([piece.shape for piece in pieces])
+    return run(JoinPieces(placement, shapes, chosen_backend()), pieces)[0]
 
-    Assigning to slices would copy the whole gradient once for each band, and fail under vmap.
+
+class _Nest:
+    """Collects the pieces of a nested tensor, which are its bands and its gaps, and their places.
+
+    Along each axis a level has a low and a high half. That makes one *cell* for each key. The cell
+    that is low along all axes holds the coarser levels.
     """
-    if len(start) < len(axes):
-        halves = [_join(cells, start + letter, outer, axes, padding) for letter in "ad"]
-        joined: Tensor = arrays.concatenate(halves, axes[len(start)])
-        return joined
-    corner = cells["a" * len(axes)]
-    shape = list(corner.shape)
-    for axis, letter in zip(axes, start, strict=True):
-        if letter == "d":
-            shape[axis] = outer[axis] - shape[axis]
-    if start not in cells:
-        return corner.new_full(shape, padding)  # type: ignore[no-any-return]
-    cell: Tensor = cells[start]
-    gaps = [full - size for full, size in zip(shape, cell.shape, strict=True)]
-    if all([type(gap) is int and gap == 0 for gap in gaps]):
-        return cell
-    return torch.constant_pad_nd(cell, [n for gap in gaps[::-1] for n in (0, gap)], padding)
+
+    def __init__(self, approximation: Tensor, axes: Axes, padding: Any) -> None:
+        self.pieces, self.axes, self.padding = [approximation], axes, padding
+        self.placement: Placement = 0
+        self._filler: Tensor | None = None
+
+    def add_level(self, level: Level, corner: Shape, outer: Shape) -> None:
+        cells = [self.placement]
+        for key in band_keys(len(self.axes))[1:]:
+            shape = list(corner)
+            for axis, letter in zip(self.axes, key, strict=True):
+                if letter == "d":
+                    shape[axis] = outer[axis] - corner[axis]
+            cells.append(self._cell(level[key], shape) if key in level else self._gap(shape))
+        # Neighbours in the order of the keys differ along the last axis.
+        for axis in self.axes[::-1]:
+            pairs = [(cells[i], cells[i + 1]) for i in range(0, len(cells), 2)]
+            cells = [Join(CONCATENATE, axis, pair) for pair in pairs]
+        self.placement = cells[0]
+
+    def _cell(self, band: Tensor, full: list[int]) -> Placement:
+        """The band, with a gap after it along each axis that it does not fill."""
+        placement, shape = self._piece(band), list(band.shape)
+        for axis in self.axes:
+            gap = full[axis] - shape[axis]
+            if not (type(gap) is int and gap == 0):
+                shape[axis] = gap
+                placement = Join(CONCATENATE, axis, (placement, self._gap(shape)))
+                shape[axis] = full[axis]
+        return placement
+
+    def _gap(self, shape: list[int]) -> Placement:
+        if self._filler is None:
+            self._filler = self.pieces[0].new_full((), self.padding)
+        return self._piece(self._filler.expand(shape))
+
+    def _piece(self, tensor: Tensor) -> Placement:
+        self.pieces.append(tensor)
+        return len(self.pieces) - 1
 
 
 def _entries(name: str, nested: Any) -> dict[tuple[int, str], Any]:

@@ -20,12 +20,18 @@ from ..._arguments.integers import (
     resolve_axes,
     shape_sizes,
 )
-from ..._arguments.modes import CODES, Modes, mode_code
+from ..._arguments.modes import CODES, SMOOTH, Modes, mode_code
+from ..._arguments.operands import operand, run_on
 from ..._arguments.per_axis import per_axis
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import FilterBank, Wavelet, Wavelets
+from ..._cascade import description
+from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import parts, spell
-from ..._cascade.decimated import decompose, reconstruct
+from ..._cascade.decimated import decompose, reconstruct, tap_tensors_of
+from ..._cascade.placed_maps import PlacedDown, PlacedUp
+from ..._cascade.placement import CONCATENATE, Join
+from ..._runtime.routing import chosen_backend
 
 _MODE_NAMES = {code: name for name, code in CODES.items()}
 
@@ -182,14 +188,8 @@ def fswavedecn(
 
     slices = []
     for axis, each, code, depth in zip(chosen, wavelets, codes, depths, strict=True):
-        along = _along(axis, each, chosen, coeffs.ndim)
-        bands, _ = decompose(coeffs, along, _MODE_NAMES[code], depth, (axis,))
-        places, end = [], 0
-        for band in bands:
-            places.append(slice(end, end + band.shape[axis]))
-            end = end + band.shape[axis]
-        slices.append(places)
-        coeffs = arrays.concatenate(bands, axis)
+        coeffs, lengths = _down(coeffs, _along(axis, each, chosen, coeffs.ndim), code, depth, axis)
+        slices.append(_side_by_side(lengths))
     return FswavedecnResult(coeffs, slices, wavelets, codes, given or chosen)
 
 
@@ -207,11 +207,65 @@ def fswaverecn(fswavedecn_result: FswavedecnResult, *, shape: Sequence[int] | No
         raise ValueError(f"shape must have one size per transformed axis, {chosen}, got {sizes}")
     wavelets = result._wavelets if isinstance(result, FswavedecnResult) else result.wavelets
     for i, axis in enumerate(chosen):
-        bands = parts(signal, result.coeff_slices[i], axis)
         along = _along(axis, wavelets[i], chosen, signal.ndim)
         length = None if sizes is None else (sizes[i],)
-        signal = reconstruct(bands, along, result.modes[i], (axis,), length, may_trim=True)
+        signal = _up(signal, result.coeff_slices[i], along, result.modes[i], axis, length)
     return signal
+
+
+def _down(
+    data: Array, wavelet: Wavelet, code: int, level: int | None, axis: int
+) -> tuple[Array, list[int]]:
+    """The bands of one axis side by side, and their lengths."""
+    signal, mode = operand("data", data, wavelet), _MODE_NAMES[code]
+    # ``decompose`` knows when NumPy data needs more precision to be extrapolated.
+    if code != SMOOTH or isinstance(signal, Tensor):
+        cascade = description.cascade_of(wavelet, mode, (axis,), signal.shape, level)
+        if cascade.levels > 0:
+            taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
+            down = PlacedDown(cascade, signal.shape, _placements(cascade), chosen_backend())
+            lengths = [shape[axis] for shape in band_shapes(signal.shape, cascade)]
+            return run_on(data, down, [signal], taps)[0], lengths
+    bands, _ = decompose(data, wavelet, mode, level, (axis,))
+    return arrays.concatenate(bands, axis), [band.shape[axis] for band in bands]
+
+
+def _up(
+    data: Array,
+    places: Sequence[slice],
+    wavelet: Wavelet,
+    mode: str,
+    axis: int,
+    length: tuple[int, ...] | None,
+) -> Array:
+    """The signal of the bands that lie at ``places`` along one axis."""
+    bands = parts(data, places, axis)
+    # The kernels could read the views, but putting their gradients together would take a pass.
+    if isinstance(data, Tensor):
+        shapes = tuple([band.shape for band in bands])
+        cascade, shape, _, trim = description.recall(
+            description.synthesis, wavelet, mode, (axis,), shapes, length, True, "coeffs"
+        )
+        lengths = [each[axis] for each in shapes]
+        ends = [(place.start or 0, place.stop) for place in places]
+        is_tight = ends == [(place.start, place.stop) for place in _side_by_side(lengths)]
+        if cascade.levels > 0 and not trim and is_tight and sum(lengths) == data.shape[axis]:
+            taps = tap_tensors_of(wavelet, cascade, data, analysis=False)
+            up = PlacedUp(cascade, shape, _placements(cascade), chosen_backend())
+            return run_on(data, up, [data], taps)[0]
+    return reconstruct(bands, wavelet, mode, (axis,), length, may_trim=True)
+
+
+def _placements(cascade: Cascade) -> tuple[Join]:
+    return (Join(CONCATENATE, cascade.axes[0], tuple(range(cascade.levels + 1))),)
+
+
+def _side_by_side(lengths: Sequence[int]) -> list[slice]:
+    places, end = [], 0
+    for length in lengths:
+        places.append(slice(end, end + length))
+        end = end + length
+    return places
 
 
 def _distinct_axes(axes: Axes | None, shape: Sequence[int]) -> Axes:

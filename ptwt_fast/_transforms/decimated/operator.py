@@ -21,7 +21,8 @@ from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import band_keys, to_triple
 from ..._cascade.decimated import tap_tensors_of
 from ..._cascade.description import warn_too_deep
-from ..._cascade.maps import DwtDown, DwtUp
+from ..._cascade.placed_maps import PlacedDown, PlacedUp
+from ..._cascade.placement import RAVEL, Join
 from ..._runtime.routing import chosen_backend
 
 
@@ -151,28 +152,27 @@ class WaveletOperator:
         signal = operand("data", data, self._wavelet)
         batch = _batch_shape("data", signal, self.shape)
         cascade = self._cascade(len(batch), analysis=analysis)
-        bands = [signal]
-        if cascade.levels > 0:
-            taps = tap_tensors_of(self._wavelet, cascade, signal, analysis=analysis)
-            # The bands stay operands until they are joined.
-            bands = run_on(signal, DwtDown(cascade, signal.shape, chosen_backend()), bands, taps)
-        flat = self._joined(bands, batch)
-        return arrays.like(data, [flat])[0] if isinstance(flat, Tensor) else flat
-
-    def _joined(self, bands: list[Array], batch: tuple[int, ...]) -> Array:
-        rows = [band.reshape((*batch, n)) for band, n in zip(bands, self._band_sizes, strict=True)]
-        return arrays.concatenate(rows, -1)
+        if cascade.levels == 0:
+            return _copied(data, signal.reshape((*batch, self.size)))
+        taps = tap_tensors_of(self._wavelet, cascade, signal, analysis=analysis)
+        down = PlacedDown(cascade, signal.shape, self._placements(len(batch)), chosen_backend())
+        return run_on(data, down, [signal], taps)[0]
 
     def _up(self, coeffs: Array, *, analysis: bool) -> Array:
         flat = operand("coeffs", coeffs, self._wavelet)
-        bands = self._bands(flat, read_only=True)
-        cascade = self._cascade(flat.ndim - 1, analysis=analysis)
-        signal_shape = (*flat.shape[:-1], *self.shape)
+        batch = _batch_shape("coeffs", flat, (self.size,))
+        cascade = self._cascade(len(batch), analysis=analysis)
+        signal_shape = (*batch, *self.shape)
         if cascade.levels == 0:
-            is_tensor = isinstance(flat, Tensor)
-            return arrays.like(coeffs, [bands[0].clone()])[0] if is_tensor else bands[0].copy()
-        taps = tap_tensors_of(self._wavelet, cascade, bands[0], analysis=analysis)
-        return run_on(coeffs, DwtUp(cascade, signal_shape, chosen_backend()), bands, taps)[0]
+            return _copied(coeffs, flat.reshape(signal_shape))
+        taps: Sequence[Tensor] = ()
+        if not all(cascade.taps):
+            taps = tap_tensors_of(self._wavelet, cascade, self._bands(flat)[0], analysis=analysis)
+        up = PlacedUp(cascade, signal_shape, self._placements(len(batch)), chosen_backend())
+        return run_on(coeffs, up, [flat], taps)[0]
+
+    def _placements(self, batch_rank: int) -> tuple[Join]:
+        return (Join(RAVEL, batch_rank, tuple(range(len(self._band_sizes)))),)
 
     def _cascade(self, batch_rank: int, *, analysis: bool) -> Cascade:
         cascade = self._analysis if analysis else self._synthesis
@@ -180,22 +180,21 @@ class WaveletOperator:
             check_fixed_aligned(per_axis("wavelet", self._wavelet, len(cascade.axes)))
         return Cascade(tuple([axis + batch_rank for axis in cascade.axes]), *cascade[1:])
 
-    def _bands(self, flat: Array, *, read_only: bool = False) -> list[Array]:
+    def _bands(self, flat: Array) -> list[Array]:
         batch = _batch_shape("coeffs", flat, (self.size,))
-        if read_only and isinstance(flat, Tensor):
-            # The gradient of a split is one concatenation, whereas each slice would fill a whole
-            # tensor.
-            rows = list(flat.split(self._band_sizes, -1))
-        else:
-            rows, start = [], 0
-            for size in self._band_sizes:
-                rows.append(flat[..., start : start + size])
-                start += size
+        rows, start = [], 0
+        for size in self._band_sizes:
+            rows.append(flat[..., start : start + size])
+            start += size
         pairs = zip(rows, self._band_shapes, strict=True)
         return [row.reshape((*batch, *shape)) for row, shape in pairs]
 
 
 torch.serialization.add_safe_globals([WaveletOperator])
+
+
+def _copied(original: Array, view: Array) -> Array:
+    return arrays.like(original, [view.clone()])[0] if isinstance(view, Tensor) else view.copy()
 
 
 def _batch_shape(name: str, array: Array, item_shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 
 #include "cascade/cuda/cells/arguments.h"
 #include "cascade/cuda/planner.hpp"
+#include "common/algorithms.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
@@ -36,8 +37,11 @@ int vector_width(const Step& step, const Part& part) {
   const int x = step.axes.back().axis();
   if (part.lanes.size > 1) return 0;
   for (int width = 8 / scalar_bytes(step.scalar); width >= 1; width /= 2) {
+    const auto has_vectors = [&](const Operand& band) {
+      return part.has_vectors(step, band, width);
+    };
     if (step.shape[x] % (2 * width) == 0 && part.has_vectors(step, step.signal, 2 * width) &&
-        (width == 1 || part.has_vectors(step, step.bands[0], width))) {
+        (width == 1 || all_of(step.bands, has_vectors))) {
       return width;
     }
   }
