@@ -25,7 +25,8 @@ class BlockProgram {
     for (int depth = 0; depth < problem.cascade.levels; ++depth) {
       for (const Pass& pass :
            layout.passes(layout.stack(depth, depth + 1), layout.stack(depth + 1, depth))) {
-        passes_.emplace_back(make_program(pass.first_level, instruction_set), pass.places());
+        passes_.emplace_back(make_program(pass.first_level, instruction_set),
+                             pass.places_of_bands());
       }
       if (depth == 0) continue;
       scratch_sizes.resize(lesser(depth, 2));
@@ -130,8 +131,10 @@ class Blocks {
 
 }  // namespace
 
-Program make_packet_program(const PacketProblem& problem, const std::string& instruction_set) {
+std::optional<Program> make_packet_program(const PacketProblem& problem,
+                                           const std::string& instruction_set) {
   const PacketLayout layout(problem);
+  if (problem.order.has_signs()) return std::nullopt;
   const int levels = problem.cascade.levels;
   const int element_bytes = scalar_bytes(problem.cascade.scalar);
   const int64 elements = greater(layout.elements(0), layout.elements(levels));

@@ -4,6 +4,7 @@
 // not depend on the number of threads.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cpu/program.hpp"
@@ -12,6 +13,8 @@
 namespace ptwt::cpu {
 
 // Throws std::invalid_argument if the problem contradicts itself or the CPU lacks the instructions.
-Program make_packet_program(const PacketProblem& problem, const std::string& instruction_set);
+// Returns nothing if the order negates some bands.
+std::optional<Program> make_packet_program(const PacketProblem& problem,
+                                           const std::string& instruction_set);
 
 }  // namespace ptwt::cpu

@@ -9,20 +9,25 @@
 namespace ptwt {
 namespace {
 
-// A pass is planned as if its tensors began at aligned addresses. This says whether its wide
-// accesses are still aligned at the places where they really begin.
-bool stays_aligned(const Plan& plan, const std::vector<Place>& places) {
-  return all_of(plan.launches, [&](const Launch& launch) {
-    return all_of(launch.patches, [&](const Patch& patch) {
-      return patch.slot >= plan.given_slots ||
-             places[patch.slot].byte_offset % patch.alignment == 0;
-    });
-  });
+// The plan of a pass, and where its given slots lie in those of the whole problem.
+struct PassPlan {
+  Plan plan;
+  std::vector<Place> places;
+};
+
+// The pass's first level, with the offsets on which the alignment of its tensors depends.
+Problem problem_at(const Pass& pass, const std::vector<Place>& places) {
+  Problem problem = pass.first_level;
+  for (std::size_t slot = 0; slot < problem.strides.size(); ++slot) {
+    problem.offsets.push_back(places[slot].byte_offset / scalar_bytes(problem.scalar));
+  }
+  return problem;
 }
 
-// Plans a pass of several levels as one launch of a packet kernel, if one can do it.
+// Plans a pass on the packet kernels, if they can do it and are the better choice.
 std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
-  const Problem& problem = pass.first_level;
+  if (pass.first_level.filters.size() > kMaxFusedAxes) return std::nullopt;
+  const Problem problem = problem_at(pass, pass.places());
   const Layout layout(problem);
   const Step step{.direction = problem.direction,
                   .scalar = problem.scalar,
@@ -43,22 +48,30 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
       part.outer_count() * part.items.size * part.lanes.size <= kMaxCount;
   if (!is_addressable) return std::nullopt;
 
-  const std::optional<Launch> launch = step.axes.size() == 1
-                                           ? plan_packet_rows(pass, step, part, limits)
-                                           : plan_packet_cells(pass, step, part, limits);
+  // Ask the kernels in turn. Only whole cells take signs, several levels of volumes or of an order
+  // that is not separable, and only they move bands that lie innermost as vectors.
+  const bool is_plain = pass.order.is_separable() && !pass.order.has_signs();
+  const bool suits_whole_cells = pass.order.has_signs() || pass.band_stride == 1 ||
+                                 (pass.levels > 1 && (!is_plain || step.axes.size() == 3));
+  std::optional<Launch> launch;
+  if (suits_whole_cells) launch = plan_whole_cells(pass, step, part, limits);
+  if (!launch && is_plain && pass.levels > 1 && step.axes.size() < 3) {
+    launch =
+        (step.axes.size() == 1 ? plan_packet_rows : plan_packet_cells)(pass, step, part, limits);
+    if (!launch && step.axes.size() == 2) {
+      return plan_axis_by_axis(pass, step, part, layout.given_slots(), limits);
+    }
+  }
   if (!launch || launch->blocks > limits.blocks_per_launch) return std::nullopt;
   return Plan{.launches = {*launch}, .given_slots = layout.given_slots()};
 }
 
-// Plans a pass, and plans it again without wide accesses if its places would misalign them. A pass
-// of one level always has a plan.
-std::optional<Plan> plan_pass(Pass pass, const DeviceLimits& limits) {
-  for (;;) {
-    const std::optional<Plan> plan =
-        pass.levels == 1 ? make_plan(pass.first_level, limits) : plan_fused(pass, limits);
-    if (!plan || !pass.first_level.aligned || stays_aligned(*plan, pass.places())) return plan;
-    pass.first_level.aligned = false;
-  }
+// A pass of one level always has a plan, unless it negates some bands.
+std::optional<PassPlan> plan_pass(const Pass& pass, const DeviceLimits& limits) {
+  if (auto plan = plan_fused(pass, limits)) return PassPlan{std::move(*plan), pass.places()};
+  if (pass.levels > 1 || pass.order.has_signs()) return std::nullopt;
+  const std::vector<Place> places = pass.places_of_bands();
+  return PassPlan{make_plan(problem_at(pass, places), limits), places};
 }
 
 class Planner {
@@ -66,13 +79,15 @@ class Planner {
   Planner(const PacketProblem& problem, const DeviceLimits& limits)
       : cascade_(problem.cascade), limits_(limits), layout_(problem) {}
 
-  Plan run() {
+  std::optional<Plan> run() {
     // Go from stack to stack.
     Stack parents = layout_.stack(0, 0);
     for (int turn = 0; parents.depth < cascade_.levels; ++turn) {
       // Try the most levels first, and take the first passes that can be planned.
       int depth = lesser(cascade_.levels, parents.depth + kMaxFusedLevels);
-      while (!add_passes(parents, layout_.stack(depth, turn))) --depth;
+      while (!add_passes(parents, layout_.stack(depth, turn))) {
+        if (--depth == parents.depth) return std::nullopt;
+      }
       parents = layout_.stack(depth, turn);
       if (depth < cascade_.levels) reserve(parents.slot, layout_.elements(depth));
     }
@@ -95,21 +110,21 @@ class Planner {
         launches.push_back(std::move(launch));
       }
     }
-    return {std::move(launches), layout_.given_slots(), std::move(scratch_sizes_)};
+    return Plan{std::move(launches), layout_.given_slots(), std::move(scratch_sizes_)};
   }
 
  private:
   // Adds all the passes between two stacks, or none if one of them has no plan.
   bool add_passes(const Stack& parents, const Stack& children) {
-    if (children.depth - parents.depth > 1 && cascade_.filters.size() > 2) return false;
+    if (children.depth - parents.depth > 1 && cascade_.filters.size() > kMaxFusedAxes) return false;
     const std::size_t before = passes_.size();
     for (const Pass& pass : layout_.passes(parents, children)) {
-      std::optional<Plan> plan = plan_pass(pass, limits_);
+      std::optional<PassPlan> plan = plan_pass(pass, limits_);
       if (!plan) {
         passes_.resize(before);
         return false;
       }
-      passes_.emplace_back(std::move(*plan), pass.places());
+      passes_.push_back(std::move(*plan));
     }
     return true;
   }
@@ -124,13 +139,13 @@ class Planner {
   const Problem& cascade_;
   const DeviceLimits& limits_;
   const PacketLayout layout_;
-  std::vector<std::pair<Plan, std::vector<Place>>> passes_;
+  std::vector<PassPlan> passes_;
   Sizes scratch_sizes_;
 };
 
 }  // namespace
 
-Plan make_packet_plan(const PacketProblem& problem, const DeviceLimits& limits) {
+std::optional<Plan> make_packet_plan(const PacketProblem& problem, const DeviceLimits& limits) {
   return Planner(problem, limits).run();
 }
 

@@ -1,6 +1,8 @@
 #include "packets/problem.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <stdexcept>
 
 namespace ptwt {
@@ -21,37 +23,93 @@ Problem one_level(Problem problem, const Sizes& signal_strides, const Sizes& ban
   return problem;
 }
 
+// Whether the order lists each band of a level once, if it lists any.
+bool fits(const BandOrder& order, std::size_t bands) {
+  std::vector<int> all(order.digits.size());
+  std::iota(all.begin(), all.end(), 0);
+  return (all.empty() || all.size() == bands) &&
+         (order.negated.empty() || order.negated.size() == bands) &&
+         std::is_permutation(all.begin(), all.end(), order.digits.begin());
+}
+
 }  // namespace
 
-int64 Pass::path_offset(std::size_t filter, int64 path) const {
+bool BandOrder::has_signs() const {
+  return std::find(negated.begin(), negated.end(), true) != negated.end();
+}
+
+bool BandOrder::is_separable() const {
+  for (unsigned band = 0; band < digits.size(); ++band) {
+    const unsigned lowest_bit = band & -band;
+    if (std::popcount<unsigned>(digits[band]) != std::popcount(band) ||
+        digits[band] != (digits[lowest_bit] | digits[band - lowest_bit])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int64 Pass::child_offset(int64 child) const {
   const int count = axis_count(first_level);
-  const int bit = count - 1 - static_cast<int>(filter);
   int64 index = 0;
 
   // In frequency order a path is a Gray code: each bit of its place is the parity of the path so
-  // far. In natural order the bits of the axes are interleaved, level by level.
-  int64 previous = parities >> bit & 1;
-  for (int level = levels - 1; level >= 0; --level) {
-    const int64 is_high = path >> level & 1;
-    previous ^= is_high;
-    index |= by_frequency ? previous << (depth * bit + level) : is_high << (level * count + bit);
+  // far. So `parity` has a bit for each axis.
+  int parity = parities;
+  for (int later = levels - 1; later >= 0; --later) {
+    const int band = static_cast<int>(child >> later * count) & ((1 << count) - 1);
+    parity ^= band;
+    if (by_frequency) {
+      for (int bit = 0; bit < count; ++bit)
+        index |= int64{parity >> bit & 1} << (depth * bit + later);
+    } else {
+      index |= int64{order.digit(band)}
+               << (order.last_level_first ? depth - 1 - later : later) * count;
+    }
   }
   return index * band_stride;
 }
 
-std::vector<Place> Pass::places() const {
+bool Pass::is_negated(int64 child) const {
   const int count = axis_count(first_level);
-  std::vector<Place> all{parents};
-  for (int band = 0; band < 1 << count; ++band) {
-    Place& place = all.emplace_back(children);
-    for (int i = 0; levels == 1 && i < count; ++i) {
-      place.byte_offset +=
-          path_offset(i, band >> (count - 1 - i) & 1) * scalar_bytes(first_level.scalar);
-    }
+  bool sign = false;
+  for (int level = 0; level < levels && order.has_signs(); ++level) {
+    sign ^= order.negated[child >> level * count & ((1 << count) - 1)];
   }
+  return sign;
+}
+
+int Pass::bit_of(int axis) const {
+  const auto& filters = first_level.filters;
+  const auto has_axis = [&](const AxisFilter& filter) { return filter.axis == axis; };
+  return static_cast<int>(std::find_if(filters.rbegin(), filters.rend(), has_axis) -
+                          filters.rbegin());
+}
+
+int64 Pass::path_offset(int axis, int64 path) const {
+  const int count = axis_count(first_level);
+  int64 child = 0;
+  for (int level = 0; level < levels; ++level) {
+    child |= (path >> level & 1) << (level * count + bit_of(axis));
+  }
+  // The children of an odd parent do not begin with child 0. One of the axes accounts for that.
+  return child_offset(child) - (bit_of(axis) == 0 ? 0 : child_offset(0));
+}
+
+std::vector<Place> Pass::places() const {
+  std::vector<Place> all(first_level.strides.size(), children);
+  all[0] = parents;
   int tap_slot = kFirstTapSlot;
   for (const AxisFilter& filter : first_level.filters) {
     if (filter.taps.empty()) all.push_back({.slot = tap_slot++, .byte_offset = 0});
+  }
+  return all;
+}
+
+std::vector<Place> Pass::places_of_bands() const {
+  std::vector<Place> all = places();
+  for (int band = 0; band < 1 << axis_count(first_level); ++band) {
+    all[1 + band].byte_offset += child_offset(band) * scalar_bytes(first_level.scalar);
   }
   return all;
 }
@@ -60,7 +118,8 @@ PacketLayout::PacketLayout(const PacketProblem& problem) : problem_(problem) {
   const Problem& cascade = problem.cascade;
   if (cascade.strides.size() != 2 || cascade.direction == Direction::kCorrelate ||
       cascade.levels < 1 || std::ssize(cascade.filters) * cascade.levels > kMaxPathBits ||
-      cascade.filters.size() > 30) {
+      cascade.filters.size() > 30 ||
+      !fits(problem.order, std::size_t{1} << cascade.filters.size())) {
     throw std::invalid_argument("cannot plan the transform: these are not packets");
   }
   const Problem first = one_level(cascade, cascade.strides[0], cascade.strides[1]);
@@ -130,7 +189,9 @@ std::vector<Pass> PacketLayout::passes(const Stack& parents, const Stack& childr
 
   // Without parities, one axis runs over all parents. With them, each transformed axis gets one
   // that runs over every second parent along it.
-  if (!has_parities) add_axis(parents.depth * count, 0, levels * count);
+  if (!has_parities) {
+    add_axis(parents.depth * count, 0, problem_.order.last_level_first ? 0 : levels * count);
+  }
   for (int bit = count - 1; has_parities && bit >= 0; --bit) {
     add_axis(parents.depth - 1, parents.depth * bit + 1, children.depth * bit + levels + 1);
   }
@@ -150,6 +211,7 @@ std::vector<Pass> PacketLayout::passes(const Stack& parents, const Stack& childr
                    .levels = levels,
                    .band_stride = children.band_stride,
                    .by_frequency = problem_.by_frequency,
+                   .order = problem_.order,
                    .depth = children.depth,
                    .parities = parities,
                    .parents = place(parents.slot, strides[0]),

@@ -9,7 +9,11 @@ from ..support import native_calls
 from ..support.planning import DTYPES
 
 # Shape, axes, filter length and levels.
-PROBLEMS = [((4096, 2048), (1,), 8, 4), ((16, 256, 256), (1, 2), 2, 4)]
+PROBLEMS = [
+    ((4096, 2048), (1,), 8, 4),
+    ((16, 256, 256), (1, 2), 2, 4),
+    ((16, 8, 64, 64), (1, 2, 3), 2, 2),
+]
 
 
 def call(backend, turn):

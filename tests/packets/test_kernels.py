@@ -10,11 +10,12 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._arguments.modes import ANTIREFLECT, REFLECT, SMOOTH, SYMMETRIC
+from ptwt_fast._arguments.modes import ANTIREFLECT, ANTISYMMETRIC, REFLECT, SMOOTH, SYMMETRIC, ZERO
 from ptwt_fast._cascade import reference
 from ptwt_fast._runtime.dtypes import DTYPES, accumulation_dtype
+from ptwt_fast._runtime.strides import laid_out, memory_order
+from ptwt_fast._transforms.packets.orders import ORDERS, BandOrder, write_order
 from ptwt_fast._transforms.packets.reference import (
-    ORDERS,
     Packets,
     down_by_levels,
     level_shapes,
@@ -35,19 +36,51 @@ from ..support.kernel_checks import (
     strided,
     with_a_nan,
 )
+from ..support.marks import more_variants
 from ..support.planning import idle_backend
 
 GPUS = [emulation.HOPPER, emulation.SMALL, emulation.TINY_GRID]
 
 
-def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense, taps=()):
-    """Both maps, in a random order and with the bands along a random axis."""
+def any_order(rng, count):
+    """One of the named orders, or any that a layer can have."""
+    if rng.random() < 0.5:
+        return rng.choice(ORDERS)
+    bands = rng.sample(range(2**count), 2**count)
+    negated = [rng.random() < 0.3 for _ in bands]
+    return write_order(BandOrder(bands, negated, rng.random() < 0.5), count)
+
+
+def separable_order(rng, count):
+    """An order that every fused kernel takes, and that compiles no further variant."""
+    bands = rng.choice([(0, 1, 2, 3), (0, 2, 1, 3)]) if count == 2 else range(2**count)
+    varied = write_order(BandOrder(bands, [False] * len(bands), rng.random() < 0.7), count)
+    return rng.choice([*ORDERS, varied])
+
+
+def check(
+    backends,
+    device,
+    rng,
+    shape,
+    cascade,
+    dtype=torch.float32,
+    make=dense,
+    taps=(),
+    *,
+    order=None,
+    band_axis=None,
+):
+    """Both maps, by default in a random order and with the bands along a random axis."""
     for axis, mode in zip(cascade.axes, cascade.modes, strict=True):
         lengths = [each[axis] for each in level_shapes(shape, cascade)[:-1]]
         if mode in (REFLECT, ANTIREFLECT) and 1 in lengths:
             return
-    band_axis = rng.choice([min(cascade.axes), rng.randint(0, len(shape))])
-    packets = Packets(cascade, band_axis, rng.choice(ORDERS))
+    if band_axis is None:
+        # Cells of two taps have variants for bands that lie innermost.
+        last = len(shape) - (2 in cascade.filter_lengths)
+        band_axis = rng.choice([min(cascade.axes), rng.randint(0, last)])
+    packets = Packets(cascade, band_axis, order or separable_order(rng, len(cascade.axes)))
     what = f"{shape}, {packets._replace(cascade=cascade._replace(taps=()))}"
     signal = make(rng, shape, dtype, device)
     bands = make(rng, stacked_shape(shape, packets), dtype, device)
@@ -84,7 +117,8 @@ def test_generated_problems_on_the_cpu(dtype):
         if rng.random() < 0.3:
             cascade, taps = with_taps_in_memory(rng, shape, cascade, dtype, "cpu")
         make = rng.choice([dense, strided])
-        check([rng.choice(backends)], "cpu", rng, shape, cascade, dtype, make, taps)
+        options = {"order": any_order(rng, count), "band_axis": rng.randint(0, rank)}
+        check([rng.choice(backends)], "cpu", rng, shape, cascade, dtype, make, taps, **options)
 
 
 @pytest.mark.sanitized
@@ -142,11 +176,83 @@ def test_cells(backends_for, device, levels):
         check(backends_for()[:1], device, rng, (2, channels, 17, 32), cascade, make=make)
 
 
+# Each entry has the dtype, the axes, the levels, the order and the shapes. An order is part of a
+# variant, and so is whether the rows are aligned.
+WHOLE_CELLS = [
+    (
+        torch.bfloat16,
+        3,
+        2,
+        "last:aaa,aad,ada,add,daa,dad,dda,ddd",
+        [(2, 1, 7, 6, 44), (1, 2, 5, 9, 43)],
+    ),
+    (torch.float32, 2, 1, "first:dd,aa,-ad,da", [(2, 3, 11, 70), (1, 2, 9, 131)]),
+    more_variants(torch.float64, 3, 2, "freq", [(1, 2, 8, 5, 12), (1, 1, 3, 10, 9)]),
+    more_variants(torch.float16, 2, 3, "last:aa,-dd,ad,da", [(2, 2, 17, 24), (1, 3, 8, 21)]),
+    more_variants(torch.complex64, 3, 3, "natural", [(2, 1, 9, 16, 14)]),
+]
+
+
+@pytest.mark.parametrize(("dtype", "count", "levels", "order", "shapes"), WHOLE_CELLS, ids=str)
+def test_whole_cells(backends_for, device, dtype, count, levels, order, shapes):
+    backends, rng = backends_for()[:1], random.Random(0)
+    for shape, mode in itertools.product(shapes, [ZERO, SYMMETRIC, ANTISYMMETRIC]):
+        cascade = random_cascade(rng, range(2, 2 + count), [mode] * count, [2] * count, levels)
+        check(backends, device, rng, shape, cascade, dtype, with_a_nan, order=order, band_axis=1)
+
+
+@pytest.mark.parametrize("levels", [1, more_variants(2)])
+def test_whole_cells_whose_bands_lie_innermost(backends_for, device, levels):
+    def make(rng, shape, dtype, device):
+        innermost = (1,) if len(shape) == 4 else (1, 2)
+        return laid_out(dense(rng, shape, dtype, device), memory_order(len(shape), innermost))
+
+    rng = random.Random(0)
+    for shape in (2, 5, 9, 14), (1, 40, 8, 7):
+        cascade = random_cascade(rng, [2, 3], [SYMMETRIC, ZERO], [2, 2], levels)
+        options = {"order": "first:aa,da,ad,dd", "band_axis": 2}
+        check(backends_for()[:1], device, rng, shape, cascade, make=make, **options)
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, more_variants(torch.bfloat16), more_variants(torch.float64)], ids=str
+)
+def test_images_axis_by_axis(backends_for, device, dtype):
+    rng = random.Random(0)
+    for mode in MODES if dtype != torch.bfloat16 else [ZERO, SYMMETRIC]:
+        backends = backends_for(rng.choice([emulation.HOPPER, emulation.SMALL]))[:1]
+        shape = (
+            *rng.choice([(), (2,), (2, 1)]),
+            rng.randint(2, 40),
+            rng.choice([rng.randint(2, 50), 24]),
+        )
+        axes = rng.sample([len(shape) - 2, len(shape) - 1], 2)
+        cascade = random_cascade(rng, axes, [mode, rng.choice([mode, SYMMETRIC])], [8, 8], 3)
+        check(
+            backends, device, rng, shape, cascade, dtype, rng.choice([dense, strided, with_a_nan])
+        )
+
+
+def test_images_whose_blocks_are_full(backends_for, device):
+    rng = random.Random(0)
+    cascade = random_cascade(rng, [1, 2], [SYMMETRIC] * 2, [8, 8], 3)
+    check(
+        backends_for(emulation.SMALL)[:1],
+        device,
+        rng,
+        (3, 30, 100),
+        cascade,
+        order="natural",
+        band_axis=1,
+    )
+
+
 def test_planes_a_level_at_a_time(backends_for, device):
     backends, rng = backends_for()[:1], random.Random(0)
     for mode in MODES:
-        cascade = random_cascade(rng, rng.sample([1, 2], 2), [mode] * 2, [8, 8], rng.randint(1, 3))
-        check(backends, device, rng, (2, rng.randint(2, 9), rng.randint(2, 9)), cascade)
+        cascade = random_cascade(rng, rng.sample([1, 2], 2), [mode] * 2, [8, 8], rng.randint(1, 2))
+        shape = 2, rng.randint(2, 9), rng.randint(2, 9)
+        check(backends, device, rng, shape, cascade, order=any_order(rng, 2))
 
 
 @pytest.mark.parametrize(
@@ -156,7 +262,9 @@ def test_planes_a_level_at_a_time(backends_for, device):
         ((500, 1000, 16), [1], 8, 1),
         ((8, 100_000), [1], 8, 3),
         ((8, 3, 257, 255), [2, 3], 2, 1),
-        ((8, 3, 64, 64), [2, 3], 8, 4),
+        ((8, 3, 64, 64), [2, 3], 8, 2),
+        ((2, 3, 2048, 64), [2, 3], 8, 3),
+        ((2, 3, 16, 64, 63), [2, 3, 4], 2, 2),
     ],
 )
 def test_levels_share_launches(caplog, shape, axes, length, launches):

@@ -229,5 +229,7 @@ def test_the_operators_check_what_saved_programs_pass(length, levels, band_axis,
         return torch.ops.ptwt_fast.wp_up(torch.ones(4, 2), [length], [], *cascade, *rest, "auto")
 
     assert up(8, 2, 0, "freq").shape == (8,)
-    with pytest.raises(ValueError, match=r"bands must have the shapes|are not the packets"):
+    with pytest.raises(
+        ValueError, match=r"bands must have the shapes|are not the packets|order must"
+    ):
         up(length, levels, band_axis, order)

@@ -1,9 +1,8 @@
-// The kernel of packet cells, for both directions. arguments.h describes the family.
+// The kernel of packet cells for images, in both directions. arguments.h describes the family.
 #pragma once
 
 #include "cuda/device/batch.cuh"
-#include "cuda/device/filter.cuh"
-#include "packets/cells/arguments.h"
+#include "packets/cells/levels.cuh"
 
 namespace ptwt {
 
@@ -29,8 +28,7 @@ struct PacketCellShape {
   static_assert(kLevels <= kMaxCellLevels);
 };
 
-// One line of a cell, in registers. It is filtered in place: after level l (from 0), bit l of a
-// value's index says whether it is high-pass.
+// One line of a cell, in registers.
 template <class Shape>
 struct CellLine {
   using Scalar = typename Shape::Scalar;
@@ -65,29 +63,11 @@ struct CellLine {
     const int cell = number % Shape::kCells;
     const int row = number / Shape::kCells;
     int y, x;
-    global = locate(arguments, arguments.bands, share, cell, 1, y, x) +
-             arguments.axis[0].band_offset[row];
+    global =
+        locate(arguments, arguments.bands, share, cell, 1, y, x) + arguments.band_offset[0][row];
     shared = reinterpret_cast<Real*>(shared_memory()) + row * Shape::kRowPitch +
              cell * Shape::kCellPitch;
     held = cell < share.items ? arguments.axis[1].length - x * kSide : 0;
-  }
-
-  // Takes the line through all levels. `taps` are the two low-pass and the two high-pass taps, a
-  // matrix that the up map transposes.
-  template <bool kIsDown>
-  PTWT_INLINE void filter(const PacketCellAxis& axis, const Real (&taps)[4]) {
-    const bool completes = axis.completes && held < kSide;
-#pragma unroll
-    for (int step = 0; step < Shape::kLevels; ++step) {
-      const int level = kIsDown ? step : Shape::kLevels - 1 - step;
-      if (kIsDown && completes) complete<true>(axis, level);
-      for_each_pair(level, [&](Real& a, Real& b, int) {
-        const Real first = rounded_product(taps[0], a) + rounded_product(taps[kIsDown ? 1 : 2], b);
-        b = rounded_product(taps[kIsDown ? 2 : 1], a) + rounded_product(taps[3], b);
-        a = first;
-      });
-      if (!kIsDown && completes) complete<false>(axis, level);
-    }
   }
 
  private:
@@ -105,32 +85,6 @@ struct CellLine {
               static_cast<int64>(y * side) * view.stride[0] +
               static_cast<int64>(x * side) * view.stride[1];
     return static_cast<Scalar*>(view.data) + offset;
-  }
-
-  // Calls visit(a, b, sample) for each two values that a level combines. `sample` is the first
-  // sample of the line that b is made from.
-  template <class Visit>
-  PTWT_INLINE void for_each_pair(int level, Visit visit) {
-#pragma unroll
-    for (int i = 0; i < kSide; ++i) {
-      if (i >> level & 1) visit(value[i - (1 << level)], value[i], i >> level << level);
-    }
-  }
-
-  // Extends a level of odd length by one position (down), or folds that position back (up). It also
-  // changes the pairs that lie wholly beyond the end, but those reach no result.
-  template <bool kIsDown>
-  PTWT_INLINE void complete(const PacketCellAxis& axis, int level) {
-    if (axis.odd_weight[level] == 0) return;
-    const Real weight = Real(axis.odd_weight[level]);
-    for_each_pair(level, [&](Real& a, Real& b, int sample) {
-      if (sample < held) return;
-      if constexpr (kIsDown) {
-        b = weight * a;
-      } else {
-        a += weight * b;
-      }
-    });
   }
 };
 
@@ -158,7 +112,7 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
 #pragma unroll
     for (int i = 0; i < kSide; ++i) {
       const int64 offset = is_column ? static_cast<int64>(i) * arguments.signal.stride[0]
-                                     : arguments.axis[1].band_offset[i];
+                                     : arguments.band_offset[1][i];
       visit(line.value[i], line.global + offset, (is_column ? i : 0) < line.held);
     }
   };
@@ -166,7 +120,7 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
     const PacketCellAxis& axis = arguments.axis[is_column ? 0 : 1];
     const Taps<Real, typename Shape::AnyFilter> taps(is_column ? y_values : x_values, axis.taps,
                                                      share);
-    line.template filter<kIsDown>(axis, {taps[0], taps[1], taps[2], taps[3]});
+    filter_cell<Shape::kLevels, kIsDown>(line.value, 0, axis, line.held, taps);
   };
 
   // Load this thread's lines. All loads come first, so that they are in flight together.

@@ -6,6 +6,13 @@
 
 namespace ptwt {
 
+PTWT_INLINE int64 offset_of(const BitStrides& strides, int index) {
+  int64 sum = 0;
+#pragma unroll 1
+  for (int bit = 0; bit < strides.bits; ++bit) sum += index >> bit & 1 ? strides.stride[bit] : 0;
+  return sum;
+}
+
 // Presents the rows of one level to RowMargins, with the members that it expects of a RowBlock.
 // Every row counts as an item, and has two true ends.
 template <class RealType, int kFilterLength>
@@ -39,10 +46,11 @@ class PacketBlock {
   using Margins = RowMargins<1, kThreads, Rows>;
 
   const PacketRowsArguments& arguments;
+  int plane;
   const Share<1> share;
 
   PTWT_INLINE explicit PacketBlock(const PacketRowsArguments& all)
-      : arguments(all), share(all.batch, [](int&) {}) {}
+      : arguments(all), share(all.batch, [&](int& number) { plane = all.planes.pop(number); }) {}
 
   PTWT_INLINE Rows rows(int level) const { return {arguments, {share.items << level}, {}}; }
 
@@ -62,6 +70,7 @@ class PacketBlock {
     const Divisor chunks = arguments.level[level].chunks;
     const RowBuffer fine = arguments.level[level].approximation_buffer;
     const RowBuffer coarse = arguments.level[level + 1].approximation_buffer;
+    const int item_shift = arguments.level[level + 1].item_shift;
     const int parity_mask = level == 0 ? 0 : arguments.by_frequency;
     const int first_parity = level == 0 ? arguments.first_parity : 0;
     const int count = (share.items << level) * static_cast<int>(chunks.value);
@@ -71,35 +80,41 @@ class PacketBlock {
       const int first = opaque_index(chunks.pop(row)) * AnyFilter::kPairs;
       // In frequency order, the children of an odd parent change places.
       const int low = 2 * row + ((row & parity_mask) | first_parity);
-      visit(Rows::row(fine, row), Rows::row(coarse, low), Rows::row(coarse, low ^ 1), first);
+      const RowBuffer own{coarse.offset + (row >> level) * item_shift, coarse.pitch};
+      visit(Rows::row(fine, row), Rows::row(own, low), Rows::row(own, low ^ 1), first);
     }
   }
 
  private:
   template <bool kIsLoad, int kVector>
   PTWT_INLINE void copy_runs(const StackCopy& stack, int level) const {
-    constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : 4;
+    constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : kVector > 1 ? 4 : 6;
     const int group = 1 << stack.log_group;
-    const int member = thread_index() & (group - 1);
-    // The last block may have fewer items than the plan's loops count.
-    const int outer_count = stack.runs_over_items ? stack.outer.count.value : share.items;
-    const int length = stack.runs_over_items ? share.items : stack.run.count.value;
-    const int runs = outer_count * static_cast<int>(stack.middle.count.value);
+    const int first_item = thread_index() & ((1 << stack.log_across) - 1);
+    const int member = thread_index() >> stack.log_across & (group - 1);
+    const int log_threads = stack.log_across + stack.log_group;
+    const int items = stack.joins_items ? 1 : share.items;
+    const int length =
+        static_cast<int>(stack.run.count.value) * (stack.joins_items ? share.items : 1);
+    const int turns = (items - first_item + (1 << stack.log_across) - 1) >> stack.log_across;
+    const int runs = turns * static_cast<int>(stack.middle.count.value);
     const unsigned global_stride = stack.run.global_stride;
     const int shared_stride = kVector > 1 ? kVector : stack.run.shared_stride;
-    Scalar* global = share.template origin<Scalar>(stack.view, 0, 0, 0);
+    Scalar* global =
+        share.template origin<Scalar>(stack.view, 0, 0, 0) + offset_of(stack.planes, plane);
     Real* shared = Rows::row(arguments.level[level].approximation_buffer, 0);
 
     // A group takes a run at a time, and each of its threads moves kBatch vectors at a time.
 #pragma unroll 1
-    for (int run = thread_index() >> stack.log_group; run < runs;
-         run += kThreads >> stack.log_group) {
-      int outer = run;
-      const int middle = stack.middle.count.pop(outer);
-      const unsigned global_start =
-          outer * stack.outer.global_stride + middle * stack.middle.global_stride;
+    for (int run = thread_index() >> log_threads; run < runs; run += kThreads >> log_threads) {
+      int turn = run;
+      const int middle = stack.middle.count.pop(turn);
+      const int item = (turn << stack.log_across) + first_item;
+      const unsigned global_start = item * stack.items.global_stride +
+                                    middle * stack.middle.global_stride +
+                                    static_cast<unsigned>(offset_of(stack.uneven, middle));
       const int shared_start =
-          outer * stack.outer.shared_stride + middle * stack.middle.shared_stride;
+          item * stack.items.shared_stride + middle * stack.middle.shared_stride;
 #pragma unroll 1
       for (int i = member; i < length; i += kBatch * group) {
         move_batch<kIsLoad, kBatch, kVector>(

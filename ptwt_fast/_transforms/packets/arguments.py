@@ -17,7 +17,8 @@ from ..._arguments.wavelets import Wavelets
 from ..._cascade import description
 from ..._cascade.cascade import Cascade
 from ..._cascade.description import Shape
-from .reference import MAX_PATH_BITS, ORDERS, Packets, level_shapes, stacked_shape
+from .orders import ORDERS
+from .reference import MAX_PATH_BITS, Packets, level_shapes, stacked_shape
 
 
 def checked_order(order: Any) -> str:
@@ -57,8 +58,12 @@ def synthesis(
     level: int | None,
     order: str,
     band_axis: int | None,
+    may_be_longest: bool = False,
 ) -> tuple[Packets, Shape]:
-    """The packets, and the shape of the signal. ``sizes`` are those wanted along the axes."""
+    """The packets, and the shape of the signal. ``sizes`` are those wanted along the axes.
+
+    With ``may_be_longest``, no ``sizes`` mean the longest signal in any mode.
+    """
     if len(stacked) < 2:
         raise ValueError(
             f"bands must have an axis of bands and a transformed axis, got shape {tuple(stacked)}"
@@ -85,7 +90,7 @@ def synthesis(
     cascade, longest, _, _ = description.synthesis(
         wavelet, mode, axes, shapes, None, False, "bands"
     )
-    if sizes is None and depends_on_lengths(cascade):
+    if sizes is None and not may_be_longest and _depends_on_lengths(cascade):
         least, most = _size_range(longest, cascade)
         raise ValueError(
             f"shape is needed in periodization mode beyond level 1: signals of the sizes {least} "
@@ -96,7 +101,7 @@ def synthesis(
     return Packets(cascade, band_axis, order), shape
 
 
-def depends_on_lengths(cascade: Cascade) -> bool:
+def _depends_on_lengths(cascade: Cascade) -> bool:
     """Whether a shorter signal is anything but the beginning of the longest with such bands.
 
     In periodization mode each level wraps at its own length. Two taps never reach around the end.

@@ -22,6 +22,7 @@ from ..._ops.operation import Application
 from ..._runtime.cpu import CpuBackend
 from ..._runtime.plans import Backend, Compute, Tensors
 from . import native, reference
+from .orders import read_order
 from .reference import Packets, down_by_levels, result_order, stacked_shape, up_by_levels
 
 _SHARED: Final = f"Tensor[] tap_tensors, {CASCADE}, int band_axis, str order, str backend"
@@ -158,13 +159,10 @@ def _signal_shape(
 
 def _read_packets(cascade: Cascade, band_axis: int, order: str, signal_rank: int) -> Packets:
     bits = len(cascade.axes) * cascade.levels
-    if (
-        order not in reference.ORDERS
-        or not 0 <= band_axis <= signal_rank
-        or bits > reference.MAX_PATH_BITS
-    ):
+    if not 0 <= band_axis <= signal_rank or bits > reference.MAX_PATH_BITS:
         raise ValueError(
             f"{band_axis=}, {order=} and 2^{bits} bands are not the packets of a signal with "
             f"{signal_rank} axes"
         )
+    read_order(order, len(cascade.axes))
     return Packets(cascade, band_axis, order)

@@ -1,11 +1,7 @@
 """The packet maps: a cascade that splits every band again, into one stacked tensor.
 
 After L levels along d axes there are 2^(dL) bands of one shape. They lie along a new axis, the
-*band axis*. A band's *path* along an axis has one bit per level, the first level's foremost, which
-is 1 for high-pass. Its index is
-
-* in natural order: the bits of all paths, level by level, and within a level axis by axis;
-* in frequency order: the place of each path in the Gray code, axis by axis.
+*band axis*. orders.py says in which order.
 
 Up is the exact transpose of down, as in cascade.py. This module also composes both maps of single
 levels, which makes the reference, and the route of taps that need gradients.
@@ -20,9 +16,9 @@ from torch import Tensor
 from ..._cascade.axis_levels import Merge, Split
 from ..._cascade.cascade import Cascade, band_length
 from ..._runtime.dtypes import widened
-from ..._runtime.strides import Sizes
+from ..._runtime.strides import Sizes, has_innermost, laid_out, memory_order
+from .orders import read_order
 
-ORDERS: Final = ("natural", "freq")
 MAX_PATH_BITS: Final = 62  # the number of bands is a size
 
 
@@ -63,13 +59,7 @@ def channel_axes(packets: Packets, *, stacked: bool) -> Sizes:
 def is_channels_last(tensor: Tensor, packets: Packets, *, stacked: bool) -> bool:
     """Whether a map's data is channels_last, in which case its result will be too."""
     channels = channel_axes(packets, stacked=stacked)
-    if not channels or tensor.ndim - stacked not in (4, 5) or tensor.is_contiguous():
-        return False
-    return tensor.permute(memory_order(tensor.ndim, channels)).is_contiguous()
-
-
-def memory_order(rank: int, innermost: Sizes) -> Sizes:
-    return (*[axis for axis in range(rank) if axis not in innermost], *innermost)
+    return bool(channels) and tensor.ndim - stacked in (4, 5) and has_innermost(tensor, channels)
 
 
 def result_order(argument: Tensor, packets: Packets, *, is_down: bool) -> Sizes:
@@ -84,12 +74,15 @@ def down_by_levels(
 ) -> Tensor:
     level, taps = _one_level(packets.cascade, tap_tensors)
     bands = widened(signal).unsqueeze(0)
+    numbers, negated, last_level_first = read_order(packets.order, len(level.axes))
     for _ in range(packets.cascade.levels):
-        bands = torch.stack(split(bands, level, taps), dim=1).flatten(0, 1)
+        found = split(bands, level, taps)
+        siblings = [-found[b] if negated[i] else found[b] for i, b in enumerate(numbers)]
+        bands = torch.stack(siblings, dim=0 if last_level_first else 1).flatten(0, 1)
     if packets.order == "freq":
         bands = bands.index_select(0, _reordering(packets.cascade, bands.device, to_freq=True))
     order = result_order(signal, packets, is_down=True)
-    return _result(bands.movedim(0, packets.band_axis), signal.dtype, order)
+    return laid_out(bands.movedim(0, packets.band_axis), order, signal.dtype)
 
 
 def up_by_levels(
@@ -104,23 +97,23 @@ def up_by_levels(
     if packets.order == "freq":
         bands = bands.index_select(0, _reordering(packets.cascade, bands.device, to_freq=False))
     children, parents = band_count(level), band_count(packets.cascade)
+    numbers, negated, last_level_first = read_order(packets.order, len(level.axes))
+    digits = [numbers.index(band) for band in range(children)]
     for shape in level_shapes(signal_shape, packets.cascade)[-2::-1]:
         parents //= children
-        siblings = bands.reshape(parents, children, *bands.shape[1:]).unbind(1)
-        bands = merge(siblings, (parents, *shape), level, taps)
-    return _result(bands.squeeze(0), stacked.dtype, result_order(stacked, packets, is_down=False))
+        if last_level_first:
+            siblings = bands.reshape(children, parents, *bands.shape[1:]).unbind(0)
+        else:
+            siblings = bands.reshape(parents, children, *bands.shape[1:]).unbind(1)
+        found = [-siblings[i] if negated[i] else siblings[i] for i in digits]
+        bands = merge(found, (parents, *shape), level, taps)
+    return laid_out(bands.squeeze(0), result_order(stacked, packets, is_down=False), stacked.dtype)
 
 
 def _one_level(cascade: Cascade, tap_tensors: Sequence[Tensor]) -> tuple[Cascade, list[Tensor]]:
     """The cascade and the taps of one level, for a tensor whose first axis has the bands so far."""
     axes = tuple([axis + 1 for axis in cascade.axes])
     return Cascade(axes, *cascade[1:4], 1), [taps.unsqueeze(0) for taps in tap_tensors]
-
-
-def _result(tensor: Tensor, dtype: torch.dtype, order: Sizes) -> Tensor:
-    # We always copy, as autograd forbids editing in place a view that a custom function returned.
-    dense = tensor.permute(order).contiguous()
-    return dense.permute([order.index(axis) for axis in range(len(order))]).to(dtype, copy=True)
 
 
 def _reordering(cascade: Cascade, device: torch.device, *, to_freq: bool) -> Tensor:

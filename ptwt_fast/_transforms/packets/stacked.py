@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from ..._arguments import arrays
@@ -106,15 +105,6 @@ def wprec(
     if cascade.levels == 0:
         only_band = arrays.to_tensor("bands", bands).squeeze(packets.band_axis)
         return arrays.like(bands, [only_band.clone()])[0]
-    is_traced = shape is not None and torch.jit.is_tracing() and isinstance(stacked, Tensor)
-    if is_traced and not arguments.depends_on_lengths(cascade):
-        # A trace would hold the operator's lengths as constants, whereas the lengths of a crop
-        # follow the input. So we make the longest signal and crop it.
-        signal = wprec(stacked, wavelet, mode, axes, order=order, band_axis=band_axis)
-        for axis in cascade.axes:
-            signal = signal.narrow(axis, 0, signal_shape[axis])
-        return arrays.like(bands, [signal])[0]
-
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
         one_band = stacked.select(packets.band_axis, 0)

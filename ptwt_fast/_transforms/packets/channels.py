@@ -1,0 +1,149 @@
+"""Packets whose bands become channels, in the order, with the signs and at the scale of a network.
+
+Images (B, C, H, W) give a stack (B, C, K, h, w) or (B, K, C, h, w), which is viewed as
+(B, C * K, h, w). The kernels write the bands in their order. The gain goes into the taps, and so do
+the signs, as far as they are a product of one sign for each axis.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import pywt
+import torch
+from torch import Tensor
+
+from ..._arguments.modes import CODES, Modes
+from ..._arguments.wavelets import Wavelets
+from ..._cascade.decimated import tap_tensors_of
+from ..._cascade.description import recall
+from ..._ops.dispatch import run, run_again
+from ..._runtime.routing import chosen_backend
+from . import arguments
+from .maps import PacketsDown, PacketsUp
+from .orders import BandOrder, band_order, write_order
+from .reference import Packets
+
+LAYOUTS: Final = ("channel", "band")
+# These spell the axes after the channels in errors, by their number.
+_SIZES: Final = {1: "length", 2: "height, width", 3: "depth, height, width"}
+
+
+class Channels(NamedTuple):
+    """How a network holds its bands: the checked arguments of ``WaveletDown`` and its inverse."""
+
+    axes: tuple[int, ...]
+    level: int
+    bands: tuple[str, ...]
+    layout: str
+    gain: float
+
+    def band_count(self) -> int:
+        return 1 << (len(self.axes) * self.level)
+
+    def band_axis(self) -> int:
+        return 2 if self.layout == "channel" else 1
+
+
+def to_channels(data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels) -> Tensor:
+    known_by = _known_by(to_channels, wavelet, mode, channels)
+    if known_by and (stacks := run_again(known_by, (data,))):
+        return stacks[0].flatten(1, 2)
+    _check_rank("data", data, channels)
+    if channels.level == 0:
+        return data.clone()
+    order, factors = _order_and_factors(channels, channels.gain)
+    packets = recall(
+        arguments.analysis,
+        *(wavelet, mode, channels.axes, data.shape, channels.level),
+        *(order, channels.band_axis(), data.dtype.itemsize, data.is_cpu),
+    )
+    taps = tap_tensors_of(wavelet, packets.cascade, data, analysis=True)
+    packets, taps = _scaled(packets, taps, factors)
+    down = PacketsDown(packets, data.shape, chosen_backend())
+    return run(down, [data], taps, known_by)[0].flatten(1, 2)
+
+
+def from_channels(
+    data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels, sizes: tuple[int, ...] | None
+) -> Tensor:
+    _check_rank("bands", data, channels)
+    count = channels.band_count()
+    if data.shape[1] % count != 0:
+        raise ValueError(
+            f"bands must have a multiple of {count} channels, since ndim={len(channels.axes)} and "
+            f"level={channels.level} make {count} bands of each; got {data.shape[1]} in the shape "
+            f"{tuple(data.shape)}"
+        )
+    own = data.shape[1] // count
+    stack = data.unflatten(1, (own, count) if channels.layout == "channel" else (count, own))
+    known_by = _known_by(from_channels, wavelet, mode, channels, sizes)
+    if known_by and (signals := run_again(known_by, (stack,))):
+        return signals[0]
+
+    order, factors = _order_and_factors(channels, 1 / channels.gain)
+    packets, shape = recall(
+        arguments.synthesis,
+        *(wavelet, mode, channels.axes, stack.shape, sizes, channels.level),
+        *(order, channels.band_axis(), True),
+    )
+    if channels.level == 0:
+        return data.clone()
+    one_band = stack.select(channels.band_axis(), 0)
+    taps = tap_tensors_of(wavelet, packets.cascade, one_band, analysis=False)
+    packets, taps = _scaled(packets, taps, factors)
+    return run(PacketsUp(packets, shape, chosen_backend()), [stack], taps, known_by)[0]
+
+
+def _known_by(function: object, wavelet: Wavelets, mode: Modes, *others: object) -> object:
+    """The arguments for ``run_again``, or None if they could change unnoticed."""
+    is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
+    return (function, wavelet, mode, *others) if is_fixed else None
+
+
+def _check_rank(name: str, data: Tensor, channels: Channels) -> None:
+    ndim = len(channels.axes)
+    if data.ndim != 2 + ndim:
+        sizes = _SIZES.get(ndim, f"{ndim} sizes")
+        raise ValueError(
+            f"{name} must have the {2 + ndim} axes (batch, channels, {sizes}) for ndim={ndim}, got "
+            f"the shape {tuple(data.shape)}"
+        )
+
+
+def _order_and_factors(channels: Channels, gain: float) -> tuple[str, list[tuple[float, float]]]:
+    """The order for the kernels, and the factors of each axis's low-pass and high-pass taps."""
+    count = len(channels.axes)
+    # Applied again, a layer that keeps a band's channels together puts its new bands outermost.
+    order = band_order(channels.bands, count, last_level_first=channels.layout == "band")
+    is_negated = dict(zip(order.bands, order.negated, strict=True))
+
+    # An axis gets a minus for high-pass if its own detail differs in sign from the approximation.
+    bits = [1 << (count - 1 - i) for i in range(count)]
+    flipped = [bit for bit in bits if is_negated[bit] != is_negated[0]]
+    left = [
+        (is_negated[band] != is_negated[0]) != (len([b for b in flipped if band & b]) % 2 == 1)
+        for band in order.bands
+    ]
+    size = math.pow(abs(gain), 1 / count)
+    lows = [-size if (gain < 0) != is_negated[0] else size] + [size] * (count - 1)
+    factors = [(low, -low if bit in flipped else low) for low, bit in zip(lows, bits, strict=True)]
+    return write_order(BandOrder(order.bands, tuple(left), order.last_level_first), count), factors
+
+
+def _scaled(
+    packets: Packets, tap_tensors: Sequence[Tensor], factors: Sequence[tuple[float, float]]
+) -> tuple[Packets, list[Tensor]]:
+    """The same packets and tap tensors, with the taps of each axis multiplied by its factors."""
+    cascade, band_axis, order = packets
+    given, fixed, tensors = list(tap_tensors), [], []
+    for taps, (low, high) in zip(cascade.taps, factors, strict=True):
+        fixed.append(
+            tuple([tap * (low if 2 * i < len(taps) else high) for i, tap in enumerate(taps)])
+        )
+        if not taps:
+            pair = given.pop(0)
+            if (low, high) != (1, 1):
+                pair = torch.stack([low * pair[..., 0, :], high * pair[..., 1, :]], -2)
+            tensors.append(pair)
+    return Packets(cascade._replace(taps=tuple(fixed)), band_axis, order), tensors
