@@ -13,6 +13,7 @@ from torch import Tensor
 
 import ptwt_fast
 
+from . import jobs
 from .cases import PLANES, ROWS, Case, neighbours
 from .cpu import interleaved_seconds
 from .measure import PASSES, PEER_TOLERANCE, TOLERANCES, backward_microseconds, require_close
@@ -147,9 +148,50 @@ def cpu_table(chosen: Chosen) -> Rows:
         yield str(case), *(times.get(name, "not installed") for name in names)
 
 
+def _by_levels_in_ptwt(data: Tensor, wavelet: str, level: int) -> Tensor:
+    """All bands of a level go through ptwt as one batch, which is faster than its trees."""
+    import ptwt
+
+    bands = data.float().unsqueeze(2)  # ptwt takes no half types
+    for _ in range(level):
+        if data.ndim == 4:
+            low, (high_y, high_x, both) = ptwt.wavedec2(bands, wavelet, mode="symmetric", level=1)
+            children = [low, high_x, high_y, both]
+        else:
+            low, details = ptwt.wavedec3(bands, wavelet, mode="symmetric", level=1)
+            children = [low, *(details[key] for key in sorted(details))]
+        bands = torch.stack(children, 3).flatten(2, 3)
+    return bands.to(data.dtype)
+
+
+def _job(
+    name: str, shape: tuple[int, ...], dtype: torch.dtype, wavelet: str, level: int
+) -> jobs.Job:
+    sizes = "x".join(map(str, shape)) + (" bfloat16" if dtype == torch.bfloat16 else "")
+    return jobs.Job(
+        name,
+        f"`wpdec`, {sizes}, {wavelet}, {level} levels",
+        lambda device: [torch.randn(shape, dtype=dtype, device=device)],
+        lambda x: ptwt_fast.wpdec(x, wavelet, level=level, axes=tuple(range(2, len(shape)))),
+        lambda x: _by_levels_in_ptwt(x, wavelet, level),
+        is_linear=True,
+        error_growth=1,
+    )
+
+
+JOBS = [
+    _job("packets-2d-db4", (64, 3, 512, 512), torch.float32, "db4", 3),
+    _job("packets-3d-haar", (16, 3, 16, 512, 512), torch.bfloat16, "haar", 2),
+]
+CPU_JOBS = [
+    _job("cpu-packets-2d-db4", (4, 4, 512, 512), torch.float32, "db4", 3),
+    _job("cpu-packets-3d-haar", (1, 4, 16, 256, 256), torch.float32, "haar", 2),
+]
+
 GPU_TABLES = {
+    "packet-jobs": jobs.gpu_table(JOBS),
     "packets": limit_table,
     "packet-neighbours": neighbours_table,
     "packet-trees": trees_table,
 }
-CPU_TABLES = {"cpu-packets": cpu_table}
+CPU_TABLES = {"cpu-packets": cpu_table, "cpu-packet-jobs": jobs.cpu_table(CPU_JOBS)}

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .._arguments import arrays
@@ -53,7 +54,11 @@ class _Resampling(WaveletModule):
         return super().extra_repr().replace(f"axes={self.axes}", f"ndim={self.ndim}")
 
     def _channels(self) -> Channels:
-        return Channels(self.axes, self.level, self.bands, self.layout, self.gain)
+        gain = self.gain
+        if torch.compiler.is_compiling():
+            # torch.compile may hold a float as a symbol, but the taps need its value.
+            gain = torch.fx.experimental.symbolic_shapes.guard_scalar(gain)
+        return Channels(self.axes, self.level, self.bands, self.layout, gain)
 
 
 class WaveletDown(_Resampling):

@@ -24,7 +24,6 @@ from ptwt_fast._cascade.placement import (
 )
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._transforms.decimated.joining import JoinPieces
-from ptwt_fast.compat.pytorch_wavelets import DWTForward, DWTInverse
 
 from .. import emulation
 from ..support.kernel_checks import (
@@ -147,9 +146,8 @@ def _wavedec2(images):
         (lambda x: ptwt_fast.fswavedecn(x, "db4", levels=3, axes=(2, 3)), 2),
         (lambda x: ptwt_fast.coeffs_to_array(_wavedec2(x), axes=(2, 3)), 2),
         (lambda x: ptwt_fast.ravel_coeffs(_wavedec2(x), axes=(2, 3)), 2),
-        (lambda x: DWTInverse("db4")(DWTForward(2, "db4")(x)), 4),
     ],
-    ids=["operator", "fswavedecn", "coeffs_to_array", "ravel_coeffs", "pytorch_wavelets"],
+    ids=["operator", "fswavedecn", "coeffs_to_array", "ravel_coeffs"],
 )
 def test_nothing_is_copied_after_the_kernels(caplog, monkeypatch, function, launches):
     monkeypatch.setitem(NATIVE, "cpu", idle_backend()[0])

@@ -152,7 +152,12 @@ std::optional<Launch> plan_whole_cells(const Pass& pass, const Step& step, const
   const int axes = static_cast<int>(step.axes.size());
   if (axes * step.levels > kMaxWholeCellBits || step.levels > kMaxCellLevels) return std::nullopt;
   const CellOrder order(pass, step);
-  if (order.band_stride > kMaxOffset || order.last_place() > kMaxCount) return std::nullopt;
+  int64 reach = 0;  // from a cell's first sample to its last
+  for (const FilteredAxis& each : step.axes) {
+    reach += ((1 << step.levels) - 1) * step.signal.strides[each.axis()];
+  }
+  if (greater(reach, order.band_stride) > kMaxOffset || order.last_place() > kMaxCount)
+    return std::nullopt;
 
   // A thread should have 32 bytes in flight.
   const int bytes = scalar_bytes(step.scalar);

@@ -77,21 +77,35 @@ struct CellPlace {
     bands = opaque(static_cast<Scalar*>(arguments.bands.data) + in_bands);
   }
 
-  // Calls visit(i, address, whether the signal has it) for every kStep-th sample of the cell.
+  // The index along an axis that sample i has in its cell.
+  PTWT_INLINE static constexpr int index_of(int i, int axis) {
+    return (i >> Shape::lowest_bit_of(axis)) % Shape::kSide;
+  }
+
+  // Whether the signal has sample i of the cell.
+  PTWT_INLINE bool holds(int i) const {
+    bool exists = true;
+#pragma unroll
+    for (int axis = Shape::kFirstAxis; axis <= kX; ++axis) {
+      exists &= index_of(i, axis) == 0 || index_of(i, axis) < held[axis];
+    }
+    return exists;
+  }
+
+  // Calls visit(i, address) for every kStep-th sample of the cell. Beyond the signal's end, the
+  // address is that of the last sample or vector, so that loads need no condition.
   template <int kStep, class Visit>
   PTWT_INLINE void for_each_sample(const WholeCellsArguments& arguments, Visit visit) const {
 #pragma unroll
     for (int i = 0; i < Shape::kCount; i += kStep) {
-      Scalar* address = signal;
-      bool exists = true;
+      unsigned offset = 0;
 #pragma unroll
       for (int axis = Shape::kFirstAxis; axis <= kX; ++axis) {
-        const int index = (i >> Shape::lowest_bit_of(axis)) % Shape::kSide;
-        const bool is_dense = axis == kX && Shape::kSampleVector > 1;
-        address += static_cast<int64>(index) * (is_dense ? 1 : arguments.signal.stride[axis]);
-        exists &= index == 0 || index < held[axis];
+        if (index_of(i, axis) == 0) continue;
+        const unsigned index = lesser(index_of(i, axis), held[axis] - (axis == kX ? kStep : 1));
+        offset += index * arguments.signal.stride[axis];
       }
-      visit(i, address, exists);
+      visit(i, signal + offset);
     }
   }
 };
@@ -114,23 +128,26 @@ struct WholeCell : CellPlace<Shape> {
   Coefficients coefficients[kCount / kBandVector];
   Real value[kCount];
 
-  // Samples beyond the signal's end are zero.
   PTWT_INLINE void load_samples(const WholeCellsArguments& arguments) {
-    this->template for_each_sample<kSampleVector>(arguments, [&](int i, Scalar* from, bool exists) {
-      samples[i / kSampleVector] =
-          exists ? load_whole(reinterpret_cast<Samples*>(from)) : Samples{};
+    this->template for_each_sample<kSampleVector>(arguments, [&](int i, Scalar* from) {
+      samples[i / kSampleVector] = load_whole(reinterpret_cast<Samples*>(from));
     });
   }
 
+  // Samples beyond the signal's end become zero.
   PTWT_INLINE void take_samples() {
 #pragma unroll
     for (int i = 0; i < kCount; ++i)
       value[i] = widen(samples[i / kSampleVector]).value[i % kSampleVector];
+    if (this->holds(kCount - 1)) return;
+    keep_branch();
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) value[i] = this->holds(i) ? value[i] : Real(0);
   }
 
   PTWT_INLINE void store_samples(const WholeCellsArguments& arguments) const {
-    this->template for_each_sample<kSampleVector>(arguments, [&](int i, Scalar* to, bool exists) {
-      if (exists) store_values<kSampleVector>(to, value + i);
+    this->template for_each_sample<kSampleVector>(arguments, [&](int i, Scalar* to) {
+      if (this->holds(i)) store_values<kSampleVector>(to, value + i);
     });
   }
 
@@ -207,8 +224,8 @@ PTWT_INLINE void store_turned(const WholeCellsArguments& arguments, const Share<
     const int x = column % kSide;
     if (x >= place.held[kX]) continue;
     place.signal += static_cast<int64>(x) * arguments.signal.stride[kX];
-    place.template for_each_sample<kSide>(arguments, [&](int i, auto* to, bool exists) {
-      if (exists) store(to, rows[i / kSide * kColumns + column]);
+    place.template for_each_sample<kSide>(arguments, [&](int i, auto* to) {
+      if (place.holds(i)) store(to, rows[i / kSide * kColumns + column]);
     });
   }
 }

@@ -88,7 +88,8 @@ class PacketBlock {
  private:
   template <bool kIsLoad, int kVector>
   PTWT_INLINE void copy_runs(const StackCopy& stack, int level) const {
-    constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : kVector > 1 ? 4 : 6;
+    constexpr int kBatch = kIsLoad && sizeof(Scalar) != sizeof(Real) ? 8 : 4;
+    constexpr int kFullBatch = 8;
     const int group = 1 << stack.log_group;
     const int first_item = thread_index() & ((1 << stack.log_across) - 1);
     const int member = thread_index() >> stack.log_across & (group - 1);
@@ -115,11 +116,20 @@ class PacketBlock {
                                     static_cast<unsigned>(offset_of(stack.uneven, middle));
       const int shared_start =
           item * stack.items.shared_stride + middle * stack.middle.shared_stride;
+      const auto in_global = [&](int i) { return global + (global_start + i * global_stride); };
+      const auto in_shared = [&](int i) { return shared + shared_start + i * shared_stride; };
+
+      // Single elements take so many instructions that full batches go without tests for the end.
+      int i = member;
 #pragma unroll 1
-      for (int i = member; i < length; i += kBatch * group) {
-        move_batch<kIsLoad, kBatch, kVector>(
-            global + (global_start + i * global_stride), group * global_stride,
-            shared + shared_start + i * shared_stride, group * shared_stride, group, length - i);
+      for (; kVector == 1 && i + (kFullBatch - 1) * group < length; i += kFullBatch * group) {
+        move_batch<kIsLoad, kFullBatch, kVector>(in_global(i), group * global_stride, in_shared(i),
+                                                 group * shared_stride, 0, 1);
+      }
+#pragma unroll 1
+      for (; i < length; i += kBatch * group) {
+        move_batch<kIsLoad, kBatch, kVector>(in_global(i), group * global_stride, in_shared(i),
+                                             group * shared_stride, group, length - i);
       }
     }
   }
