@@ -69,6 +69,7 @@ from ._transforms.decimated.sizes import (
 from ._transforms.denoising.denoise import denoise, estimate_sigma
 from ._transforms.denoising.shrink import shrink
 from ._transforms.denoising.threshold import threshold, threshold_firm
+from ._transforms.dualtree.dtcwt import dtcwt, idtcwt
 from ._transforms.features.features import feature_names, features
 from ._transforms.packets.nodes import BaseNode
 from ._transforms.packets.stacked import wpdec, wprec
@@ -113,6 +114,7 @@ __all__ = [
     "data",
     "denoise",
     "downcoef",
+    "dtcwt",
     "dwt",
     "dwt2",
     "dwt_coeff_len",
@@ -127,6 +129,7 @@ __all__ = [
     "fswavedecn",
     "fswaverecn",
     "icwt",
+    "idtcwt",
     "idwt",
     "idwt2",
     "idwtn",

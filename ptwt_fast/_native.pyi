@@ -265,3 +265,48 @@ def plan_shrink(
     thresholds: Sequence[float | None],
     limits: DeviceLimits,
 ) -> Plan | None: ...
+
+MOST_FUSED_TREE_LEVELS: int
+
+class TreeEnding:
+    complex: TreeEnding
+    magnitude: TreeEnding
+    magnitude_gradient: TreeEnding
+
+class TreeChannels:
+    def __init__(self, slot: int, offset: int, batch_stride: int, /) -> None: ...
+
+class TreeStep:
+    def __init__(
+        self,
+        is_down: bool,
+        has_first: bool,
+        items: int,
+        sizes: Sequence[int],
+        signal: int,
+        low: int | None,
+        highs: Sequence[int | None],
+        ending: TreeEnding,
+        channels: int,
+        means: TreeChannels | None,
+        magnitudes: TreeChannels | None,
+        /,
+    ) -> None: ...
+
+class TreeProblem:
+    def __init__(
+        self,
+        scalar: ScalarType,
+        repeats: bool,
+        lengths: Sequence[int],
+        taps: Sequence[float],
+        tap_slot: int,
+        tap_stride: int,
+        bias: float,
+        steps: Sequence[TreeStep],
+        written: Sequence[int],
+        /,
+    ) -> None: ...
+
+def plan_tree_on_cpu(problem: TreeProblem, instruction_set: str) -> CpuPlan: ...
+def plan_tree_on_gpu(problem: TreeProblem, limits: DeviceLimits) -> Plan | None: ...
