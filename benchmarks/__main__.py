@@ -12,11 +12,12 @@ import torch
 
 import ptwt_fast
 
-from . import continuous, decimated, packets, reductions, stationary, sweep, timefreq
+from . import continuous, decimated, kernels, packets, reductions, stationary, sweep, timefreq
 from .cpu import CPU_PEERS, cpu_name
 from .libraries import PEERS
 
-FAMILIES = decimated, sweep, stationary, packets, continuous, reductions, timefreq
+# The table of kernels comes last, because it lists what the others have loaded.
+FAMILIES = decimated, sweep, stationary, packets, continuous, reductions, timefreq, kernels
 GPU_TABLES = {name: table for each in FAMILIES for name, table in each.GPU_TABLES.items()}
 TABLES = GPU_TABLES | {name: table for each in FAMILIES for name, table in each.CPU_TABLES.items()}
 

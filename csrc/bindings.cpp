@@ -62,7 +62,10 @@ void bind_cuda(py::module_& module) {
       .def_readonly("launches", &Plan::launches)
       .def_readonly("scratch_sizes", &Plan::scratch_sizes);
 
-  py::class_<Function>(module, "Function").def_readonly("starts_early", &Function::starts_early);
+  py::class_<Function>(module, "Function")
+      .def_readonly("starts_early", &Function::starts_early)
+      .def_readonly("registers", &Function::registers)
+      .def_readonly("local_bytes", &Function::local_bytes);
 
   py::class_<Device>(module, "Device")
       .def(py::init<const std::string&, int>(), "driver_library"_a, "ordinal"_a, ReleaseGil())

@@ -68,6 +68,8 @@ class Plan:
 
 class Function:
     starts_early: bool
+    registers: int
+    local_bytes: int
 
 class Device:
     architecture: int

@@ -22,7 +22,7 @@ def test_every_kernel_waits_first():
 
 def early_starts(device):
     check_kernels(device)
-    return {each.starts_early for each in NATIVE[device].gpu(0)._functions.values()}
+    return {each.starts_early for each in NATIVE[device].gpu(0).functions.values()}
 
 
 @pytest.mark.parametrize("nvrtc_knows_the_gpu", [True, False])

@@ -96,7 +96,7 @@ def growth_over_100000_calls(machine):
         return {
             "Python blocks": sys.getallocatedblocks(),
             "malloc bytes": malloc_bytes(),
-            "kernels": len(NATIVE[device].gpu(0)._functions),
+            "kernels": len(NATIVE[device].gpu(0).functions),
             "device bytes": torch.cuda.memory_allocated() if device == "cuda" else 0,
             "reserved bytes": torch.cuda.memory_reserved() if device == "cuda" else 0,
         }

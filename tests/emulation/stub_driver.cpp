@@ -190,8 +190,9 @@ int cuKernelGetFunction(Function** function, Function* kernel) {
 
 int cuFuncGetAttribute(int* value, int attribute, Function* function) {
   if (!current_context) return kInvalidContext;
-  *value = compiled_for(*function, *current_context->device);
-  return attribute == 5 ? kSuccess : kInvalidValue;
+  // An emulated kernel has neither local memory (3) nor registers (4).
+  *value = attribute == 5 ? compiled_for(*function, *current_context->device) : 0;
+  return attribute >= 3 && attribute <= 5 ? kSuccess : kInvalidValue;
 }
 
 int cuKernelSetAttribute(int attribute, int value, Function* kernel, int ordinal) {

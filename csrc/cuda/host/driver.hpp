@@ -19,6 +19,8 @@ struct Function {
   // If this is set, the kernel may begin before the one ahead of it has ended. See
   // wait_for_earlier_kernels() in cuda/device/intrinsics.cuh.
   bool starts_early;
+  // What each thread has. Local memory holds the values that have spilled from the registers.
+  int registers, local_bytes;
 };
 
 // One GPU. A call works in the thread's current context if that belongs to this GPU, as torch's

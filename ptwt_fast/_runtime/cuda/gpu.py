@@ -23,14 +23,14 @@ class Gpu:
     def __init__(self, device: _native.Device, compiler: Builder) -> None:
         self.device = device
         self.compiler = compiler
-        self._functions: dict[str, _native.Function] = {}
+        self.functions: dict[str, _native.Function] = {}
         self._lock = threading.Lock()
         self._process = os.getpid()
 
     def function(self, launch: _native.Launch) -> _native.Function:
         """The launch's kernel, compiled and loaded on first use."""
         # We look before we lock, so that a loaded kernel need not wait while another one compiles.
-        if launch.kernel not in self._functions:
+        if launch.kernel not in self.functions:
             # A child of fork inherits locks, ours and NVRTC's, but not the threads that hold them.
             if os.getpid() != self._process:
                 raise RuntimeError(
@@ -38,12 +38,12 @@ class Gpu:
                     "Use the 'spawn' start method, or transform CPU tensors in the child."
                 )
             with self._lock:
-                if launch.kernel not in self._functions:
+                if launch.kernel not in self.functions:
                     binary = self.compiler.build(
                         launch.header, launch.kernel, launch.is_architecture_specific
                     )
-                    self._functions[launch.kernel] = self._load(binary)
-        return self._functions[launch.kernel]
+                    self.functions[launch.kernel] = self._load(binary)
+        return self.functions[launch.kernel]
 
     def _load(self, binary: Binary) -> _native.Function:
         try:
