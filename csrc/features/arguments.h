@@ -6,9 +6,9 @@
 //
 // A block owns a few rows, or one segment of a long row, and filters them as rows_down does. Then a
 // thread owns a *run*: consecutive coefficients of one band. It reduces them to a *summary*, a
-// handful of sums from which the statistics follow. Last, one thread for each band merges the
-// summaries of its runs, and writes the statistics to the *table*, which is the result. A segment
-// writes its summary to scratch instead, and the kernel merge_segments finishes the table.
+// handful of sums from which the statistics follow. Last, a few *mergers* for each band add up
+// the summaries of its runs, and write the statistics to the *table*, which is the result. A
+// segment writes its summary to scratch instead, and the kernel merge_segments finishes the table.
 //
 // Some statistics depend on all bands of a row: see compare_bands. A block that holds whole rows
 // through all levels sees to that itself. Otherwise the norm of each band is written to scratch,
@@ -28,7 +28,8 @@
 //   band 2   detail 1          501 coefficients   runs 16 to 31
 //
 // Thread 50 = 1 * 32 + 18 summarises run 18 of row 1, which is coefficients 66 to 98 of detail 1.
-// After a barrier, thread 5 = 1 * 3 + 2 merges runs 16 to 31 into band 2 of row 1.
+// After a barrier, each band has 4 mergers. The threads from 20 = 4 * (1 * 3 + 2) on merge runs 16
+// to 31 into band 2 of row 1.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"
@@ -55,7 +56,7 @@ struct FeaturesArguments : RowsArguments {
   View<int, 1> table;
   Columns columns;
   Comparer comparer;
-  float rounding;             // for compare_bands
+  float rounding;             // for are_details_dead
   View<int, 1> norms;         // the scratch for compare_rows, if rows are whole
   int first_band;             // the place of this launch's first band among all
   RowTensor approximation;    // the scratch from which the next launch goes on
@@ -65,6 +66,7 @@ struct FeaturesArguments : RowsArguments {
   Divisor run_length;  // in coefficients; a band's last run may be shorter
   Divisor runs;        // the number of runs in a row
   Divisor bands;       // the number of bands that this launch summarises
+  int log_mergers;     // a band has 2^log_mergers of them
   BandRuns band[kMaxFusedLevels + 1];
 };
 

@@ -17,6 +17,10 @@ constexpr int kTableSlot = 1;
 constexpr int kNormsSlot = 2;  // the first scratch, in plans that end with compare_rows
 // A run costs as much as this many coefficients, on top of those that it has.
 constexpr int kRunOverhead = 10;
+// Merging the runs of a band costs as much as this many.
+constexpr int kMergeOverhead = 15;
+// A merger takes at least so many runs of the longest band.
+constexpr int kRunsPerMerger = 4;
 
 // Where the bands of one step go in the table.
 struct Destination {
@@ -81,13 +85,27 @@ int best_run_length(FeaturesArguments& arguments, int rows, int threads, int mos
   for (int length = longest | 1; length > kRunOverhead || best == 0; length -= 2) {
     const int runs = number_runs(arguments, length);
     if (runs > most_runs) break;
-    const int cost = ceil_div(runs * rows, threads) * (length + kRunOverhead);
+    const int bands = static_cast<int>(arguments.bands.value);
+    const int cost = ceil_div(runs * rows, threads) * (length + kRunOverhead) +
+                     (runs > bands ? ceil_div(bands * rows, threads) * kMergeOverhead : 0);
     if (best == 0 || cost < least_cost) {
       best = length;
       least_cost = cost;
     }
   }
   return best;
+}
+
+// While a band is merged, the rest of its block waits and holds shared memory. So the threads that
+// have no band of their own help, as far as a warp reaches. The finest band has the most runs.
+int log_mergers(const FeaturesArguments& arguments, int items, const RowsConfig& config) {
+  if (const char* log = getenv("LOG_MERGERS")) return atoi(log);
+  if (!divides_warps(config.lanes)) return 0;
+  const int bands = static_cast<int>(arguments.bands.value);
+  const int runs = static_cast<int>(arguments.runs.value) - arguments.band[bands - 1].first_run;
+  const int most = std::min({32 / config.lanes, config.threads / (items * bands * config.lanes),
+                             ceil_div(runs, kRunsPerMerger)});
+  return std::bit_width(static_cast<unsigned>(greater(most, 1))) - 1;
 }
 
 // Plans one step: a launch of rows_features for each part of its batch, and one of merge_segments
@@ -142,6 +160,7 @@ class FeaturesPlanner {
     const int runs = number_runs(arguments, run_length);
     arguments.run_length = make_divisor(run_length);
     arguments.runs = make_divisor(runs);
+    arguments.log_mergers = log_mergers(arguments, most_items, config);
 
     // Share out the batch, and place the bands and the summaries in shared memory.
     const int64 blocks = builder.bind_batch(config.lanes, most_items, segments_, limits_);
@@ -155,7 +174,7 @@ class FeaturesPlanner {
     // Shared memory begins with the approximation of level 1, which is spent after level 2. The
     // summaries take its place, at offset 0, if they fit.
     const int spent_bytes = arguments.level[1].detail_buffer.offset * real_bytes(step_.scalar);
-    if (step_.levels == 1 || items * runs * run_bytes > spent_bytes) {
+    if (runs > to_.bands && (step_.levels == 1 || items * runs * run_bytes > spent_bytes)) {
       arguments.summaries_offset = shared_bytes;
       shared_bytes += items * runs * run_bytes;
     }
@@ -186,7 +205,8 @@ class FeaturesPlanner {
         .threads = config.threads,
         .shared_bytes = shared_bytes,
         .summary = planner.summary() + ", " + std::to_string(runs) + " runs of " +
-                   std::to_string(run_length),
+                   std::to_string(run_length) + ", " + std::to_string(1 << arguments.log_mergers) +
+                   " mergers",
     });
   }
 

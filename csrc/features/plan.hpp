@@ -14,7 +14,7 @@ namespace ptwt {
 // The plan's slots are the signal and the table, which has the type in which the signal is
 // accumulated. The table is dense. Its axes are the untransformed ones in their order, then the
 // bands, then `statistics` (see Statistic). The strides that the problem gives for bands are
-// ignored. `rounding` is for compare_bands.
+// ignored. `rounding` is for are_details_dead.
 std::optional<Plan> plan_features(const Problem& problem, const std::vector<int>& statistics,
                                   float rounding, const DeviceLimits& limits);
 

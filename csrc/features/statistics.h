@@ -56,22 +56,27 @@ PTWT_INLINE constexpr bool needs_all_bands(int statistic) {
   return is_scale_free(statistic) || statistic == kRelativeEnergy;
 }
 
-// Completes a row of the table with what depends on all its bands. norm_of(band) is the root of a
-// band's energy, and band 0 is the approximation.
-//
 // If the norm of every detail band is below `rounding` times that of the approximation, the details
-// are rounding errors. Scale-free statistics would describe those errors, and give a dead channel
-// the highest entropy of all, so they are set to 0.
-template <class Real, class Index, class NormOf>
-PTWT_INLINE void compare_bands(Real* row, Index bands, int band_stride, const Columns& columns,
-                               Real rounding, NormOf norm_of) {
+// are rounding errors, and count as *dead*. norm_of(band) is the root of a band's energy, and band
+// 0 is the approximation.
+template <class Real, class NormOf>
+PTWT_INLINE bool are_details_dead(int bands, Real rounding, NormOf norm_of) {
   const Real limit = rounding * norm_of(0);
   // An infinite approximation says nothing about the details, and fails this first test.
   bool is_dead = limit < norm_of(0);
   PTWT_ROLLED
-  for (Index band = 1; band < bands && is_dead; ++band) is_dead = norm_of(band) < limit;
+  for (int band = 1; band < bands && is_dead; ++band) is_dead = norm_of(band) < limit;
+  return is_dead;
+}
+
+// Completes a row of the table with what depends on all its bands. Scale-free statistics of dead
+// details would describe rounding errors, and give a dead channel the highest entropy of all, so
+// they are set to 0.
+template <class Real, class NormOf>
+PTWT_INLINE void compare_bands(Real* row, int bands, int band_stride, const Columns& columns,
+                               bool is_dead, NormOf norm_of) {
   PTWT_ROLLED
-  for (Index band = 1; band < bands && is_dead; ++band) {
+  for (int band = 1; band < bands && is_dead; ++band) {
     for (int each = 0; each < kStatisticCount; ++each) {
       if (is_scale_free(each) && columns.of[each] >= 0) {
         row[band * band_stride + columns.of[each]] = 0;
@@ -83,16 +88,16 @@ PTWT_INLINE void compare_bands(Real* row, Index bands, int band_stride, const Co
   // The energies are taken relative to the largest, so that they stay in range.
   Real largest = 0;
   PTWT_ROLLED
-  for (Index band = 0; band < bands; ++band) largest = greater(largest, norm_of(band));
-  const auto energy_of = [&](Index band) {
+  for (int band = 0; band < bands; ++band) largest = greater(largest, norm_of(band));
+  const auto energy_of = [&](int band) {
     const Real ratio = norm_of(band) / (largest == 0 ? Real(1) : largest);
     return ratio * ratio;
   };
   Real total = 0;
   PTWT_ROLLED
-  for (Index band = 0; band < bands; ++band) total += energy_of(band);
+  for (int band = 0; band < bands; ++band) total += energy_of(band);
   PTWT_ROLLED
-  for (Index band = 0; band < bands; ++band) {
+  for (int band = 0; band < bands; ++band) {
     row[band * band_stride + columns.of[kRelativeEnergy]] =
         total == 0 ? 0 : energy_of(band) / total;
   }

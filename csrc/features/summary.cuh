@@ -83,10 +83,10 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   return own;
 }
 
-// Converts summaries to the largest of their units, and returns that. What underflows on the way is
-// negligible beside the summary that has this unit.
+// Converts summaries to the largest of their units. What underflows on the way is negligible beside
+// the summary that has this unit.
 template <int kStride, class Real, bool kIsFull>
-PTWT_INLINE Real unify(Summary<Real, kIsFull>* parts, int count) {
+PTWT_INLINE void unify(Summary<Real, kIsFull>* parts, int count) {
   Real unit = parts[0].unit;
   bool are_alike = true;
 #pragma unroll 4
@@ -94,11 +94,12 @@ PTWT_INLINE Real unify(Summary<Real, kIsFull>* parts, int count) {
     are_alike &= parts[i * kStride].unit == unit;
     unit = greater(unit, parts[i * kStride].unit);
   }
-  if (are_alike) return unit;
+  if (are_alike) return;
 #pragma unroll 1
   for (int i = 0; i < count; ++i) {
     Summary<Real, kIsFull>& part = parts[i * kStride];
     const Real factor = part.unit * reciprocal(unit);
+    part.unit = unit;
     part.centre *= factor;
     part.offset *= factor;
     part.deviance = part.deviance * factor * factor;
@@ -108,49 +109,82 @@ PTWT_INLINE Real unify(Summary<Real, kIsFull>* parts, int count) {
       part.largest *= factor;
     }
   }
-  return unit;
 }
 
-// Merges `count` summaries of neighbours, at least one, that lie kStride summaries apart. It may
-// change them.
+// The 2^log_size threads that merge one band. They lie kStride apart in one warp.
+template <int kStride>
+struct Mergers {
+  int place;
+  int log_size;
+
+  // Calls visit(i) for this thread's share of `count` summaries.
+  template <class Visit>
+  PTWT_INLINE void share_out(int count, Visit visit) const {
+    const int turns = ((count - 1 - place) >> log_size) + 1;
+#pragma unroll 4
+    for (int turn = 0; turn < turns; ++turn) visit(place + (turn << log_size));
+  }
+
+  // Calls combine(of_other) log_size times. of_other(value) is another thread's value, and in the
+  // end every thread has heard of all others.
+  template <class Combine>
+  PTWT_INLINE void exchange(Combine combine) const {
+#pragma unroll 1
+    for (int mask = kStride; mask < kStride << log_size; mask *= 2) {
+      combine([&](auto value) { return shuffle_xor(value, mask); });
+    }
+  }
+};
+
+// Merges `count` summaries of neighbours, at least one, that have one unit and lie kStride
+// summaries apart. If the band has several mergers, all threads of their warp must call this.
 template <int kStride, class Real, bool kIsFull>
-PTWT_INLINE Summary<Real, kIsFull> merge(Summary<Real, kIsFull>* parts, int count) {
+PTWT_INLINE Summary<Real, kIsFull> merge(const Summary<Real, kIsFull>* parts, int count,
+                                         Mergers<kStride> mergers = {}) {
   Summary<Real, kIsFull> all = {};
-  all.unit = unify<kStride>(parts, count);
+  all.unit = parts[0].unit;
   all.centre = parts[0].centre;
   const auto offset_of = [&](const auto& part) { return part.centre - all.centre + part.offset; };
-  const auto for_each_part = [&](auto visit) {
-#pragma unroll 4
-    for (int i = 0; i < count; ++i) visit(Summary<Real, false>(parts[i * kStride]));
-  };
 
   // Add up the counts and the energies, and find the common mean.
   Real sum = 0;
-  for_each_part([&](const auto& part) {
+  mergers.share_out(count, [&](int i) {
+    const Summary<Real, false> part = parts[i * kStride];
     all.count += part.count;
     sum += part.count * offset_of(part);
     all.energy += part.energy;
+  });
+  mergers.exchange([&](auto of_other) {
+    all.count += of_other(all.count);
+    sum += of_other(sum);
+    all.energy += of_other(all.energy);
   });
   set_mean(all, all.centre, sum * reciprocal(all.count));
 
   // Each part adds its own deviance and entropy, and a term for its place within the whole.
   const Real inverse_energy = inverse_of(all.energy);
-  for_each_part([&](const auto& part) {
+  mergers.share_out(count, [&](int i) {
+    const Summary<Real, false> part = parts[i * kStride];
     const Real distance = offset_of(part) - all.offset;
     all.deviance += part.deviance + part.count * distance * distance;
     const Real share = part.energy * inverse_energy;
     all.entropy += share * (part.entropy - binary_logarithm(share + least_normal<Real>()));
   });
+  mergers.exchange([&](auto of_other) {
+    all.deviance += of_other(all.deviance);
+    all.entropy += of_other(all.entropy);
+  });
 
   // Merge the rest. A sign may also change between the end of a part and the start of the next.
   if constexpr (kIsFull) {
     const Real scale = square_root(inverse_of(all.deviance));
-    all.first = all.last = parts[0].first;
+    all.first = parts[0].first;
+    all.last = parts[(count - 1) * kStride].last;
 #pragma unroll 1
-    for (int i = 0; i < count; ++i) {
+    for (int i = mergers.place; i < count; i += 1 << mergers.log_size) {
       const Summary<Real, true>& part = parts[i * kStride];
-      all.crossings += part.crossings + ((part.first < 0) != (all.last < 0));
-      all.last = part.last;
+      const Real before = i == 0 ? all.first : parts[(i - 1) * kStride].last;
+      all.crossings += part.crossings + ((part.first < 0) != (before < 0));
       all.magnitude += part.magnitude;
       all.largest = greater(all.largest, part.largest);
 
@@ -166,6 +200,13 @@ PTWT_INLINE Summary<Real, kIsFull> merge(Summary<Real, kIsFull>* parts, int coun
       all.fourth +=
           second * second * part.fourth + distance * (4 * third + distance * (6 * second + shift));
     }
+    mergers.exchange([&](auto of_other) {
+      all.crossings += of_other(all.crossings);
+      all.magnitude += of_other(all.magnitude);
+      all.largest = greater(all.largest, of_other(all.largest));
+      all.third += of_other(all.third);
+      all.fourth += of_other(all.fourth);
+    });
   }
   return all;
 }

@@ -9,15 +9,18 @@ namespace ptwt {
 // What the statistics need to know of consecutive coefficients c. The summaries of neighbours merge
 // into one of the same kind. The short summary serves the energy, mean, std, rms and entropy. The
 // *full* one serves all statistics, and takes another pass over the coefficients.
+//
+// A summary moves in whole vectors. Its first four members are those that a merge reads first.
 template <class Real, bool kIsFull>
-struct Summary {
+struct alignas(16) Summary {
   Real count;
-  Real unit;      // of c in all members but `first` and `last`: see unit_for
   Real centre;    // the mean, rounded
   Real offset;    // the mean less the centre, which keeps what the rounding lost
-  Real deviance;  // the sum of (c - mean)^2
   Real energy;    // the sum of c^2
+  Real deviance;  // the sum of (c - mean)^2
   Real entropy;   // in bits, of the fractions c^2 / energy
+  Real unit;      // of c in all members but `first` and `last`: see unit_for
+  Real spare;
 };
 
 template <class Real>
@@ -28,6 +31,7 @@ struct Summary<Real, true> : Summary<Real, false> {
   Real crossings;  // how often the sign changes
   Real magnitude;  // the sum of |c|
   Real largest;    // the greatest |c|
+  Real ties;       // how many coefficients have it; only a backward pass counts them
   // Sums of powers of (c - mean) / sqrt(deviance), which stay in range whatever the unit is.
   Real third;
   Real fourth;

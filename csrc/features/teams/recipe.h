@@ -107,7 +107,7 @@ struct Recipe {
   Index longest;
   bool omits;            // coefficients that are not finite are left out
   bool is_by_frequency;  // the order of packets in the table
-  float rounding;        // see compare_bands
+  float rounding;        // see are_details_dead
   Columns columns;
   int column_count;
   Passes passes;

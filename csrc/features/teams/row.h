@@ -46,8 +46,8 @@ class Row {
       PTWT_ROLLED
       for (; measured < finished; ++measured) {
         for_each_band_of(measured, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
-          const Measures<Real> measures = measure(group, band);
-          if (group.place == 0) record.measures = measures;
+          const FullSummary<Real> summary = measure(group, band);
+          if (group.place == 0) record.summary = summary;
         });
       }
       if (level == recipe_.levels) break;
@@ -75,7 +75,7 @@ class Row {
     const Comparison<Real> row = compare();
     if (!table) return;
     const Columns& columns = recipe_.columns;
-    for_each_record([&](Index place, const Measures<Real>& band) {
+    for_each_record([&](Index place, const FullSummary<Real>& band) {
       Real* cells = table + place * recipe_.band_stride;
       if (is_void || band.count == 0) {
         PTWT_ROLLED
@@ -192,20 +192,20 @@ class Row {
     return reinterpret_cast<Record<Real>*>(workspace_ + recipe_.records)[place];
   }
 
-  // Calls visit(place, measures) for this thread's share of the records.
+  // Calls visit(place, summary) for this thread's share of the records.
   template <class Visit>
   PTWT_INLINE void for_each_record(Visit visit) const {
     const Group all = team_.whole();
     PTWT_ROLLED
     for (Index place = all.place; place < recipe_.band_count(); place += all.size) {
-      visit(place, record(place).measures);
+      visit(place, record(place).summary);
     }
   }
 
-  // Every thread of the group gets the measures. If the band needs another unit, it is converted in
+  // Every thread of the group gets the summary. If the band needs another unit, it is converted in
   // place.
-  PTWT_INLINE Measures<Real> measure(Group group, Band<Real, Index> band) {
-    Measures<Real> own = {};
+  PTWT_INLINE FullSummary<Real> measure(Group group, Band<Real, Index> band) {
+    FullSummary<Real> own = {};
     own.unit = 1;
     Real sum = 0;
     PTWT_ROLLED
@@ -250,11 +250,12 @@ class Row {
     return own;
   }
 
-  // Adds up term(place, measures) over the records. Every thread gets the sum.
+  // Adds up term(place, summary) over the records. Every thread gets the sum.
   template <class Term>
   PTWT_INLINE Real sum_over_records(Term term) {
     Real sum[1] = {};
-    for_each_record([&](Index place, const Measures<Real>& band) { sum[0] += term(place, band); });
+    for_each_record(
+        [&](Index place, const FullSummary<Real>& band) { sum[0] += term(place, band); });
     team_.sum(team_.whole(), sum);
     return sum[0];
   }
@@ -262,9 +263,9 @@ class Row {
   PTWT_INLINE Comparison<Real> compare() {
     Comparison<Real> row = {};
     if (!recipe_.passes.comparison) return row;
-    const Real first = norm_of(record(0).measures);
+    const Real first = norm_of(record(0).summary);
     const Real limit = static_cast<Real>(recipe_.rounding) * first;
-    const Real live_details = sum_over_records([&](Index place, const Measures<Real>& band) {
+    const Real live_details = sum_over_records([&](Index place, const FullSummary<Real>& band) {
       const Real norm = norm_of(band);
       row.largest = greater(row.largest, norm);
       return place == 0 || norm < limit ? Real(0) : Real(1);
@@ -274,26 +275,26 @@ class Row {
     if (recipe_.columns.of[kRelativeEnergy] < 0) return row;
 
     row.largest = team_.largest(team_.whole(), row.largest);
-    row.total = sum_over_records([&](Index, const Measures<Real>& band) {
+    row.total = sum_over_records([&](Index, const FullSummary<Real>& band) {
       const Real ratio = row.ratio_of(norm_of(band));
       return ratio * ratio;
     });
     return row;
   }
 
-  // Overwrites the measures of each band with its slopes.
+  // Overwrites the summary of each band with its slopes.
   PTWT_INLINE void find_slopes(const Real* gradients) {
     const Comparison<Real> row = compare();
     Real mean_gradient = 0;
     if (const int column = recipe_.columns.of[kRelativeEnergy]; column >= 0) {
-      mean_gradient = sum_over_records([&](Index place, const Measures<Real>& band) {
+      mean_gradient = sum_over_records([&](Index place, const FullSummary<Real>& band) {
         const Real gradient =
             gradients[place * recipe_.band_stride + column * recipe_.column_stride];
         return band.count == 0 ? 0 : gradient * row.share_of(norm_of(band));
       });
     }
     team_.barrier();  // the first record is overwritten only when all threads have read it
-    for_each_record([&](Index place, const Measures<Real>& band) {
+    for_each_record([&](Index place, const FullSummary<Real>& band) {
       record(place).slopes =
           slopes_of(band, row, place > 0, recipe_.columns, gradients + place * recipe_.band_stride,
                     recipe_.column_stride, mean_gradient);

@@ -7,9 +7,7 @@
 namespace ptwt::teams {
 
 template <class Real>
-struct Measures : Summary<Real, true> {
-  Real ties;  // how many coefficients have the largest magnitude
-};
+using FullSummary = Summary<Real, true>;
 
 // The derivative by a coefficient c, which is given in the band's unit, is the sum of `constant`
 // and of the terms that the recipe has:
@@ -39,12 +37,12 @@ struct Slopes {
 };
 
 template <class Real>
-union alignas(16) Record {
-  Measures<Real> measures;
+union Record {
+  FullSummary<Real> summary;
   Slopes<Real> slopes;
 };
 
-// What depends on all bands of a row. compare_bands in statistics.h gives the reasons.
+// What depends on all bands of a row. statistics.h gives the reasons.
 template <class Real>
 struct Comparison {
   bool is_dead;  // the details are rounding errors
@@ -75,7 +73,7 @@ PTWT_INLINE bool is_faint(Real norm) {
 // stride of `stride`. `mean_gradient` is the mean gradient of the row's relative energies, with
 // those as weights.
 template <class Real>
-PTWT_INLINE Slopes<Real> slopes_of(const Measures<Real>& band, const Comparison<Real>& row,
+PTWT_INLINE Slopes<Real> slopes_of(const FullSummary<Real>& band, const Comparison<Real>& row,
                                    bool is_detail, const Columns& columns, const Real* gradients,
                                    int64 stride, Real mean_gradient) {
   const Real norm = norm_of(band);

@@ -113,7 +113,7 @@ struct Pass {
     return total[0];
   }
 
-  [[gnu::flatten]] static void shape(Values band, Real scale, Measures<Real>& own) {
+  [[gnu::flatten]] static void shape(Values band, Real scale, FullSummary<Real>& own) {
     double totals[3];
     Vector largest = {};
     const Real centre = own.centre, offset = own.offset;

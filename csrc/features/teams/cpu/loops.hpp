@@ -18,7 +18,7 @@ struct Loops {
   // The entropy, in bits, of the squares of the values times `scale`.
   double (*entropy)(Values band, Real scale);
   // Sets the magnitudes and the higher moments. `scale` is 1 over the root of the deviance.
-  void (*shape)(Values band, Real scale, Measures<Real>& own);
+  void (*shape)(Values band, Real scale, FullSummary<Real>& own);
   // How many values have this magnitude.
   double (*ties)(Values band, Real magnitude);
   // How often the sign changes, in a band without gaps.

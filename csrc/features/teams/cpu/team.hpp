@@ -88,7 +88,7 @@ class CpuTeam {
 
   // The passes are those of cuda/passes.cuh.
 
-  Real add_totals(Group, Values band, Measures<Real>& own) const {
+  Real add_totals(Group, Values band, FullSummary<Real>& own) const {
     double sums[3];
     passes_.moments(band, 0, sums);
     own.count = static_cast<Real>(sums[0]);
@@ -111,7 +111,7 @@ class CpuTeam {
     return static_cast<Real>(passes_.entropy(band, scale));
   }
 
-  void add_shape(Group, Values band, Real scale, Measures<Real>& own) const {
+  void add_shape(Group, Values band, Real scale, FullSummary<Real>& own) const {
     passes_.shape(band, scale, own);
   }
 

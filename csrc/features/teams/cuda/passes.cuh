@@ -15,7 +15,7 @@ class BandPasses : public Groups<Real> {
   using Groups<Real>::Groups;
 
   // Sets the count and the energy, and returns the sum of the values.
-  PTWT_INLINE Real add_totals(Group group, Values band, Measures<Real>& own) {
+  PTWT_INLINE Real add_totals(Group group, Values band, FullSummary<Real>& own) {
     Real sums[2] = {};
     for_each_value(group, band, [&](Real value) {
       sums[0] += value;
@@ -55,7 +55,7 @@ class BandPasses : public Groups<Real> {
   }
 
   // Sets the magnitudes and the higher moments. `scale` is 1 over the root of the deviance.
-  PTWT_INLINE void add_shape(Group group, Values band, Real scale, Measures<Real>& own) {
+  PTWT_INLINE void add_shape(Group group, Values band, Real scale, FullSummary<Real>& own) {
     Real sums[3] = {};
     Real largest = 0;
     for_each_value(group, band, [&](Real value) {
