@@ -20,7 +20,7 @@ void check(const Problem& problem) {
   const std::size_t rank = problem.shape.size();
   const std::size_t axes = problem.filters.size();
   require(axes >= 1 && axes < 31 && problem.levels >= 1, "it needs an axis and a level");
-  require(problem.strides.size() == 2 + problem.levels * ((std::size_t{1} << axes) - 1),
+  require(std::ssize(problem.strides) == 1 + problem.selection.band_count(problem.levels, axes),
           "the number of bands does not fit the levels");
   require(problem.direction != Direction::kCorrelate ||
               (axes == 1 && problem.levels == 1 && problem.filters[0].taps.empty()),
@@ -46,7 +46,8 @@ void check(const Problem& problem) {
     require(
         !problem.start_level || filter.mode == Mode::kZero || filter.mode == Mode::kPeriodization,
         "not a stationary mode");
-    require(filter.filter_length >= 2 && filter.filter_length % 2 == 0, "odd filter length");
+    require(filter.filter_length >= 2 && (problem.start_level || filter.filter_length % 2 == 0),
+            "odd filter length");
     require(filter.taps.empty() ? filter.tap_strides.size() == rank
                                 : std::ssize(filter.taps) == 2 * filter.filter_length,
             "the taps do not fit the filter length");
@@ -74,7 +75,7 @@ Layout::Layout(const Problem& problem)
 
 std::vector<Operand> Layout::details(int level) const {
   const int count = static_cast<int>(axes_.size());
-  const int per_level = (1 << count) - 1;
+  const int per_level = problem_.selection.kept == Kept::kLowest ? 0 : (1 << count) - 1;
   std::vector<Operand> bands;
   for (int band = 1; band <= per_level; ++band) {
     // The caller numbers the bands by its own order of the axes, so the bits are permuted.

@@ -37,17 +37,9 @@ def decompose(
 ) -> list[Array]:
     """The approximation, and then the details of each level, coarsest first."""
     signal = operand("data", data, wavelet)
-    gain = _GAINS[norm][0]
-    cascade = description.recall(
-        _cascade, wavelet, _mode(causal), axes, signal.shape, levels, start_level, gain, True
-    )
+    cascade, taps = analysis(wavelet, signal, levels, axes, start_level, norm, causal)
     if levels == 0:
         return [arrays.untransformed(data, signal)]
-    taps = (
-        ()
-        if all(cascade.taps)
-        else _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
-    )
     return run_on(data, SwtDown(cascade, signal.shape, chosen_backend()), [signal], taps)
 
 
@@ -60,6 +52,16 @@ def reconstruct(
     causal: bool = False,
 ) -> Array:
     """The signal of a flat list of bands, in which None stands for zeros."""
+    original, operands = band_operands(bands, wavelet)
+    levels = (len(bands) - 1) // (2 ** len(axes) - 1)
+    cascade, taps = synthesis(wavelet, operands[0], levels, axes, norm, causal)
+    if levels == 0:
+        return arrays.untransformed(original, operands[0])
+    return run_on(original, SwtUp(cascade, operands[0].shape, chosen_backend()), operands, taps)[0]
+
+
+def band_operands(bands: Sequence[Array | None], wavelet: Wavelets) -> tuple[Array, list[Array]]:
+    """The first band that is not None, as it came, and the operands of all, with zeros for None."""
     original, operands = present_operands("coeffs", bands, wavelet)
     shape = operands[0].shape
     for band in operands:
@@ -68,21 +70,47 @@ def reconstruct(
                 f"the bands in coeffs must all have the signal's shape, got {tuple(shape)} and "
                 f"{tuple(band.shape)}"
             )
-    levels, gain = (len(bands) - 1) // (2 ** len(axes) - 1), _GAINS[norm][1]
-    cascade = description.recall(
-        _cascade, wavelet, _mode(causal), axes, shape, levels, 0, gain, False
-    )
-    if levels == 0:
-        return arrays.untransformed(original, operands[0])
-
     if len(operands) < len(bands):
         operands = with_zeros(in_their_places(bands, operands), [shape] * len(bands))
-    taps = (
-        ()
-        if all(cascade.taps)
-        else _scaled_tap_tensors(wavelet, cascade, operands[0], gain, analysis=False)
+    return original, operands
+
+
+def analysis(
+    wavelet: Wavelets,
+    signal: Array,
+    levels: int,
+    axes: Axes | None,
+    start_level: int,
+    norm: bool,
+    causal: bool,
+) -> tuple[Cascade, list[Tensor]]:
+    """The cascade of an operand's analysis, and its tap tensors."""
+    gain = _GAINS[norm][0]
+    cascade = description.recall(
+        _cascade, wavelet, _mode(causal), axes, signal.shape, levels, start_level, gain, True
     )
-    return run_on(original, SwtUp(cascade, shape, chosen_backend()), operands, taps)[0]
+    return cascade, _scaled_tap_tensors(wavelet, cascade, signal, gain, analysis=True)
+
+
+def synthesis(
+    wavelet: Wavelets, band: Array, levels: int, axes: Axes, norm: bool, causal: bool
+) -> tuple[Cascade, list[Tensor]]:
+    """The same for the synthesis of operands like ``band``."""
+    gain = _GAINS[norm][1]
+    cascade = description.recall(
+        _cascade, wavelet, _mode(causal), axes, band.shape, levels, 0, gain, False
+    )
+    return cascade, _scaled_tap_tensors(wavelet, cascade, band, gain, analysis=False)
+
+
+def plain_cascade(wavelet: Wavelets, axes: Axes, shape: tuple[int, ...], levels: int) -> Cascade:
+    """The cascade of an analysis that wraps, for a function that needs only to know it."""
+    return description.recall(_cascade, wavelet, _mode(False), axes, shape, levels, 0, 1.0, True)
+
+
+def reach(filter_length: int, levels: int) -> int:
+    """The distance from the first to the last sample that a coefficient of the last level reads."""
+    return ((1 << levels) - 1) * (filter_length - 1)
 
 
 def factors_of_two(lengths: Sequence[int]) -> int:
@@ -141,4 +169,6 @@ def _cascade(
 def _scaled_tap_tensors(
     wavelet: Wavelets, cascade: Cascade, data: Tensor, gain: float, *, analysis: bool
 ) -> list[Tensor]:
+    if all(cascade.taps) or cascade.levels == 0:
+        return []
     return [gain * taps for taps in tap_tensors_of(wavelet, cascade, data, analysis=analysis)]

@@ -65,13 +65,16 @@ class Planner {
             shape[axis.axis()] = level.axes.back().band_length;
           }
         }
+        if (const int slot = kept_slot(done)) level.finer = tensor(layout_.given(slot));
         for (const Operand& detail : layout_.details(++done)) {
           level.details.push_back(tensor(detail));
           if (problem_.direction == Direction::kDown) note_result(detail.slot, shape);
         }
       }
-      signal = stage.approximation =
-          done == problem_.levels ? tensor(layout_.given(1)) : scratch(shape);
+      // Going up, a finer approximation that is kept is an input, and cannot hold a stage's sums.
+      const bool is_last = done == problem_.levels;
+      const int slot = is_last || problem_.direction == Direction::kDown ? kept_slot(done) : 0;
+      signal = stage.approximation = slot ? tensor(layout_.given(slot)) : scratch(shape);
       plan_.stages.push_back(std::move(stage));
     }
 
@@ -164,10 +167,16 @@ class Planner {
             *problem_.start_level + done, problem_.direction != Direction::kUp};
   }
 
+  int kept_slot(int level) const {
+    return problem_.selection.approximation_slot(level, problem_.levels, layout_.axes().size());
+  }
+
   Tensor tensor(const Operand& operand) const {
     Tensor sorted{.slot = operand.slot, .type = problem_.scalar};
     for (const FilteredAxis& axis : layout_.axes()) {
       sorted.axis_strides.push_back(operand.strides[axis.axis()]);
+      sorted.crops.push_back(
+          problem_.selection.crop(operand.slot, axis.axis(), problem_.shape[axis.axis()]));
     }
     for (const BatchAxis& axis : batch_)
       sorted.batch_strides.push_back(axis.stride(operand.strides));

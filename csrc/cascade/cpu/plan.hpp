@@ -53,6 +53,7 @@ struct Tensor {
   ScalarType type;      // a scratch tensor holds float32 where the problem has a half type
   Sizes axis_strides;   // along the transformed axes, outermost first
   Sizes batch_strides;  // along the axes of Plan::batch
+  std::vector<Crop<int64>> crops;  // along the transformed axes, if the cascade is stationary
 };
 
 // The two filters of one axis.
@@ -77,6 +78,7 @@ struct Level {
   std::vector<LevelAxis> axes;                   // if it decimates
   std::vector<DilatedAxis<int64>> dilated_axes;  // if it is stationary
   std::vector<Tensor> details;                   // in the order of Layout::details()
+  std::optional<Tensor> finer;  // the approximation of the level before, if that is kept
 };
 
 // Levels that each task does in one go. The tensors between two stages are scratch tensors.

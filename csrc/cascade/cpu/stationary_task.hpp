@@ -3,6 +3,8 @@
 // With one axis, a line passes through all levels of the stage, and its approximations take turns
 // in two buffers. With more axes a stage is one level. That filters the outermost axis a slab at a
 // time, and hands the slabs to the other axes while they are in the cache.
+//
+// All levels are filtered over whole axes. Only the copies to and from the bands know of crops.
 #pragma once
 
 #include "cascade/cpu/stationary_line.hpp"
@@ -16,7 +18,10 @@ class StationaryRunner {
  public:
   StationaryRunner(const Plan& plan, const Stage& stage, const std::uintptr_t* addresses)
       : stage_(stage), unit_(plan, addresses), mover_{*plan.instructions, 0} {
-    for (const auto& axis : axes()) lengths_.push_back(axis.length);
+    for (const auto& axis : axes()) {
+      lengths_.push_back(axis.length);
+      whole_.push_back({0, axis.length});
+    }
     dense_strides_.resize(lengths_.size());
     bands_.resize(std::size_t{1} << lengths_.size());
   }
@@ -24,22 +29,24 @@ class StationaryRunner {
   void down(int64 task) {
     const Range share = locate(task);
     unit_.load_taps();
-    if (levels() == 1) return split(0, unit_.field(stage_.signal), bands_.data(), share);
+    const CroppedField signal = field(stage_.signal);
+    if (!has_details()) return smooth(signal, bands_[0], share, true);
+    if (levels() == 1) return split(0, signal, bands_.data(), share);
 
     // Several levels of a line: each makes the task's share, and what the later levels read beyond
     // it.
     Workspace::Frame frame(workspace_);
     const Real** windows = frame.take<const Real*>(axes()[0].filter_length);
     Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
-    Field signal = unit_.field(stage_.signal);
     Run<Real> low{};
     for (int level = 0; level < levels(); ++level) {
       Workspace::Frame inner(workspace_);
       const StationaryLine<Real> line = line_of(level);
       const Range range = needed(share, level + 1, levels());
+      if (level > 0) line.write(low, finer(level), share);
       open_between(inner, level, level == 0, signal, low, range, windows);
 
-      const Field detail = unit_.field(stage_.levels[level].details[0]);
+      const CroppedField detail = field(stage_.levels[level].details[0]);
       const Run<Real> high = line.results(inner, detail, range, share);
       const bool is_last = level + 1 == levels();
       low = is_last ? line.results(inner, bands_[0], range, share)
@@ -53,8 +60,9 @@ class StationaryRunner {
   void up(int64 task) {
     const Range share = locate(task);
     unit_.load_taps();
-    Field signal = unit_.field(stage_.signal);
-    if (levels() == 1) return merge(0, bands_.data(), signal, share);
+    const CroppedField signal = field(stage_.signal);
+    if (!has_details()) return smooth(bands_[0], signal, share, false);
+    if (levels() == 1) return merge(0, bands_.data(), finer(0), signal, share);
 
     // Several levels of a line, the coarsest first: each makes what the finer levels read.
     Workspace::Frame frame(workspace_);
@@ -67,11 +75,12 @@ class StationaryRunner {
       const StationaryLine<Real> line = line_of(level);
       const Range range = needed(share, 0, level);
       open_between(inner, level, level + 1 == levels(), bands_[0], low, range, windows);
-      line.open(inner, unit_.field(stage_.levels[level].details[0]), range, windows + taps);
+      line.open(inner, field(stage_.levels[level].details[0]), range, windows + taps);
 
       low = level == 0 ? line.results(inner, signal, range, share)
                        : Run<Real>{buffers[level % 2], range, mover_.lanes};
       line.merge(low.first, windows, unit_.taps()[0], range.size() * mover_.lanes);
+      line.add(inner, finer(level), low);
       if (level == 0) line.close(low, signal, share);
     }
   }
@@ -83,8 +92,8 @@ class StationaryRunner {
     const StationaryLine<Real> line = line_of(0);
     const int taps = axes()[0].filter_length;
     const Real** windows = frame.take<const Real*>(taps);
-    line.open(frame, unit_.field(stage_.signal), share, windows);
-    for (const Field& band : bands_) {
+    line.open(frame, field(stage_.signal), share, windows);
+    for (const CroppedField& band : bands_) {
       const Real* coefficients = line.read(frame, band, share).first;
       for (int j = 0; j < taps; ++j) {
         *sums++ += mover_.loops().dot(coefficients, windows[j], share.size() * mover_.lanes);
@@ -95,6 +104,18 @@ class StationaryRunner {
  private:
   int levels() const { return static_cast<int>(stage_.levels.size()); }
   const std::vector<DilatedAxis<int64>>& axes() const { return stage_.levels[0].dilated_axes; }
+
+  bool has_details() const { return !stage_.levels[0].details.empty(); }
+
+  CroppedField field(const Tensor& tensor) const {
+    return {unit_.field(tensor), tensor.crops.data()};
+  }
+
+  // The approximation of the level before this one. It is absent unless it is kept.
+  CroppedField finer(int level) const {
+    const std::optional<Tensor>& tensor = stage_.levels[level].finer;
+    return tensor ? field(*tensor) : CroppedField{};
+  }
 
   StationaryLine<Real> line_of(int level) {
     return {mover_, workspace_, stage_.levels[level].dilated_axes.back()};
@@ -107,10 +128,9 @@ class StationaryRunner {
     for (std::size_t axis = lengths_.size(); axis-- > 0; stride *= lengths_[axis]) {
       dense_strides_[axis] = stride;
     }
-    bands_[0] = unit_.field(stage_.approximation);
-    for (std::size_t i = 1; i < bands_.size(); ++i) {
-      bands_[i] = unit_.field(stage_.levels[0].details[i - 1]);
-    }
+    bands_[0] = field(stage_.approximation);
+    const std::vector<Tensor>& details = stage_.levels[0].details;
+    for (std::size_t i = 0; i < details.size(); ++i) bands_[i + 1] = field(details[i]);
     return share_of(lengths_[0], segment, stage_.segments);
   }
 
@@ -132,7 +152,7 @@ class StationaryRunner {
 
   // Opens the windows of the approximation that a level reads. That is `tensor` for the level that
   // runs first, and for the others what the level before them has `made`.
-  void open_between(Workspace::Frame& frame, int level, bool is_first, const Field& tensor,
+  void open_between(Workspace::Frame& frame, int level, bool is_first, const CroppedField& tensor,
                     const Run<Real>& made, Range range, const Real** windows) {
     const StationaryLine<Real> line = line_of(level);
     if (is_first) return line.open(frame, tensor, range, windows);
@@ -140,11 +160,49 @@ class StationaryRunner {
     line.open(frame, dense_field(0, made.first), range, windows);
   }
 
+  // Takes a line through the low-pass filters alone, in either direction.
+  void smooth(const CroppedField& from, const CroppedField& to, Range share, bool is_down) {
+    Workspace::Frame frame(workspace_);
+    const auto range_of = [&](int level) {
+      return is_down ? needed(share, level + 1, levels()) : needed(share, 0, level);
+    };
+    const int first = is_down ? 0 : levels() - 1;
+    const int64 longest = range_of(first).size() * mover_.lanes;
+    Real* buffers[] = {frame.take<Real>(longest), frame.take<Real>(longest)};
+
+    // The loop takes an even number of terms, so an odd filter gets one more, of zeros.
+    const int length = axes()[0].filter_length;
+    const int terms = round_up(length, 2);
+    Real* taps = frame.take<Real>(terms);
+    const Real** windows = frame.take<const Real*>(terms);
+    if (terms > length) {
+      Real* zeros = frame.take<Real>(longest);
+      std::fill_n(zeros, longest, Real(0));
+      taps[length] = 0;
+      windows[length] = zeros;
+    }
+    for (int j = 0; j < length; ++j) taps[j] = unit_.taps()[0][is_down ? 2 * j : length - 1 - j];
+
+    Run<Real> low{};
+    for (int done = 0; done < levels(); ++done) {
+      Workspace::Frame inner(workspace_);
+      const int level = is_down ? done : first - done;
+      const StationaryLine<Real> line = line_of(level);
+      const Range range = range_of(level);
+      open_between(inner, level, done == 0, from, low, range, windows);
+      const bool is_last = done + 1 == levels();
+      low = is_last ? line.results(inner, to, range, share)
+                    : Run<Real>{buffers[done % 2], range, mover_.lanes};
+      mover_.loops().gather(low.first, windows, taps, terms, range.size() * mover_.lanes);
+      if (is_last) line.close(low, to, share);
+    }
+  }
+
   // ---- one level of any axes
 
   // A buffer that holds the axes from `axis` on.
-  Field dense_field(std::size_t axis, Real* memory) const {
-    return {memory, 0, &dense_strides_[axis], 1, Mover<Real>::kReal};
+  CroppedField dense_field(std::size_t axis, Real* memory) const {
+    return {{memory, 0, &dense_strides_[axis], 1, Mover<Real>::kReal}, &whole_[axis]};
   }
 
   Shape slab_shape(std::size_t axis) const { return Shape(lengths_).subspan(axis + 1); }
@@ -158,18 +216,41 @@ class StationaryRunner {
     }
   }
 
+  // Copies the axes from `axis` on to dense memory, with zeros outside the crops.
+  void read_whole(Real* to, const CroppedField& from, std::size_t axis) {
+    const int64 length = lengths_[axis];
+    if (!from.exists()) {
+      std::fill_n(to, length * dense_strides_[axis], Real(0));
+    } else if (is_whole(from, axis)) {
+      mover_.read(to, from.field, Shape(lengths_).subspan(axis));
+    } else if (axis + 1 == lengths_.size()) {
+      line_of(0).copy({to, {0, length}, mover_.lanes}, from);
+    } else {
+      for (int64 i = 0; i < length; ++i) {
+        read_whole(to + i * dense_strides_[axis], from.slab(i, length), axis + 1);
+      }
+    }
+  }
+
+  // Whether no crop of the axes from `axis` on drops or moves anything.
+  bool is_whole(const CroppedField& field, std::size_t axis) const {
+    return std::equal(whole_.begin() + axis, whole_.end(), field.crops,
+                      [](auto a, auto b) { return a.first == b.first && a.length == b.length; });
+  }
+
   // Hands out the windows of a field's slabs as dense memory. Slabs are used in place if they are
-  // dense and the axis wraps. Otherwise they are copied to a ring of F slabs.
+  // dense and whole, and the axis wraps. Otherwise they are copied to a ring of F slabs.
   class SlabWindows {
    public:
-    SlabWindows(StationaryRunner& runner, Workspace::Frame& frame, const Field& field,
+    SlabWindows(StationaryRunner& runner, Workspace::Frame& frame, const CroppedField& field,
                 std::size_t axis)
-        : mover_(runner.mover_),
+        : runner_(runner),
+          number_(axis),
           axis_(runner.axes()[axis]),
           field_(field),
-          shape_(runner.slab_shape(axis)),
-          pitch_(padded_size(mover_.size_of(shape_))),
-          is_in_place_(axis_.wraps && mover_.is_dense(field.slab(0), shape_)) {
+          pitch_(padded_size(runner.dense_strides_[axis])),
+          is_in_place_(axis_.wraps && runner.is_whole(field, axis) &&
+                       runner.mover_.is_dense(field.field.slab(0), runner.slab_shape(axis))) {
       if (is_in_place_) return;
       ring_ = frame.take<Real>(axis_.filter_length * pitch_);
       held_ = frame.take<int64>(axis_.filter_length);
@@ -179,7 +260,7 @@ class StationaryRunner {
     void open(int64 index, const Real** windows) const {
       for (int j = 0; j < axis_.filter_length; ++j) {
         const int64 sample = axis_.window(index, j);
-        windows[j] = is_in_place_ ? field_.slab(sample).template at<Real>()
+        windows[j] = is_in_place_ ? field_.field.slab(sample).template at<Real>()
                                   : copy_of(sample, (index / axis_.step + j) % axis_.filter_length);
       }
     }
@@ -187,19 +268,16 @@ class StationaryRunner {
    private:
     const Real* copy_of(int64 sample, int64 slot) const {
       Real* copy = ring_ + slot * pitch_;
-      if (std::exchange(held_[slot], sample) == sample) return copy;
-      if (sample < 0) {
-        std::fill_n(copy, pitch_, Real(0));
-      } else {
-        mover_.read(copy, field_.slab(sample), shape_);
+      if (std::exchange(held_[slot], sample) != sample) {
+        runner_.read_whole(copy, field_.slab(sample, axis_.length), number_ + 1);
       }
       return copy;
     }
 
-    const Mover<Real>& mover_;
+    StationaryRunner& runner_;
+    std::size_t number_;
     const DilatedAxis<int64>& axis_;
-    Field field_;
-    Shape shape_;
+    CroppedField field_;
     int64 pitch_;
     bool is_in_place_;
     Real* ring_ = nullptr;
@@ -208,7 +286,7 @@ class StationaryRunner {
 
   // The down map along the axes from `axis` on. `bands` are the bands of those axes, where bit 0 of
   // the index says high-pass along the innermost.
-  void split(std::size_t axis, const Field& signal, const Field* bands, Range range) {
+  void split(std::size_t axis, const CroppedField& signal, const CroppedField* bands, Range range) {
     const Real* taps = unit_.taps()[axis];
     if (axis + 1 == lengths_.size()) return line_of(0).down(signal, bands, range, taps);
 
@@ -219,21 +297,24 @@ class StationaryRunner {
     const std::size_t count = bands_.size() >> (axis + 1);
     const Real** windows = frame.take<const Real*>(axes()[axis].filter_length);
     Real* halves[] = {frame.take<Real>(size), frame.take<Real>(size)};
-    Field* band_slabs = frame.take<Field>(count);
+    CroppedField* band_slabs = frame.take<CroppedField>(count);
     for_each_slab(axes()[axis], range, [&](int64 index) {
       slabs.open(index, windows);
       filter.split(halves[0], halves[1], windows, taps, size);
       for (int half = 0; half < 2; ++half) {
-        for (std::size_t i = 0; i < count; ++i) band_slabs[i] = bands[half * count + i].slab(index);
+        for (std::size_t i = 0; i < count; ++i) {
+          band_slabs[i] = bands[half * count + i].slab(index, lengths_[axis]);
+        }
         split(axis + 1, dense_field(axis + 1, halves[half]), band_slabs, {0, lengths_[axis + 1]});
       }
     });
   }
 
-  // The up map along the same axes.
-  void merge(std::size_t axis, const Field* bands, const Field& signal, Range range) {
+  // The up map along the same axes. It adds `finer` to the signal, unless that is absent.
+  void merge(std::size_t axis, const CroppedField* bands, const CroppedField& finer,
+             const CroppedField& signal, Range range) {
     const Real* taps = unit_.taps()[axis];
-    if (axis + 1 == lengths_.size()) return line_of(0).up(bands, signal, range, taps);
+    if (axis + 1 == lengths_.size()) return line_of(0).up(bands, finer, signal, range, taps);
 
     Workspace::Frame frame(workspace_);
     const StationaryLine<Real> filter(mover_, workspace_, axes()[axis]);
@@ -244,7 +325,7 @@ class StationaryRunner {
     std::vector<SlabWindows> slabs;
     slabs.reserve(2 * count);
     for (std::size_t i = 0; i < 2 * count; ++i) slabs.emplace_back(*this, frame, bands[i], axis);
-    Field* merged = frame.take<Field>(count);
+    CroppedField* merged = frame.take<CroppedField>(count);
     for (std::size_t i = 0; i < count; ++i)
       merged[i] = dense_field(axis + 1, frame.take<Real>(size));
 
@@ -252,9 +333,10 @@ class StationaryRunner {
       for (std::size_t i = 0; i < count; ++i) {
         slabs[i].open(index, windows);
         slabs[count + i].open(index, windows + taps_per_band);
-        filter.merge(merged[i].at<Real>(), windows, taps, size);
+        filter.merge(merged[i].field.at<Real>(), windows, taps, size);
       }
-      merge(axis + 1, merged, signal.slab(index), {0, lengths_[axis + 1]});
+      merge(axis + 1, merged, finer.slab(index, lengths_[axis]), signal.slab(index, lengths_[axis]),
+            {0, lengths_[axis + 1]});
     });
   }
 
@@ -264,7 +346,9 @@ class StationaryRunner {
   Workspace workspace_;
   Sizes lengths_;
   Sizes dense_strides_;
-  std::vector<Field> bands_;  // the stage's approximation, and the details of its first level
+  std::vector<Crop<int64>> whole_;  // the crops of a buffer
+  std::vector<CroppedField>
+      bands_;  // the stage's approximation, and the details of its first level
 };
 
 }  // namespace ptwt::cpu

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
+from ..._arguments.choices import choice
+from ..._arguments.default_axis import DEFAULT_AXIS, axis_for, check_default_axis
 from ..._arguments.integers import (
     Axes,
     axes_tuple,
@@ -18,11 +20,13 @@ from ..._arguments.integers import (
     integer,
     resolve_axes,
 )
-from ..._arguments.modes import PERIODIZATION, Mode, Modes, mode_code
-from ..._arguments.per_axis import per_axis
+from ..._arguments.modes import PERIODIZATION, Mode, Modes
 from ..._arguments.wavelets import Wavelet, Wavelets
 from ..._cascade import containers, decimated, stationary
 from ..._cascade.containers import spell
+from ..._cascade.description import cascade_of
+from .components import all_components, components_of_bank, first_component, inverted_one_by_one
+from .extension import mode_codes
 
 
 def mra(
@@ -36,10 +40,11 @@ def mra(
     """Components that have the shape of ``data`` and add up to it: ``[A_n, D_n, ..., D_1]``.
 
     Each is the inverse transform of one band alone. ``transform`` is ``"swt"``, with ``norm`` and
-    in periodization mode only, or ``"dwt"``. ``level`` defaults to the deepest of that transform.
+    in periodization mode only, ``"modwt"``, which is the same at any length and in any mode, or
+    ``"dwt"``. ``level`` defaults to that of the transform.
     """
     axes = (integer("axis", axis),)
-    return _components(data, wavelet, level, axes, _is_stationary(transform, ""), mode)[0]
+    return _components(data, wavelet, level, axes, _family(transform, ""), mode)[0]
 
 
 def imra(mra_coeffs: Sequence[Array | None]) -> Array:
@@ -55,9 +60,12 @@ def mra2(
     transform: str = "swt2",
     mode: Modes = "periodization",
 ) -> list[Any]:
-    """``mra`` along two axes, by ``"swt2"`` or ``"dwt2"``, in the container of ``wavedec2``."""
-    is_stationary = _is_stationary(transform, "2")
-    components, _ = _components(data, wavelet, level, fixed_axes(axes, 2), is_stationary, mode)
+    """``mra`` along two axes, in the container of ``wavedec2``.
+
+    ``transform`` is ``"swt2"``, ``"modwt"`` or ``"dwt2"``.
+    """
+    family = _family(transform, "2")
+    components, _ = _components(data, wavelet, level, fixed_axes(axes, 2), family, mode)
     return containers.to_triples(components)
 
 
@@ -78,10 +86,13 @@ def mran(
     transform: str = "swtn",
     mode: Modes = "periodization",
 ) -> list[Any]:
-    """``mra`` along ``axes``, by ``"swtn"`` or ``"dwtn"``, in the container of ``wavedecn``."""
-    is_stationary = _is_stationary(transform, "n")
+    """``mra`` along ``axes``, in the container of ``wavedecn``.
+
+    ``transform`` is ``"swtn"``, ``"modwt"`` or ``"dwtn"``.
+    """
+    family = _family(transform, "n")
     return containers.to_dicts(
-        *_components(data, wavelet, level, axes_tuple(axes), is_stationary, mode, any_axes=True)
+        *_components(data, wavelet, level, axes_tuple(axes), family, mode, any_axes=True)
     )
 
 
@@ -96,10 +107,31 @@ def imran(mra_coeffs: Sequence[Any]) -> Array:
     return _total(components)
 
 
-def _is_stationary(transform: Any, suffix: str) -> bool:
-    if transform not in ("swt" + suffix, "dwt" + suffix):
-        raise ValueError(f"transform must be 'swt{suffix}' or 'dwt{suffix}', got {transform!r}")
-    return bool(transform == "swt" + suffix)
+def lowpass(
+    data: Array,
+    wavelet: Wavelets,
+    level: int,
+    axes: int | Sequence[int] | None = DEFAULT_AXIS,
+    *,
+    mode: Modes = "symmetric",
+    transform: str = "modwt",
+) -> Array:
+    """The data without the details of ``level`` levels: the first component of ``mran``.
+
+    No other component is made. ``transform`` is ``"modwt"``, ``"swt"`` or ``"dwt"``. With the first
+    two and an orthogonal wavelet, this is a filter without delay, whose response is the square of
+    the approximation's. ``axes`` defaults to the last axis, as in ``modwt``.
+    """
+    chosen, family = axis_for(data, axes, "axes"), _family(transform, "")
+    level = integer("level", level)
+    (low,), _ = _components(data, wavelet, level, axes_tuple(chosen), family, mode, only_first=True)
+    check_default_axis(axes, low.shape, chosen)
+    return low
+
+
+def _family(transform: Any, suffix: str) -> str:
+    accepted = ("swt" + suffix, "dwt" + suffix, "modwt")
+    return choice("transform", transform, accepted).rstrip("2n")
 
 
 def _components(
@@ -107,37 +139,43 @@ def _components(
     wavelet: Wavelets,
     level: int | None,
     axes: Axes | None,
-    is_stationary: bool,
+    family: str,
     mode: Modes,
     *,
     any_axes: bool = False,
+    only_first: bool = False,
 ) -> tuple[list[Array], int]:
     """One component for each entry of the flat list of bands, and the number of axes."""
     data = arrays.as_array("data", data)
     chosen, level = resolve_axes(axes, data.shape), checked_level(level)
-    sizes = tuple([data.shape[axis] for axis in chosen])
-    invert: Callable[[list[Any]], Array]
-    if is_stationary:
-        if any([mode_code(each) != PERIODIZATION for each in per_axis("mode", mode, len(chosen))]):
-            raise ValueError(f"mode must be 'periodization' with the swt, got {mode!r}")
-        level = _stationary_level(sizes, level)
-        bands = stationary.decompose(data, wavelet, level, chosen, norm=True)
-        stationary.warn_unless_orthogonal(wavelet, len(chosen), of_swtn=any_axes)
-        invert = functools.partial(stationary.reconstruct, wavelet=wavelet, axes=chosen, norm=True)
-    else:
+    sizes, count = tuple([data.shape[axis] for axis in chosen]), len(chosen)
+    if family == "dwt":
         bands, _ = decimated.decompose(data, wavelet, mode, level, chosen)
         invert = functools.partial(
             decimated.reconstruct, wavelet=wavelet, mode=mode, axes=chosen, sizes=sizes
         )
+        return inverted_one_by_one(invert, bands, count, only_first), count
 
-    components, per_level = [], 2 ** len(chosen) - 1
-    for index in range(len(bands)):
-        # The levels that are coarser than this band's would only invert zeros.
-        skipped = max(index - 1, 0) // per_level * per_level
-        alone = [None] * (len(bands) - skipped)
-        alone[index - skipped], bands[index] = bands[index], None
-        components.append(invert(alone))
-    return components, len(chosen)
+    codes = mode_codes(mode, count)
+    if family == "swt":
+        if any([code != PERIODIZATION for code in codes]):
+            raise ValueError(
+                f"mode must be 'periodization' with the swt, got {mode!r}. transform='modwt' takes "
+                "any mode."
+            )
+        level = _stationary_level(sizes, level)
+    else:
+        level = cascade_of(wavelet, "zero", chosen, data.shape, level, spared=0).levels
+    if level == 0:
+        return stationary.decompose(data, wavelet, 0, chosen), count
+    plain = stationary.plain_cascade(wavelet, chosen, data.shape, level)
+    if family == "swt":
+        stationary.warn_unless_orthogonal(wavelet, count, of_swtn=any_axes)
+    if not all(plain.taps):
+        return components_of_bank(data, wavelet, codes, plain, only_first), count
+    if only_first:
+        return [first_component(data, wavelet, codes, plain)], count
+    return all_components(data, wavelet, codes, plain, adds_up=family == "modwt"), count
 
 
 def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
@@ -146,7 +184,7 @@ def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
     if any([size % 2**level != 0 for size in sizes]):
         raise ValueError(
             f"with the swt, data must have a multiple of 2^level = {2**level} samples along each "
-            f"transformed axis, got {tuple(sizes)}. The dwt takes any length."
+            f"transformed axis, got {tuple(sizes)}. transform='modwt' takes any length."
         )
     return level
 

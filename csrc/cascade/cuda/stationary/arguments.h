@@ -16,13 +16,18 @@
 //            | index i: strand 0, 1, ... | index i + 1: strand 0, 1, ... |
 //            each strand with its lanes
 //
+// Both kernels also take a selection (common/selection.hpp). All levels are then filtered over the
+// whole axis as ever, and only the copies to and from the bands know of crops.
+//
 // Stationary rows (stationary_rows.cuh) take up to 10 levels along one axis, and up to 128 taps. A
 // block of 256 threads owns about 16 KB of signal: several rows, or one. A thread owns a *chunk* at
 // a time, which is 9 results a step apart (5 in float64). Shared memory has three or four buffers,
 // each with all the block's rows:
 //
 //   down:  | approximation | approximation | detail |
-//   up:    | approximation | detail | approximation | detail |
+//   up:    | approximation | approximation | detail | detail |
+//
+// If the last approximation is the only band, there are just the first two, of twice the size.
 //
 // Example: two levels of 4 taps, with the steps 16 and 32, down a float32 row of 102400 samples
 // that wraps. It has 16 strands of 6400. A block takes 8 strands, and 508 indices along them: a
@@ -73,25 +78,34 @@ struct Strands {
   Divisor segments;       // how many a strand has
 };
 
+// A band, or the signal, whose crop is the whole axis.
+template <int kAxes>
+struct CroppedView {
+  View<int, kAxes> view;
+  Crop<int> crop[kAxes];
+};
+
 // ---- stationary rows: several levels along one axis
 
 // One level, in elements of a block's row. A window that leaves the row goes on at its other end.
 // That is exact if the row has whole strands that wrap, and otherwise spoils only the halo.
 struct StationaryRowLevel {
-  View<int, 1> detail;
-  Divisor step;      // between two taps
-  Divisor chunks;    // how many a row has
-  int window_start;  // from a result to the start of its window, going forwards round the row
+  CroppedView<1> detail;
+  CroppedView<1> finer;  // the approximation of the level before, if that is kept
+  Divisor step;          // between two taps
+  Divisor chunks;        // how many a row has
+  int window_start;      // from a result to the start of its window, going forwards round the row
 };
 
 struct StationaryRowsArguments {
   Batch batch;
   Strands strands;
-  View<int, 1> signal;
-  View<int, 1> approximation;
+  CroppedView<1> signal;
+  CroppedView<1> approximation;
   TapView taps;
   int levels;
-  int pitch;  // between the rows of a buffer
+  int first_with_finer;  // the levels from this one on have a finer approximation
+  int pitch;             // between the rows of a buffer
   // A group of 2^log_group threads copies a row. In one *turn* each moves a vector or an element.
   int log_group;
   bool is_vectorised;                         // all tensors move as vectors
@@ -112,7 +126,8 @@ struct StationaryTilesArguments {
   TapView y_taps;
   TapView x_taps;
   View<int, 2> signal;
-  View<int, 2> band[4];  // bit 0 of the index: high-pass along x; bit 1: along y
+  CroppedView<2> band[4];  // bit 0 of the index: high-pass along x; bit 1: along y
+  View<int, 2> finer;      // going up, a kept approximation that is added to the signal
 };
 
 }  // namespace ptwt

@@ -1,4 +1,6 @@
 // Plans the kernels of stationary_rows.cuh and stationary_tiles.cuh. arguments.h describes them.
+#include "cascade/cuda/stationary/plan.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -14,6 +16,8 @@ constexpr int kSectorBytes = 32;
 constexpr int kRowBufferBytes = 16384;
 constexpr int kTileColumnBytes = 64;  // a thread's column in one plane of a tile
 constexpr int kLongestFilterOfTiles = 32;
+static_assert(sizeof(StationaryRowsArguments) + 2 * kMaxTapsByValue * sizeof(double) <= 4096,
+              "a kernel's parameters have room for the longest filter");
 
 int log_of(int64 power_of_two) { return std::countr_zero(static_cast<uint64>(power_of_two)); }
 int power_above(int64 value) { return static_cast<int>(std::bit_ceil(static_cast<uint64>(value))); }
@@ -21,6 +25,25 @@ int power_above(int64 value) { return static_cast<int>(std::bit_ceil(static_cast
 // Whether a position up to `steps` steps beyond the axis still fits the kernels' 32 bits.
 bool reaches(const DilatedAxis<int>& axis, int64 steps) {
   return axis.length + steps * axis.step <= std::numeric_limits<int>::max();
+}
+
+std::string stationary_filter(const FilteredAxis& axis, int results) {
+  const int length = axis.filter->filter_length;
+  return length % 2 == 0 ? filter_type(axis, results)
+                         : instantiate("OddFilter", length, results, axis.taps_in_memory());
+}
+
+Crop<int> crop_of(const Step& step, const Selection& selection, const Operand& operand, int i) {
+  const int axis = step.axes[i].axis();
+  const Crop<int64> crop = selection.crop(operand.slot, axis, step.shape[axis]);
+  return {static_cast<int>(crop.first), static_cast<int>(crop.length)};
+}
+
+template <class Builder, int kAxes>
+void bind_cropped(Builder& builder, CroppedView<kAxes>& tensor, const Step& step,
+                  const Selection& selection, const Operand& operand, int vector = 1) {
+  builder.bind(tensor.view, operand, vector);
+  for (int i = 0; i < kAxes; ++i) tensor.crop[i] = crop_of(step, selection, operand, i);
 }
 
 // ---- strands
@@ -128,7 +151,7 @@ std::optional<Strands> strands_of_rows(const Step& step, const Part& part, int c
 
 // Whether every vector of a row is whole and aligned in the operand.
 bool moves_vectors(const Step& step, const Part& part, const Strands& strands,
-                   const Operand& operand, int vector) {
+                   const Operand& operand, Crop<int> crop, int vector) {
   const int lanes = 1 << strands.log_lanes;
   const int width = 1 << strands.log_width;
   const int64 stride = operand.strides[step.axes[0].axis()];
@@ -137,7 +160,8 @@ bool moves_vectors(const Step& step, const Part& part, const Strands& strands,
   if (lanes >= vector) return part.lanes.size % vector == 0 && stride % vector == 0;
   const int64 step_elements = int64{strands.step} * lanes;
   return part.lanes.size == lanes && stride == lanes &&
-         strands.axis.length * stride % vector == 0 &&
+         strands.axis.length * stride % vector == 0 && crop.first * stride % vector == 0 &&
+         crop.length * stride % vector == 0 &&
          (step_elements == width || (width >= vector && step_elements % vector == 0));
 }
 
@@ -150,20 +174,22 @@ StationaryRowLevel level_of_rows(const Step& step, const Strands& strands, int l
   const int elements = (is_whole(strands) ? step.dilated(0, level).step / strands.step : 1 << level)
                        << strands.log_width;
   const int runs = ceil_div(strands.size, results_per_chunk(step) * elements);
-  return {.detail = {},
-          .step = make_divisor(elements),
+  return {.step = make_divisor(elements),
           .chunks = make_divisor(runs * elements),
           .window_start = strands.size - strands.axis.lead * elements % strands.size};
 }
 
-std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
-                                           const DeviceLimits& limits) {
+std::optional<Launch> plan_stationary_rows(const Step& step, const Selection& selection,
+                                           const Part& part, const DeviceLimits& limits) {
   const int filter_length = step.axes[0].filter->filter_length;
   if (filter_length > kMaxTapsByValue) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int vector = kRowVectorBytes / bytes;
-  // Four buffers have to fit, and each may be up to a quarter over its capacity.
-  const int capacity = lesser(kRowBufferBytes, limits.shared_bytes_per_block / 6) / bytes;
+  const bool has_details = selection.kept != Kept::kLowest;
+  // Four buffers have to fit, or two of twice the size. Each may be up to a quarter over its
+  // capacity.
+  const int capacity =
+      lesser(kRowBufferBytes, limits.shared_bytes_per_block / 6) / bytes * (has_details ? 1 : 2);
   const auto strands = strands_of_rows(step, part, capacity, vector);
   if (!strands) return std::nullopt;
 
@@ -180,7 +206,8 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
 
   // Plan the copies.
   arguments.is_vectorised = all_of(step.operands(), [&](const Operand* operand) {
-    return moves_vectors(step, part, *strands, *operand, vector);
+    return moves_vectors(step, part, *strands, *operand, crop_of(step, selection, *operand, 0),
+                         vector);
   });
   const int moved = arguments.is_vectorised ? vector : 1;
   // A group is at least a warp, unless the rows are shorter. It also covers the whole width, so
@@ -193,21 +220,30 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
   arguments.wrapped_jump =
       strands->axis.wraps ? arguments.jump % strands->axis.length : arguments.jump;
 
-  builder.bind(arguments.signal, step.signal, moved);
-  builder.bind(arguments.approximation, step.bands[0], moved);
+  const auto bind = [&](CroppedView<1>& tensor, const Operand& operand) {
+    bind_cropped(builder, tensor, step, selection, operand, moved);
+  };
+  bind(arguments.signal, step.signal);
+  bind(arguments.approximation, step.bands[0]);
+  const int finer = has_details ? static_cast<int>(step.bands.size()) - 1 - step.levels : 0;
+  arguments.first_with_finer = step.levels - finer;
   for (int level = 0; level < step.levels; ++level) {
     arguments.level[level] = level_of_rows(step, *strands, level);
-    builder.bind(arguments.level[level].detail, step.bands[step.levels - level], moved);
+    if (has_details) bind(arguments.level[level].detail, step.bands[step.levels - level]);
+    if (level >= arguments.first_with_finer) {
+      bind(arguments.level[level].finer, step.bands[2 * step.levels - level]);
+    }
   }
   builder.bind_taps(arguments.taps, step.axes[0], filter_length);
 
-  const int buffers = step.is_down() || step.levels == 1 ? 3 : 4;
+  const int buffers = !has_details ? 2 : step.is_down() || step.levels == 1 ? 3 : 4;
   const int shared_bytes = buffers * items * arguments.pitch * bytes;
   if (shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
   return builder.finish({
       .header = "cascade/cuda/stationary/stationary_rows.cuh",
       .kernel = instantiate(step.is_down() ? "stationary_rows_down" : "stationary_rows_up",
-                            step.scalar, filter_type(step.axes[0], results_per_chunk(step))),
+                            step.scalar, stationary_filter(step.axes[0], results_per_chunk(step)),
+                            static_cast<int>(selection.kept)),
       .blocks = blocks,
       .threads = kStationaryThreads,
       .shared_bytes = shared_bytes,
@@ -218,8 +254,8 @@ std::optional<Launch> plan_stationary_rows(const Step& step, const Part& part,
 
 // ---- tiles
 
-std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
-                                            const DeviceLimits& limits) {
+std::optional<Launch> plan_stationary_tiles(const Step& step, const Selection& selection,
+                                            const Part& part, const DeviceLimits& limits) {
   const DilatedAxis<int> y = step.dilated(0);
   const DilatedAxis<int> x = step.dilated(1);
   const int rows = kTileColumnBytes / real_bytes(step.scalar);
@@ -249,14 +285,22 @@ std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
       builder.bind_batch(width.lanes, kStationaryThreads / arguments.x.size, tiles, limits);
 
   builder.bind(arguments.signal, step.signal);
-  for (int band = 0; band < 4; ++band) builder.bind(arguments.band[band], step.bands[band]);
+  for (int band = 0; band < 4; ++band) {
+    bind_cropped(builder, arguments.band[band], step, selection, step.bands[band]);
+  }
+  const bool adds = step.bands.size() > 4;
+  if (adds) builder.bind(arguments.finer, step.bands[4]);
   builder.bind_taps(arguments.y_taps, step.axes[0], y.filter_length);
   builder.bind_taps(arguments.x_taps, step.axes[1], x.filter_length);
+
+  const auto kernel = [&](const char* name, auto... variant) {
+    return instantiate(name, step.scalar, stationary_filter(step.axes[0], rows),
+                       stationary_filter(step.axes[1], 1), !selection.crops.empty(), variant...);
+  };
   return builder.finish({
       .header = "cascade/cuda/stationary/stationary_tiles.cuh",
       .kernel =
-          instantiate(step.is_down() ? "stationary_tiles_down" : "stationary_tiles_up", step.scalar,
-                      filter_type(step.axes[0], rows), filter_type(step.axes[1], 1)),
+          step.is_down() ? kernel("stationary_tiles_down") : kernel("stationary_tiles_up", adds),
       .blocks = blocks,
       .threads = kStationaryThreads,
       .shared_bytes = 2 * kTileColumnBytes * kStationaryThreads,
@@ -267,10 +311,16 @@ std::optional<Launch> plan_stationary_tiles(const Step& step, const Part& part,
 
 }  // namespace
 
+std::optional<Launch> plan_stationary(const Step& step, const Selection& selection,
+                                      const Part& part, const DeviceLimits& limits) {
+  if (step.axes.size() > 2 || !step.counts_in_32_bits()) return std::nullopt;
+  return (step.axes.size() == 1 ? plan_stationary_rows : plan_stationary_tiles)(step, selection,
+                                                                                part, limits);
+}
+
 std::optional<Launch> plan_stationary(const Step& step, const Part& part,
                                       const DeviceLimits& limits) {
-  if (step.axes.size() > 2 || !step.counts_in_32_bits()) return std::nullopt;
-  return (step.axes.size() == 1 ? plan_stationary_rows : plan_stationary_tiles)(step, part, limits);
+  return plan_stationary(step, Selection{}, part, limits);
 }
 
 }  // namespace ptwt

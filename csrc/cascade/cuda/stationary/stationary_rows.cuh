@@ -28,12 +28,12 @@ class StationaryRowBlock {
 
   // Starts to load the block's rows of a tensor. They are in place after wait_for_copies() and a
   // barrier.
-  PTWT_INLINE void start_load(const View<int, 1>& view, Real* to) const {
-    arguments_.is_vectorised ? load_rows<kVector>(view, to) : load_rows<1>(view, to);
+  PTWT_INLINE void start_load(const CroppedView<1>& tensor, Real* to) const {
+    arguments_.is_vectorised ? load_rows<kVector>(tensor, to) : load_rows<1>(tensor, to);
   }
 
-  PTWT_INLINE void store_share(const View<int, 1>& view, const Real* from) const {
-    arguments_.is_vectorised ? store_rows<kVector>(view, from) : store_rows<1>(view, from);
+  PTWT_INLINE void store_share(const CroppedView<1>& tensor, const Real* from) const {
+    arguments_.is_vectorised ? store_rows<kVector>(tensor, from) : store_rows<1>(tensor, from);
   }
 
   // Calls visit(row, window, emit) for this thread's chunks, each of kCount results that lie a step
@@ -90,9 +90,9 @@ class StationaryRowBlock {
   }
 
   // A thread keeps its strand and lane from turn to turn, so only its position has to move on.
-  // Beyond its ends an axis that does not wrap is zero.
+  // A tensor is zero outside its crop, and so beyond the ends of an axis that does not wrap.
   template <int kCount>
-  PTWT_INLINE void load_rows(const View<int, 1>& view, Real* buffer) const {
+  PTWT_INLINE void load_rows(const CroppedView<1>& tensor, Real* buffer) const {
     using Stored = Vector<Scalar, kCount>;
     using Held = Vector<Real, kCount>;
     const Strands& strands = arguments_.strands;
@@ -101,7 +101,11 @@ class StationaryRowBlock {
     if (first >= strands.size) return;
     const StrandElement element = place_.element(arguments_.batch, strands, first);
     if (!element.exists) return;
-    const int start = axis.wraps ? axis.sample_at(element.position) : element.position;
+    const View<int, 1>& view = tensor.view;
+    const Crop<int> crop = tensor.crop[0];
+    // From here on a position counts from the start of the crop.
+    const int start =
+        axis.wraps ? axis.sample_at(int64{element.position} - crop.first) : element.position;
     const int period = axis.wraps ? axis.length : 0;
 
     for_each_row(view, element.lane, [&](const Scalar* row, int offset) {
@@ -109,7 +113,7 @@ class StationaryRowBlock {
 #pragma unroll 4
       for (int i = first; i < strands.size; i += kCount << arguments_.log_group) {
         Held* to = reinterpret_cast<Held*>(buffer + offset + i);
-        if (is_below(position, axis.length)) {
+        if (is_below(position, crop.length)) {
           const auto* from =
               reinterpret_cast<const Stored*>(row + int64{position} * view.stride[0]);
 #ifdef PTWT_HAS_ASYNC_COPY
@@ -127,23 +131,26 @@ class StationaryRowBlock {
     });
   }
 
-  // Stores the share of each row, as far as it lies within the axis.
+  // Stores the share of each row, as far as it lies within the axis and the crop.
   template <int kCount>
-  PTWT_INLINE void store_rows(const View<int, 1>& view, const Real* buffer) const {
+  PTWT_INLINE void store_rows(const CroppedView<1>& tensor, const Real* buffer) const {
     const Strands& strands = arguments_.strands;
     const int first = (strands.halo << strands.log_width) + own_element<kCount>();
     const int end = (strands.halo + strands.share) << strands.log_width;
     if (first >= end) return;
     const StrandElement element = place_.element(arguments_.batch, strands, first);
     if (!element.exists) return;
+    const View<int, 1>& view = tensor.view;
+    const Crop<int> crop = tensor.crop[0];
 
     for_each_row(view, element.lane, [&](Scalar* row, int offset) {
       int position = element.position;
 #pragma unroll 4
       for (int i = first; i < end; i += kCount << arguments_.log_group) {
         const auto held = *reinterpret_cast<const Vector<Real, kCount>*>(buffer + offset + i);
-        if (position < strands.axis.length) {
-          store_vector(row + int64{position} * view.stride[0], held.value);
+        const int index = crop.index_of(position, strands.axis.length);
+        if (position < strands.axis.length && index < crop.length) {
+          store_vector(row + int64{index} * view.stride[0], held.value);
         }
         position += arguments_.jump;
       }
@@ -152,14 +159,15 @@ class StationaryRowBlock {
 };
 
 // Buffers 0 and 1 take turns to hold the approximation, and buffer 2 holds the detail, which is
-// stored after each level.
-template <class Scalar, class AnyFilter>
+// stored after each level. kKept is a value of Kept.
+template <class Scalar, class AnyFilter, int kKept = 0>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                      PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kCount = AnyFilter::kPairs;
+  constexpr bool kHasDetails = Kept{kKept} != Kept::kLowest;
   const StationaryRowBlock<Scalar> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
   Real* details = block.buffer(2);
@@ -167,10 +175,13 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
   block.start_load(arguments.signal, block.buffer(0));
   wait_for_copies();
   for (int level = 0; level < arguments.levels; ++level) {
-    // The chunks wait for the loads, or for the stores that still read the last level's detail.
-    block_barrier();
+    // The chunks wait for the loads, or for the stores that still read the last level's bands.
+    if (kHasDetails || level == 0) block_barrier();
     const Real* fine = block.buffer(level % 2);
     Real* coarse = block.buffer(1 - level % 2);
+    if (Kept{kKept} == Kept::kAll && level >= arguments.first_with_finer) {
+      block.store_share(arguments.level[level].finer, fine);
+    }
     block.template for_each_chunk<kCount>(
         arguments.level[level], [&](int row, auto window, auto emit) {
           Real lows[kCount];
@@ -178,55 +189,66 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
           split_windows(taps, lows, highs, [&] { return fine[row + window()]; });
           emit([&](int k, int offset) {
             coarse[row + offset] = lows[k];
-            details[row + offset] = highs[k];
+            if constexpr (kHasDetails) details[row + offset] = highs[k];
           });
         });
     block_barrier();  // the stores and the next level wait for all chunks of this level
-    block.store_share(arguments.level[level].detail, details);
+    if constexpr (kHasDetails) block.store_share(arguments.level[level].detail, details);
   }
   block.store_share(arguments.approximation, block.buffer(arguments.levels % 2));
 }
 
-// Buffers 0 and 2 take turns to hold the approximation, and 1 and 3 the detail. The detail of the
+// Buffers 0 and 1 take turns to hold the approximation, and 2 and 3 the detail. The detail of the
 // next level arrives while one level is filtered.
-template <class Scalar, class AnyFilter>
+template <class Scalar, class AnyFilter, int kKept = 0>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
                    PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
   wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
   constexpr int kCount = AnyFilter::kPairs;
+  constexpr bool kHasDetails = Kept{kKept} != Kept::kLowest;
   const StationaryRowBlock<Scalar> block(arguments);
   const Taps<Real, AnyFilter> taps(tap_values, arguments.taps, block.share);
 
-  // Load both bands of the coarsest level.
+  // Load the bands of the coarsest level.
 #pragma unroll 1
-  for (int band = 0; band < 2; ++band) {
+  for (int band = 0; band < 1 + kHasDetails; ++band) {
     block.start_load(
         band == 0 ? arguments.approximation : arguments.level[arguments.levels - 1].detail,
-        block.buffer(band));
+        block.buffer(2 * band));
   }
 
-  // `turn` is the buffer that holds a level's approximation, and the next one holds its detail.
+  // Buffer `turn` holds a level's approximation, and buffer 2 + turn its detail.
   int turn = 0;
-  for (int level = arguments.levels - 1; level >= 0; --level, turn ^= 2) {
+  for (int level = arguments.levels - 1; level >= 0; --level, turn ^= 1) {
+    const Real* coarse = block.buffer(turn);
+    const Real* details = block.buffer(2 + turn);
+    Real* fine = block.buffer(1 - turn);
+    // A finer approximation is loaded to where the level's sums go, which are then added to it.
+    const bool adds = Kept{kKept} == Kept::kAll && level >= arguments.first_with_finer;
+    if (adds) {
+      block_barrier();  // the load waits for the coarser level's chunks, which read that buffer
+      block.start_load(arguments.level[level].finer, fine);
+    }
     wait_for_copies();
-    // The chunks wait for both their bands. The next load waits for the coarser level's chunks,
+    // The chunks wait for all their bands. The next load waits for the coarser level's chunks,
     // which read the buffer that it fills.
     block_barrier();
-    if (level > 0) block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
-    const Real* coarse = block.buffer(turn);
-    const Real* details = block.buffer(turn + 1);
-    Real* fine = block.buffer(2 - turn);
+    if (kHasDetails && level > 0) {
+      block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
+    }
     block.template for_each_chunk<kCount>(
         arguments.level[level], [&](int row, auto window, auto emit) {
           Real sums[kCount];
-          merge_windows(taps, sums, [&](Real& low, Real& high) {
+          merge_windows<kHasDetails>(taps, sums, [&](Real& low, Real& high) {
             const int offset = row + window();
             low = coarse[offset];
-            high = details[offset];
+            if constexpr (kHasDetails) high = details[offset];
           });
-          emit([&](int k, int offset) { fine[row + offset] = sums[k]; });
+          emit([&](int k, int offset) {
+            fine[row + offset] = adds ? fine[row + offset] + sums[k] : sums[k];
+          });
         });
   }
   block_barrier();  // the store waits for all chunks of the finest level

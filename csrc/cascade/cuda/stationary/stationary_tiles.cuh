@@ -1,7 +1,7 @@
 // One stationary level along two axes that wrap. arguments.h describes the family.
 //
 // FilterY makes all rows of a tile from one window, so its kPairs is their number. FilterX makes
-// one result at a time.
+// one result at a time. Without kIsCropped, the kernels take every band to be whole.
 #pragma once
 
 #include "cascade/cuda/stationary/strands.cuh"
@@ -9,7 +9,7 @@
 namespace ptwt {
 
 // This thread's column of the block's tile.
-template <class Scalar, class FilterY>
+template <class Scalar, class FilterY, bool kIsCropped>
 class StationaryColumn {
   using Real = RealOf<Scalar>;
   static constexpr int kRows = FilterY::kPairs;
@@ -56,8 +56,36 @@ class StationaryColumn {
     };
   }
 
+  // The same for a band, which is zero outside its crop.
+  PTWT_INLINE auto reader(const CroppedView<2>& band) const {
+    if constexpr (kIsCropped) {
+      const DilatedAxis<int>& y = arguments_.y;
+      const int index = x_index(band, arguments_.x.axis.sample_at(element_.position));
+      return [&band, &y, column = at(band.view, greater(index, 0)),
+              rows = index < 0 ? 0 : band.crop[0].length,
+              row = band.crop[0].index_of(y.window(first_row_, 0), y.length)]() mutable {
+        const Real value = row < rows ? load(column + int64{row} * band.view.stride[0]) : Real(0);
+        row = round_step(row, y.step, y.length);
+        return value;
+      };
+    } else {
+      return reader(band.view);
+    }
+  }
+
   // The address at y = 0 of the results whose windows along x begin at this thread's column.
   PTWT_INLINE Scalar* results(const View<int, 2>& view) const { return at(view, x()); }
+
+  // Returns a function (y, value) that stores one of those results in a band, if its crop has it.
+  PTWT_INLINE auto writer(const CroppedView<2>& band) const {
+    const int index = kIsCropped ? x_index(band, x()) : x();
+    const Crop<int> rows{band.crop[0].first, index < 0 ? 0 : band.crop[0].length};
+    return [rows, size = arguments_.y.length, stride = band.view.stride[0],
+            column = at(band.view, greater(index, 0))](int y, Real value) {
+      const int row = kIsCropped ? rows.index_of(y, size) : y;
+      if (!kIsCropped || row < rows.length) store(column + int64{row} * stride, value);
+    };
+  }
 
   // Calls visit(offset in a plane, y) for the rows of the tile that exist.
   template <class Visit>
@@ -65,13 +93,19 @@ class StationaryColumn {
 #pragma unroll 4
     for (int k = 0; k < kRows; ++k) {
       const int y = first_row_ + k * arguments_.y.step;
-      if (y < arguments_.y.length) visit(k * kStationaryThreads, int64{y});
+      if (y < arguments_.y.length) visit(k * kStationaryThreads, y);
     }
   }
 
  private:
   // The x of this thread's results, which lies a halo to the right of its column.
   PTWT_INLINE int x() const { return element_.position + arguments_.x.halo * arguments_.x.step; }
+
+  // Where a sample along x lies in a band, or -1 if the crop drops it.
+  PTWT_INLINE int x_index(const CroppedView<2>& band, int sample) const {
+    const int index = band.crop[1].index_of(sample, arguments_.x.axis.length);
+    return index < band.crop[1].length ? index : -1;
+  }
 
   PTWT_INLINE Scalar* at(const View<int, 2>& view, int sample) const {
     return opaque(static_cast<Scalar*>(view.data) + share.offset(view, item_, 0, sample) +
@@ -84,14 +118,14 @@ class StationaryColumn {
   bool is_written_;
 };
 
-template <class Scalar, class FilterY, class FilterX>
+template <class Scalar, class FilterY, class FilterX, bool kIsCropped>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                       PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
   wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
-  const StationaryColumn<Scalar, FilterY> column(arguments);
+  const StationaryColumn<Scalar, FilterY, kIsCropped> column(arguments);
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
   const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
 
@@ -112,28 +146,28 @@ stationary_tiles_down(PTWT_PARAMETER(StationaryTilesArguments) arguments,
   const int width = 1 << arguments.x.log_width;
 #pragma unroll 1
   for (int plane = 0; plane < 2 && column.is_written(); ++plane) {
-    const View<int, 2>* bands = arguments.band + 2 * plane;
-    Scalar* const results[] = {column.results(bands[0]), column.results(bands[1])};
-    const int strides[] = {bands[0].stride[0], bands[1].stride[0]};
-    column.for_each_row([&](int row, int64 y) {
+    const auto store_low = column.writer(arguments.band[2 * plane]);
+    const auto store_high = column.writer(arguments.band[2 * plane + 1]);
+    column.for_each_row([&](int row, int y) {
       Real low[1];
       Real high[1];
       int j = 0;
       split_windows(x_taps, low, high, [&] { return column.shared(plane)[row + j++ * width]; });
-      store(results[0] + y * strides[0], low[0]);
-      store(results[1] + y * strides[1], high[0]);
+      store_low(y, low[0]);
+      store_high(y, high[0]);
     });
   }
 }
 
-template <class Scalar, class FilterY, class FilterX>
+// With kAdds, a finer approximation that is kept is added to the signal.
+template <class Scalar, class FilterY, class FilterX, bool kIsCropped, bool kAdds>
 PTWT_KERNEL(kStationaryThreads, kStationaryBlocks)
 stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterY>) y_values,
                     PTWT_PARAMETER(TapValues<RealOf<Scalar>, FilterX>) x_values) {
   wait_for_earlier_kernels();
   using Real = RealOf<Scalar>;
-  const StationaryColumn<Scalar, FilterY> column(arguments);
+  const StationaryColumn<Scalar, FilterY, kIsCropped> column(arguments);
   const Taps<Real, FilterY> y_taps(y_values, arguments.y_taps, column.share);
   const Taps<Real, FilterX> x_taps(x_values, arguments.x_taps, column.share);
 
@@ -157,14 +191,16 @@ stationary_tiles_up(PTWT_PARAMETER(StationaryTilesArguments) arguments,
   if (column.is_written()) {
     const int width = 1 << arguments.x.log_width;
     Scalar* results = column.results(arguments.signal);
+    const Scalar* finer = kAdds ? column.results(arguments.finer) : nullptr;
     column.for_each_row([&](int row, int64 y) {
+      const Real added = kAdds ? load(finer + y * arguments.finer.stride[0]) : Real(0);
       Real sum[1];
       int j = 0;
       merge_windows(x_taps, sum, [&](Real& low, Real& high) {
         low = column.shared(0)[row + j * width];
         high = column.shared(1)[row + j++ * width];
       });
-      store(results + y * arguments.signal.stride[0], sum[0]);
+      store(results + y * arguments.signal.stride[0], kAdds ? sum[0] + added : sum[0]);
     });
   }
 }

@@ -8,6 +8,12 @@
 
 namespace ptwt {
 
+// A Filter with an odd number of taps, which only the stationary kernels take.
+template <int kFilterLength, int kCount, bool kTapsInMemory>
+struct OddFilter : Filter<kFilterLength + 1, kCount, kTapsInMemory> {
+  static constexpr int kLength = kFilterLength;
+};
+
 // Where one element of a block's row comes from.
 struct StrandElement {
   int position;  // along the axis; in a halo it may lie beyond an end
@@ -56,8 +62,9 @@ PTWT_INLINE void split_windows(const Taps<Real, AnyFilter>& taps, Real (&lows)[A
   }
 }
 
-// The same going up. next(low, high) gives the values of both bands.
-template <class Real, class AnyFilter, class Next>
+// The same going up. next(low, high) gives the values of both bands. Without kHasHigh, the
+// high-pass band is absent.
+template <bool kHasHigh = true, class Real, class AnyFilter, class Next>
 PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[AnyFilter::kPairs],
                                Next next) {
 #pragma unroll
@@ -71,7 +78,7 @@ PTWT_INLINE void merge_windows(const Taps<Real, AnyFilter>& taps, Real (&sums)[A
       const int tap = AnyFilter::kLength - 1 - (i - k);
       sums[k] = i == k ? AnyFilter::term(taps.low(tap), low)
                        : sums[k] + AnyFilter::term(taps.low(tap), low);
-      sums[k] += AnyFilter::term(taps.high(tap), high);
+      if constexpr (kHasHigh) sums[k] += AnyFilter::term(taps.high(tap), high);
     }
   }
 }
