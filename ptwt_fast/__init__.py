@@ -82,7 +82,8 @@ from ._transforms.packets.trees import (
     WaveletPacketND,
 )
 from ._transforms.stationary.modwt import imodwt, modwt
-from ._transforms.stationary.mra import imra, imra2, imran, mra, mra2, mran
+from ._transforms.stationary.mra import imra, imra2, imran, lowpass, mra, mra2, mran
+from ._transforms.stationary.statistics import Estimate, wavelet_correlation, wavelet_variance
 from ._transforms.stationary.streaming import StreamingMODWT
 from ._transforms.stationary.swt import iswt, iswt2, iswtn, swt, swt2, swt_max_level, swtn
 from ._version import __version__
@@ -91,6 +92,7 @@ __all__ = [
     "BaseNode",
     "ContinuousWavelet",
     "DiscreteContinuousWavelet",
+    "Estimate",
     "FilterBank",
     "FswavedecnResult",
     "Modes",
@@ -142,6 +144,7 @@ __all__ = [
     "iswt",
     "iswt2",
     "iswtn",
+    "lowpass",
     "modwt",
     "mra",
     "mra2",
@@ -168,6 +171,8 @@ __all__ = [
     "wavedecn",
     "wavedecn_shapes",
     "wavedecn_size",
+    "wavelet_correlation",
+    "wavelet_variance",
     "wavelist",
     "waverec",
     "waverec2",

@@ -83,6 +83,8 @@ def pytest_collection_modifyitems(config, items):
         subject = getattr(item, "callspec", None) and item.callspec.params.get("subject")
         if subject and subject.more_variants:
             item.add_marker(pytest.mark.more_variants)
+        if subject and subject.thorough:
+            item.add_marker(pytest.mark.thorough)
         for start, reason in subject.exempt.items() if subject else ():
             if item.name.startswith(start):
                 item.add_marker(pytest.mark.skip(reason=reason))

@@ -16,6 +16,7 @@ class Subject(NamedTuple):
     exempt: Mapping[str, str] = {}  # the start of a test's name -> why it does not apply
     basic: bool = False  # it stands for its operator where a test is too costly for all subjects
     more_variants: bool = False  # its kernels are only variants of those of other subjects
+    thorough: bool = False  # it is costly and built on other subjects, so it needs --thorough
     family: str = ""  # the folder that lists it; filled in when it is found
 
     def inputs(self, device, batch=3, length=11, dtype=torch.float64):
