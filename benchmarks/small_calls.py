@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 import ptwt_fast
 
-from .jobs import Job, small_table
+from .jobs import Job, Table, small_table
+
+SCALES = np.geomspace(2, 128, 64)
 
 
 def _random(*shape: int) -> Callable[[str], list[Tensor]]:
@@ -44,6 +47,13 @@ JOBS = [
         _images_in_ptwt,
         is_linear=True,
     ),
+    Job(
+        "cwt-small-call",
+        '`cwt`, 32x1000, cmor1.5-1.0, 64 scales from 2 to 128, `output="abs"`',
+        _random(32, 1000),
+        lambda x: ptwt_fast.cwt(x, SCALES, "cmor1.5-1.0", output="abs")[0],
+    ),
 ]
 
-table = small_table(JOBS)
+GPU_TABLES = {"small-calls": small_table(JOBS)}
+CPU_TABLES: dict[str, Table] = {}
