@@ -14,12 +14,14 @@ from ..._arguments.modes import Modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.description import cascade_of
 from .arguments import per_sample
+from .bandwise import TRANSFORMS, denoised_bandwise
 from .gains import band_gains
 from .noise import sigma_of
 from .rules import KINDS
 from .shrink import shrinkage_cascade, shrunk
 
-METHODS: Final = ("BayesShrink", "VisuShrink")
+METHODS: Final = ("BayesShrink", "VisuShrink", "Minimax", "SURE", "FDR")
+NOISES: Final = ("global", "level")
 
 # The coarsest levels have few coefficients, and those are mostly signal.
 _SPARED_LEVELS: Final = 3
@@ -54,26 +56,50 @@ def denoise(
     axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     method: str = "BayesShrink",
-    kind: str = "soft",
+    kind: str | None = None,
     sigma: Any = None,
+    noise: str = "global",
+    transform: str = "dwt",
 ) -> Array:
-    """``shrink``, with thresholds for the white Gaussian noise in each sample.
+    """``shrink``, with thresholds for the Gaussian noise in each sample.
 
-    ``"BayesShrink"`` gives each band the threshold sigma^2 / sqrt(mean square - sigma^2).
-    ``"VisuShrink"`` gives all bands sigma * sqrt(2 ln n), for n values along ``axes``, and smooths
-    more. ``sigma`` is a number or an array with a value per sample, and defaults to
-    ``estimate_sigma`` with this wavelet and mode. ``level`` defaults to three less than
-    ``dwtn_max_level``, and at least 1.
+    For n values along ``axes``, ``method`` gives each band this threshold:
+
+    * ``"BayesShrink"``: sigma^2 / sqrt(mean square - sigma^2);
+    * ``"VisuShrink"``: sigma * sqrt(2 ln n), which smooths most;
+    * ``"Minimax"``: sigma * (0.3936 + 0.1829 log2 n), or 0 for n up to 32;
+    * ``"SURE"``: the one with the least estimated squared error, if it is soft;
+    * ``"FDR"``: the one above which 5% of the coefficients are expected to be noise.
+
+    ``kind`` defaults to ``"soft"``, but for FDR to ``"hard"``. ``sigma`` is a number or an array
+    with a value per sample, and defaults to ``estimate_sigma`` with this wavelet and mode. For
+    coloured noise, ``noise="level"`` takes each band's sigma from its own median instead. ``level``
+    defaults to three less than ``dwtn_max_level``, and at least 1.
+
+    ``transform="modwt"`` is *cycle spinning*: it averages over all shifts of the data, which takes
+    longer and leaves less error, most of all with ``method="VisuShrink"`` and ``kind="hard"``.
 
     With a biorthogonal wavelet, sigma is scaled to the noise that each band receives. A wavelet
     that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused. A gap (NaN) spoils
     only the values that its filters reach.
     """
     signal = arrays.to_tensor("data", data)
-    method, kind = choice("method", method, METHODS), choice("kind", kind, KINDS)
+    method, noise = choice("method", method, METHODS), choice("noise", noise, NOISES)
+    kind = ("hard" if method == "FDR" else "soft") if kind is None else choice("kind", kind, KINDS)
+    transform = choice("transform", transform, TRANSFORMS)
     axes = axis_for(data, axes, "axes")
     cascade = shrinkage_cascade(wavelet, mode, axes, signal.shape, level, _SPARED_LEVELS)
     check_stable(wavelet, len(cascade.axes))
+    if method not in ("BayesShrink", "VisuShrink") or noise == "level" or transform == "modwt":
+        if noise == "level" and sigma is not None:
+            raise ValueError(
+                'sigma must be None with noise="level", which estimates it for each band'
+            )
+        estimates = "all" if noise == "level" else "finest" if sigma is None else "none"
+        sigma = estimate_sigma(signal, wavelet, mode, cascade.axes) if sigma is None else sigma
+        options = {"method": method, "sigma": sigma, "estimates": estimates}
+        result = denoised_bandwise(signal, wavelet, cascade, transform, kind, **options)
+        return arrays.like(data, [result])[0]
 
     sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
     value = per_sample("sigma", sigma, signal, cascade.axes)

@@ -23,8 +23,10 @@ from ..._ops.dispatch import run
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.routing import chosen_backend
 from .arguments import PerSample, per_band
+from .bandwise import TRANSFORMS, shrunk_bandwise
 from .jobs import Shrinkage
 from .rules import KINDS
+from .single_thresholds import has_single_thresholds
 
 
 def shrink(
@@ -36,6 +38,7 @@ def shrink(
     axes: int | Sequence[int] | None = DEFAULT_AXIS,
     *,
     kind: str = "soft",
+    transform: str = "dwt",
 ) -> Array:
     """Transforms ``data``, thresholds the details, and reconstructs it in its own shape.
 
@@ -45,8 +48,13 @@ def shrink(
     * a number;
     * an array with a value per sample, which broadcasts to the untransformed axes of ``data``, or
       which keeps the transformed axes too, with size 1;
+    * an array with a value per coefficient, which has all the axes and broadcasts to a band;
     * a list with one of these per level, coarsest first. An entry may also give one per band, as a
       dict with the keys of ``wavedecn`` or as a triple (cH, cV, cD).
+
+    With ``transform="modwt"`` the details are those of ``modwt``, and the result shifts with the
+    data. White noise in its level j is 2^(j / 2) times weaker for each axis, so for
+    *cycle spinning* divide the thresholds by that.
 
     Thresholds are not negative. Those that are tensors get gradients, unless ``kind`` is hard.
     A wavelet that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused for more
@@ -57,6 +65,10 @@ def shrink(
     cascade = shrinkage_cascade(wavelet, mode, axis_for(data, axes, "axes"), signal.shape, level)
     if cascade.levels > 1:
         check_stable(wavelet, len(cascade.axes))
+    is_stationary = transform != "dwt" and choice("transform", transform, TRANSFORMS) == "modwt"
+    if is_stationary or has_single_thresholds(threshold, signal.ndim, cascade.axes):
+        result = shrunk_bandwise(signal, wavelet, cascade, transform, kind, threshold)
+        return arrays.like(data, [result])[0]
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
     return arrays.like(data, [shrunk(signal, wavelet, cascade, kind, thresholds)])[0]

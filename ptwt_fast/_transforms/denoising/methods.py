@@ -1,0 +1,76 @@
+"""The thresholds of VisuShrink, Minimax, SURE and FDR, in plain torch.
+
+The first two are fixed multiples of the noise's sigma. The others follow from the *magnitudes* of
+one band, which lie along the last axis, with 0 in place of each gap. Their ``sigma`` and their
+results have the size 1 along that axis.
+
+For complex data, sigma is that of the complex values, so a squared magnitude of noise has the mean
+sigma^2 either way.
+"""
+
+import math
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from .noise import _sorted
+
+# The threshold of these methods depends on nothing but sigma and the size of the signal.
+FIXED_METHODS: Final = ("VisuShrink", "Minimax")
+
+# FDR expects at most this share of the coefficients that it keeps to be noise.
+_FALSE_DISCOVERY_RATE: Final = 0.05
+# SURE never chooses a threshold of so many sigmas, so larger magnitudes need not be told apart.
+_LARGEST_RATIO: Final = 16.0
+# Running sums are taken in whole multiples of the inverse of this.
+_FIXED_POINT: Final = 2.0**20
+
+
+def fixed_factor(method: str, count: int) -> float:
+    """The threshold of one of ``FIXED_METHODS`` in sigmas, for a signal of ``count`` values."""
+    if method == "VisuShrink":
+        return math.sqrt(2 * math.log(count))
+    # This is the usual straight line through Donoho and Johnstone's table.
+    return 0.3936 + 0.1829 * math.log(count) / math.log(2) if count > 32 else 0.0
+
+
+def sure_threshold(magnitudes: Tensor, sigma: Tensor, *, is_complex: bool) -> Tensor:
+    """The soft threshold for which Stein's unbiased estimate of the squared error is least.
+
+    In units of sigma, a magnitude r adds r^2 - 1 to the estimate if it is at most the threshold t,
+    and t^2 + 1 otherwise. A complex one above t adds t / r less. Between two magnitudes the
+    estimate has no lower value than at the first, so the candidates are 0 and the magnitudes.
+    A magnitude of 0 adds the same to all candidates, so gaps and flat regions have no say.
+    """
+    candidates = _sorted(torch.nn.functional.pad(magnitudes, (1, 0)))
+    ratios = (candidates / sigma).detach().nan_to_num(0).clamp(max=_LARGEST_RATIO)
+    squares = ratios * ratios
+    count_above = torch.arange(ratios.shape[-1] - 1, -1, -1, device=ratios.device)
+    # Each magnitude adds 1 less here than above, which leaves the best candidate the same.
+    risks = _running_sum(squares - 2).to(ratios.dtype) / _FIXED_POINT + count_above * squares
+    if is_complex:
+        sums = _running_sum(1 / ratios.clamp(min=_LARGEST_RATIO**-2))
+        risks = risks - ratios * (sums[..., -1:] - sums) / _FIXED_POINT
+    threshold = candidates.gather(-1, risks.argmin(-1, keepdim=True))
+    return threshold.masked_fill(sigma.isnan(), torch.nan)
+
+
+def fdr_threshold(magnitudes: Tensor, count: Tensor, sigma: Tensor, *, is_complex: bool) -> Tensor:
+    """The threshold of Benjamini and Hochberg's test, for ``count`` magnitudes that are no gaps.
+
+    The k-th largest magnitude passes if noise exceeds it with a chance of at most rate * k / count.
+    The threshold is the magnitude that has this chance, for the last k that passes, or else for 1.
+    """
+    ratios = _sorted(magnitudes.detach()) / sigma.detach()
+    chances = (-ratios * ratios).exp() if is_complex else torch.erfc(ratios * math.sqrt(0.5))
+    ranks = torch.arange(ratios.shape[-1], 0, -1, device=ratios.device)
+    step = _FALSE_DISCOVERY_RATE / count.clamp(min=1).to(ratios.dtype)
+    chance = step * (ranks * (chances <= ranks * step)).amax(-1, keepdim=True).clamp(min=1)
+    factor: Tensor = (-chance.log()).sqrt() if is_complex else -torch.special.ndtri(chance / 2)
+    return sigma * factor
+
+
+def _running_sum(values: Tensor) -> Tensor:
+    """The sums in fixed point. Those of floats would drift, and on a GPU differ from run to run."""
+    return (values * _FIXED_POINT).round().long().cumsum(-1)
