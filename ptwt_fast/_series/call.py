@@ -127,6 +127,10 @@ class Rule:
 
         return mapped(of_array, result)
 
+    def settled(self, call: Call) -> Call:
+        """The call with those defaults filled in that an empty batch could not tell."""
+        return call
+
     def division(self, call: Call, shape: tuple[int, ...], axes: Axes, empty: Any) -> Division:
         """For data of ``shape``. ``empty`` is the result of the call for a batch of no signals."""
         return Division()

@@ -50,6 +50,7 @@ class Pieces:
 
     def __init__(self, call: Call, concrete: Callable[[Array], Array] = lambda each: each) -> None:
         """``concrete`` gives an array that may be read in place of any of the call's."""
+        call = call.rule.settled(call)
         self.shape = shape = tuple(call.data.shape)
         self.axes = axes = call.axes(shape)
         self.batch = [axis for axis in range(len(shape)) if axis not in axes]

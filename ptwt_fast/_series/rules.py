@@ -1,13 +1,15 @@
 """The rules of the functions at the top of the package."""
 
-import math
 from collections.abc import Callable
 from typing import Any, Final
 
 import numpy as np
+from torch import Tensor
 
+from .._arguments import arrays
 from .._arguments.default_axis import is_default
-from .._arguments.integers import Axes, integer
+from .._arguments.default_level import check_not_short
+from .._arguments.integers import Axes, integer, max_level
 from .._arguments.labels import (
     Along,
     ArrayLabels,
@@ -25,6 +27,7 @@ from .._arguments.wavelets import taps_of
 from .._transforms.continuous.arguments import checked_scales, describe_bank
 from .._transforms.continuous.bank import span
 from .._transforms.denoising.denoise import _SPARED_LEVELS
+from .._transforms.denoising.methods import FIXED_METHODS, fixed_factor
 from .._transforms.denoising.shrink import shrinkage_cascade
 from .._transforms.features.features import feature_names
 from .call import Call, Division, Halo, Rule, batch_places
@@ -80,16 +83,18 @@ class Denoise(Shrink):
     def division(self, call: Call, shape: Shape, axes: Axes, empty: Any) -> Division:
         if call.arguments["sigma"] is None:
             return Division(reason="the noise is estimated from a median over the whole signal")
-        if (method := call.arguments["method"]) != "VisuShrink":
+        if (method := call.arguments["method"]) not in FIXED_METHODS:
             return Division(reason=f"{method} takes its thresholds from the whole signal")
         return super().division(call, shape, axes, empty)
 
     def for_piece(self, call: Call, share: tuple[int, int]) -> Call:
         if share[0] == share[1]:
             return call
-        # The threshold is sigma * sqrt(2 ln n), and n is to be that of the whole signal.
-        factor = math.sqrt(math.log(share[1]) / math.log(share[0]))
-        return call.changed({"sigma": call.arguments["sigma"] * factor})
+        # The threshold is to be the whole signal's. That of VisuShrink is never 0, so we scale it.
+        factor = fixed_factor(call.arguments["method"], share[1]) / fixed_factor(
+            "VisuShrink", share[0]
+        )
+        return call.changed({"method": "VisuShrink", "sigma": call.arguments["sigma"] * factor})
 
 
 class EstimateSigma(Rule):
@@ -137,10 +142,21 @@ class Features(Rule):
             return labels.on(values.swapaxes(0, 1), [places[1], places[0], names], rows=1)
         return labels.on(values, places)
 
+    def settled(self, call: Call) -> Call:
+        lengths, level, window = [call.arguments[name] for name in ("lengths", "level", "window")]
+        if lengths is None or level is not None or window is not None or is_lazy(lengths):
+            return call
+        shape, taps = call.data.shape, taps_of(call.arguments["wavelet"]).filter_length
+        check_not_short(shape, call.axes(shape), "axis", "pass a level")
+        lengths = arrays.as_array("lengths", lengths)
+        if (isinstance(lengths, Tensor) and not lengths.is_cpu) or 0 in lengths.shape:
+            return call
+        return call.changed({"level": max(max_level(int(lengths.min()), taps), 1)})
+
     def division(self, call: Call, shape: Shape, axes: Axes, empty: Any) -> Division:
         if not (hop := self._hop(call)):
             return Division(reason="without a window, each statistic covers a whole signal")
-        if call.arguments.get("lengths") is not None:
+        if call.arguments["lengths"] is not None:
             return Division(reason="lengths count from the start of each signal")
         window = integer("window", call.arguments["window"])
         return Division({}, {axes[0]: Halo(0, window - 1, hop, hop)}, "that is its window")
@@ -155,7 +171,7 @@ class Features(Rule):
 
     def _names(self, call: Call, bands: int) -> list[str]:
         given = call.arguments
-        options = {name: given[name] for name in ("stats", "transform", "order") if name in given}
+        options = {name: given[name] for name in ("stats", "transform", "order")}
         is_packet = given["transform"] == "packet"
         return feature_names(bands.bit_length() - 1 if is_packet else bands - 1, **options)
 

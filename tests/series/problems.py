@@ -1,11 +1,18 @@
 """Generated calls whose results must not depend on how their data is divided."""
 
 import numpy as np
+import pytest
 import torch
 
 import ptwt_fast as pw
 
 WAVELETS = "haar", "db2", "sym4", "coif2"
+
+
+def seeds(values, quick):
+    """The first ``quick`` of them always run."""
+    later = [pytest.param(seed, marks=pytest.mark.thorough) for seed in values[quick:]]
+    return pytest.mark.parametrize("seed", [*values[:quick], *later])
 
 
 def generated(seed):
@@ -26,9 +33,11 @@ def generated(seed):
     continuous = {"wavelet": any_of("morl", "cmor1.5-1.0"), "method": any_of("conv", "exact")}
     continuous |= {"precision": any_of(None, 8), "output": any_of("coef", "power")}
     causal = any_of(False, True)
+    shrinkage = {"kind": kind, "transform": any_of("dwt", "modwt")}
+    noise = {"method": any_of("VisuShrink", "Minimax"), "sigma": each}
     calls = [
-        lambda x: pw.shrink(x, wavelet, [each] * level, mode, level, axis, kind=kind),
-        lambda x: pw.denoise(x, wavelet, mode, level, axis, method="VisuShrink", sigma=each),
+        lambda x: pw.shrink(x, wavelet, [each] * level, mode, level, axis, **shrinkage),
+        lambda x: pw.denoise(x, wavelet, mode, level, axis, **noise, **shrinkage),
         lambda x: pw.features(
             x, wavelet, mode, level, axis, window=window, hop=hop, transform=transform
         ),

@@ -10,7 +10,7 @@ import ptwt_fast as pw
 from ptwt_fast._series import conversion
 
 from ..support.oracle import assert_close
-from .problems import bank_for_each, generated
+from .problems import bank_for_each, generated, seeds
 
 NOISE = np.random.default_rng(0).integers(-500, 500, (4, 900)).astype(np.int16)
 
@@ -31,7 +31,7 @@ def pieces(monkeypatch):
     return shapes
 
 
-@pytest.mark.parametrize("seed", [seed for seed in range(100) if seed % 5 != 4])
+@seeds([seed for seed in range(250) if seed % 5 != 4], quick=40)
 def test_pieces_give_the_result_of_the_whole(seed, pieces):
     data, _, call = generated(seed)
     assert_close(call(data), call(data.astype(float)), scale=500)
@@ -59,7 +59,10 @@ def test_images_are_cut_along_both_axes(pieces):
     [
         lambda x: pw.denoise(x, "db2"),
         lambda x: pw.denoise(x, "db2", sigma=[100, 200, 300, 400]),
+        lambda x: pw.denoise(x, "db2", method="SURE", noise="level", transform="modwt"),
+        lambda x: pw.shrink(x, "db2", np.abs(NOISE[::-1]), level=2, transform="modwt"),
         lambda x: pw.estimate_sigma(x),
+        lambda x: pw.features(x, "db2", lengths=[900, 100, 512, 77]),
         lambda x: pw.features(x, "db2"),
         lambda x: pw.features(x, bank_for_each(["db4", "sym4"] * 2), level=2),
     ],

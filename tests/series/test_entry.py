@@ -51,7 +51,14 @@ def test_a_function_keeps_its_signature_and_its_name(function):
 
 
 def test_compiled_functions_do_not_share_their_graphs():
-    assert len({id(function.__code__) for function in FUNCTIONS}) == len(FUNCTIONS)
+    wrappers = [*FUNCTIONS, *[function.__wrapped__ for function in FUNCTIONS]]
+    assert len({id(each.__code__) for each in wrappers}) == len(wrappers)
+
+
+def test_a_function_is_one_node_of_fx():
+    traced = torch.fx.symbolic_trace(lambda data: pw.denoise(data, "db2", axis=0))
+    assert [node.target for node in traced.graph.nodes][1:-1] == [pw.denoise]
+    assert_close(traced(DATA), pw.denoise(DATA, "db2", axes=0))
 
 
 def test_the_compiler_sees_through_the_layer(fresh_compiler):
@@ -69,6 +76,14 @@ def test_a_warning_points_at_the_caller():
     assert caught[0].filename == __file__
 
 
+def test_arrays_need_no_optional_library(monkeypatch):
+    for name in "dask", "dask.array", "pandas", "xarray":
+        monkeypatch.setitem(sys.modules, name, None)
+    assert pw.features(np.zeros(2**21, "i2"), "haar", level=1, window=2**20).shape == (2, 2, 3)
+    assert_close(pw.imodwt(pw.modwt([1.0] * 8, "haar"), "haar"), np.ones(8))
+
+
+@pytest.mark.thorough
 def test_no_optional_library_is_imported():
     script = """
 import sys, numpy, ptwt_fast

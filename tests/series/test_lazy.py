@@ -1,7 +1,5 @@
 """Dask arrays stay lazy, and give the result of the whole computation."""
 
-import dask
-import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -9,7 +7,9 @@ import xarray as xr
 import ptwt_fast as pw
 
 from ..support.oracle import assert_close
-from .problems import generated
+from .problems import generated, seeds
+
+dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
 
 NOISE = np.random.default_rng(0).normal(size=(4, 900)).astype(np.float32)
 
@@ -28,7 +28,7 @@ def computed(result):
     return dask.compute(result, scheduler="synchronous")[0]
 
 
-@pytest.mark.parametrize("seed", range(100, 150))
+@seeds(range(100, 250), quick=25)
 def test_chunks_give_the_result_of_the_whole(seed):
     data, axis, call = generated(seed)
     edges = np.random.default_rng(seed).integers(0, data.shape[axis], 4)
@@ -46,6 +46,8 @@ def test_chunks_give_the_result_of_the_whole(seed):
     [
         lambda x: pw.denoise(x, "db2"),
         lambda x: pw.denoise(x, "db2", sigma=1.0),
+        lambda x: pw.denoise(x, "db2", sigma=1.0, method="FDR"),
+        lambda x: pw.denoise(x, "db2", method="VisuShrink", noise="level"),
         lambda x: pw.estimate_sigma(x),
         lambda x: pw.features(x, "db2"),
     ],
@@ -56,6 +58,16 @@ def test_what_needs_whole_signals_says_how_to_rechunk(call):
         call(data)
     assert_close(computed(call(data.rechunk({1: -1}))), call(NOISE))
     assert_close(computed(call(data[0].rechunk(-1))), call(NOISE[0]))
+
+
+def test_lengths_and_gaps():
+    data, lengths = np.where(NOISE > 3, np.nan, NOISE), np.array([900, 100, 512, 77])
+    for options in {}, {"window": 64}, {"transform": "packet", "order": "freq"}:
+        found, wanted = [
+            pw.features(each, "db2", lengths=lengths, nan="omit", **options)
+            for each in (da.from_array(data, (2, -1)), data)
+        ]
+        assert_close(computed(found), wanted)
 
 
 def test_the_default_level_is_that_of_the_whole():

@@ -66,7 +66,7 @@ def test_single_precision_stays(dtype):
 
 def test_an_index_of_arrow_times_is_the_default_axis():
     table = TABLE.set_axis(TIMES.astype("timestamp[us, tz=UTC][pyarrow]"))
-    assert_close(pw.denoise(table, "db2").to_numpy(), pw.denoise(VALUES, "db2", axes=0))
+    assert_close(np.array(pw.denoise(table, "db2")), pw.denoise(VALUES, "db2", axes=0))
 
 
 @pytest.mark.parametrize("text", ["object", "str", "string[pyarrow]", "category"])
@@ -111,6 +111,21 @@ def test_features_of_whole_signals(transform):
     assert_table(pw.features(TABLE.T, "db2", axes=1, **options), wanted, TABLE.columns, names)
     found = pw.features(TABLE.z, "db2", **options)
     pd.testing.assert_series_equal(found, pd.Series(wanted[2], names, name="z"))
+
+
+def test_lengths_go_by_their_labels():
+    lengths = pd.Series({"z": 96, "x": 30, "y": 51})
+    found = pw.features(TABLE, "db2", lengths=lengths, transform="packet", order="freq")
+    wanted = pw.features(TABLE.y[:51], "db2", level=3, transform="packet", order="freq")
+    pd.testing.assert_series_equal(found.loc["y"], wanted)
+    assert list(found.columns[::3][:4]) == ["aaa_energy", "aad_energy", "add_energy", "ada_energy"]
+
+
+def test_thresholds_for_single_coefficients_go_by_their_labels():
+    thresholds = TABLE.abs() / 2
+    wanted = pw.shrink(VALUES, "db2", np.abs(VALUES) / 2, level=2, axes=0, transform="modwt")
+    found = pw.shrink(TABLE, "db2", thresholds[["z", "x", "y"]], level=2, transform="modwt")
+    assert_table(found, wanted, TIMES, TABLE.columns)
 
 
 def test_features_of_windows_have_their_starts():
