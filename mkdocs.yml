@@ -23,6 +23,7 @@ nav:
       - Thresholds and layouts: coefficients.md
       - Denoising: denoising.md
       - Features: features.md
+      - Tables and recordings: series.md
       - Operator: operator.md
       - Layers: layers.md
       - Plots: plots.md
