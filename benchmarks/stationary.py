@@ -1,4 +1,4 @@
-"""swt and iswt, trimmed, beside the copy limit and the peers."""
+"""The stationary transforms and their jobs, beside the copy limit and the peers."""
 
 import functools
 import importlib
@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 import pywt
 import torch
+from torch import Tensor
 
 import ptwt_fast
 
+from . import jobs
 from .cases import PLANES, ROWS, Case
 from .cpu import interleaved_seconds
+from .jobs import Job
 from .libraries import Transform, bands_of
 from .measure import PASSES, PEER_TOLERANCE, TOLERANCES, measure_transform, require_close
 from .timing import microseconds
@@ -103,5 +106,89 @@ def cpu_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:
         )
 
 
-GPU_TABLES = {"stationary": gpu_table}
-CPU_TABLES = {"cpu-stationary": cpu_table}
+def _random(*shape: int) -> Callable[[str], list[Tensor]]:
+    return lambda device: [torch.randn(shape, device=device)]
+
+
+def _untrimmed_in_ptwt(signal: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """ptwt keeps only the last approximation, so each takes a transform of its own depth."""
+    ptwt = importlib.import_module("ptwt")
+    return [tuple(ptwt.swt(signal, "db4", level)[:2]) for level in range(4, 0, -1)]
+
+
+def _mra_in_ptwt(signal: Tensor) -> list[Tensor]:
+    ptwt = importlib.import_module("ptwt")
+    bands, zeros = ptwt.swt(signal, "db4", 4), torch.zeros_like(signal)
+    alone = [[each if each is band else zeros for each in bands] for band in bands]
+    # The levels that are coarser than a detail's would only invert zeros.
+    return [ptwt.iswt(each[max(i - 1, 0) :], "db4") for i, each in enumerate(alone)]
+
+
+def _stacked_in_ptwt(signal: Tensor) -> Tensor:
+    return torch.stack(importlib.import_module("ptwt").swt(signal, "haar", 3), -2)
+
+
+def _blur_by_hand(images: Tensor) -> Tensor:
+    """The colour fix as pipelines write it: a padding and a dilated convolution for each level."""
+    taps, channels = torch.tensor([0.25, 0.5, 0.25], device=images.device), images.shape[1]
+    kernel = torch.outer(taps, taps).expand(channels, 1, 3, 3)
+    for step in 1, 2, 4, 8, 16:
+        padded = torch.nn.functional.pad(images, (step,) * 4, mode="reflect")
+        images = torch.conv2d(padded, kernel, dilation=step, groups=channels)
+    return images
+
+
+def _jobs(rows: int) -> list[Job]:
+    signals, setting = _random(rows, 4096), f"{rows}x4096, db4, 4 levels"
+    return [
+        Job(
+            "swt-untrimmed",
+            setting,
+            signals,
+            lambda signal: ptwt_fast.swt(signal, "db4", 4),
+            _untrimmed_in_ptwt,
+            is_linear=True,
+        ),
+        Job(
+            "mra-swt",
+            setting,
+            signals,
+            lambda signal: ptwt_fast.mra(signal, "db4", 4),
+            _mra_in_ptwt,
+            is_linear=True,
+        ),
+        Job(
+            "modwt-symmetric",
+            setting,
+            signals,
+            lambda signal: ptwt_fast.modwt(signal, "db4", 4, mode="symmetric"),
+            is_linear=True,
+        ),
+        Job(
+            "swt-stacked",
+            f"{rows // 16}x321x256, Haar, 3 levels, `band_axis=-2`",
+            _random(rows // 16, 321, 256),
+            lambda signal: ptwt_fast.swt(signal, "haar", 3, trim_approx=True, band_axis=-2),
+            _stacked_in_ptwt,
+            is_linear=True,
+        ),
+    ]
+
+
+JOBS = _jobs(4096)
+WORKLOADS = [
+    Job(
+        "colour-fix",
+        "`lowpass` of 1x3x2048x2048, Haar, 5 levels, reflect",
+        _random(1, 3, 2048, 2048),
+        lambda images: ptwt_fast.lowpass(images, "haar", 5, (-2, -1), mode="reflect"),
+        _blur_by_hand,
+        is_linear=True,
+    )
+]
+
+GPU_TABLES = {
+    "stationary": gpu_table,
+    "stationary-jobs": jobs.gpu_table(JOBS),
+}
+CPU_TABLES = {"cpu-stationary": cpu_table, "cpu-stationary-jobs": jobs.cpu_table(_jobs(256))}

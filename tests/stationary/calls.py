@@ -12,6 +12,11 @@ CALLS = {
     "mra2": on_data(pw.mra2, "db2", 2),
     "mran": on_data(pw.mran, "db2", 2),
     "modwt": on_data(pw.modwt, "db2", level=2, axes=-1),
+    "lowpass": on_data(pw.lowpass, "db2", 2, axes=-1),
+    "wavelet_variance": on_data(pw.wavelet_variance, "db2", 2, axis=-1),
+    "wavelet_correlation": lambda wrap: pw.wavelet_correlation(
+        wrap(DATA), wrap(DATA[::-1].copy()), "db2", 2, axis=-1
+    ),
     "StreamingMODWT": lambda wrap: pw.StreamingMODWT("db2", 2, -1)(wrap(DATA)),
 }
 CALLS |= {

@@ -169,18 +169,21 @@ def test_stacked_causal_bands_and_no_levels():
 
 
 def test_a_filter_bank_trains_through_modes_stacks_and_untrimmed_levels(device):
-    signal = torch.randn(2, 16, dtype=torch.float64).to(device)
+    signal = torch.randn(2, 16, dtype=torch.float64).to(device).requires_grad_()
     bank = filter_bank("db2", device, requires_grad=True)
 
-    def transforms(wavelet):
+    def transforms(signal, wavelet):
         stack = ptwt_fast.modwt(signal, wavelet, 2, mode="reflect", band_axis=1)
         back = ptwt_fast.iswt(stack, wavelet, band_axis=1)
         return stack, back, *tree_leaves(ptwt_fast.swt(signal, wavelet, 2))
 
-    assert_close(transforms(bank), transforms("db2"))
-    assert torch.autograd.gradcheck(
-        lambda *taps: transforms(ptwt_fast.FilterBank(*taps)), tuple(bank), fast_mode=True
-    )
+    assert_close(transforms(signal, bank), transforms(signal, "db2"))
+    for check in torch.autograd.gradcheck, torch.autograd.gradgradcheck:
+        assert check(
+            lambda signal, *taps: transforms(signal, ptwt_fast.FilterBank(*taps)),
+            (signal, *bank),
+            fast_mode=True,
+        )
 
 
 @pytest.mark.parametrize(

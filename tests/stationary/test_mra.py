@@ -6,13 +6,18 @@ import pywt
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
 from ..support.oracle import MODES, assert_close, assert_like_pywavelets, filter_bank, magnitude
+from .test_modes import padded_for_swt
 
-# These functions have no kernels of their own, so emulation would only repeat other tests.
-pytestmark = [pytest.mark.dispatch, pytest.mark.filterwarnings("ignore:norm=True")]
+# test_selection_kernels.py tests the kernels of these functions, so emulation would only repeat it.
+pytestmark = [
+    pytest.mark.dispatch,
+    pytest.mark.filterwarnings("ignore:norm=True", "ignore:Level value"),
+]
 
 
 @pytest.mark.parametrize("family", ["swt", "dwt"])
@@ -44,12 +49,71 @@ def test_the_default_level_follows_the_transformed_axes(device):
     assert len(ptwt_fast.mran(images, "db2", axes=[1])) == 4
 
 
-@pytest.mark.parametrize("transform", ["swt", "dwt"])
+@given(draws=st.data())
+def test_modwt_components_are_those_of_the_extended_signal_and_add_up(device, draws):
+    draw, count = draws.draw, draws.draw(st.integers(1, 2))
+    shape = draw(st.lists(st.integers(2, 15), min_size=count, max_size=2))
+    axes = draw(st.permutations(range(len(shape))))[:count]
+    modes = [draw(st.sampled_from(MODES)) for _ in axes]
+    wavelet, level = draw(st.sampled_from(["haar", "db2", "bior2.2"])), draw(st.integers(1, 2))
+    data = torch.randn(shape, dtype=torch.float64)
+
+    endless = [mode.replace("periodization", "periodic") for mode in modes]
+    longer, index = padded_for_swt(data.numpy(), axes, endless, 15, level)
+    expected = [each[index] for each in tree_leaves(pywt.mran(longer, wavelet, level, axes))]
+    for each in data.to(device), data.numpy():
+        components = ptwt_fast.mran(each, wavelet, level, axes, "modwt", modes)
+        assert_close(tree_leaves(components), expected)
+        assert_close(ptwt_fast.imran(components), each, scale=magnitude(components))
+        low = ptwt_fast.lowpass(each, wavelet, level, axes, mode=modes)
+        assert_close(low, expected[0], scale=magnitude(components))
+
+
+def test_every_wavelet_equals_pywavelets_and_with_modwt_adds_up():
+    signal = np.random.default_rng(0).normal(size=48)
+    for name in pywt.wavelist(kind="discrete"):
+        assert_close(ptwt_fast.mra(signal, name, 2), pywt.mra(signal, name, 2))
+        # This holds even for dmey, which does not reconstruct.
+        assert_close(sum(ptwt_fast.mra(signal[1:], name, 2, -1, "modwt", "reflect")), signal[1:])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_haar_details_of_a_constant_are_zero(device, dtype):
+    _, *details = ptwt_fast.mra(torch.full((16,), 0.3, dtype=dtype).to(device), "haar")
+    assert not any(each.any() for each in details)
+
+
+@pytest.mark.parametrize("transform", ["modwt", "swt", "dwt"])
+def test_lowpass_is_the_first_component(device, transform):
+    images = torch.randn(2, 3, 16, 24, device=device).to(memory_format=torch.channels_last)
+    mode = "periodization" if transform == "swt" else "constant"
+    wanted = ptwt_fast.mra2(
+        images, "db2", 2, (2, 3), transform + "2" * (transform != "modwt"), mode
+    )
+    for wavelet in "db2", filter_bank("db2", device):
+        low = ptwt_fast.lowpass(images, wavelet, 2, (2, 3), mode=mode, transform=transform)
+        assert_close(low, wanted[0])
+        assert low.stride() == images.stride()
+    assert torch.equal(ptwt_fast.lowpass(images, "db2", 0, mode=mode, transform=transform), images)
+
+
+def test_lowpass_with_haar_is_the_blur_of_a_colour_fix(device):
+    image = blurred = torch.rand(3, 1, 37, 50, dtype=torch.float64).to(device)
+    taps = image.new_tensor([0.25, 0.5, 0.25])
+    for step in 1, 2, 4:
+        padded = torch.nn.functional.pad(blurred, (step,) * 4, mode="reflect")
+        blurred = torch.conv2d(padded, torch.outer(taps, taps)[None, None], dilation=step)
+    assert_close(ptwt_fast.lowpass(image, "haar", 3, (-2, -1), mode="reflect"), blurred)
+    assert ptwt_fast.lowpass(image.half(), "haar", 3, (-2, -1)).dtype == torch.float16
+
+
+@pytest.mark.parametrize("transform", ["swt", "modwt", "dwt"])
 def test_a_filter_bank_gets_gradients(device, transform):
     data = torch.randn(16, dtype=torch.float64).to(device)
     bank = filter_bank("db2", device, requires_grad=True)
-    components = ptwt_fast.mra(data, bank, 2, transform=transform)
-    assert_close(components, ptwt_fast.mra(data, "db2", 2, transform=transform))
+    options = 2, -1, transform, "periodization" if transform == "swt" else "smooth"
+    components = ptwt_fast.mra(data, bank, *options)
+    assert_close(components, ptwt_fast.mra(data, "db2", *options))
     assert all(grad.any() for grad in torch.autograd.grad(components[1].square().sum(), bank))
 
 
@@ -71,7 +135,7 @@ def test_sums_of_stacked_absent_and_half_components():
 def test_bad_arguments():
     data = torch.ones(6)
     for words, function, *arguments in [
-        ("transform must be 'swt' or 'dwt'", ptwt_fast.mra, data, "haar", 1, -1, "swt2"),
+        ("transform must be one of swt, dwt, modwt", ptwt_fast.mra, data, "haar", 1, -1, "swt2"),
         ("mode must be 'periodization'", ptwt_fast.mra, data, "haar", 1, -1, "swt", "zero"),
         ("multiple of 2.level = 4", ptwt_fast.mra, data, "haar", 2),
         ("multiple of 2.level = 2", ptwt_fast.mra, data[1:], "haar"),

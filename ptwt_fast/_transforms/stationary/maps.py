@@ -1,6 +1,6 @@
 """The map of a stationary cascade with a selection. Each direction is the other's gradient.
 
-Taps that need gradients take the maps of the plain cascade instead, and torch selects from those.
+The gradients of taps are those of the plain cascade, with the bands made whole by torch.
 """
 
 from collections.abc import Callable, Sequence
@@ -79,6 +79,22 @@ class SelectionMap(Map):
 
     def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
         return replace(self, is_down=not self.is_down), gradients, taps
+
+    @property
+    def has_joint_gradients(self) -> bool:  # type: ignore[override]
+        return self.selection.kept == TRIMMED
+
+    def joint_gradients(
+        self, gradients: Tensors, data: Tensors, taps: Tensors, with_data: bool, /
+    ) -> tuple[Tensors, Tensors]:
+        arguments, axes = (self.cascade, self.signal_shape, self.choice), self.cascade.axes
+        bands = selecting.whole_bands(gradients if self.is_down else data, axes, self.selection)
+        if self.is_down:
+            return SwtDown(*arguments).joint_gradients(bands, data, taps, with_data)
+        of_bands, of_taps = SwtUp(*arguments).joint_gradients(gradients, bands, taps, with_data)
+        if with_data:
+            of_bands = selecting.held_bands(of_bands, gradients[0], axes, self.selection)
+        return of_bands, of_taps
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
         is_stacked, (first, *_) = self.selection.band_axis != UNSTACKED, data

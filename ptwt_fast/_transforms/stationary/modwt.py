@@ -75,8 +75,6 @@ def modwt(
     stationary.warn_unless_orthogonal(wavelet, count)
     if band_axis is not None:
         return bands[0]
-    if axes is DEFAULT_AXIS and chosen == 0:
-        return as_tables(data, bands)
     return bands if count == 1 else to_dicts(bands, count)
 
 
@@ -131,11 +129,6 @@ def imodwt(
         )
     whole = signal[(*[slice(None)] * axis, slice(signal.shape[axis] - lacking))]
     return whole.clone() if isinstance(whole, torch.Tensor) else whole.copy()
-
-
-def as_tables(table: Any, bands: list[Array]) -> list[Any]:
-    """The bands with the labels of the DataFrame that they came from."""
-    return [type(table)(band, index=table.index, columns=table.columns) for band in bands]
 
 
 def reach(wavelet: Wavelets, levels: int) -> int:

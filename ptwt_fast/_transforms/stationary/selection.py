@@ -78,26 +78,14 @@ def down(
         bands += finer[:-1]
     else:
         bands = split(signal, cascade, taps)[: band_count(cascade, selection.kept)]
-
-    for b, firsts in enumerate(selection.firsts):
-        for axis, first, dropped in zip(cascade.axes, firsts, selection.dropped, strict=True):
-            bands[b] = _cropped(bands[b], axis, first, dropped)
-        bands[b] = as_result(bands[b], signal)
-    if selection.band_axis == UNSTACKED:
-        return bands
-    return [arrays.stack(bands, selection.band_axis).contiguous()]
+    return held_bands(bands, signal, cascade.axes, selection)
 
 
 def up(
     merge: Merge, held: Tensors, cascade: Cascade, selection: Selection, taps: Tensors
 ) -> Tensor:
     """The transpose of ``down``."""
-    is_stacked = selection.band_axis != UNSTACKED
-    bands = list(held[0].unbind(selection.band_axis) if is_stacked else held)
-    for b, firsts in enumerate(selection.firsts):
-        for axis, first, dropped in zip(cascade.axes, firsts, selection.dropped, strict=True):
-            bands[b] = _uncropped(bands[b], axis, first, dropped)
-
+    bands = whole_bands(held, cascade.axes, selection)
     count, per_level = band_count(cascade, TRIMMED), (1 << len(cascade.axes)) - 1
     if selection.kept == ALL:
         signal, finer = bands[0], bands[count:]
@@ -108,9 +96,32 @@ def up(
     else:
         absent = [None] * (count - len(bands))
         signal = merge(fill_absent([*bands, *absent], [bands[0].shape] * count), cascade, taps)
-    if is_stacked:
+    if selection.band_axis != UNSTACKED:
         return signal.contiguous()
     return as_result(signal, held[0]) if selection.firsts else signal
+
+
+def held_bands(
+    whole: Tensors, signal: Tensor, axes: Sequence[int], selection: Selection
+) -> list[Tensor]:
+    """Crops and stacks the bands of a signal."""
+    bands = list(whole)
+    for b, firsts in enumerate(selection.firsts):
+        for axis, first, dropped in zip(axes, firsts, selection.dropped, strict=True):
+            bands[b] = _cropped(bands[b], axis, first, dropped)
+        bands[b] = as_result(bands[b], signal)
+    if selection.band_axis == UNSTACKED:
+        return bands
+    return [arrays.stack(bands, selection.band_axis).contiguous()]
+
+
+def whole_bands(held: Tensors, axes: Sequence[int], selection: Selection) -> list[Tensor]:
+    """The transpose of ``held_bands``. A band is zero outside its crop."""
+    bands = list(held if selection.band_axis == UNSTACKED else held[0].unbind(selection.band_axis))
+    for b, firsts in enumerate(selection.firsts):
+        for axis, first, dropped in zip(axes, firsts, selection.dropped, strict=True):
+            bands[b] = _uncropped(bands[b], axis, first, dropped)
+    return bands
 
 
 def _one_level(cascade: Cascade, done: int) -> Cascade:
