@@ -34,6 +34,7 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     channels, windows, bands and statistics, the last fastest. The parameters are those of
     ``features``, but for ``decomposition``, which is its ``transform``: here that name belongs to
     the method. ``fit`` learns only the shape of a sample, and ``level_``, the number of levels.
+    ``X`` may have gaps only with ``nan="omit"``.
     """
 
     def __init__(
@@ -46,6 +47,8 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         decomposition: str = "dwt",
         window: int | None = None,
         hop: int | None = None,
+        nan: str = "propagate",
+        order: str = "natural",
     ) -> None:
         self.wavelet = wavelet
         self.mode = mode
@@ -54,6 +57,8 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.decomposition = decomposition
         self.window = window
         self.hop = hop
+        self.nan = nan
+        self.order = order
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Checks the parameters against the shape of ``X``. ``y`` is ignored."""
@@ -102,14 +107,18 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         parts = [[f"ch{i}" for i in range(count)] for count in self.sample_shape_[:-1]]
         if self.n_windows_ is not None:
             parts.append([f"w{i}" for i in range(self.n_windows_)])
-        parts.append(feature_names(self.level_, stats=self.stats, transform=self.decomposition))
+        parts.append(
+            feature_names(
+                self.level_, stats=self.stats, transform=self.decomposition, order=self.order
+            )
+        )
         return np.array(["_".join(each) for each in itertools.product(*parts)], dtype=object)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), _FORMAT: 1}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {"nan": "propagate", "order": "natural", **state}
         # In version 0.1.0 the MODWT wrapped around in any mode, and the later steps of a stored
         # pipeline were fitted to those values.
         if state.pop(_FORMAT, None) is None and state.get("decomposition") == "modwt":
@@ -119,12 +128,18 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self.nan == "omit"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _signals(self, X: Any, *, reset: bool) -> NDArray[Any]:
         signals: NDArray[Any] = validate_data(
-            self, X, reset=reset, allow_nd=True, dtype=[np.float64, np.float32]
+            self,
+            X,
+            reset=reset,
+            allow_nd=True,
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=self.nan != "omit",
         )
         if signals.ndim > 3:
             raise ValueError(
@@ -143,5 +158,7 @@ class WaveletFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             transform=choice("decomposition", self.decomposition, TRANSFORMS),
             window=self.window,
             hop=self.hop,
+            nan=self.nan,
+            order=self.order,
         )
         return table

@@ -1,9 +1,13 @@
 """Recipes with random taps, and their kernels on a given back end."""
 
+import pytest
+
 from ptwt_fast._transforms.features.jobs import Features, FeaturesGradient
-from ptwt_fast._transforms.features.recipe import Recipe
+from ptwt_fast._transforms.features.recipe import TRANSFORMS, Recipe
 
 from .definitions import ALL
+
+every_transform = pytest.mark.parametrize("transform", TRANSFORMS)
 
 
 def recipe_of(cascade, transform="dwt", names=ALL, **changes):

@@ -1,7 +1,5 @@
 """features and feature_names, against NumPy and SciPy on the bands of PyWavelets."""
 
-import contextlib
-
 import numpy as np
 import pytest
 import pywt
@@ -11,24 +9,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 import ptwt_fast
 from ptwt_fast import feature_names, features
 from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._transforms.features.recipe import TRANSFORMS
 
 from ..support.kernel_checks import cpu_backends
+from ..support.marks import more_variants
 from ..support.oracle import MODES, TOLERANCE, assert_close, filter_bank, pywavelets
 from .definitions import ALL, assert_statistics, statistics_of
-from .problems import fused_table, recipe_of
+from .problems import every_transform, fused_table, recipe_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
-
-TRANSFORMS = ("dwt", "packet", "modwt")
-
-
-@pytest.fixture(params=["kernels", "composed"])
-def route(request, device):
-    """The reference takes the statistics in torch's operators, as tracers and gradients do."""
-    with (
-        ptwt_fast.backend("reference") if request.param == "composed" else contextlib.nullcontext()
-    ):
-        yield
 
 
 def test_every_statistic_in_every_mode(device, route):
@@ -76,13 +65,17 @@ def test_modwt_bands():
 
 
 @pytest.mark.parametrize("mode", [mode for mode in MODES if mode != "periodization"])
-def test_modwt_extends_by_the_mode(device, mode):
+@pytest.mark.parametrize(
+    ("wavelet", "level"),
+    [more_variants("haar", 1), ("db2", 2), ("db2", 6), more_variants("db3", 5)],
+)
+def test_modwt_extends_by_the_mode(device, route, mode, wavelet, level):
     signal = torch.randn(2, 23, dtype=torch.float64, device=device)
     extended = np.stack([pywt.pad(row, (200, 217), mode) for row in signal.cpu().numpy()])
-    for wavelet, level in ("haar", 1), ("db2", 2), ("db3", 5):
+    with ptwt_fast.backend("reference"):
         bands = [band[:, 200:223] for band in ptwt_fast.modwt(extended, wavelet, level)]
-        found = features(signal, wavelet, mode, level, stats=ALL[:-1], transform="modwt")
-        assert_statistics(found, statistics_of(bands, ALL[:-1]), 1e-10, ALL[:-1])
+    found = features(signal, wavelet, mode, level, stats=ALL[:-1], transform="modwt")
+    assert_statistics(found, statistics_of(bands, ALL[:-1]), 1e-10, ALL[:-1])
 
 
 def test_modwt_of_a_ramp_has_no_jump_at_its_ends():
@@ -103,16 +96,16 @@ def test_the_bands_of_a_row_are_compared_across_launches(device, route, length, 
     assert_statistics(found[3:], expected, 1e-4, stats)
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_a_dead_channel_has_no_entropy(device, route, transform, dtype):
+@every_transform
+@pytest.mark.parametrize("dtype", [torch.float32, more_variants(torch.float64)])
+@pytest.mark.parametrize("wavelet", [*map(more_variants, ["haar", "coif3"]), "db4", "sym4"])
+def test_a_dead_channel_has_no_entropy(device, route, transform, dtype, wavelet):
     stats = ("entropy", "skew", "kurtosis", "zero_crossings")
     signal = torch.tensor([[3.3], [-7e5], [0.1], [101325]], dtype=dtype).repeat(1, 150)
     signal[3] += 0.2 * torch.randn(150)
-    for wavelet in "haar", "db4", "sym4", "coif3":
-        found = features(signal.to(device), wavelet, level=3, stats=stats, transform=transform)
-        assert not found[:3, 1:].any(), wavelet
-        assert (found[3, :, 0] > 1).all(), wavelet
+    found = features(signal.to(device), wavelet, level=3, stats=stats, transform=transform)
+    assert not found[:3, 1:].any()
+    assert (found[3, :, 0] > 1).all()
 
 
 def test_a_huge_hop_gives_the_first_window():
@@ -250,7 +243,7 @@ def test_complex_data_goes_by_magnitude():
         features(signal, "db2", stats="skew")
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS)
+@every_transform
 def test_a_bank_per_channel_gets_gradients_through_windows(transform):
     signal = torch.randn(3, 2, 40, dtype=torch.float64)
     names = ("db2", "rbio1.1")

@@ -77,3 +77,15 @@ def test_short_signals_get_a_level_and_channels_last_are_refused():
     assert WaveletFeatures("sym8").fit_transform(np.ones((2, 20))).shape == (2, 6)
     with pytest.raises(ValueError, match=r"pass X.swapaxes\(1, 2\)"):
         WaveletFeatures().fit(np.ones((2, 64, 3)))
+
+
+def test_gaps_and_the_order_of_packets():
+    signals = np.random.default_rng(0).normal(size=(3, 200))
+    signals[1, 90] = np.nan
+    options = {"level": 2, "stats": "rms", "nan": "omit", "order": "freq"}
+    step = WaveletFeatures(decomposition="packet", **options).fit(signals)
+    expected = features(signals, "db4", transform="packet", **options)
+    np.testing.assert_array_equal(step.transform(signals), expected[..., 0])
+    assert list(step.get_feature_names_out()) == ["aa_rms", "ad_rms", "dd_rms", "da_rms"]
+    with pytest.raises(ValueError, match="contains NaN"):
+        WaveletFeatures().fit(signals)

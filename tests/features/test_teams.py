@@ -9,21 +9,19 @@ from ptwt_fast._arguments.modes import PERIODIZATION, SYMMETRIC
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 from ptwt_fast._transforms.features.jobs import Features
-from ptwt_fast._transforms.features.recipe import TRANSFORMS, Windows, rows_shape, shortest_row
+from ptwt_fast._transforms.features.recipe import Windows, rows_shape, shortest_row
 
 from ..emulation import HOPPER, SMALL, TINY_GRID
 from ..support.kernel_checks import dense, exact, offset, random_cascade, strided, with_a_nan
 from ..support.marks import more_variants, thorough
 from .definitions import ALL
-from .problems import fused_gradient, fused_table, recipe_of
+from .problems import every_transform, fused_gradient, fused_table, recipe_of
 
 # Very short rows have bands that are constant but for rounding, which would decide the others.
 WELL_CONDITIONED = ("energy", "relative_energy", "mean", "rms")
 # In single precision, rounding may also decide a sign, or which coefficient is the largest.
 SMOOTH = (*WELL_CONDITIONED, "std", "skew", "kurtosis", "entropy")
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 2e-4, torch.float16: 2e-3, torch.bfloat16: 1e-2}
-
-every_transform = pytest.mark.parametrize("transform", TRANSFORMS)
 
 
 def assert_near(found, expected, what):

@@ -12,7 +12,7 @@ from ..._arguments.choices import choice
 from ..._arguments.integers import size
 from ..._arguments.limits import MAX_STATIONARY_LEVELS
 from ..._runtime.dtypes import accumulation_dtype
-from ..packets.reference import ORDERS
+from ..packets.orders import ORDERS
 from .recipe import STATISTICS, Recipe, Windows
 
 _OF_REAL_DATA: Final = ("mean", "skew", "kurtosis", "zero_crossings")

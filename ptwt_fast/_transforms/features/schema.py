@@ -14,7 +14,7 @@ from ..._arguments.modes import ZERO, mode_code
 from ..._cascade.schema import read_cascade
 from ..._ops.library import write_sizes
 from ..._runtime.plans import Tensors
-from ..packets.reference import ORDERS
+from ..packets.orders import ORDERS
 from .arguments import check_depth, checked_stats, checked_windows
 from .recipe import TRANSFORMS, Recipe, rows_shape
 
