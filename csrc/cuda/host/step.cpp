@@ -17,6 +17,16 @@ bool Step::bands_have_same_strides() const {
   return all_of(bands, [&](const Operand& band) { return band.strides == bands[0].strides; });
 }
 
+bool Step::bands_lie_alike() const {
+  for (int band = 2; band < std::ssize(bands); ++band) {
+    if (level_of(band) == level_of(band - 1) && bands[band].strides != bands[band - 1].strides)
+      return false;
+  }
+  return all_of(axes, [&](const FilteredAxis& each) {
+    return bands[0].strides[each.axis()] == bands[1].strides[each.axis()];
+  });
+}
+
 bool Step::counts_in_32_bits() const {
   for (const FilteredAxis& each : axes) {
     if (shape[each.axis()] > kMaxCount) return false;

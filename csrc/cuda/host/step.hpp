@@ -69,6 +69,10 @@ struct Step {
   std::vector<const Operand*> operands() const;
 
   bool bands_have_same_strides() const;
+  // Returns whether the bands of each level *lie alike*. The details have the same strides. The
+  // approximation has theirs along the transformed axes, but may have its own along the others, as
+  // it does beside details that are stacked in one tensor.
+  bool bands_lie_alike() const;
 
   // Returns whether all lengths and strides along the transformed axes are within kMaxCount.
   bool counts_in_32_bits() const;

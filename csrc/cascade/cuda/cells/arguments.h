@@ -2,7 +2,7 @@
 // the family and holds its parameters.
 //
 // WHICH PROBLEMS. Cells take any dtype, with or without lanes, if 32-bit offsets reach through one
-// item. All bands have to have the same strides, and the taps of the axes have to be all fixed or
+// item. The bands have to lie alike (see Step), and the taps of the axes have to be all fixed or
 // all tensors. An axis of odd length has to be completed with zero or with a multiple of its last
 // sample, which rules out the modes reflect, periodic, smooth and antireflect there.
 //
@@ -50,8 +50,7 @@ struct CellsArguments {
   Divisor blocks_per_outer;
   Divisor outer_minor;  // the size of outer axis 1
   View<int, kMaxFusedAxes> signal;
-  // Bit 0 of the index says high-pass along x, bit 1 along y, and bit 2 along z. All bands have the
-  // strides of the first.
+  // Bit 0 of the index says high-pass along x, bit 1 along y, and bit 2 along z.
   View<int, kMaxFusedAxes> band[1 << kMaxFusedAxes];
 };
 

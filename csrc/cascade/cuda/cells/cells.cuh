@@ -50,8 +50,8 @@ struct CellGroup {
   static constexpr int kFirstAxis = kMaxFusedAxes - Shape::kAxes;
 
   Real value[kCorners][kWidth];
-  unsigned signal_offset;  // of the group's first corner, within the outer index
-  unsigned band_offset;    // of its first coefficient, in every band
+  unsigned signal_offset;   // of the group's first corner, within the outer index
+  unsigned band_offset[2];  // of its first coefficient, in the approximation and in every detail
   // This has bit_of(axis) set if the second corners along that axis lie beyond its odd end.
   int missing;
   bool begins_row;  // the group is the first along x
@@ -61,25 +61,30 @@ struct CellGroup {
   // Finds group `number` of the block's outer index.
   PTWT_INLINE void locate(const CellsArguments& arguments, int number) {
     const auto& signal = arguments.signal;
-    const auto& band = arguments.band[0];
-    signal_offset = band_offset = missing = 0;
+    const auto* bands = arguments.band;
+    unsigned lane = 0;
+    unsigned within_band = 0;
+    signal_offset = missing = 0;
     if (!Shape::kVectorised && arguments.lanes.value > 1) {
-      const unsigned lane = arguments.lanes.pop(number);
+      lane = arguments.lanes.pop(number);
       signal_offset = lane * static_cast<unsigned>(signal.lane_stride);
-      band_offset = lane * static_cast<unsigned>(band.lane_stride);
     }
 #pragma unroll
     for (int axis = kX; axis >= kFirstAxis; --axis) {
       const int k = arguments.axis[axis].groups.pop(number) * (axis == kX ? kWidth : 1);
       if (axis == kX) begins_row = k == 0;
       signal_offset += static_cast<unsigned>(2 * k) * signal.stride[axis];
-      band_offset += static_cast<unsigned>(k) * band.stride[axis];
+      within_band += static_cast<unsigned>(k) * bands[0].stride[axis];
       if (!(Shape::kVectorised && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
         missing |= bit_of(axis);
       }
     }
     signal_offset += number * static_cast<unsigned>(signal.item_stride);
-    band_offset += number * static_cast<unsigned>(band.item_stride);
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      band_offset[i] = within_band + lane * static_cast<unsigned>(bands[i].lane_stride) +
+                       number * static_cast<unsigned>(bands[i].item_stride);
+    }
   }
 
   // The address of corner `which` of the group's first cell.
@@ -198,12 +203,15 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   const CellBlock block(arguments, Shape::kRepeats * kCellsThreads - Shape::kStaggered);
   Scalar* signal =
       opaque(static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal));
-  const int64 band_outer = block.outer_offset(arguments.band[0]);
+  const int64 band_outer[] = {block.outer_offset(arguments.band[0]),
+                              block.outer_offset(arguments.band[1])};
   Scalar* bands[Shape::kCorners];
 #pragma unroll
   for (int c = 0; c < Shape::kCorners; ++c)
-    bands[c] = opaque(static_cast<Scalar*>(arguments.band[c].data) + band_outer);
-  const auto band = [&](const Group& group, int which) { return bands[which] + group.band_offset; };
+    bands[c] = opaque(static_cast<Scalar*>(arguments.band[c].data) + band_outer[c > 0]);
+  const auto band = [&](const Group& group, int which) {
+    return bands[which] + group.band_offset[which > 0];
+  };
   const auto number = [&](int i) { return block.first_group + i * kCellsThreads + thread_index(); };
 
   // All loads come first, so that they are in flight together. Spare threads repeat the last group.

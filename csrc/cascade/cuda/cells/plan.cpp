@@ -28,7 +28,7 @@ bool suits_cells(const Step& step) {
       return false;
     }
   }
-  return step.bands_have_same_strides();
+  return step.bands_lie_alike();
 }
 
 // The most cells along x that can move as vectors, or 0 if not even the two samples of one cell
