@@ -1,4 +1,4 @@
-"""threshold, shrink and denoise. Tracers see torch's operators, and the decimated transform's."""
+"""threshold, shrink, denoise and the loss."""
 
 import ptwt_fast
 
@@ -24,8 +24,18 @@ def _denoise(signal):
     return [ptwt_fast.denoise(signal, "db2", "periodic", 1)]
 
 
+_LOSS = ptwt_fast.nn.WaveletLoss(
+    "db2", weights=[1, 2], loss="charbonnier", delta=0.5, reduction="none"
+)
+
+
+def _loss(signal):
+    return [_LOSS(signal, signal.cos())]
+
+
 SUBJECTS = [
     Subject("pad_and_threshold", [], _elementwise, lambda b, n: [(b, 2, n), (2,)]),
-    Subject("shrink", ["dwt_down", "dwt_up"], _shrink, lambda b, n: [(b, 2, n), (2,)]),
-    Subject("denoise", ["dwt_down", "dwt_up"], _denoise, lambda b, n: [(b, 2, n)]),
+    Subject("shrink", ["shrink"], _shrink, lambda b, n: [(b, 2, n), (2,)], basic=True),
+    Subject("denoise", ["shrink"], _denoise, lambda b, n: [(b, 2, n)]),
+    Subject("loss", ["band_loss"], _loss, lambda b, n: [(b, 2, n)], basic=True, more_variants=True),
 ]

@@ -40,6 +40,7 @@ def test_a_saturated_image(share):
     assert rms(denoise(image, "sym4", axes=(0, 1))[rows + 16 :] - 128) < 5.5
 
 
+@pytest.mark.more_variants
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64, torch.complex64])
 def test_flat_regions_do_not_count_with_any_wavelet(device, dtype):
     signal = torch.randn(4, 6000, dtype=dtype, device=device)

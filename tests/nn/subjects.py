@@ -16,7 +16,7 @@ def _lattice_and_loss(signal, angles):
 SUBJECTS = [
     Subject(
         "lattice_and_loss",
-        ["dwt_down"],
+        ["dwt_down", "band_loss"],
         _lattice_and_loss,
         lambda b, n: [(b, 2, n), (2, 2)],
         more_variants=True,

@@ -49,10 +49,10 @@ def per_sample(name: str, value: Any, data: Tensor, axes: Axes) -> PerSample:
             f"{name} must be a number, or broadcast to {tuple(batch)}, the untransformed axes of "
             f"the data, or to {tuple(kept)}; got shape {tuple(tensor.shape)}"
         )
-    for _ in range(len(target) - tensor.ndim):
-        tensor = tensor.unsqueeze(0)
+    shape = [1] * (len(target) - tensor.ndim) + list(tensor.shape)
     for axis in sorted(axes) if omits_axes else ():
-        tensor = tensor.unsqueeze(axis)
+        shape.insert(axis, 1)
+    tensor = tensor.reshape(shape)
     return to_device(tensor, data.device, accumulation_dtype(data.dtype))
 
 
@@ -73,6 +73,24 @@ def per_band(
             f"first, got {len(threshold)} (thresholds per sample are an array)"
         )
     return [each for entry in threshold for each in _of_level(entry, data, axes, keys, checked)]
+
+
+def tabulated(values: Sequence[PerSample], axes: Axes) -> tuple[tuple[float, ...], list[Tensor]]:
+    """The values of the bands as a job takes them: numbers, and a table that they multiply."""
+    tensors = [value for value in values if isinstance(value, Tensor)]
+    if not tensors:
+        return tuple(values), []  # type: ignore[arg-type]
+    table, columns = tensors[0], 1
+    if any([value is not table for value in values]):
+        every = [each if isinstance(each, Tensor) else _as_tensor(each, table) for each in values]
+        table, columns = torch.stack(torch.broadcast_tensors(*every), -1), len(values)
+    batch = [size for axis, size in enumerate(table.shape[: tensors[0].ndim]) if axis not in axes]
+    return (1.0,) * len(values), [table.reshape(*batch, columns)]
+
+
+def _as_tensor(number: float, like: Tensor) -> Tensor:
+    # torch refuses a number that is finite, but not in the dtype.
+    return like.new_full((), min(number, torch.finfo(like.dtype).max))
 
 
 def _of_level(

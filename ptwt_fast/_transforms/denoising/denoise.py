@@ -1,8 +1,9 @@
 """Shrinkage with thresholds that follow from each sample's own noise."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Final
+
+from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
@@ -12,13 +13,17 @@ from ..._arguments.gains import check_stable
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
 from ..._arguments.wavelets import Wavelets
+from ..._cascade.cascade import Cascade
 from ..._cascade.description import cascade_of
-from .arguments import per_sample
+from ..._ops.dispatch import run
+from ..._runtime.routing import chosen_backend
+from .arguments import per_sample, tabulated
 from .bandwise import TRANSFORMS, denoised_bandwise
 from .gains import band_gains
-from .noise import sigma_of
+from .jobs import NoiseEstimate
+from .noise import finest_level, sigma_of
 from .rules import KINDS
-from .shrink import shrinkage_cascade, shrunk
+from .shrink import fused, shrinkage_cascade, with_banks
 
 METHODS: Final = ("BayesShrink", "VisuShrink", "Minimax", "SURE", "FDR")
 NOISES: Final = ("global", "level")
@@ -45,7 +50,10 @@ def estimate_sigma(
     chosen = axis_for(data, axes, "axes")
     cascade = cascade_of(wavelet, mode, axes_tuple(chosen), signal.shape, 1, warn_if_deep=False)
     check_default_axis(axes, signal.shape, chosen)
-    return arrays.like(data, [sigma_of(signal, wavelet, cascade)])[0]
+    if not all(cascade.taps):
+        return arrays.like(data, [sigma_of(signal, wavelet, cascade)])[0]
+    job = NoiseEstimate(cascade, chosen_backend(), finest_level(signal, wavelet, cascade.axes))
+    return arrays.like(data, run(job, [signal]))[0]
 
 
 def denoise(
@@ -101,11 +109,23 @@ def denoise(
         result = denoised_bandwise(signal, wavelet, cascade, transform, kind, **options)
         return arrays.like(data, [result])[0]
 
-    sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
-    value = per_sample("sigma", sigma, signal, cascade.axes)
-    if method == "VisuShrink":
-        value = value * math.sqrt(2 * math.log(math.prod([signal.shape[a] for a in cascade.axes])))
-    gains = band_gains(signal, wavelet, cascade)
-    values = [value if isinstance(gain, float) and gain == 1 else value * gain for gain in gains]
-    result = shrunk(signal, wavelet, cascade, kind, values, is_bayesian=method == "BayesShrink")
-    return arrays.like(data, [result])[0]
+    return arrays.like(data, [_denoised(signal, wavelet, cascade, method, kind, sigma)])[0]
+
+
+def _denoised(
+    signal: Tensor, wavelet: Wavelets, cascade: Cascade, method: str, kind: str, sigma: Any
+) -> Tensor:
+    """``denoise`` of white noise in the decimated transform, by BayesShrink or VisuShrink."""
+    axes, gains = cascade.axes, band_gains(signal, wavelet, cascade)
+    if not all(cascade.taps):
+        sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
+        value = per_sample("sigma", sigma, signal, axes)
+        return with_banks(signal, wavelet, cascade, method, kind, [value * gain for gain in gains])
+
+    numbers, _ = tabulated(gains, axes)
+    if sigma is None:
+        finest = finest_level(signal, wavelet, axes)
+        return fused(signal, wavelet, cascade, method, kind, numbers, [], finest)
+    (factor,), tables = tabulated([per_sample("sigma", sigma, signal, axes)], axes)
+    numbers = tuple([factor * number for number in numbers])
+    return fused(signal, wavelet, cascade, method, kind, numbers, tables)

@@ -1,77 +1,165 @@
-"""The job behind ``shrink`` and ``denoise``."""
+"""The jobs behind ``shrink``, ``denoise`` and ``estimate_sigma``, for wavelets with fixed taps."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Final
 
 import torch
 from torch import Tensor
 
-from ..._arguments.per_axis import per_axis
-from ..._arguments.verdicts import check_fixed_aligned
-from ..._arguments.wavelets import Wavelets, taps_of
+from ..._arguments.choices import choice
+from ..._arguments.modes import synthesis_mode
 from ..._cascade.cascade import Cascade
-from ..._cascade.decimated import decompose, reconstruct
-from ..._ops.job import Chunk, Job, split_batch
+from ..._cascade.chains.job import TENSORS, SampleJob
+from ..._cascade.maps import DwtDown, DwtUp
+from ..._cascade.schema import CASCADE, read_cascade, write_cascade
+from ..._ops.dispatch import run
+from ..._ops.library import register
+from ..._ops.operation import Application
+from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.plans import Backend, Compute, Tensors
-from ..._runtime.strides import result_format
-from . import composed
+from . import composed, native
 from .arguments import PerSample
 from .bayes import bayesian_thresholds
-from .native import fused_shrink
+from .native import Recipe
+from .noise import FinestLevel, sigma_of_bands
+from .rules import KINDS
+
+# What the value of a band is: its threshold, or the noise from which one of the methods makes that.
+JOB_METHODS: Final = ("threshold", "BayesShrink", "VisuShrink")
 
 
+@register
 @dataclass(eq=False)
-class Shrinkage(Job):
-    """Analysis, thresholds and synthesis. The data is the signal, and the extras are thresholds.
+class Shrinkage(SampleJob):
+    """Analysis, thresholds and synthesis.
 
-    ``numbers`` has the threshold of each detail band, or None if that is the next extra.
+    Each detail band has a *value*: its number, times its column of the table if there is one. If
+    there is a ``finest`` level instead, the number multiplies the estimated sigma.
     """
 
-    wavelet: Wavelets
-    cascade: Cascade
-    kind: str
-    numbers: tuple[float | None, ...]
-    is_bayesian: bool  # whether what is given is not the threshold, but the sigma of the noise
-    choice: str
+    # ``finest`` is the gain and then the leaks of a FinestLevel, or it is empty.
+    schema = (
+        f"shrink({TENSORS}, {CASCADE}, float[] synthesis_taps, str method, str kind, "
+        "float[] numbers, float[] finest, str backend) -> Tensor[]"
+    )
+    gives_signal = True
 
-    def compose(self, data: Tensors, thresholds: Tensors, /) -> list[Tensor]:
-        signal, tensors = data[0], list(thresholds)
-        values = [tensors.pop(0) if number is None else number for number in self.numbers]
-        axes, modes, levels = self.cascade.axes, self.cascade.modes, self.cascade.levels
-        sizes = tuple([signal.shape[axis] for axis in axes])
+    synthesis_taps: tuple[tuple[float, ...], ...]
+    method: str
+    kind: str
+    numbers: tuple[float, ...]
+    finest: FinestLevel | None
+
+    def compose(self, data: Tensors, tables: Tensors, /) -> list[Tensor]:
+        (signal,), cascade = data, self.cascade
+        synthesis = cascade._replace(modes=self._synthesis_modes(), taps=self.synthesis_taps)
         transform = composed.Transform(
-            lambda wide: decompose(wide, self.wavelet, modes, levels, axes, warn_if_deep=False)[0],
-            lambda bands: reconstruct(bands, self.wavelet, modes, axes, sizes),
+            lambda wide: run(DwtDown(cascade, signal.shape, self.choice), [wide]),
+            lambda bands: run(DwtUp(synthesis, signal.shape, self.choice), bands)[0],
         )
 
         def thresholds_of(wide: Tensor, bands: list[Tensor]) -> Sequence[PerSample]:
-            return bayesian_thresholds(wide, bands, values, axes) if self.is_bayesian else values
+            given = tables
+            if self.finest is not None:
+                estimate = NoiseEstimate(cascade._replace(levels=1), self.choice, self.finest)
+                given = [estimate.compose([wide], ())[0].unsqueeze(-1)]
+            values = _values(self.numbers, given, cascade.axes)
+            return thresholds_by(self.method, wide, bands, values, cascade.axes)
 
         return [composed.shrunk(signal, transform, self.kind, thresholds_of)]
 
-    def native(self, backend: Backend, data: Tensors, thresholds: Tensors, /) -> Compute | None:
-        if self.is_bayesian or len(self.cascade.axes) > 1:
+    def native(self, backend: Backend, data: Tensors, tables: Tensors, /) -> Compute | None:
+        if not self.suits_chains():
             return None
-        wavelets = per_axis("wavelet", self.wavelet, 1)
-        check_fixed_aligned(wavelets)
-        taps = taps_of(wavelets[0]).synthesis
-        arguments = self.cascade, taps, self.kind, self.numbers
-        return fused_shrink(backend, data[0], *arguments, thresholds)
+        return native.shrinkage(backend, self.cascade, self._recipe(data[0]), data, tables)
 
-    def chunks(self, data: Tensors, thresholds: Tensors, coefficients: int, /) -> list[Chunk]:
-        signal, axes = data[0], self.cascade.axes
-        batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
-        per_item = math.prod([signal.shape[axis] for axis in axes])
-        return [
-            Chunk([_broadcast(index, tensor) for tensor in (signal, *thresholds)], [index])
-            for index in split_batch(signal, batch_axes, coefficients // per_item)
-        ]
+    def native_gradients(
+        self, backend: Backend, signal: Tensor, gradient: Tensor, tables: Tensors, of_table: bool
+    ) -> Compute | None:
+        arguments = self.cascade, self._recipe(signal), (signal, gradient), tables, of_table
+        compute = native.gradients(backend, *arguments)
+        return compute and (lambda data, extras: compute((data[0], extras[0]), extras[1:]))
 
-    def empty_results(self, data: Tensors, /) -> list[Tensor]:
-        return [torch.empty_like(data[0], memory_format=result_format(data[0]))]
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, tables, gradients, of_table, *flat_cascade = arguments[:9]
+        synthesis_taps, method, kind, numbers, finest, backend = arguments[9:]
+        axes, modes, filter_lengths, _, levels = flat_cascade
+        cascade = read_cascade(signal, signal.shape, (), *flat_cascade)
+        synthesis = read_cascade(
+            signal, signal.shape, (), axes, modes, filter_lengths, synthesis_taps, levels
+        )
+        if len(numbers) != levels * (2 ** len(axes) - 1):
+            raise ValueError(f"numbers must have an entry for each detail band, got {numbers}")
+        method, kind = choice("method", method, JOB_METHODS), choice("kind", kind, KINDS)
+        estimate = _read_finest(finest, cascade) if finest else None
+        job = cls(cascade, backend, synthesis.taps, method, kind, tuple(numbers), estimate)
+        return job.application(signal, tables, gradients, of_table, 0 if finest else len(numbers))
+
+    def own_arguments(self) -> tuple[Any, ...]:
+        taps = [tap for each in self.synthesis_taps for tap in each]
+        finest = [] if self.finest is None else [self.finest.gain, *self.finest.leaks]
+        rule = self.method, self.kind, list(self.numbers), finest
+        return *write_cascade(self.cascade), taps, *rule, self.choice
+
+    def _synthesis_modes(self) -> tuple[int, ...]:
+        return tuple([synthesis_mode(mode) for mode in self.cascade.modes])
+
+    def _recipe(self, signal: Tensor) -> Recipe:
+        factor = _universal_factor(signal, self.cascade.axes) if self.method == "VisuShrink" else 1
+        largest = torch.finfo(accumulation_dtype(signal.dtype)).max
+        numbers = tuple([min(number * factor, largest) for number in self.numbers])
+        rule = self.kind, numbers, self.method == "BayesShrink", self.finest
+        return Recipe(self._synthesis_modes(), self.synthesis_taps, *rule)
 
 
-def _broadcast(index: Sequence[slice], tensor: Tensor) -> tuple[slice, ...]:
-    pairs = zip(index, tensor.shape, strict=True)
-    return tuple([slice(None) if size == 1 else cut for cut, size in pairs])
+@dataclass(eq=False)
+class NoiseEstimate(SampleJob):
+    """The sigma of each sample. The cascade has one level."""
+
+    gives_signal = False
+
+    finest: FinestLevel
+
+    def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        values = widened(data[0])
+        bands = run(DwtDown(self.cascade, values.shape, self.choice), [values])
+        return [sigma_of_bands(values, bands, self.cascade, self.finest)]
+
+    def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
+        return (
+            native.sigma(backend, self.cascade, self.finest, data) if self.suits_chains() else None
+        )
+
+
+def thresholds_by(
+    method: str, signal: Tensor, bands: Tensors, values: Sequence[PerSample], axes: Sequence[int]
+) -> Sequence[PerSample]:
+    """The thresholds that one of ``JOB_METHODS`` makes of the values of the detail bands."""
+    if method == "BayesShrink":
+        return bayesian_thresholds(signal, bands, values, axes)
+    if method == "VisuShrink":
+        return [value * _universal_factor(signal, axes) for value in values]
+    return values
+
+
+def _universal_factor(signal: Tensor, axes: Sequence[int]) -> float:
+    return math.sqrt(2 * math.log(math.prod([signal.shape[axis] for axis in axes])))
+
+
+def _values(numbers: Sequence[float], tables: Tensors, axes: Sequence[int]) -> Sequence[PerSample]:
+    if not tables:
+        return numbers
+    table = tables[0]
+    for axis in sorted(axes):
+        table = table.unsqueeze(axis)
+    columns = table.unbind(-1) * (len(numbers) // table.shape[-1])
+    return [each if n == 1 else each * n for each, n in zip(columns, numbers, strict=True)]
+
+
+def _read_finest(finest: Sequence[float], cascade: Cascade) -> FinestLevel:
+    if len(finest) != 1 + len(cascade.axes):
+        raise ValueError(f"finest must have a gain, and a leak for each axis; got {finest}")
+    return FinestLevel(finest[0], tuple(finest[1:]))

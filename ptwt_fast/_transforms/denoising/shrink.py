@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..._arguments import arrays
@@ -14,17 +13,20 @@ from ..._arguments.default_level import check_not_short
 from ..._arguments.gains import check_stable
 from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
-from ..._arguments.per_axis import is_per_axis
-from ..._arguments.wavelets import Wavelets
+from ..._arguments.per_axis import per_axis
+from ..._arguments.verdicts import check_fixed_aligned
+from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade.cascade import Cascade
 from ..._cascade.containers import band_keys
+from ..._cascade.decimated import decompose, reconstruct
 from ..._cascade.description import cascade_of
 from ..._ops.dispatch import run
-from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.routing import chosen_backend
-from .arguments import PerSample, per_band
+from . import composed
+from .arguments import PerSample, per_band, tabulated
 from .bandwise import TRANSFORMS, shrunk_bandwise
-from .jobs import Shrinkage
+from .jobs import Shrinkage, thresholds_by
+from .noise import FinestLevel
 from .rules import KINDS
 from .single_thresholds import has_single_thresholds
 
@@ -71,7 +73,13 @@ def shrink(
         return arrays.like(data, [result])[0]
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
-    return arrays.like(data, [shrunk(signal, wavelet, cascade, kind, thresholds)])[0]
+    if all(cascade.taps):
+        result = fused(
+            signal, wavelet, cascade, "threshold", kind, *tabulated(thresholds, cascade.axes)
+        )
+    else:
+        result = with_banks(signal, wavelet, cascade, "threshold", kind, thresholds)
+    return arrays.like(data, [result])[0]
 
 
 def shrinkage_cascade(
@@ -84,23 +92,46 @@ def shrinkage_cascade(
     return cascade
 
 
-def shrunk(
+def fused(
     signal: Tensor,
     wavelet: Wavelets,
     cascade: Cascade,
+    method: str,
     kind: str,
-    thresholds: Sequence[PerSample],
-    *,
-    is_bayesian: bool = False,
+    numbers: tuple[float, ...],
+    tables: list[Tensor],
+    finest: FinestLevel | None = None,
 ) -> Tensor:
-    """``shrink`` of checked arguments. If it is Bayesian, the thresholds are the noise's sigma."""
+    """Runs the job ``Shrinkage``, for wavelets with fixed taps."""
     if cascade.levels == 0:
         return signal.clone()
-    # torch refuses a number that is finite, but not in the dtype.
-    largest = torch.finfo(accumulation_dtype(signal.dtype)).max
-    numbers = tuple([None if isinstance(t, Tensor) else min(t, largest) for t in thresholds])
-    tensors = [t.detach() if kind == "hard" else t for t in thresholds if isinstance(t, Tensor)]
-    wavelet = tuple(wavelet) if is_per_axis(wavelet) else wavelet
-    job = Shrinkage(wavelet, cascade, kind, numbers, is_bayesian, chosen_backend())
-    # The filters of a bank are not among the job's inputs, so autograd must see the composition.
-    return (run(job, [signal], tensors) if all(cascade.taps) else job.compose([signal], tensors))[0]
+    wavelets = per_axis("wavelet", wavelet, len(cascade.axes))
+    check_fixed_aligned(wavelets)
+    taps = tuple([taps_of(each).synthesis for each in wavelets])
+    job = Shrinkage(cascade, chosen_backend(), taps, method, kind, numbers, finest)
+    return run(job, [signal], [each.detach() for each in tables] if kind == "hard" else tables)[0]
+
+
+def with_banks(
+    signal: Tensor,
+    wavelet: Wavelets,
+    cascade: Cascade,
+    method: str,
+    kind: str,
+    values: Sequence[PerSample],
+) -> Tensor:
+    """The same with a FilterBank. Its filters are no inputs of the job, so we compose."""
+    if cascade.levels == 0:
+        return signal.clone()
+    axes, modes, levels = cascade.axes, cascade.modes, cascade.levels
+    sizes = tuple([signal.shape[axis] for axis in axes])
+    transform = composed.Transform(
+        lambda wide: decompose(wide, wavelet, modes, levels, axes, warn_if_deep=False)[0],
+        lambda bands: reconstruct(bands, wavelet, modes, axes, sizes),
+    )
+    return composed.shrunk(
+        signal,
+        transform,
+        kind,
+        lambda wide, bands: thresholds_by(method, wide, bands, values, axes),
+    )

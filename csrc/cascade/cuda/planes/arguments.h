@@ -46,7 +46,7 @@
 // and the columns 128 to 257 of the approximation of level 1.
 #pragma once
 
-#include "cuda/device/arguments.h"
+#include "actions/action.h"
 
 namespace ptwt {
 
@@ -128,8 +128,9 @@ struct PlanesArguments {
   Divisor line_width[2];
   PlaneTensor signal;
   // The bands of level 1, then those of level 2. Bit 0 of the second index says high-pass along x,
-  // and bit 1 along y. band[0][0] is unused, because the approximation of level 1 has no tensor.
+  // and bit 1 along y. The approximation of level 1, band[0][0], has a tensor only if it is kept.
   PlaneTensor band[2][4];
+  actions::StepAction action;  // only a kernel with an ending or a beginning reads it
 };
 
 // The distance between lines in shared memory. The padding spreads one place of many lines over the

@@ -1,4 +1,5 @@
 // Plans the kernels of planes_down.cuh and planes_up.cuh. arguments.h describes the family.
+#include "actions/plan.hpp"
 #include "cascade/cuda/planes/arguments.h"
 #include "cascade/cuda/planner.hpp"
 #include "cuda/host/launch_builder.hpp"
@@ -154,6 +155,12 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
 }  // namespace
 
 std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits) {
+  return plan_planes_with(step, part, limits, nullptr);
+}
+
+std::optional<Launch> plan_planes_with(const Step& step, const Part& part,
+                                       const DeviceLimits& limits,
+                                       actions::StepActionPlanner* acting) {
   if (!suits_planes(step, part)) return std::nullopt;
 
   // Cut both axes into tiles that fit a block together with their halo.
@@ -164,7 +171,7 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
                            is_down ? (kColumns - 6 * history) / 4 : kColumns / 2 - history, false);
   if (!y || !x) return std::nullopt;
   const bool folds = !is_down && (y->has_margins || x->has_margins);
-  if (folds && longest_filter(step) > kLongestPlaneFilter) return std::nullopt;
+  if (folds && (acting || longest_filter(step) > kLongestPlaneFilter)) return std::nullopt;
   const bool crosses = y->crosses || x->crosses;
   const int y_length = step.axes[0].filter->filter_length;
   if (crosses && coarse_lines(y_length) + y_length > kPlaneRows) return std::nullopt;
@@ -211,9 +218,11 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
   if (2 * shared_bytes > limits.shared_bytes_per_block) return std::nullopt;
 
   // Bind the tensors and the taps. The tensors that the kernel loads are also read ahead.
+  const int verb = acting ? acting->action.verb : actions::kKeep;
   const auto bind = [&](PlaneTensor& tensor, const Operand& operand, int level) {
     builder.bind(tensor.view, operand, level == 0 ? stored : 1);
-    if ((level == 0) != is_down) return;
+    const bool has_companions = verb == actions::kShrinkGradient && &operand != &step.bands[0];
+    if ((level == 0) != is_down && !has_companions) return;
     tensor.ahead =
         plan_read_ahead(step, part, operand, {y->length[level], x->length[level]}, blocks, limits);
   };
@@ -222,22 +231,30 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
     bind(arguments.band[1][band], step.bands[band], 2);
     if (band > 0) bind(arguments.band[0][band], step.bands[3 + band], 1);
   }
+  if (verb == actions::kKeepAll) {
+    // The approximation of level 1 is scratch, which lies as the details of its level do.
+    builder.bind(arguments.band[0][0].view, {acting->table_slot + 1, step.bands[4].strides});
+    acting->scratch_sizes = {part.items.size * y->length[1] * x->length[1]};
+  }
   builder.bind_taps(arguments.y.taps, step.axes[0], step.axes[0].filter->filter_length);
   builder.bind_taps(arguments.x.taps, step.axes[1], step.axes[1].filter->filter_length);
 
   const std::string family = is_down ? "planes_down" : "planes_up";
   const std::string shape = instantiate("PlaneShape", step.scalar, kColumns, kBlocks,
                                         filter_type(step.axes[0], 1), filter_type(step.axes[1], 1));
-  return builder.finish({
+  const std::string action = acting ? acting->action.type() : "ptwt::actions::NoAction";
+  Launch launch = builder.finish({
       .header = "cascade/cuda/planes/" + family + ".cuh",
-      .kernel =
-          is_down ? instantiate(family, shape) : instantiate(family, shape, folds, crosses, stored),
+      .kernel = is_down ? instantiate(family, shape, action)
+                        : instantiate(family, shape, folds, crosses, stored, action),
       .blocks = blocks,
       .threads = threads,
       .shared_bytes = shared_bytes,
       .summary = "2 levels, " + std::to_string(items) + " tiles of " + std::to_string(kPlaneRows) +
                  "x" + std::to_string((is_down ? 4 : 2) * x->stride) + " a block",
   });
+  const int64 tiles = int64{y->tiles.value} * x->tiles.value;
+  return acting ? acting->attach(std::move(launch), arguments, step, tiles) : launch;
 }
 
 }  // namespace ptwt

@@ -2,6 +2,7 @@
 // arguments.h describes the family.
 #pragma once
 
+#include "actions/cuda/actor.cuh"
 #include "cascade/cuda/planes/arguments.h"
 #include "cuda/device/batch.cuh"
 #include "cuda/device/filter.cuh"
@@ -32,10 +33,11 @@ struct PlaneRange {
   int start;
   int stop;
   bool has_margin[2];  // by side
+  int index;
 
   // Takes the tile's index along this axis off the block's number.
   PTWT_INLINE void pop(int& number) {
-    const int index = axis.tiles.pop(number);
+    index = axis.tiles.pop(number);
     const bool is_last = index + 1 == static_cast<int>(axis.tiles.value);
     start = lesser(axis.first + index * axis.stride, axis.last);
     stop = is_last ? axis.end : lesser(start + axis.stride, axis.last);

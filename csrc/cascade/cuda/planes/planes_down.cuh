@@ -10,19 +10,39 @@
 
 namespace ptwt {
 
-template <class Shape>
+template <class Shape, class AnyAction>
 class PlaneDown {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
   using Y = typename Shape::Y;
   using X = typename Shape::X;
   static constexpr int kGroup = kPlaneRows / 2;  // the lines of a group
+  static constexpr int kBands = 7;
   static constexpr int kGroupPitch = kGroup * Shape::kPitch;
   static constexpr int kHalo = Y::kLength - 2;  // the rows that a level reads beyond its own
   static_assert(2 * kHalo <= kGroup, "a column that is extended has to fit the lines");
 
  public:
-  PTWT_INLINE explicit PlaneDown(const PlaneTile& tile) : tile_(tile) {}
+  PTWT_INLINE explicit PlaneDown(const PlaneTile& tile)
+      : tile_(tile), actor_(tile.arguments.action) {}
+
+  // Fetches the ending's parameters for the item that the thread stores. Its roles are all the
+  // bands.
+  PTWT_INLINE void start_ending() {
+    const PlaneSeat seat(tile_, tile_.arguments.width[2], 1);
+    if (!seat.is_taken) return;
+#pragma unroll
+    for (int i = 0; i < kBands; ++i) actor_.cast(i, i, tile_.share.first_item + seat.item);
+  }
+
+  PTWT_INLINE void finish_ending() const {
+    const PlaneSeat seat(tile_, tile_.arguments.width[2], 1);
+    const int tile = tile_.y.index * tile_.x.axis.tiles.value + tile_.x.index;
+    actor_.add_up(seat.is_taken ? seat.item : -1, tile_.share.items, [&](int item, int band) {
+      return tile_.arguments.action.template partial<Real>(band, tile_.share.first_item + item,
+                                                           tile);
+    });
+  }
 
   // Takes the thread's column through both levels along y, and fills its place in all lines.
   PTWT_INLINE void filter_columns(const Taps<Real, Y>& taps) const {
@@ -118,7 +138,8 @@ class PlaneDown {
   // thread's index and the offsets at which it stores are equal modulo kPlaneAlignment. And as far
   // as the halo allows, a sector that two tiles share is left to the second of them.
   template <int kLevel>
-  PTWT_INLINE void store_bands(const Taps<Real, X>& taps) const {
+  PTWT_INLINE void store_bands(const Taps<Real, X>& taps) {
+    constexpr int kFirstBand = kLevel == 0 && !AnyAction::kKeepsAll;
     constexpr int kPitch = kLevel == 0 ? Shape::kPitch : Shape::kHalfPitch;
     constexpr int kToDetails = (kGroup >> kLevel) * kPitch;  // to the high band along y
     const PlaneSeat seat(tile_, tile_.arguments.width[2], 1);
@@ -146,7 +167,7 @@ class PlaneDown {
         x.stop == x.axis.end ? x.axis.length[kLevel + 1] : (x.stop << (1 - kLevel)) - lead;
     Scalar* bands[4];
 #pragma unroll
-    for (int i = 1 - kLevel; i < 4; ++i) {
+    for (int i = kFirstBand; i < 4; ++i) {
       bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + offset);
     }
     const Real* lines = (kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
@@ -167,6 +188,21 @@ class PlaneDown {
       int row = number;
       const int column = first_column - lead + padded.pop(row);
       if (!is_below(column - begin, greater(end - begin, 0))) continue;
+      unsigned places[kTogether];
+      bool is_kept[kTogether];
+      Real companions[kTogether][4];
+#pragma unroll
+      for (int i = 0; i < kTogether; ++i) {
+        unsigned index = first_row + row + i * kPlaneAlignment;
+        if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);
+        places[i] = index * view.stride[0] + unsigned(column) * view.stride[1];
+        is_kept[i] = i == 0 || row + i * kPlaneAlignment < rows;
+#pragma unroll
+        for (int band = kFirstBand; band < 4; ++band) {
+          companions[i][band] = actor_.companion(band > 0 && is_kept[i], bands[band], places[i]);
+        }
+      }
+
       const Real* from = lines + row * kPitch + 2 * column;
       Real results[kTogether][4];
 #pragma unroll
@@ -178,13 +214,12 @@ class PlaneDown {
                });
       }
 #pragma unroll
-      for (int i = 0; i < kTogether; ++i, row += kPlaneAlignment) {
-        unsigned index = first_row + row;
-        if (kLevel == 0) index = lesser(index, index - y.axis.length[1]);
-        const unsigned place = index * view.stride[0] + unsigned(column) * view.stride[1];
+      for (int i = 0; i < kTogether; ++i) {
 #pragma unroll
-        for (int band = 1 - kLevel; band < 4; ++band)
-          store_if(i == 0 || row < rows, bands[band], place, results[i][band]);
+        for (int band = kFirstBand; band < 4; ++band) {
+          actor_.end(kLevel == 0 ? 3 + band : band, band > 0 || actor_.takes_approximation(),
+                     is_kept[i], bands[band], places[i], results[i][band], companions[i][band]);
+        }
       }
     }
   }
@@ -241,24 +276,32 @@ class PlaneDown {
   }
 
   const PlaneTile& tile_;
+  actions::Actor<Real, AnyAction, kBands> actor_;
 };
 
-template <class Shape>
+// AnyAction is the ending.
+template <class Shape, class AnyAction>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
   wait_for_earlier_kernels();
   const PlaneTile tile{arguments};
-  const PlaneDown<Shape> plane(tile);
+  PlaneDown<Shape, AnyAction> plane(tile);
   const Taps<typename Shape::Real, typename Shape::X> x_taps(x_values, arguments.x.taps,
                                                              tile.share);
   if (thread_index() == thread_count() - 1) {
     read_ahead(arguments.signal.ahead, arguments.signal.view.data, arguments.batch);
   }
+  if (const int band = thread_count() - 1 - thread_index();
+      AnyAction::kReadsCompanion && band < 8) {
+    const PlaneTensor& tensor = arguments.band[band / 4][band % 4];
+    read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
+  }
 
   // Filter both levels along y.
   plane.filter_columns({y_values, arguments.y.taps, tile.share});
+  plane.start_ending();
   block_barrier();  // the threads that read a line wait for all columns to be written
 
   // Filter level 1 along x, and store its details.
@@ -276,6 +319,7 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
     block_barrier();  // the filters along x wait for the threads that write the margins
   }
   plane.template store_bands<1>(x_taps);
+  plane.finish_ending();
 }
 
 }  // namespace ptwt

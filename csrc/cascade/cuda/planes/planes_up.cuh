@@ -51,7 +51,7 @@ struct Splice {
 
 // Makes the tile's part of level kLevel from the bands of level kLevel + 1. Level 0 is the signal,
 // and goes to global memory. Level 1 is an approximation, and stays in shared memory.
-template <class Shape, bool kFolds, bool kCrosses, int kLevel>
+template <class Shape, bool kFolds, bool kCrosses, int kLevel, class AnyAction>
 class PlaneUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -68,10 +68,13 @@ class PlaneUp {
   // The coefficients of each band along y that make the own lines of a column.
   static constexpr int kWindow = kOwnLines / 2 + Y::kHistory;
   static_assert(kCoarseLines <= kPlaneRows);
+  static_assert(!(kFolds && AnyAction::kExists), "the folds read coefficients without a beginning");
 
  public:
   PTWT_INLINE explicit PlaneUp(const PlaneTile& tile)
-      : tile_(tile), seat_(tile, tile.arguments.width[kLevel + 1], 2) {}
+      : tile_(tile),
+        seat_(tile, tile.arguments.width[kLevel + 1], 2),
+        actor_(tile.arguments.action) {}
 
   // Loads both bands along y of the thread's column. Half of the threads take the low band along x,
   // and the other half the high one.
@@ -83,6 +86,8 @@ class PlaneUp {
       const Source own = source(high);
       tile_.y.load(loaded_[high], own.column, own.stride, kLevel + 1,
                    first_coefficient<Y>(tile_.y));
+      actor_.cast(high, 3 * (1 - kLevel) + 2 * high + seat_.part,
+                  tile_.share.first_item + seat_.item);
     }
   }
 
@@ -94,9 +99,9 @@ class PlaneUp {
     Real windows[2][kWindow];
 #pragma unroll
     for (int i = 0; i < kWindow; ++i) {
-      windows[0][i] =
-          has_approximation() ? approximations[i * Shape::kHalfPitch] : widen(loaded_[0][i]);
-      windows[1][i] = widen(loaded_[1][i]);
+      windows[0][i] = has_approximation() ? approximations[i * Shape::kHalfPitch]
+                                          : actor_.begin(0, widen(loaded_[0][i]));
+      windows[1][i] = actor_.begin(1, widen(loaded_[1][i]));
     }
     Real* own = Shape::line(0) + 2 * place + seat_.part;
     spread<kOwnLines>(own, windows, taps);
@@ -332,6 +337,7 @@ class PlaneUp {
 
   const PlaneTile& tile_;
   const PlaneSeat seat_;
+  actions::Actor<Real, AnyAction, 2> actor_;  // its roles are the two bands along y
   const Splice<kCrosses> y_{tile_.y};
   const Splice<kCrosses> x_{tile_.x};
   // The two bands along y. They are not widened before their use, which would wait for the loads.
@@ -340,7 +346,8 @@ class PlaneUp {
 
 // kFolds says that some axis folds, and kCrosses that its margins cross; a kernel without them
 // compiles sooner. kWidth is 2 if the pairs of the signal are whole and aligned, and otherwise 1.
-template <class Shape, bool kFolds, bool kCrosses, int kWidth>
+// AnyAction is the beginning.
+template <class Shape, bool kFolds, bool kCrosses, int kWidth, class AnyAction>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
           PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
@@ -353,14 +360,14 @@ planes_up(PTWT_PARAMETER(PlanesArguments) arguments,
 
   // Make the approximation of level 1. The last eight threads also read ahead, in a band each. The
   // loads of the details of level 1 start early, so that they arrive during this work.
-  PlaneUp<Shape, kFolds, kCrosses, 1> coarse(tile);
+  PlaneUp<Shape, kFolds, kCrosses, 1, AnyAction> coarse(tile);
   coarse.start_loads();
   if (const int band = thread_count() - 1 - thread_index(); band < 8) {
     const PlaneTensor& tensor = arguments.band[band / 4][band % 4];
     read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
   coarse.filter_columns(y_taps);
-  PlaneUp<Shape, kFolds, kCrosses, 0> fine(tile);
+  PlaneUp<Shape, kFolds, kCrosses, 0, AnyAction> fine(tile);
   if (!kCrosses) fine.start_loads();
   block_barrier();  // the threads that read a line wait for all columns to be written
   if (kFolds && tile.x.has_margins()) {

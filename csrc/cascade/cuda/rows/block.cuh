@@ -103,6 +103,15 @@ struct RowBlock {
         share(all.batch, [&](int& number) { segment_index = all.segments.count.pop(number); }),
         segment(all, segment_index) {}
 
+  // The same block with other buffers. Its rows are cut and shared out as those of `other` are.
+  PTWT_INLINE RowBlock(const RowsArguments& all, const RowBlock& other)
+      : arguments(all),
+        warp(other.warp),
+        thread(other.thread),
+        segment_index(other.segment_index),
+        share(other.share),
+        segment(other.segment) {}
+
   PTWT_INLINE const Axis<int>& axis(int level) const { return arguments.level[level].axis; }
 
   PTWT_INLINE bool has_true_end() const { return segment.is_first || segment.is_last; }

@@ -27,7 +27,7 @@ struct LevelPlace {
   int band_length;
 };
 
-// The rule for LevelDown::filter() that leaves the details as they are.
+// The rule for the two filter() functions that leaves the details as they are.
 struct KeepDetails {
   PTWT_INLINE auto operator()(int, int) const {
     return [](auto detail) { return detail; };
@@ -102,7 +102,9 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
     within_ = matters ? greater(axis.band_length - kWindow + 1, 0) : 1 << 30;
   }
 
-  PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps) const {
+  // Each detail that is read passes through the function that rule_of(item, lane) returns.
+  template <class RuleOf = KeepDetails>
+  PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps, RuleOf rule_of = {}) const {
     Block::for_each_piece(this->chunks, [&](int item, int chunk) {
       // Read both windows, whether or not they lie within the band.
       const int start = chunk * AnyFilter::kPairs;
@@ -132,6 +134,10 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
           }
         }
       }
+
+      const auto rule = rule_of(item, Block::own_lane());
+#pragma unroll
+      for (Real& high : highs) high = rule(high);
 
       Real samples[2 * AnyFilter::kPairs];
       taps.up(lows, highs, samples);

@@ -31,7 +31,11 @@ class RowMargins {
   static constexpr unsigned kSlots = 2 * kSide;
 
  public:
-  PTWT_INLINE explicit RowMargins(const Block& block) : block_(block) {}
+  PTWT_INLINE explicit RowMargins(const Block& block)
+      : RowMargins(block, block.arguments.tables_offset) {}
+
+  // A kernel that both extends and folds keeps a second set of tables, at this offset in bytes.
+  PTWT_INLINE RowMargins(const Block& block, const int& offset) : block_(block), offset_(offset) {}
 
   // Fills the tables of all levels for extend(), which may follow after a barrier.
   PTWT_INLINE void fill_margins() const {
@@ -125,7 +129,7 @@ class RowMargins {
 
   template <class Entry>
   PTWT_INLINE Entry* table() const {
-    return reinterpret_cast<Entry*>(shared_memory() + block_.arguments.tables_offset);
+    return reinterpret_cast<Entry*>(shared_memory() + offset_);
   }
 
   // Sets the entry of each level and slot to entry_of(level, slot).
@@ -167,6 +171,7 @@ class RowMargins {
   }
 
   const Block& block_;
+  const int& offset_;
 };
 
 }  // namespace ptwt

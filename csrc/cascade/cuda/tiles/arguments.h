@@ -45,6 +45,7 @@
 // that of the high ones into place 11. Thread 10 then makes column 266 from the places 10 to 13.
 #pragma once
 
+#include "actions/action.h"
 #include "cuda/device/position_table.h"
 
 namespace ptwt {
@@ -140,6 +141,7 @@ struct TilesArguments {
   View<int, kMaxFusedAxes> signal;
   // Bit 0 of the index says high-pass along x, bit 1 along y, and bit 2 along z.
   View<int, kMaxFusedAxes> band[1 << kMaxFusedAxes];
+  actions::StepAction action;  // only a kernel with an ending or a beginning reads it
 };
 
 }  // namespace ptwt

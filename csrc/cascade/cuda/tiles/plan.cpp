@@ -1,4 +1,5 @@
 // Plans the kernels of tiles_down.cuh and tiles_up.cuh. arguments.h describes the family.
+#include "actions/plan.hpp"
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/tiles/arguments.h"
 #include "common/algorithms.hpp"
@@ -77,7 +78,7 @@ class TilesPlanner {
       : config_(config), step_(step), limits_(limits), builder_(step, part) {}
 
   // Returns nothing if the configuration does not fit the step or the device.
-  std::optional<Launch> plan(bool loads_edges) {
+  std::optional<Launch> plan(bool loads_edges, actions::StepActionPlanner* acting) {
     const int extra = extra_pairs(loads_edges);
     const int most_x_pairs = config_.columns / config_.lanes / 2 - extra;
     if (most_x_pairs < greater(extra, 1) || shared_bytes() > limits_.shared_bytes_per_block) {
@@ -123,17 +124,21 @@ class TilesPlanner {
     const std::string shape =
         instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
-    return builder_.finish({
+    const std::string action = acting ? acting->action.type() : "ptwt::actions::NoAction";
+    Launch launch = builder_.finish({
         .header = "cascade/cuda/tiles/" + family + ".cuh",
-        .kernel = step_.is_down() ? instantiate(family, shape, has_anchors(step_))
+        .kernel = step_.is_down() ? instantiate(family, shape, has_anchors(step_), action)
                                   : instantiate(family, shape, step_.bands_have_same_strides(),
-                                                has_folds(step_)),
+                                                has_folds(step_), action),
         .blocks = blocks,
         .threads = threads,
         .shared_bytes = shared_bytes(),
         .summary = std::to_string(arguments.batch.items_per_block) + " tiles of " + size +
                    " a block" + (arguments.round[1].start > 0 ? ", in two rounds" : ""),
     });
+    if (!acting) return launch;
+    return acting->attach(std::move(launch), arguments, step_,
+                          tiles * arguments.axis[kY].tiles.value);
   }
 
  private:
@@ -340,7 +345,13 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
 }  // namespace
 
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits) {
-  if (!suits_tiles(step)) return std::nullopt;
+  return plan_tiles_with(step, part, limits, nullptr);
+}
+
+std::optional<Launch> plan_tiles_with(const Step& step, const Part& part,
+                                      const DeviceLimits& limits,
+                                      actions::StepActionPlanner* acting) {
+  if (!suits_tiles(step) || (acting && has_folds(step))) return std::nullopt;
 
   // Take the first configuration that fits, beginning with the most lanes.
   const int scale = real_bytes(step.scalar) / 4;
@@ -350,7 +361,8 @@ std::optional<Launch> plan_tiles(const Step& step, const Part& part, const Devic
     for (const int shrink : {scale, 2 * scale}) {
       const TilesConfig config = tiles_config(step, lanes, shrink);
       for (const bool loads_edges : {false, true}) {
-        if (auto launch = TilesPlanner(config, step, part, limits).plan(loads_edges)) return launch;
+        if (auto launch = TilesPlanner(config, step, part, limits).plan(loads_edges, acting))
+          return launch;
       }
     }
   }

@@ -2,6 +2,7 @@
 // arguments.h describes the family.
 #pragma once
 
+#include "actions/cuda/actor.cuh"
 #include "cascade/cuda/tiles/arguments.h"
 #include "cuda/device/batch.cuh"
 #include "cuda/device/filter.cuh"

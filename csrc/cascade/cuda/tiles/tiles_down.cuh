@@ -213,7 +213,7 @@ class ColumnDown {
 
 // The second half of a slide: one thread's coefficient along x, which it makes and stores for each
 // line of its band along y. Half of the threads take the low band, and the other half the high one.
-template <class Shape>
+template <class Shape, class AnyAction>
 class LinesDown {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -222,7 +222,8 @@ class LinesDown {
   static constexpr int kHeight = Shape::Y::kPairs;
 
  public:
-  PTWT_INLINE explicit LinesDown(const TileDown<Shape>& tile) : tile_(tile) {
+  PTWT_INLINE explicit LinesDown(const TileDown<Shape>& tile)
+      : tile_(tile), actor_(tile.arguments.action) {
     const TilesArguments& arguments = tile.arguments;
     const Seat<Shape::kLanes> seat(tile.share, arguments.results_per_item, 2);
     is_active_ = seat.is_taken && seat.index < tile.pairs[kX].count;
@@ -235,47 +236,101 @@ class LinesDown {
                                            tile.pairs[kX].first + seat.index);
 #pragma unroll
     for (int i = 0; i < kBands; ++i) {
-      void* data = arguments.band[i / 2 * 4 + seat.half * 2 + i % 2].data;
-      bands_[i] = opaque(static_cast<Scalar*>(data) + offset);
+      bands_[i] = opaque(static_cast<Scalar*>(arguments.band[band_of(seat.half, i)].data) + offset);
+      if (is_active_) actor_.cast(i, band_of(seat.half, i), sample_of(seat.item, seat.lane));
     }
+    acts_on_first_ = seat.half == 1 || actor_.takes_approximation();
   }
 
-  PTWT_INLINE void filter(int slide, const Taps<Real, typename Shape::X>& taps) const {
+  // No registers are free to load a slide's companions early, so they are only prefetched.
+  PTWT_INLINE void prefetch_companions(int slide) const {
+    if (!AnyAction::kReadsCompanion || !has_work(slide)) return;
+    for_each_line(slide, [&](int, int role, bool is_kept, unsigned offset) {
+      if (is_kept && acts_on(role)) prefetch_element(bands_[role] + offset);
+      if (is_kept) prefetch_element(bands_[role + 1] + offset);
+    });
+  }
+
+  PTWT_INLINE void filter(int slide, const Taps<Real, typename Shape::X>& taps) {
+    if (!has_work(slide)) return;
+    Real companions[Shape::kPlanes * kHeight][2];
+    for_each_line(slide, [&](int line, int role, bool is_kept, unsigned offset) {
+      companions[line][0] = actor_.companion(is_kept && acts_on(role), bands_[role], offset);
+      companions[line][1] = actor_.companion(is_kept, bands_[role + 1], offset);
+    });
+
+    // Rows that are incomplete or lie beyond the tile are filtered too, but not stored.
+    const Real* lines = Shape::line(slide, 0, 0) + place_;
+    for_each_line(slide, [&](int line, int role, bool is_kept, unsigned offset) {
+      Real window[Shape::X::kLength];
+      read_window<Shape::kLanes>(
+          window, lines + (line / kHeight * Shape::kRows + line % kHeight) * Shape::kColumns);
+      taps.down(window, [&](int, Real low, Real high) {
+        actor_.end(role, acts_on(role), is_kept, bands_[role], offset, low, companions[line][0]);
+        actor_.end(role + 1, true, is_kept, bands_[role + 1], offset, high, companions[line][1]);
+      });
+    });
+  }
+
+  // The digits of a group's number are (item, lane, half).
+  PTWT_INLINE void finish_ending() const {
+    constexpr int kLanes = Shape::kLanes;
+    const TilesArguments& arguments = tile_.arguments;
+    const Seat<kLanes> seat(tile_.share, arguments.results_per_item, 2);
+    int tile = 0;
+    for (int i = Shape::kHasZ ? kZ : kY; AnyAction::kSums && i <= kX; ++i) {
+      const TileAxis& axis = arguments.axis[i];
+      tile = tile * axis.tiles.value + tile_.pairs[i].first / axis.pairs_per_tile;
+    }
+    const int own = is_active_ ? 2 * (seat.item * kLanes + seat.lane) + seat.half : -1;
+    actor_.add_up(own, 2 * tile_.share.items * kLanes, [&](int group, int role) -> Real* {
+      const int item = group / 2 / kLanes, lane = group / 2 % kLanes;
+      if (lane >= tile_.share.lanes) return nullptr;
+      return arguments.action.template partial<Real>(band_of(group % 2, role),
+                                                     sample_of(item, lane), tile);
+    });
+  }
+
+ private:
+  PTWT_INLINE static int band_of(int half, int role) { return role / 2 * 4 + half * 2 + role % 2; }
+  PTWT_INLINE bool has_work(int slide) const {
+    return is_active_ && tile_.first_made(slide) + kHeight > 0;
+  }
+  PTWT_INLINE bool acts_on(int role) const { return role > 0 || acts_on_first_; }
+  PTWT_INLINE int sample_of(int item, int lane) const {
+    return actions::sample_of(tile_.arguments.batch, tile_.share, item, lane);
+  }
+
+  // Calls visit(line, role, is_kept, offset) for the thread's lines in a slide. A line gives a
+  // coefficient at that offset to the band of that role, and one to the next.
+  template <class Visit>
+  PTWT_INLINE void for_each_line(int slide, Visit visit) const {
     const int first = tile_.first_made(slide);
-    if (!is_active_ || first + kHeight <= 0) return;
     const unsigned y_stride = tile_.arguments.band[0].stride[kY];
     const unsigned z_stride = Shape::kHasZ ? tile_.arguments.band[0].stride[kZ] : 0;
     const unsigned corner =
         (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
-    const Real* lines = Shape::line(slide, 0, 0) + place_;
-
-    // Rows that are incomplete or lie beyond the tile are filtered too, but not stored.
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * kHeight; ++i) {
       const int plane = i / kHeight;
       const int row = i % kHeight;
       const bool is_kept = (kHeight == 1 || is_below(first + row, tile_.pairs[kY].count)) &&
                            (!Shape::kHasZ || plane % kDepth < tile_.pairs[kZ].count);
-      const unsigned offset = corner + row * y_stride + plane % kDepth * z_stride;
-      Real window[Shape::X::kLength];
-      read_window<Shape::kLanes>(window, lines + (plane * Shape::kRows + row) * Shape::kColumns);
-      taps.down(window, [&](int, Real low, Real high) {
-        store_if(is_kept, bands_[plane / kDepth * 2], offset, low);
-        store_if(is_kept, bands_[plane / kDepth * 2 + 1], offset, high);
-      });
+      visit(i, plane / kDepth * 2, is_kept, corner + row * y_stride + plane % kDepth * z_stride);
     }
   }
 
- private:
   const TileDown<Shape>& tile_;
+  actions::Actor<Real, AnyAction, kBands> actor_;  // its roles are the thread's bands
+  bool acts_on_first_;     // the thread's first band may be the approximation
   Scalar* bands_[kBands];  // bit 0 of the index says high-pass along x, and bit 1 along z
   bool is_active_;
   int place_;  // where the thread's window begins in the first line of its band along y
 };
 
 // kHasAnchors says that some axis extrapolates. A kernel without anchors keeps more registers for
-// the filters.
-template <class Shape, bool kHasAnchors>
+// the filters. AnyAction is the ending.
+template <class Shape, bool kHasAnchors, class AnyAction>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
            PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
@@ -288,11 +343,12 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
   block_barrier();  // the loads wait for the threads that fill the tables of positions
 
   column.start_loads(0);
-  const LinesDown<Shape> lines(tile);
+  LinesDown<Shape, AnyAction> lines(tile);
   const bool x_has_weights = tile.x.has_weights(0, tile.x.count);
   const int slides = tile.slides();
 #pragma unroll 1
   for (int slide = 0; slide < slides; ++slide) {
+    lines.prefetch_companions(slide);
     column.advance(slide, slides, {z_values, arguments.axis[kZ].taps, tile.share},
                    {y_values, arguments.axis[kY].taps, tile.share});
     if (x_has_weights) {
@@ -305,6 +361,7 @@ tiles_down(PTWT_PARAMETER(TilesArguments) arguments,
     block_barrier();
     lines.filter(slide, {x_values, arguments.axis[kX].taps, tile.share});
   }
+  lines.finish_ending();
 }
 
 }  // namespace ptwt

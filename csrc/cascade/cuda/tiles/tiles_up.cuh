@@ -14,7 +14,7 @@ namespace ptwt {
 //
 // If a margin along y folds onto the tile, *edge slides* come first. They have negative numbers,
 // and load the left edge and then the right one. They filter only along z, and write no lines.
-template <class Shape, bool kSameStrides, bool kFolds>
+template <class Shape, bool kSameStrides, bool kFolds, class AnyAction>
 class ColumnUp {
   using Scalar = typename Shape::Scalar;
   using Real = typename Shape::Real;
@@ -28,6 +28,7 @@ class ColumnUp {
   static constexpr int kEdge = Y::kLength / 2;
   static constexpr int kMostEdgeSlides = 2 * ((kEdge + Y::kPairs - 1) / Y::kPairs);
   using Planes = Real[Shape::kPlanes];
+  static_assert(!(kFolds && AnyAction::kExists), "the folds read coefficients without a beginning");
 
  public:
   // What the edge slides make: the two bands along y of each edge coefficient, with those of slide
@@ -37,7 +38,8 @@ class ColumnUp {
     Planes bands[kMostEdgeSlides * Y::kPairs][2];
   };
 
-  PTWT_INLINE explicit ColumnUp(const TileUp<Shape>& tile) : tile_(tile) {
+  PTWT_INLINE explicit ColumnUp(const TileUp<Shape>& tile)
+      : tile_(tile), actor_(tile.arguments.action) {
     constexpr int kEdgeX = Shape::X::kLength / 2;
 
     // Find the thread's coefficient along x: one of the tile's, or one of an edge.
@@ -73,6 +75,8 @@ class ColumnUp {
       sources_[i] = {opaque(static_cast<const Scalar*>(view.data) + offset),
                      static_cast<unsigned>(layout.stride[kZ]),
                      static_cast<unsigned>(layout.stride[kY])};
+      const int sample = actions::sample_of(tile.arguments.batch, tile.share, seat.item, seat.lane);
+      if (is_active_) actor_.cast(i, 2 * i + seat.half, sample);
     }
   }
 
@@ -233,7 +237,8 @@ class ColumnUp {
       Real windows[kSources][kDepth];
 #pragma unroll
       for (int i = 0; i < kSources * kDepth; ++i) {
-        windows[i / kDepth][i % kDepth] = widen(loaded[i / kDepth][i % kDepth]);
+        windows[i / kDepth][i % kDepth] =
+            actor_.begin(i / kDepth, widen(loaded[i / kDepth][i % kDepth]));
       }
       // Edge coefficients that lie within the window are folded from the registers.
       if (kFolds && z_folds_.near != 0) {
@@ -249,8 +254,8 @@ class ColumnUp {
       taps.template up<kFolds>(windows[0], windows[2], bands[0]);
       taps.template up<kFolds>(windows[1], windows[3], bands[1]);
     } else {
-      bands[0][0] = widen(loaded[0][0]);
-      bands[1][0] = widen(loaded[1][0]);
+      bands[0][0] = actor_.begin(0, widen(loaded[0][0]));
+      bands[1][0] = actor_.begin(1, widen(loaded[1][0]));
     }
   }
 
@@ -294,6 +299,7 @@ class ColumnUp {
   }
 
   const TileUp<Shape>& tile_;
+  actions::Actor<Real, AnyAction, kSources> actor_;  // its roles are the sources
   Source sources_[kSources];
   bool is_active_;
   int place_;  // the thread's place in each line
@@ -307,7 +313,8 @@ class ColumnUp {
 };
 
 // kFolds says that some axis folds. A kernel without folds keeps more registers for the filters.
-template <class Shape, bool kSameStrides, bool kFolds>
+// AnyAction is the beginning.
+template <class Shape, bool kSameStrides, bool kFolds, class AnyAction>
 PTWT_KERNEL(Shape::kColumns, Shape::kBlocks)
 tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
          PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Z>) z_values,
@@ -321,7 +328,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.axis[kX].taps, tile.share);
 
   // Start the loads of the first slide.
-  using Column = ColumnUp<Shape, kSameStrides, kFolds>;
+  using Column = ColumnUp<Shape, kSameStrides, kFolds, AnyAction>;
   Column column(tile);
   typename Column::Edges edges;
   int slide = column.first_slide();

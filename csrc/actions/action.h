@@ -1,0 +1,121 @@
+// An *action* is what a job does to each coefficient between its two maps, such as a threshold or a
+// loss. It is a template argument, so any kernel that has coefficients in its registers can take
+// it:
+//
+// - A down kernel takes it as its *ending*, and applies it before it stores a coefficient.
+// - An up kernel takes it as its *beginning*, and applies it after it has loaded a coefficient.
+// - A *sweep* applies it to bands that lie in memory. It serves for the levels whose kernel family
+//   takes no action, and on the CPU.
+//
+// Beside the coefficient, an action gets
+// - a *parameter*, which depends on the band and on the sample. Here, as in the manual of
+// denoising,
+//   a *sample* is one index of the untransformed axes, such as one channel of one image;
+// - an *option*, which is one number for the whole job;
+// - if it asks for one, a *companion*: the coefficient at the same place in another set of bands.
+// It gives the new coefficient, a *term* of a sum over the sample's band, or both.
+//
+// Nothing is summed by atomics. Each warp writes a *partial sum*, and `totals` in sweep.h adds
+// those up in a fixed order. ptwt_fast/_cascade/chain.py puts jobs together from maps and actions.
+#pragma once
+
+#include "actions/losses.h"
+#include "actions/thresholds.h"
+#include "cuda/device/arguments.h"
+
+namespace ptwt::actions {
+
+// ptwt_fast/_cascade/chain.py has the same list.
+enum Verb {
+  kKeep,            // does nothing; this is the action of the plain transforms
+  kKeepAll,         // has a kernel of several levels store the approximation between them too
+  kShrink,          // applies the threshold rule `kind`, with the parameter as the threshold
+  kShrinkGradient,  // takes the gradient of that result to the gradient of the companion
+  kAddCompanion,    // adds the companion times the parameter
+  kLoss,            // gives the loss `kind` as its term, and no coefficient
+  kLossGradient,    // gives the derivative of that loss times the parameter
+  kVerbCount,
+};
+
+template <class Real, int kParts>
+struct Outcome {
+  Number<Real, kParts> coefficient;
+  Real term;
+};
+
+// kAddsUp says whether the terms are wanted. Those of kShrinkGradient add up to the gradient of the
+// threshold.
+template <int kVerb, int kKind, bool kAddsUp>
+struct Action {
+  static constexpr bool kExists = kVerb != kKeep && kVerb != kKeepAll;
+  static constexpr bool kKeepsAll = kVerb == kKeepAll;
+  static constexpr bool kReadsCompanion = kVerb == kShrinkGradient || kVerb == kAddCompanion;
+  static constexpr bool kStores = kVerb != kLoss;
+  static constexpr bool kSums = kAddsUp;
+  // Thresholds leave the approximation as it is.
+  static constexpr bool kTakesApproximation = kVerb == kLoss || kVerb == kLossGradient;
+
+  template <class Real, int kParts>
+  PTWT_INLINE static Outcome<Real, kParts> apply(Number<Real, kParts> value,
+                                                 Number<Real, kParts> companion, Real parameter,
+                                                 Real option) {
+    Outcome<Real, kParts> outcome{value, 0};
+    if constexpr (kVerb == kShrink) {
+      outcome.coefficient = shrunk<kKind>(value, parameter);
+    } else if constexpr (kVerb == kShrinkGradient) {
+      outcome.coefficient = shrunk_gradient<kKind>(value, companion, parameter, outcome.term);
+    } else if constexpr (kVerb == kAddCompanion) {
+      outcome.coefficient = value + (companion * parameter).where(!companion.is_gap());
+    } else if constexpr (kVerb == kLoss) {
+      outcome.term = loss<kKind>(value, option);
+    } else if constexpr (kVerb == kLossGradient) {
+      outcome.coefficient = loss_slope<kKind>(value, option) * parameter;
+    }
+    return outcome;
+  }
+};
+
+using NoAction = Action<kKeep, 0, false>;
+
+// Where the parameters are. That of a band and a sample is the band's own number, times an entry of
+// this table if there is one. The table has the type in which the job accumulates.
+struct Table {
+  void* data;
+  int64 sample_stride;  // 0 if all samples share their entries
+  int64 band_stride;    // 0 if all bands do
+
+  template <class Real>
+  PTWT_INLINE Real parameter(Real number, int64 sample, int column) const {
+    if (!data) return number;
+    return number * static_cast<const Real*>(data)[sample * sample_stride + column * band_stride];
+  }
+};
+
+// The action of a step of the cascade, as its kernel reads it. Sample number s is lane s % lanes of
+// item s / lanes.
+struct StepAction {
+  struct Band {
+    double number;
+    int column;  // negative if the action leaves the band alone
+    int index;   // in the caller's list of bands
+  };
+
+  Table table;
+  void* partials;  // in the order (index of the band, sample, tile)
+  double option;
+  int64 samples;
+  int64 tiles;
+  Band band[kMaxFusedLevels + 1];  // in the order of Step::bands
+
+  template <class Real>
+  PTWT_INLINE Real parameter(int i, int sample) const {
+    return band[i].column < 0 ? 0 : table.parameter<Real>(band[i].number, sample, band[i].column);
+  }
+
+  template <class Real>
+  PTWT_INLINE Real* partial(int i, int sample, int tile) const {
+    return static_cast<Real*>(partials) + ((band[i].index * samples + sample) * tiles + tile);
+  }
+};
+
+}  // namespace ptwt::actions

@@ -1,0 +1,59 @@
+// The crew of the CPU, which is one thread. ../sweep.h says what a crew is.
+#pragma once
+
+#include "common/portable.h"
+
+// This tells the compiler that the turns of the following loop do not depend on each other.
+#ifdef __clang__
+#define PTWT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define PTWT_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace ptwt::actions {
+
+template <class Real>
+struct ThreadCrew {
+  using Sum = double;
+
+  template <int kWeight = 1, class Load, class Use>
+  static void for_each(int count, Load load, Use use) {
+    for (int i = 0; i < count; ++i) use(i, load(i));
+  }
+
+  template <class Visit>
+  static void for_each(int count, Visit visit) {
+    for (int i = 0; i < count; ++i) visit(i);
+  }
+
+  template <class Load, class Use>
+  static void map(int count, Load load, Use use) {
+    PTWT_INDEPENDENT
+    for (int i = 0; i < count; ++i) use(i, load(i));
+  }
+
+  // A compiler may not reorder a sum. So we keep a block of terms, and add them up in columns.
+  template <class Load, class Use>
+  static Sum sum(int count, Load load, Use use) {
+    constexpr int kBlock = 512, kColumns = 16;
+    Sum sum = 0;
+    for (int first = 0; first < count; first += kBlock) {
+      Real terms[kBlock], columns[kColumns] = {};
+      const int size = lesser(kBlock, count - first), whole = size / kColumns * kColumns;
+      PTWT_INDEPENDENT
+      for (int i = 0; i < size; ++i) terms[i] = use(first + i, load(first + i));
+      for (int i = 0; i < whole; i += kColumns) {
+        for (int j = 0; j < kColumns; ++j) columns[j] += terms[i + j];
+      }
+      for (int i = whole; i < size; ++i) sum += terms[i];
+      for (int j = 0; whole > 0 && j < kColumns; ++j) sum += columns[j];
+    }
+    return sum;
+  }
+
+  static Sum total(Sum own) { return own; }
+  static bool is_leader() { return true; }
+};
+
+}  // namespace ptwt::actions

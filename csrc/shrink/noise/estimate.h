@@ -1,0 +1,116 @@
+// The estimate of a sample whose bands lie in memory, and the way back from it. Both back ends run
+// this code. arguments.h describes the method.
+#pragma once
+
+#include "shrink/noise/bayes.h"
+#include "shrink/noise/noise.h"
+
+namespace ptwt::shrink {
+
+// A Sample as values.h describes it.
+template <class RealType, int kParts>
+struct StoredSample {
+  using Real = RealType;
+  using Value = Number<Real, kParts>;
+  using Series = actions::Series<Real, kParts>;
+  static constexpr bool kIsRow = false;
+
+  const EstimateArguments& arguments;
+  int number;
+  unsigned* marks;
+  Real* signal;
+
+  PTWT_INLINE StoredSample(const EstimateArguments& all, int sample)
+      : arguments(all),
+        number(sample),
+        marks(static_cast<unsigned*>(all.marks) + int64{sample} * all.model.mark_words()),
+        signal(static_cast<Real*>(all.signal)) {
+    const int lane = all.samples.lanes.pop(sample);
+    signal += sample * all.outer_stride + lane * all.lane_stride;
+  }
+
+  PTWT_INLINE Series line(int z) const {
+    const NoiseModel& model = arguments.model;
+    const int y = model.values.height.pop(z);
+    return {signal + (z * model.stride[kZ] + y * model.stride[kY]), model.stride[kX]};
+  }
+
+  PTWT_INLINE int size(int band) const { return arguments.detail[band].size; }
+  PTWT_INLINE int approximation_size() const { return arguments.approximation.size; }
+  PTWT_INLINE Series detail(int band) const { return of(arguments.detail[band].data, size(band)); }
+  PTWT_INLINE Series approximation() const {
+    return of(arguments.approximation.data, approximation_size());
+  }
+  PTWT_INLINE Series finest_approximation() const {
+    return of(arguments.finest_approximation, arguments.model.details.size());
+  }
+
+  PTWT_INLINE Series of(void* band, int count) const {
+    return arguments.samples.series<Real, kParts>(band, count, number);
+  }
+};
+
+template <class Real, int kParts, class Team>
+PTWT_INLINE void estimate_sample(Team& team, const EstimateArguments& arguments, int number) {
+  using Sample = StoredSample<Real, kParts>;
+  const Sample sample(arguments, number);
+  const NoiseModel& model = arguments.model;
+  Noise<Team, Sample> noise(team, sample, model);
+  if (!noise.estimate()) return;
+  if (arguments.sigma && team.is_leader())
+    static_cast<Real*>(arguments.sigma)[number] = noise.sigma;
+
+  if (arguments.pivots) {
+    int pivots[2];
+    if (!noise.locate(pivots)) return;
+    int* to = static_cast<int*>(arguments.pivots) + 2 * int64{number};
+    if (team.is_leader()) to[0] = pivots[0], to[1] = pivots[1];
+  }
+  if (!arguments.thresholds) return;
+
+  const auto sigma_of = [&](int band) {
+    const Real gain = arguments.detail[band].gain;
+    return model.estimates ? gain * noise.sigma
+                           : arguments.given_sigma.parameter(gain, number, band);
+  };
+  const auto emit = [&](int band, Real threshold, ThresholdSlopes<Real> slopes) {
+    const int64 index = int64{number} * model.bands + band;
+    static_cast<Real*>(arguments.thresholds)[index] = threshold;
+    slopes.by_sigma *= static_cast<Real>(arguments.detail[band].gain);
+    if (arguments.slopes) static_cast<ThresholdSlopes<Real>*>(arguments.slopes)[index] = slopes;
+  };
+  Bayes<Team, Sample>(team, sample, model).run(noise.values, sigma_of, emit);
+}
+
+// One thread does this for a sample. See PullBackArguments.
+template <class Real, int kParts>
+PTWT_INLINE void pull_back_sample(const PullBackArguments& arguments, int sample) {
+  Real* const totals = static_cast<Real*>(arguments.totals);
+  Real* const given = static_cast<Real*>(arguments.of_sigma);
+  Real of_sigma = arguments.slopes ? 0 : totals[sample];
+  for (int band = 0; arguments.slopes && band < arguments.bands; ++band) {
+    const int64 index = int64{sample} * arguments.bands + band;
+    const auto slopes = static_cast<const ThresholdSlopes<Real>*>(arguments.slopes)[index];
+    // A threshold under which the whole band vanishes has no say, even if it is not finite.
+    const Real total = totals[index], part = total == 0 ? 0 : total * slopes.by_sigma;
+    totals[index] = total == 0 ? 0 : total * slopes.by_band;
+    of_sigma += part;
+    if (given && arguments.has_sigma_per_band) given[index] = part;
+  }
+  if (given && !arguments.has_sigma_per_band) given[sample] = of_sigma;
+  if (!arguments.pivots) return;
+
+  const auto details =
+      arguments.samples.series<Real, kParts>(arguments.details, arguments.size, sample);
+  const auto gradients =
+      arguments.samples.series<Real, kParts>(arguments.of_details, arguments.size, sample);
+  const Real of_pivot = of_sigma / 2 / static_cast<Real>(arguments.median_of_unit_noise);
+  for (int i = 0; i < 2; ++i) {
+    const int pivot = static_cast<const int*>(arguments.pivots)[2 * int64{sample} + i];
+    if (pivot < 0) continue;
+    gradients.set(pivot,
+                  gradients[pivot] + details[pivot].direction(details[pivot].size()) * of_pivot);
+  }
+}
+
+}  // namespace ptwt::shrink
