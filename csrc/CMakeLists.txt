@@ -21,6 +21,9 @@ pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
 # On Arm, a compiler would fuse products with sums anywhere, and Haar's details would not be 0.
 target_compile_options(_native PRIVATE -ffp-contract=off)
+# The compiler vectorises these files' loops only if it may compute both sides of a choice.
+set_source_files_properties(actions/cpu/kernels.cpp shrink/noise/kernels.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
 if(MINGW)
   # Python does not look on PATH for the compiler's own libraries.
   target_link_options(_native PRIVATE -static)

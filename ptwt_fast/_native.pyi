@@ -260,13 +260,88 @@ def plan_lattice_on_gpu(
     strides: Sequence[Sequence[int]],
     limits: DeviceLimits,
 ) -> Plan | None: ...
-def plan_shrink(
+
+MAX_SWEPT_BANDS: int
+
+class ActionProblem:
+    def __init__(
+        self,
+        verb: int,
+        kind: int,
+        adds_up: bool,
+        option: float,
+        numbers: Sequence[float],
+        columns: Sequence[int],
+        table: tuple[int, int] | None,
+    ) -> None: ...
+
+class SweepProblem:
+    def __init__(
+        self,
+        scalar: ScalarType,
+        parts: int,
+        outer: int,
+        lanes: int,
+        sizes: Sequence[int],
+        piece_size: int,
+    ) -> None: ...
+
+class TotalsProblem:
+    def __init__(
+        self,
+        scalar: ScalarType,
+        samples: int,
+        counts: Sequence[int],
+        numbers: Sequence[float],
+        are_joined: bool,
+    ) -> None: ...
+
+class NoiseProblem:
+    def __init__(
+        self,
+        estimates: bool,
+        is_bayesian: bool,
+        is_differentiated: bool,
+        median_of_unit_noise: float,
+        leaks: Sequence[float],
+    ) -> None: ...
+
+def plan_sweep(
+    problem: SweepProblem, action: ActionProblem, limits: DeviceLimits
+) -> Plan | None: ...
+def plan_cpu_sweep(
+    problem: SweepProblem, action: ActionProblem, instruction_set: str
+) -> CpuPlan | None: ...
+def plan_totals(problem: TotalsProblem, limits: DeviceLimits) -> Plan: ...
+def plan_cpu_totals(problem: TotalsProblem, instruction_set: str) -> CpuPlan: ...
+def plan_acting_step(
+    problem: Problem, action: ActionProblem, is_backwards: bool, limits: DeviceLimits
+) -> Plan | None: ...
+def plan_row_shrink(
+    problem: Problem, synthesis_taps: Sequence[float], action: ActionProblem, limits: DeviceLimits
+) -> Plan | None: ...
+def plan_row_gradient(
+    problem: Problem, synthesis_taps: Sequence[float], action: ActionProblem, limits: DeviceLimits
+) -> Plan | None: ...
+def plan_row_denoise(
     problem: Problem,
     synthesis_taps: Sequence[float],
-    kind: int,
-    thresholds: Sequence[float | None],
+    action: ActionProblem,
+    noise: NoiseProblem,
     limits: DeviceLimits,
 ) -> Plan | None: ...
+def plan_estimate(
+    problem: Problem, action: ActionProblem, noise: NoiseProblem, limits: DeviceLimits
+) -> Plan | None: ...
+def plan_cpu_estimate(
+    problem: Problem, action: ActionProblem, noise: NoiseProblem, instruction_set: str
+) -> CpuPlan | None: ...
+def plan_pull_back(
+    problem: Problem, action: ActionProblem, noise: NoiseProblem, limits: DeviceLimits
+) -> Plan: ...
+def plan_cpu_pull_back(
+    problem: Problem, action: ActionProblem, noise: NoiseProblem, instruction_set: str
+) -> CpuPlan: ...
 
 MOST_FUSED_TREE_LEVELS: int
 

@@ -1,16 +1,11 @@
 """Runs each family's kernels on a given back end, whatever the device of the tensors."""
 
 from ptwt_fast._cascade.maps import DwtCorrelate, DwtDown, DwtUp
-from ptwt_fast._transforms.denoising import native as denoising
 from ptwt_fast._transforms.packets.maps import PacketsDown, PacketsUp
 
 
 def _run(map_, backend, data, extras):
     return map_.native(backend, data, extras)(data, extras)
-
-
-def _only_result(compute, data, extras=()):
-    return None if compute is None else compute(data, extras)[0]
 
 
 def down(backend, signal, cascade, taps):
@@ -29,8 +24,3 @@ def correlate(backend, signal, bands, cascade, taps_shape):
 def packets(backend, data, shape, packets, taps, *, is_down):
     map_ = (PacketsDown if is_down else PacketsUp)(packets, tuple(shape), "native")
     return _run(map_, backend, [data], taps)[0]
-
-
-def fused_shrink(backend, signal, cascade, synthesis_taps, kind, numbers, tensors):
-    arguments = cascade, synthesis_taps, kind, numbers, tensors
-    return _only_result(denoising.fused_shrink(backend, signal, *arguments), [signal], tensors)
