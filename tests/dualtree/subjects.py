@@ -14,7 +14,7 @@ def _real(data):
 
 def _analysis(signal):
     low, *highs = ptwt_fast.dtcwt(_real(signal), 2, -1, **_FILTERS)
-    return [low, *highs]
+    return [low, *[part for high in highs for part in (high.real, high.imag)]]
 
 
 def _synthesis(high):
