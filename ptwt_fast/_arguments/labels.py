@@ -6,6 +6,7 @@ Both libraries are optional. Whoever has one of their objects has imported it, s
 up in ``sys.modules``.
 """
 
+import copy
 import sys
 from collections.abc import Hashable, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
@@ -154,13 +155,23 @@ class TableLabels(Labels):
         return self.indexes[axis]
 
     def default_axis(self, argument: str, default: Any) -> Any:
-        return default if self.owner.ndim == 1 else axis_for(self.owner, default, argument)
+        if self.owner.ndim == 1:
+            return default
+        try:
+            return axis_for(self.owner, default, argument)
+        except ValueError as error:
+            if self.owner.index.inferred_type != "string" or len(self.owner) == 0:
+                raise
+            raise ValueError(
+                f"{error}. The index holds text, from {self.owner.index[0]!r} to "
+                f"{self.owner.index[-1]!r}: if that means times, convert it with pandas.to_datetime"
+            ) from None
 
     def values_of(self, name: str, other: Any, along: Sequence[int] = ()) -> Array:
         if not is_table(other):
             return other
         values, count = arrays.as_array(name, other), len(self.indexes)
-        if other is self.owner:
+        if other is self.owner and count != other.ndim:
             return values.reshape([len(index) for index in self.indexes])
         axes = range(count) if other.ndim == count else along
         if len(axes) != other.ndim:
@@ -188,6 +199,12 @@ class TableLabels(Labels):
             result = pandas.DataFrame(table, index, columns, copy=False)
         result.attrs = self.owner.attrs if keeps_unit else {}
         return result
+
+    def ignoring(self, axes: Sequence[int]) -> "TableLabels":
+        """The labels for a table that has other positions along ``axes``."""
+        labels = copy.copy(self)
+        labels.indexes = [None if i in axes else index for i, index in enumerate(self.indexes)]
+        return labels
 
     def unfolded(self, name: str) -> "TableLabels":
         """The labels of the result that ``on`` folded, if the index has the level ``name``."""

@@ -8,22 +8,19 @@ passes straight through it. Any other goes through these steps, each of which ca
 * ``labelled``: takes the labels off the data, and puts them on the results;
 * ``lazy`` or ``conversion``: divides the data into ``pieces``, for Dask or to bound the memory.
 
-A *rule*, in ``rules`` or ``timefreq``, tells the steps what they must know of one function.
+A *rule*, in ``rules``, tells the steps what they must know of one function.
 """
 
 from types import ModuleType
-from typing import Final
 
-from . import rules, timefreq
 from .call import Rule
 from .entry import with_series
-
-_RULES: Final = {"ptwt_fast": rules.RULES, "ptwt_fast.timefreq": timefreq.RULES}
+from .rules import RULES
 
 
 def extend(module: ModuleType) -> None:
     """Puts the layer around a public module's functions. Type checkers see the originals."""
-    for name, rule in _RULES[module.__name__].items():
+    for name, rule in RULES[module.__name__].items():
         function = with_series(getattr(module, name), rule)
         # A pickle finds a function by this name.
         function.__module__ = module.__name__

@@ -8,6 +8,8 @@ from .._arguments.integers import Axes, axes_tuple, resolve_axes
 from .._arguments.labels import Along, Labels, Place, labels_of
 from .trees import mapped
 
+Shape = tuple[int, ...]
+
 
 class Call(NamedTuple):
     function: Callable[..., Any]
@@ -29,7 +31,7 @@ class Call(NamedTuple):
     def axis_name(self) -> str:
         return "axes" if "axes" in self.arguments else "axis"
 
-    def axes(self, shape: tuple[int, ...]) -> Axes:
+    def axes(self, shape: Shape) -> Axes:
         """The transformed axes of a signal of ``shape``."""
         return resolve_axes(axes_tuple(self.arguments[self.axis_name]), shape)
 
@@ -69,6 +71,16 @@ class Rule:
     # Whether the function can run on pieces of its data, and whether results have the data's unit.
     is_divisible = False
     keeps_unit = True
+    # So many leading axes of the data were added by this layer, and an error must not count them.
+    added_axes = 0
+
+    def for_call(self, call: Call) -> "Rule":
+        """The rule that a call follows, if an argument changes what the data is."""
+        return self
+
+    def for_dask(self, call: Call) -> Call | None:
+        """A divisible call of one Dask array that does the same, or None if it must be computed."""
+        return call if self.is_divisible else None
 
     def takes_labels(self, call: Call) -> bool:
         return True
@@ -113,7 +125,7 @@ class Rule:
                 changes[name] = mapped(lambda v, n=name: of_each_signal(n, v), call.arguments[name])
         return call.changed(changes)
 
-    def places(self, call: Call, ndim: int, axes: Axes, shape: tuple[int, ...]) -> list[Place]:
+    def places(self, call: Call, ndim: int, axes: Axes, shape: Shape) -> list[Place]:
         """What each axis of a result of ``shape`` runs over, if the data has ``ndim`` axes."""
         return [Along(axis) for axis in range(ndim)]
 
@@ -131,7 +143,7 @@ class Rule:
         """The call with those defaults filled in that an empty batch could not tell."""
         return call
 
-    def division(self, call: Call, shape: tuple[int, ...], axes: Axes, empty: Any) -> Division:
+    def division(self, call: Call, shape: Shape, axes: Axes, empty: Any) -> Division:
         """For data of ``shape``. ``empty`` is the result of the call for a batch of no signals."""
         return Division()
 

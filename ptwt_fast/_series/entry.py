@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .._arguments.default_axis import DEFAULT_AXIS
 from .._arguments.labels import is_labelled
+from .._transforms.timefreq.result import Result
 from . import conversion, groups, lazy
 from .call import Call, Rule
 from .trees import leaves
@@ -35,7 +36,8 @@ def with_series(function: Callable[..., Any], rule: Rule) -> Callable[..., Any]:
         bound.apply_defaults()
         if is_left_out and bound.arguments.get(own) == -1:
             bound.arguments[own] = DEFAULT_AXIS
-        return groups.computed(Call(function, rule, bound.arguments))
+        call = Call(function, rule, bound.arguments)
+        return groups.computed(call._replace(rule=rule.for_call(call)))
 
     # torch.compile keeps its graphs, and counts them, for each code object.
     public.__code__ = public.__code__.replace(co_name=function.__name__)
@@ -59,7 +61,8 @@ def _is_ordinary(data: Any, takes_bands: bool) -> bool:
         return torch.compiler.is_compiling() or not conversion.is_costly(data)
     if not takes_bands:
         return not (is_labelled(data) or lazy.is_lazy(data))
-    lead = data[0] if isinstance(data, (list, tuple)) and data else getattr(data, "values", None)
+    lead = data[0] if isinstance(data, (list, tuple)) and data else None
+    lead = data.values if isinstance(data, Result) else lead
     if isinstance(lead, Tensor) or torch.compiler.is_compiling():
         return True
-    return not any(map(is_labelled, leaves(data)))
+    return not any([is_labelled(each) or lazy.is_lazy(each) for each in leaves(data)])

@@ -20,6 +20,6 @@ def computed(call: Call) -> Any:
 
 
 def _of_arrays(call: Call) -> Any:
-    if not call.rule.is_divisible:
-        return call()
-    return lazy.deferred(call) if lazy.is_lazy(call.data) else conversion.computed(call)
+    if any(map(lazy.is_lazy, leaves(call.data))) and (divisible := call.rule.for_dask(call)):
+        return lazy.deferred(divisible)
+    return conversion.computed(call)

@@ -29,6 +29,18 @@ def is_lazy(data: Any) -> bool:
     return is_instance(data, "dask.array", "Array")
 
 
+def stacked(bands: Sequence[Array | None]) -> Any:
+    """One Dask array of bands, of which some are Dask arrays. None stands for zeros."""
+    library, like = sys.modules["dask.array"], next(filter(is_lazy, bands))
+    for band in bands:
+        if band is not None and tuple(band.shape) != like.shape:
+            raise ValueError(
+                f"the bands in coeffs must all have the signal's shape, got {like.shape} and "
+                f"{tuple(band.shape)}"
+            )
+    return library.stack([library.zeros_like(like) if band is None else band for band in bands])
+
+
 def deferred(call: Call) -> Any:
     from dask.array import Array as DaskArray
     from dask.base import tokenize
@@ -41,13 +53,14 @@ def deferred(call: Call) -> Any:
             "compute_chunk_sizes() first"
         )
     pieces = Pieces(call, _stand_in)
-    stretches = [_stretches(pieces, data, axis) for axis in range(data.ndim)]
+    stretches = [_stretches(call, pieces, axis) for axis in range(data.ndim)]
     _check_size(call, pieces, stretches)
     source = _with_halos(data, stretches, pieces.axes)
     extras = [_in_chunks(each, data.chunks) for each in pieces.extras]
 
     token = tokenize(call.function.__name__, dict(call.arguments), chosen_backend())
-    name, tasks = f"{call.function.__name__}-{token}", {}
+    label = call.function.__name__.strip("_")
+    name, tasks = f"{label}-{token}", {}
     blocks = list(itertools.product(*[range(len(each)) for each in stretches]))
     for block in blocks:
         piece = [each[i] for each, i in zip(stretches, block, strict=True)]
@@ -71,10 +84,7 @@ def deferred(call: Call) -> Any:
     ]
     results = []
     for number, empty in enumerate(pieces.empties):
-        own, picked = (
-            f"{call.function.__name__}-result-{number}-{token}",
-            operator.itemgetter(number),
-        )
+        own, picked = f"{label}-result-{number}-{token}", operator.itemgetter(number)
         layer = {
             (own, *[0 if axis is None else block[axis] for axis in axes]): (picked, (name, *block))
             for block in blocks
@@ -96,12 +106,12 @@ def _stand_in(values: Array) -> Array:
     return np.broadcast_to(np.ones((), values.dtype), values.shape) if is_lazy(values) else values
 
 
-def _stretches(pieces: Pieces, data: Any, axis: int) -> list[Stretch]:
-    edges = [0, *itertools.accumulate(data.chunks[axis])][:-1]
+def _stretches(call: Call, pieces: Pieces, axis: int) -> list[Stretch]:
+    edges = [0, *itertools.accumulate(call.data.chunks[axis])][:-1]
     if axis in pieces.batch:
         return pieces.stretches(axis, edges)
     if len(edges) > 1 and axis not in pieces.halos:
-        raise _needs_rechunking(pieces, data, pieces.reason)
+        raise _needs_rechunking(call, pieces.axes, pieces.reason)
     starts = [0]
     for edge in edges[1:]:
         halo = pieces.halos[axis]
@@ -122,12 +132,14 @@ def _check_size(call: Call, pieces: Pieces, stretches: Sequence[Sequence[Stretch
     if size > max(usual, _MOST_GROWTH ** len(pieces.axes) * math.prod(data.chunksize)):
         reach = max(max(halo.before, halo.after) for halo in pieces.halos.values())
         reason = f"each result reads up to {reach} samples to a side, as {pieces.reason}"
-        raise _needs_rechunking(pieces, data, reason)
+        raise _needs_rechunking(call, pieces.axes, reason)
 
 
-def _needs_rechunking(pieces: Pieces, data: Any, reason: str) -> ValueError:
-    wanted = {axis: -1 if axis in pieces.axes else "auto" for axis in range(data.ndim)}
-    counts = " and ".join(f"{data.numblocks[axis]} along axis {axis}" for axis in pieces.axes)
+def _needs_rechunking(call: Call, axes: Sequence[int], reason: str) -> ValueError:
+    added = call.rule.added_axes
+    blocks, own = call.data.numblocks[added:], [axis - added for axis in axes if axis >= added]
+    wanted = {axis: -1 if axis in own else "auto" for axis in range(len(blocks))}
+    counts = " and ".join(f"{blocks[axis]} along axis {axis}" for axis in own)
     return ValueError(
         f"this call cannot keep the data's chunks, {counts}: {reason}. Give each chunk whole "
         f"signals, with data.rechunk({wanted}), or in xarray with data.chunk({{name: -1}}) for "

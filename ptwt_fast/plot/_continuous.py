@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._arguments.arrays import Array, to_tensor
 from .._arguments.warn import warn
-from .._series.timefreq import without_labels
+from .._series.rules.timefreq import without_labels
 from .._transforms.continuous.arguments import ContinuousWavelet, checked_hop
 from .._transforms.continuous.cwt import cone_of_influence
 from .._transforms.timefreq.red_noise import Significance

@@ -32,7 +32,8 @@ def generated(seed):
     kind, transform = any_of("soft", "garrote"), any_of("dwt", "packet", "modwt")
     continuous = {"wavelet": any_of("morl", "cmor1.5-1.0"), "method": any_of("conv", "exact")}
     continuous |= {"precision": any_of(None, 8), "output": any_of("coef", "power")}
-    causal = any_of(False, True)
+    stationary = any_of({"causal": True}, {}, {"mode": mode}, {"mode": mode, "align": True})
+    stationary["band_axis"] = any_of(None, 0, -1, 1)
     shrinkage = {"kind": kind, "transform": any_of("dwt", "modwt")}
     noise = {"method": any_of("VisuShrink", "Minimax"), "sigma": each}
     calls = [
@@ -42,7 +43,8 @@ def generated(seed):
             x, wavelet, mode, level, axis, window=window, hop=hop, transform=transform
         ),
         lambda x: pw.cwt(x, [1.5, 4.2], axis=axis, hop=hop + 1, **continuous),
-        lambda x: pw.modwt(x, "db3", level, axis, causal=causal),
+        lambda x: pw.lowpass(x, wavelet, level, axis, mode=mode, transform=shrinkage["transform"]),
+        lambda x: pw.modwt(x, "db3", level, axis, **stationary),
     ]
     return data, axis, calls[seed % len(calls)]
 

@@ -26,12 +26,13 @@ def pieces(monkeypatch):
         return piece
 
     monkeypatch.setattr(conversion, "PIECE_ON_CPU", 300)
+    monkeypatch.setattr(conversion, "PIECE_OFF_CPU", 300)
     monkeypatch.setattr(conversion, "_LEAST_HALOS", 1)
     monkeypatch.setattr(conversion, "gathered", noted)
     return shapes
 
 
-@seeds([seed for seed in range(250) if seed % 5 != 4], quick=40)
+@seeds([seed for seed in range(250) if seed % 6 != 5], quick=40)
 def test_pieces_give_the_result_of_the_whole(seed, pieces):
     data, _, call = generated(seed)
     assert_close(call(data), call(data.astype(float)), scale=500)
@@ -64,6 +65,7 @@ def test_images_are_cut_along_both_axes(pieces):
         lambda x: pw.estimate_sigma(x),
         lambda x: pw.features(x, "db2", lengths=[900, 100, 512, 77]),
         lambda x: pw.features(x, "db2"),
+        lambda x: pw.wavelet_variance(x, "db2").upper,
         lambda x: pw.features(x, bank_for_each(["db4", "sym4"] * 2), level=2),
     ],
 )
@@ -74,6 +76,24 @@ def test_batches_are_divided(call, kind, pieces):
     assert found.dtype == kind(wanted).dtype
     assert_close(found, kind(wanted))
     assert pieces
+
+
+@pytest.mark.dispatch
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: pw.shrink(x, "db2", x[:, 0].abs().float(), "periodization", 2),
+        lambda x: pw.denoise(x, "db2"),
+        lambda x: pw.features(x, "db2", level=2, window=64, hop=50),
+        lambda x: pw.features(x, "db2", level=2, lengths=500 + x[:, 0].long() // 2),
+        lambda x: pw.cwt(x, [2.0, 3.5], "morl", hop=7)[0],
+    ],
+)
+def test_integer_tensors_stay_on_their_device(device, call, pieces):
+    data = torch.from_numpy(NOISE).to(device)
+    found = call(data)
+    assert (found.device, len(pieces) > 1) == (data.device, True)
+    assert_close(found, call(data.float()))
 
 
 def test_a_threshold_that_is_learnt_keeps_its_gradient(pieces):

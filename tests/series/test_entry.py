@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import pywt
 import torch
 
 import ptwt_fast as pw
@@ -16,7 +17,7 @@ from ..support.oracle import assert_close
 
 DATA = torch.randn(40, 6, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
 FUNCTIONS = [
-    getattr(sys.modules[module], name) for module, rules in _series._RULES.items() for name in rules
+    getattr(sys.modules[module], name) for module, rules in _series.RULES.items() for name in rules
 ]
 
 
@@ -29,6 +30,10 @@ FUNCTIONS = [
         lambda **axis: pw.features(DATA, "db2", **axis),
         lambda **axis: pw.imodwt(pw.modwt(DATA, "db2", **axis), "db2", **axis),
         lambda **axis: pw.wprec(pw.wpdec(DATA, "db2", **axis), "db2", **axis),
+        lambda **axis: pw.idtcwt(pw.dtcwt(DATA, **axis), **axis),
+        lambda **axis: pw.lowpass(DATA, "db2", 2, **axis),
+        lambda **axis: pw.wavelet_variance(DATA, "db2", **axis),
+        lambda **axis: pw.wavelet_correlation(DATA, DATA.cos(), "db2", **axis),
         lambda **axis: pw.timefreq.transform(DATA, **axis).values,
     ],
 )
@@ -36,6 +41,15 @@ def test_axis_and_axes_are_one_argument(call):
     assert_close([call(axes=0), call(axes=(0,))], [call(axis=0)] * 2)
     with pytest.raises(TypeError, match="pass only one of them"):
         call(axis=0, axes=0)
+
+
+def test_every_function_of_ours_with_an_axis_has_a_rule():
+    for module in pw, pw.timefreq:
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isfunction(value) and not hasattr(pywt, name):
+                has_axis = {"axis", "axes"} & set(inspect.signature(value).parameters)
+                assert value in FUNCTIONS or not has_axis, name
 
 
 def test_one_axis_is_not_several():

@@ -28,7 +28,7 @@ def computed(result):
     return dask.compute(result, scheduler="synchronous")[0]
 
 
-@seeds(range(100, 250), quick=25)
+@seeds(range(100, 250), quick=30)
 def test_chunks_give_the_result_of_the_whole(seed):
     data, axis, call = generated(seed)
     edges = np.random.default_rng(seed).integers(0, data.shape[axis], 4)
@@ -50,6 +50,8 @@ def test_chunks_give_the_result_of_the_whole(seed):
         lambda x: pw.denoise(x, "db2", method="VisuShrink", noise="level"),
         lambda x: pw.estimate_sigma(x),
         lambda x: pw.features(x, "db2"),
+        lambda x: pw.wavelet_variance(x, "db2").lower,
+        lambda x: pw.imodwt([x, None], "haar", mode="zero"),
     ],
 )
 def test_what_needs_whole_signals_says_how_to_rechunk(call):
@@ -74,6 +76,22 @@ def test_the_default_level_is_that_of_the_whole():
     data = da.from_array(NOISE, (2, 100))
     for call in lambda x: pw.modwt(x, "db2"), lambda x: pw.shrink(x, "db2", 0.5):
         assert_close(computed(call(data)), call(NOISE))
+
+
+@pytest.mark.parametrize("options", [{}, {"align": True}, {"causal": True}], ids=str)
+@pytest.mark.parametrize("band_axis", [None, 0, 1, -1])
+def test_the_inverse_stays_lazy(band_axis, options):
+    options = {**options, "band_axis": band_axis}
+    for data in NOISE, NOISE[0]:
+        # Bands of noise are those of no signal, so a wrong halo cannot go unnoticed.
+        bands = [data, None, data[..., ::-1]]
+        lazy = [da.from_array(data, 200), None, data[..., ::-1]]
+        if band_axis is not None:
+            bands = np.stack([data, data**2, data[..., ::-1]], band_axis)
+            lazy = da.from_array(bands, [2 if size == 3 else 200 for size in bands.shape])
+        found = pw.imodwt(lazy, "db3", **options)
+        assert found.numblocks[-1] == 5
+        assert_close(computed(found), pw.imodwt(bands, "db3", **options))
 
 
 def test_a_halo_that_would_not_fit_is_refused():
@@ -107,6 +125,7 @@ def test_tiles_of_images():
     found = pw.modwt(da.from_array(images, (1, 25, 20)), "db2", 1, (1, 2))
     assert found[1]["dd"].numblocks == (1, 3, 3)
     assert_close(computed(found), pw.modwt(images, "db2", 1, (1, 2)))
+    assert_close(computed(pw.imodwt(found, "db2", (1, 2))), images)
 
 
 @pytest.mark.parametrize(
@@ -116,6 +135,8 @@ def test_tiles_of_images():
         lambda x: pw.denoise(x.chunk(time=-1) if x.chunks else x, "db2"),
         lambda x: pw.shrink(x, "db2", 0.5, level=2),
         lambda x: pw.modwt(x, "db2", 2)[1],
+        lambda x: pw.imodwt(pw.modwt(x, "db2", 2), "db2"),
+        lambda x: pw.imodwt(pw.modwt(x, "db2", 2, band_axis=1), "db2", band_axis=1),
         lambda x: pw.cwt(x, [2, 3], "morl", axis="time", hop=4)[0],
     ],
 )

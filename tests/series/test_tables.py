@@ -14,6 +14,7 @@ TABLE = pd.DataFrame(VALUES, TIMES, pd.Index(["x", "y", "z"], name="sensor"))
 FILTERS = {
     "denoise": lambda data, **axes: pw.denoise(data, "db2", **axes),
     "shrink": lambda data, **axes: pw.shrink(data, "db2", 0.5, **axes),
+    "lowpass": lambda data, **axes: pw.lowpass(data, "db2", 2, **axes),
     "modwt": lambda data, **axes: pw.modwt(data, "db2", 2, **axes)[1],
 }
 every_filter = pytest.mark.parametrize("call", FILTERS.values(), ids=FILTERS)
@@ -83,6 +84,12 @@ def test_an_unknown_dimension_is_named():
         pw.denoise(VALUES, "db2", axis="time")
 
 
+def test_times_that_are_text_are_pointed_out():
+    table = TABLE.set_axis(TIMES.strftime("%d.%m.%Y %H:%M"))
+    with pytest.raises(ValueError, match=r"axes must be given .* '30.03.2024 00:00' .*to_datetime"):
+        pw.denoise(table, "db2")
+
+
 def test_times_must_be_in_order():
     with pytest.raises(ValueError, match="times along 'time' must be in order"):
         pw.denoise(TABLE.sample(frac=1, random_state=0), "db2")
@@ -113,6 +120,16 @@ def test_features_of_whole_signals(transform):
     pd.testing.assert_series_equal(found, pd.Series(wanted[2], names, name="z"))
 
 
+def test_a_column_of_unequal_series():
+    column = pd.Series({"long": VALUES[:, 0], "short": list(VALUES[:50, 1])})
+    found, wanted = pw.features(column, "db2", level=2), pw.features(TABLE.y[:50], "db2", level=2)
+    pd.testing.assert_series_equal(found.loc["short"], wanted.rename("short"))
+    found = pw.features(column, "db2", level=2, window=40).dropna()
+    assert list(found.index) == [("long", 0), ("long", 40), ("short", 0)]
+    wanted = pw.features(VALUES[40:80, 0], "db2", level=2).ravel()
+    assert_close(np.array(found.loc["long", 40]), wanted)
+
+
 def test_lengths_go_by_their_labels():
     lengths = pd.Series({"z": 96, "x": 30, "y": 51})
     found = pw.features(TABLE, "db2", lengths=lengths, transform="packet", order="freq")
@@ -139,7 +156,7 @@ def test_features_of_windows_have_their_starts():
     assert_table(down["y"], wanted[1], starts, names)
     across = pw.features(TABLE.T, "db2", axis="time", **options)
     assert across.index.names == ["sensor", "time"]
-    assert_close(across.loc["y"].to_numpy(), wanted[1])
+    assert_close(np.array(across.loc["y"]), wanted[1])
     assert list(across.loc["y"].index) == list(starts)
 
 
@@ -150,7 +167,7 @@ def test_columns_of_several_levels():
     found = pw.features(table, "db2", level=1, window=48)
     assert found.columns.names == ["site", "depth", "feature"]
     wanted = pw.features(VALUES[:, 1], "db2", level=1, window=48)[:, 1, 1]
-    assert_close(found["a", 2, "cD1_std"].to_numpy(), wanted)
+    assert_close(np.array(found["a", 2, "cD1_std"]), wanted)
 
 
 @pytest.fixture
@@ -193,6 +210,36 @@ def test_the_inverse_of_labelled_bands():
     pd.testing.assert_frame_equal(pw.imodwt(edited, "db2"), TABLE)
     causal = pw.imodwt(pw.modwt(TABLE.x, "haar", 2, causal=True), "haar", causal=True)
     pd.testing.assert_series_equal(causal, TABLE.x[:-3])
+
+
+def test_stacked_bands_of_a_series():
+    bands = pw.modwt(TABLE.x, "db2", 2, band_axis=1)
+    wanted = np.stack(pw.modwt(VALUES[:, 0], "db2", 2), 1)
+    assert_table(bands, wanted, TIMES, pd.Index(["cA2", "cD2", "cD1"], name="band"))
+    pd.testing.assert_series_equal(pw.imodwt(bands, "db2", band_axis=1), TABLE.x.rename(None))
+    with pytest.raises(ValueError, match="band_axis must be None for a DataFrame"):
+        pw.modwt(TABLE, "db2", 2, band_axis=-1)
+
+
+def test_statistics_of_levels(long):
+    levels = pd.Index([2, 1], name="level")
+    found, wanted = pw.wavelet_variance(TABLE, "db2", 2), pw.wavelet_variance(VALUES.T, "db2", 2)
+    assert_table(found.lower, wanted.lower, TABLE.columns, levels)
+    found = pw.wavelet_variance(long[1].y, "db2", 2, "time")
+    assert_close(np.array(found.values.loc["b"]), wanted.values[1])
+    wanted = pw.wavelet_correlation(VALUES.T, VALUES[:, 1], "db2", 2)
+    for pair in (TABLE, TABLE.y[::-1]), (TABLE.y, TABLE):
+        found = pw.wavelet_correlation(*pair, "db2", 2)
+        assert_table(found.upper, wanted.upper, TABLE.columns, levels)
+
+
+def test_a_dual_tree_of_a_table():
+    bands = pw.dtcwt(TABLE, 2)
+    assert_close([np.array(band) for band in bands], pw.dtcwt(VALUES, 2, 0))
+    bands[1] = bands[1][["z", "x", "y"]]
+    steps = pd.RangeIndex(96, name="time")
+    assert_table(pw.idtcwt(bands, axis="time"), VALUES, steps, TABLE.columns)
+    assert_close(pw.idtcwt(pw.dtcwt(TABLE, 1, (0, 1)), (0, 1), shape=(96, 3)), VALUES)
 
 
 def test_a_stream_of_tables():

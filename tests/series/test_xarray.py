@@ -115,6 +115,30 @@ def test_decimated_bands_lose_only_the_labels_of_time():
     xr.testing.assert_allclose(volume, DATA.drop_vars(["date", "site", "height"]))
 
 
+def test_a_dual_tree_names_its_orientations():
+    axes = "date", "site"
+    low, high = pw.dtcwt(DATA, 1, axes)
+    assert (low.dims, high.dims) == (DATA.dims, ("trial", "orientation", *axes))
+    wanted = DATA.drop_vars(["date", "site", "height"])
+    xr.testing.assert_allclose(pw.idtcwt([low, high.T], axes, shape=(64, 3)), wanted)
+    without_low = pw.idtcwt([None, high], axes)
+    assert_close(without_low.data, pw.idtcwt([None, high.data], (1, 2)))
+
+
+def test_stacked_bands_and_their_statistics():
+    bands = pw.modwt(DATA, "haar", 1, ("date", "site"), band_axis=-1)
+    assert list(bands.band) == ["aa1", "ad1", "da1", "dd1"]
+    xr.testing.assert_allclose(pw.imodwt(bands, "haar", ("date", "site"), band_axis=-1), DATA)
+    bands = pw.modwt(DATA, "haar", 2, band_axis=0)
+    xr.testing.assert_allclose(pw.imodwt(bands, "haar", band_axis=0), DATA)
+
+    found = pw.wavelet_correlation(DATA, DATA[0].T, "haar", 2).values
+    assert (found.dims, list(found.level)) == (("trial", "site", "level"), [2, 1])
+    assert_close(found.data, pw.wavelet_correlation(VALUES, VALUES[:1], "haar", 2, 1).values)
+    variance = pw.wavelet_variance(DATA.to_dataset(), "haar", 2).values.wind
+    assert_close(variance.data, pw.wavelet_variance(VALUES, "haar", 2, 1).values)
+
+
 def test_cwt_has_labels_if_its_axis_is_named():
     wanted, freqs = pw.cwt(VALUES, [2, 4], "morl", axis=1, hop=3)
     found, _ = pw.cwt(DATA, [2, 4], "morl", axis="date", hop=3)

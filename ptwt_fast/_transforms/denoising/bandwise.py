@@ -117,7 +117,10 @@ class _Bandwise(Job):
         if self.transform == "modwt":
             transform = composed.Transform(spinning.down, spinning.up)
         result = composed.shrunk(signal, transform, self.kind, thresholds_of)
-        return [result.contiguous(memory_format=result_format(signal))]
+        if self.transform == "modwt":
+            # A view of the extended result would hold on to its margins.
+            result = result.clone(memory_format=result_format(signal))
+        return [result]
 
 
 @dataclass(eq=False)

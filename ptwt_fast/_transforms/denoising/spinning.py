@@ -13,9 +13,7 @@ from ..._arguments import modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade import stationary
 from ..._cascade.cascade import Cascade
-from ..decimated.padding import pad
-
-Margins = tuple[int, int]
+from ..stationary.extension import Margins, margins_for, with_margins
 
 
 class Spinning(NamedTuple):
@@ -28,40 +26,30 @@ class Spinning(NamedTuple):
 
     def down(self, signal: Tensor) -> list[Tensor]:
         axes, levels = self.cascade.axes, self.cascade.levels
-        for axis, mode, margins in zip(axes, self.cascade.modes, self.margins(), strict=True):
-            signal = _padded(signal, axis, margins, mode)
-        return stationary.decompose(signal, self.wavelet, levels, axes, norm=self.norm)
+        return stationary.decompose(
+            with_margins(signal, self._margins()), self.wavelet, levels, axes, norm=self.norm
+        )
 
     def up(self, bands: list[Tensor]) -> Tensor:
         wide = stationary.reconstruct(bands, self.wavelet, self.cascade.axes, norm=self.norm)
-        return self.inside(wide).contiguous()
+        return self.inside(wide)
 
     def inside(self, band: Tensor) -> Tensor:
         """The part of a wide band that belongs to the signal's own positions."""
-        for axis, (before, _) in zip(self.cascade.axes, self.margins(), strict=True):
+        for axis, _, before, _ in self._margins():
             band = band.narrow(axis, before, self.shape[axis])
         return band
 
     def widened(self, thresholds: Tensor) -> Tensor:
         """Thresholds for the signal's own positions, mirrored into the margins."""
-        for axis, margins in zip(self.cascade.axes, self.margins(), strict=True):
-            if thresholds.shape[axis] != 1:
-                thresholds = _padded(thresholds, axis, margins, modes.SYMMETRIC)
-        return thresholds
+        varying = [each for each in self._margins() if thresholds.shape[each.axis] != 1]
+        wide: Tensor = with_margins(thresholds, [m._replace(mode=modes.SYMMETRIC) for m in varying])
+        return wide
 
-    def margins(self) -> list[Margins]:
-        found = []
-        for mode, taps in zip(self.cascade.modes, self.cascade.filter_lengths, strict=True):
-            reach = ((1 << self.cascade.levels) - 1) * (taps - 1)
-            found.append(
-                (0, 0) if mode in (modes.PERIODIC, modes.PERIODIZATION) else (reach, reach)
-            )
-        return found
-
-
-def _padded(values: Tensor, axis: int, margins: Margins, mode: int) -> Tensor:
-    if margins == (0, 0):
-        return values
-    widths = [margins if each == axis else (0, 0) for each in range(values.ndim)]
-    padded: Tensor = pad(values, widths, mode)
-    return padded
+    def _margins(self) -> list[Margins]:
+        cascade = self.cascade
+        reaches = [stationary.reach(taps, cascade.levels) for taps in cascade.filter_lengths]
+        return [
+            margins_for(axis, mode, self.shape[axis], reach, reach)
+            for axis, mode, reach in zip(cascade.axes, cascade.modes, reaches, strict=True)
+        ]

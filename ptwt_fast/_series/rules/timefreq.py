@@ -6,30 +6,28 @@ edited.
 """
 
 import dataclasses
-import sys
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
-from .._arguments.arrays import Array
-from .._arguments.labels import (
+from ..._arguments.arrays import Array
+from ..._arguments.labels import (
     Along,
     ArrayLabels,
     Labels,
     New,
     Place,
     TableLabels,
-    is_instance,
     is_labelled,
     is_table,
-    labels_of,
     new_dimension,
 )
-from .._transforms.timefreq.red_noise import Significance
-from .._transforms.timefreq.result import Coherence, Result
-from .._transforms.timefreq.ridges import Ridges
-from .call import Call, Rule, batch_places
-from .trees import mapped
+from ..._transforms.timefreq.red_noise import Significance
+from ..._transforms.timefreq.result import Coherence, Result
+from ..._transforms.timefreq.ridges import Ridges
+from ..call import Call, Rule, batch_places
+from ..trees import mapped
+from .kinds import Pair
 
 
 class Transform(Rule):
@@ -54,31 +52,6 @@ class Transform(Rule):
             return found.assign_coords(coi=(labels.dims[axis], result.coi))
 
         return dataclasses.replace(result, **{k: labelled(v) for k, v in _maps(result).items()})
-
-
-class Pair(Rule):
-    """A function of two signals, whose other axes broadcast. Labels pair them, not positions."""
-
-    other_signals = ("y",)
-    keeps_unit = False
-
-    def opened(self, call: Call, data: Any) -> Labels:
-        y = call.arguments["y"]
-        if is_table(data):
-            return labels_of(y if is_table(y) and y.ndim > data.ndim else data)
-        if not is_instance(y, "xarray", "DataArray"):
-            return labels_of(data)
-        own = y.isel({dim: 0 for dim in y.dims if dim in data.dims}, drop=True)
-        return labels_of(sys.modules["xarray"].broadcast(data, own)[0])
-
-    def bare(self, call: Call, labels: Labels) -> Call:
-        axis = call.arguments["axis"]
-        if isinstance(labels, ArrayLabels) and not isinstance(axis, str):
-            # A number counts the axes of x, behind which those that only y has were added.
-            own = call.changed({"axis": labels_of(call.data).axes("axis", axis)})
-            if call.data.ndim < len(labels.dims):
-                call = call.changed({"axis": own.axes(call.data.shape)[0]})
-        return super().bare(call, labels)
 
 
 class TransformOfPair(Pair, Transform):
@@ -184,13 +157,3 @@ def _maps(result: Result) -> dict[str, Array]:
 def _spread(values: Array, shape: tuple[int, ...]) -> Array:
     """A level gets the shape of what it is compared with, since labels do not broadcast."""
     return values if values.shape == shape else np.broadcast_to(values, shape)
-
-
-RULES: Final[dict[str, Rule]] = {
-    "coherence": TransformOfPair(),
-    "inverse": Inverse(),
-    "red_noise_level": RedNoiseLevel(),
-    "ridges": OfRidges(),
-    "synchrosqueeze": Transform(),
-    "transform": Transform(),
-}
