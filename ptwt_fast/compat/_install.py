@@ -21,8 +21,10 @@ _REPLACEMENTS: Final = {
     "ptwt": "ptwt_fast.compat.ptwt",
     "pytorch_wavelets": "ptwt_fast.compat.pytorch_wavelets",
 }
-# What this module defines only says that there is no dual-tree transform. The original's is better.
-_PLACEHOLDERS: Final = "ptwt_fast.compat.pytorch_wavelets._dual_tree"
+# An original's dual tree stays, since ours lacks its tables and so would change a program's values.
+_DUAL_TREE: Final = tuple(
+    f"ptwt_fast.compat.pytorch_wavelets.{name}." for name in ("dtcwt", "scatternet")
+)
 _MOST_NAMES_IN_WARNING: Final = 8
 
 # A function or class, and the one that takes its place.
@@ -39,7 +41,7 @@ def install(*libraries: str) -> list[str]:
 
     ``libraries`` names some of the three, and defaults to all. They may have been imported already,
     and the last two need not be installed. What has no counterpart here stays as it is, such as
-    versions, private helpers and the dual-tree transform.
+    versions and private helpers. So does an installed dual-tree transform, whose filters we lack.
 
     A name that was bound earlier, as by ``from pywt import wavedec``, keeps the original. Those
     that are globals of a module are returned, as ``"module.name"``, and named in a warning.
@@ -112,7 +114,8 @@ def _imported(name: str) -> ModuleType | None:
 def _is_replacement(value: Any) -> bool:
     if not (inspect.isfunction(value) or inspect.isclass(value)):
         return False
-    return value.__module__.partition(".")[0] == "ptwt_fast" and value.__module__ != _PLACEHOLDERS
+    module = value.__module__
+    return module.partition(".")[0] == "ptwt_fast" and not module.startswith(_DUAL_TREE)
 
 
 def _rebind(swaps: Sequence[Swap]) -> list[str]:

@@ -11,5 +11,6 @@ except ImportError as error:
 
 from ._continuous import scalogram, time_frequency
 from ._discrete import bands, mosaic, packets
+from ._dual_tree import orientations
 
-__all__ = ["bands", "mosaic", "packets", "scalogram", "time_frequency"]
+__all__ = ["bands", "mosaic", "orientations", "packets", "scalogram", "time_frequency"]

@@ -1,7 +1,6 @@
 """The modules of pytorch_wavelets."""
 
 import copy
-import importlib
 import pickle
 
 import numpy as np
@@ -252,17 +251,3 @@ def test_compile_and_export():
 def test_bad_input(error, message, call):
     with pytest.raises(error, match=message):
         call(torch.zeros(1, 2, 8, 8))
-
-
-@pytest.mark.parametrize(
-    ("path", "name"),
-    [
-        ("dtcwt.transform2d", "DTCWTInverse"),
-        ("scatternet", "ScatLayer"),
-        ("scatternet.layers", "ScatLayerj2"),
-    ],
-)
-def test_the_paths_of_the_dual_tree_say_that_there_is_none(path, name):
-    module = importlib.import_module(f"{ours.__name__}.{path}")
-    with pytest.raises(NotImplementedError, match="no dual-tree"):
-        getattr(module, name)()

@@ -1,4 +1,4 @@
-"""The DWT modules of pytorch_wavelets 1.3: ``from ptwt_fast.compat import pytorch_wavelets``."""
+"""The modules of pytorch_wavelets 1.3: ``from ptwt_fast.compat import pytorch_wavelets``."""
 
 from typing import Final
 

@@ -107,7 +107,7 @@ class Filters:
                 f"{self.name} must be on the data's device, {data.device}, got {taps.device}"
             )
         if self.exact_taps:
-            taps = _unrounded(taps, self.exact_taps)
+            taps = unrounded(taps, self.exact_taps)
 
         batch = [1] * (data.ndim - len(filters) // 2)
         at_end = self.is_analysis and self.mode == "periodization"
@@ -140,7 +140,7 @@ def check_lengths(name: str, lengths: list[int]) -> None:
         )
 
 
-def _unrounded(taps: Tensor, exact_taps: str) -> Tensor:
+def unrounded(taps: Tensor, exact_taps: str) -> Tensor:
     """Gives their digits back to taps that a cast or a checkpoint has only rounded.
 
     The device decides whether they are such taps, so that the host need not wait for it.

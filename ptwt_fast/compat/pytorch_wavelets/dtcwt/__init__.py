@@ -1,1 +1,1 @@
-"""The path of the dual-tree transform in pytorch_wavelets."""
+"""The dual-tree complex wavelet transform."""

@@ -1,4 +1,4 @@
-"""The path of the scattering layers in pytorch_wavelets."""
+"""The scattering layers."""
 
 from .layers import ScatLayer, ScatLayerj2
 

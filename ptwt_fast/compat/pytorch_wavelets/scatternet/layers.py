@@ -1,7 +1,120 @@
-"""Names that say, when constructed, that there are no scattering layers."""
+"""The scattering layers of (N, C, H, W) images."""
 
-from .._dual_tree import DualTree
+import math
+from collections.abc import Sequence
+from typing import Any, Final
+
+import torch
+from torch import Tensor
+
+from ...._transforms.dualtree import levels, scattering
+from .. import _dual_tree as tree
+from ..dwt.lowlevel import int_to_mode, mode_to_int
 
 __all__ = ["ScatLayer", "ScatLayerj2"]
 
-ScatLayer = ScatLayerj2 = DualTree
+_DIAGONALS: Final = 1, 4
+
+
+class _Scattering(tree.TreeModule):
+    def __init__(
+        self, biort: Any, qshift: Any, mode: str, magbias: float, combine_colour: bool
+    ) -> None:
+        """``qshift`` is None for the first order."""
+        super().__init__()
+        self.biort, self.mode_str = biort, tree.check_mode(mode, 1 if qshift is None else 2)
+        self.mode = mode_to_int(mode)
+        if not math.isfinite(magbias):
+            raise ValueError(f"magbias must be finite, got {magbias}")
+        self.magbias, self.combine_colour = magbias, combine_colour
+        self.bandpass_diag = isinstance(biort, str) and biort == tree.BAND_PASS[0]
+        if self.bandpass_diag:
+            if qshift is not None and not (isinstance(qshift, str) and qshift == tree.BAND_PASS[1]):
+                raise ValueError(f"biort={biort!r} needs qshift={tree.BAND_PASS[1]!r}")
+            biort, qshift = "near_sym_b", qshift and "qshift_b"
+
+        taps: tree.Taps = {}
+        for level in tree.first_taps(biort), {} if qshift is None else tree.qshift_taps(qshift):
+            taps |= level
+            # We have no band-pass filters, so the high-pass ones stand in until some are loaded.
+            if self.bandpass_diag:
+                taps |= {f"h2{name[2]}": level[name] for name in level if name[1] == "1"}
+        self._hold(taps, as_parameters=True)
+
+    def _scatter(self, images: Tensor, order: int) -> Tensor:
+        if self.combine_colour and images.shape[1] != 3:
+            raise ValueError(f"combine_colour needs 3 channels, got x of {tuple(images.shape)}")
+        filters, bias = self._filters(images), float(self.magbias)
+        margin = tree.zero_margin(int_to_mode(self.mode), order, filters)
+        images = tree.with_zeros(images, margin)
+        if not (self.combine_colour or self.bandpass_diag):
+            return tree.cropped(scattering.scatter(images, order, filters, bias), margin)
+        band_pass = self._filters(images, 2) if self.bandpass_diag else None
+
+        def split(images: Tensor, is_first: bool) -> Sequence[Tensor]:
+            low, high = levels.decompose(images, 2, [True], filters, is_first)
+            if band_pass is None:
+                return low, high
+            _, diagonal = levels.decompose(images, 2, [True], band_pass, is_first)
+            oriented = [(diagonal if i in _DIAGONALS else high)[:, :, i] for i in range(6)]
+            return low, torch.stack(oriented, 2)
+
+        result = scattering.composed(images, order, split, bias, self.combine_colour)
+        return tree.cropped(result, margin)
+
+    def extra_repr(self) -> str:
+        return f"biort={self.biort!r}, mode={self.mode_str!r}, magbias={self.magbias}"
+
+
+class ScatLayer(_Scattering):
+    """First-order scattering: (N, C, H, W) becomes (N, 7C, H / 2, W / 2), rounded up.
+
+    The channels are the 2 x 2 means of the first level's low band, and then for each orientation
+    sqrt(|z|^2 + magbias^2) - magbias of its high band. With ``combine_colour``, |z|^2 is summed
+    over three channels, which gives 9. ``mode`` is ``"symmetric"`` or ``"zero"``.
+    """
+
+    def __init__(
+        self,
+        biort: Any = "near_sym_a",
+        mode: str = "symmetric",
+        magbias: float = 1e-2,
+        combine_colour: bool = False,
+    ) -> None:
+        super().__init__(biort, None, mode, magbias, combine_colour)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return tree.as_given(self._scatter(tree.images_of(x), 1), x)
+
+
+class ScatLayerj2(_Scattering):
+    """Second-order scattering over two levels: (N, C, H, W) becomes (N, 49C, H / 4, W / 4).
+
+    The image first grows to multiples of 8, by copies of its outermost rows and columns.
+    ``combine_colour`` gives 51 channels.
+    """
+
+    def __init__(
+        self,
+        biort: Any = "near_sym_a",
+        qshift: Any = "qshift_a",
+        mode: str = "symmetric",
+        magbias: float = 1e-2,
+        combine_colour: bool = False,
+    ) -> None:
+        if qshift is None:
+            raise ValueError("qshift must be a name or the filters h0a, h0b, h1a, h1b, got None")
+        super().__init__(biort, qshift, mode, magbias, combine_colour)
+        self.qshift = qshift
+
+    def forward(self, x: Tensor) -> Tensor:
+        images = tree.images_of(x)
+        for axis in 2, 3:
+            size, missing = images.shape[axis], -images.shape[axis] % 8
+            if size < 3:
+                raise ValueError(f"x must have at least 3 x 3 pixels, got shape {tuple(x.shape)}")
+            if missing:
+                before, after = missing // 2, (missing + 1) // 2
+                ends = images.narrow(axis, 0, before), images.narrow(axis, size - after, after)
+                images = torch.cat([ends[0], images, ends[1]], axis)
+        return tree.as_given(self._scatter(images, 2), x)
