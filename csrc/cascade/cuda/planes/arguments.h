@@ -2,7 +2,7 @@
 // parameters. common/boundary.h explains pairs, margins and folds; F is the length of a filter.
 //
 // WHICH PROBLEMS. Planes take two levels of images that have no lanes and are not float64.
-// - 32-bit offsets reach through one image. Going down, the bands of a level have equal strides.
+// - 32-bit offsets reach through one image. Going down, the bands lie alike (see Step).
 // - Filters have up to 10 taps going down and 16 going up, or 12 if a margin folds. In the mode
 //   periodic, the filter along y of a step that folds has up to 10.
 // - The bands of level 1 are at least 2F long. Periodization needs lengths that are multiples of 4,

@@ -114,18 +114,14 @@ int longest_filter(const Step& step) {
 }
 
 // Longer filters than these take too many registers. Going down, the kernel finds all bands of a
-// level with one offset, so their strides have to agree.
+// level with one offset, so they have to lie alike.
 bool suits_planes(const Step& step, const Part& part) {
   if (step.axes.size() != 2 || step.levels != 2 ||
       longest_filter(step) > (step.is_down() ? 10 : 16) || part.lanes.size > 1 ||
       real_bytes(step.scalar) != 4 || !step.fits_32_bit_offsets()) {
     return false;
   }
-  const auto agrees = [&](int band, int other) {
-    return step.bands[band].strides == step.bands[other].strides;
-  };
-  return !step.is_down() ||
-         (agrees(0, 1) && agrees(0, 2) && agrees(0, 3) && agrees(4, 5) && agrees(4, 6));
+  return !step.is_down() || step.bands_lie_alike();
 }
 
 // Going up, a thread stores a pair at once if all pairs are whole and aligned.

@@ -155,7 +155,7 @@ class PlaneDown {
     const int halo = kLevel == 0 ? -x.axis.shift : 0;
 
     // Find the thread's columns. It begins `lead` columns before the tile, and so reaches those
-    // that share a sector with the tile's first. The bands of a level have the same strides.
+    // that share a sector with the tile's first. The bands of a level lie alike.
     const PlaneTensor* tensors = tile_.arguments.band[kLevel];
     const View<int, 2>& view = tensors[1].view;
     const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
@@ -168,7 +168,8 @@ class PlaneDown {
     Scalar* bands[4];
 #pragma unroll
     for (int i = kFirstBand; i < 4; ++i) {
-      bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + offset);
+      const int64 own = i == 0 ? tile_.share.offset(tensors[0].view, seat.item, 0, 0) : offset;
+      bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + own);
     }
     const Real* lines = (kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
                         seat.item * width(kLevel) + 2 * (halo - first_column);

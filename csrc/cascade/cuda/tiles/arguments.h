@@ -2,7 +2,7 @@
 // parameters. common/boundary.h explains pairs, margins and folds; F is the length of a filter.
 //
 // WHICH PROBLEMS. Tiles take any mode and dtype, with or without lanes, if 32-bit offsets reach
-// through one item. The longest filters are:
+// through one item. Going down, the bands have to lie alike (see Step). The longest filters are:
 //
 //                               two axes   three axes
 //   down                           32          16

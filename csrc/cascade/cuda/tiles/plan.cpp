@@ -315,6 +315,7 @@ int longest_filter(const Step& step) {
 }
 
 bool suits_tiles(const Step& step) {
+  if (step.is_down() && !step.bands_lie_alike()) return false;
   return step.fits_32_bit_offsets() && all_of(step.axes, [&](const FilteredAxis& axis) {
            return axis.filter->filter_length <= longest_filter(step);
          });

@@ -231,12 +231,17 @@ class LinesDown {
     place_ = seat.half * kHeight * Shape::kColumns + (column + 2 * seat.index) * Shape::kLanes +
              seat.lane;
 
-    // Find the coefficient in the thread's bands. All bands have the same strides.
-    const int64 offset = tile.share.offset(arguments.band[0], seat.item, seat.lane,
-                                           tile.pairs[kX].first + seat.index);
+    // Find the coefficient in the thread's bands. They lie alike, so only the first, which may be
+    // the approximation, needs an offset of its own.
+    const auto offset_in = [&](int band) {
+      return tile.share.offset(arguments.band[band], seat.item, seat.lane,
+                               tile.pairs[kX].first + seat.index);
+    };
+    const int64 offsets[] = {offset_in(seat.half), offset_in(1)};
 #pragma unroll
     for (int i = 0; i < kBands; ++i) {
-      bands_[i] = opaque(static_cast<Scalar*>(arguments.band[band_of(seat.half, i)].data) + offset);
+      bands_[i] =
+          opaque(static_cast<Scalar*>(arguments.band[band_of(seat.half, i)].data) + offsets[i > 0]);
       if (is_active_) actor_.cast(i, band_of(seat.half, i), sample_of(seat.item, seat.lane));
     }
     acts_on_first_ = seat.half == 1 || actor_.takes_approximation();
