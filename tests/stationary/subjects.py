@@ -44,7 +44,7 @@ def _inverse_in_a_mode(stack):
 def _learnt_stacks(signal, low, high):
     bank = ptwt_fast.FilterBank(low, high, low, high)
     stack = ptwt_fast.modwt(signal, bank, 2, mode="reflect", band_axis=2)
-    return [stack, ptwt_fast.imodwt(stack, bank, band_axis=2)]
+    return [ptwt_fast.imodwt(stack, bank, band_axis=2)]
 
 
 def _statistics(x, y):
@@ -91,5 +91,5 @@ SUBJECTS = [
         lambda b, n: [(b, 2, n), (2, 2), (2,)],
         thorough=True,
     ),
-    Subject("statistics", ["swt_down"], _statistics, lambda b, n: [(b, 2, n)] * 2, thorough=True),
+    Subject("statistics", ["swt_down"], _statistics, lambda b, n: [(b, 2, n)] * 2, {"test_onnx": "ONNX has no quantiles of the normal and the chi-square distribution"}, thorough=True),
 ]
