@@ -114,15 +114,22 @@ class Piece:
 def pieces_plan(
     pieces: Sequence[Piece], element_bytes: int, aligned: bool, limits: DeviceLimits
 ) -> Plan: ...
+def plan_buffers(
+    buffer_type: ScalarType,
+    tap_type: ScalarType,
+    lengths: Sequence[int],
+    known_rows: int,
+    limits: DeviceLimits,
+) -> Plan: ...
 
 class BandOrder:
     def __init__(
-        self, places: Sequence[int], negated: Sequence[bool], last_level_first: bool
+        self, digits: Sequence[int], negated: Sequence[bool], last_level_first: bool
     ) -> None: ...
 
 class PacketProblem:
     def __init__(
-        self, cascade: Problem, band_stride: int, by_frequency: bool, order: BandOrder = ...
+        self, cascade: Problem, band_stride: int, by_frequency: bool, order: BandOrder
     ) -> None: ...
 
 def cpu_packet_plan(problem: PacketProblem, instruction_set: str) -> CpuPlan | None: ...

@@ -4,6 +4,7 @@ from ._dual_tree import DTCWT, IDTCWT
 from ._layers import DWT, IDWT, ISWT, IWPT, SWT, WPT
 from ._learnable import LearnableWavelet
 from ._loss import WaveletLoss
+from ._resampling import WaveletDown, WaveletUp
 
 __all__ = [
     "DTCWT",
@@ -15,5 +16,7 @@ __all__ = [
     "SWT",
     "WPT",
     "LearnableWavelet",
+    "WaveletDown",
     "WaveletLoss",
+    "WaveletUp",
 ]

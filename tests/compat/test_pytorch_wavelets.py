@@ -10,10 +10,13 @@ import torch
 from torch import nn
 from torch.utils._pytree import tree_leaves, tree_map
 
+from ptwt_fast._ops.dispatch import run
 from ptwt_fast.compat import pytorch_wavelets as ours
+from ptwt_fast.compat.pytorch_wavelets._buffers import TapTensors
 from ptwt_fast.compat.pytorch_wavelets.dwt.transform1d import DWT1DForward
 from ptwt_fast.compat.pytorch_wavelets.dwt.transform2d import DWTForward, DWTInverse
 
+from ..support.marks import more_variants
 from ..support.oracle import assert_close, pywavelets
 from .originals import assert_same, randn
 from .originals import pytorch_wavelets as theirs
@@ -196,6 +199,20 @@ def test_the_kernels_read_the_buffers(device):
     analysis.h0_row.neg_()
     analysis.h1_row.neg_()
     assert_close(analysis(data), like_pywavelets(-data, wavelets[::-1], "zero", 1))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, more_variants(torch.float64)], ids=str)
+def test_the_kernel_gives_rounded_taps_their_digits_back_and_no_others(device, dtype):
+    filters = [taps for name in ("db2", "coif17") for taps in pywt.Wavelet(name).filter_bank[2:]]
+    module = DWTInverse(filters).to(device, dtype)
+    buffers = list(module.buffers())
+    read = TapTensors("the buffers", module._exact_taps, torch.float32, 0, False, "auto")
+    found = run(read, buffers)
+    assert torch.equal(torch.cat(found, 1)[0].cpu(), torch.tensor(filters[0] + filters[2]))
+    assert torch.equal(torch.cat(found, 1)[1].cpu(), torch.tensor(filters[1] + filters[3]))
+    buffers[3].view(-1)[-1] = 1
+    edited = torch.cat([each.flatten() for each in run(read, buffers)])
+    assert torch.equal(edited, torch.cat([each.flatten() for each in buffers]).float())
 
 
 def test_a_filter_longer_than_the_image_where_the_original_is_wrong():

@@ -39,6 +39,10 @@ def examples():
         "stationary": torch.nn.Sequential(
             nn.SWT("db2", 2, 1, trim_approx=True, norm=True), nn.ISWT("haar", 1, norm=True)
         ),
+        "resampling": torch.nn.Sequential(
+            nn.WaveletDown(custom, 1, 2, "zero", bands=("d", "-a"), layout="band", gain=0.5),
+            nn.WaveletUp("haar", 1, 1, "zero", bands=("-d", "a"), layout="band", gain=3, shape=9),
+        ),
         "loss": nn.WaveletLoss(nn.LearnableWavelet("db2"), weights=[1, 2], p=2, reduction="none"),
     }
 
@@ -63,9 +67,9 @@ def snapshot():
 def test_pickles_and_state_dicts_of(version):
     stored = torch.load(STORED / f"{version}.pt", weights_only=False)
     assert_close(results_of(stored["objects"]), stored["results"])
-    assert tree_map(repr, stored["objects"]) == tree_map(repr, examples())
+    objects = {name: each for name, each in examples().items() if name in stored["objects"]}
+    assert tree_map(repr, stored["objects"]) == tree_map(repr, objects)
 
-    objects = examples()
     modules = torch.nn.ModuleDict({name: objects[name] for name in objects if name != "operator"})
     modules.load_state_dict(stored["state"], strict=True)
     assert_close(results_of(objects), stored["results"])

@@ -24,6 +24,7 @@ from ptwt_fast._cascade.placement import (
 )
 from ptwt_fast._runtime import NATIVE
 from ptwt_fast._transforms.decimated.joining import JoinPieces
+from ptwt_fast.compat.pytorch_wavelets import DWTForward, DWTInverse
 
 from .. import emulation
 from ..support.kernel_checks import (
@@ -75,8 +76,8 @@ def check(backends, device, rng, shape, cascade, placements, dtype=torch.float32
 @pytest.mark.parametrize(
     ("count", "length", "dtype"),
     [
-        (1, 8, torch.float32),
-        more_variants(2, 8, torch.float32),
+        more_variants(1, 8, torch.float32),
+        (2, 8, torch.float32),
         more_variants(2, 2, torch.bfloat16),
         more_variants(1, 4, torch.complex64),
         more_variants(3, 4, torch.float64),
@@ -96,6 +97,16 @@ def test_generated_placements(backends_for, device, count, length, dtype):
                 rng.choice([dense, offset, strided]),
             )
             check(backends, device, rng, shape, cascade, placements, dtype, make)
+
+
+@pytest.mark.parametrize("length", [2, 8])
+def test_an_approximation_with_other_strides_than_its_details(backends_for, device, length):
+    """The first two levels take one launch of eight taps, and leave their approximation in scratch."""
+    rng = random.Random(length)
+    cascade = random_cascade(rng, [2, 3], [SYMMETRIC] * 2, [length] * 2, 3)
+    stacks = [Join(STACK, 2, (start, start + 1, start + 2)) for start in (1, 4, 7)]
+    for placements in (0, *stacks), (Join(RAVEL, 1, tuple(range(10))),):
+        check(backends_for()[:1], device, rng, (2, 2, 272, 72), cascade, placements)
 
 
 def test_a_band_that_begins_within_a_vector(backends_for, device):
@@ -146,8 +157,9 @@ def _wavedec2(images):
         (lambda x: ptwt_fast.fswavedecn(x, "db4", levels=3, axes=(2, 3)), 2),
         (lambda x: ptwt_fast.coeffs_to_array(_wavedec2(x), axes=(2, 3)), 2),
         (lambda x: ptwt_fast.ravel_coeffs(_wavedec2(x), axes=(2, 3)), 2),
+        (lambda x: DWTInverse("db4")(DWTForward(2, "db4")(x)), 4),
     ],
-    ids=["operator", "fswavedecn", "coeffs_to_array", "ravel_coeffs"],
+    ids=["operator", "fswavedecn", "coeffs_to_array", "ravel_coeffs", "pytorch_wavelets"],
 )
 def test_nothing_is_copied_after_the_kernels(caplog, monkeypatch, function, launches):
     monkeypatch.setitem(NATIVE, "cpu", idle_backend()[0])

@@ -43,11 +43,7 @@ class TapTensors(Operation):
     def reference(self, filters: Tensors, _: Tensors, /) -> list[Tensor]:
         lengths = self._lengths(filters)
         taps = torch.cat([each.flatten() for each in filters]).to(self.dtype)
-        known = table(_roundings, (self.exact_taps,), taps) if self.exact_taps else None
-        if known is not None and known.shape[1] == taps.shape[0]:
-            restored = torch.where((known == taps).all(1).any(), known[0], taps)
-            # Derivatives by the buffers must not end here.
-            taps = restored if is_plain(taps) else taps + (restored - taps).detach()
+        taps = unrounded(taps, self.exact_taps) if self.exact_taps else taps
         batch = [1] * self.batch_rank
         return [
             _odd_taps.completed(pair.view(*batch, 2, -1), at_end=self.completes_at_end)
@@ -68,6 +64,16 @@ class TapTensors(Operation):
         lengths = [each.numel() for each in filters]
         check_lengths(self.name, lengths)
         return tuple(lengths[::2])
+
+
+def unrounded(taps: Tensor, exact_taps: str) -> Tensor:
+    """Gives their digits back to taps that are ``exact_taps`` but for rounding."""
+    known = table(_roundings, (exact_taps,), taps)
+    if known.shape[1] != taps.shape[0]:
+        return taps
+    restored = torch.where((known == taps).all(1).any(), known[0], taps)
+    # Derivatives by the buffers must not end here.
+    return restored if is_plain(taps) else taps + (restored - taps).detach()
 
 
 def check_lengths(name: str, lengths: list[int]) -> None:

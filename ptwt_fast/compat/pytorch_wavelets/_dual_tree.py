@@ -13,7 +13,8 @@ from ..._runtime.dtypes import widened
 from ..._transforms.dualtree import filters as known
 from ..._transforms.dualtree.filters import Filters
 from .._tables import to_text
-from ._filters import as_numbers, checked_tensor, unrounded
+from ._buffers import unrounded
+from ._filters import as_numbers, checked_tensor
 
 MODES: Final = ("symmetric", "zero")
 # These sets have a third filter, for the diagonal orientations.

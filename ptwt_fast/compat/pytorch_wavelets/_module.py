@@ -1,6 +1,5 @@
 """What the four modules share: filters in buffers, and the containers of their bands."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from ..._arguments.wavelets import taps_of
-from ..._cascade.containers import from_triple, spell
+from ..._cascade.containers import spell
 from .._tables import to_text
-from ._filters import Filters, as_numbers, check_lengths
+from ._buffers import check_lengths
+from ._filters import Filters, as_numbers
 
 
 class FilterModule(nn.Module):
@@ -58,16 +58,6 @@ def split_coeffs(coeffs: Any) -> tuple[Any, list[Any]]:
             f"coeffs must be a pair of the approximation and a list of details, got {spell(coeffs)}"
         )
     return coeffs[0], list(coeffs[1])[::-1]
-
-
-def unstacked(level: Any) -> Sequence[Tensor | None]:
-    """A level's stack of cH, cV and cD, or None, as its three bands of the flat list."""
-    if level is None:
-        return None, None, None
-    if not isinstance(level, Tensor) or level.ndim < 3 or level.shape[-3] != 3:
-        found = f"shape {tuple(level.shape)}" if isinstance(level, Tensor) else spell(level)
-        raise ValueError(f"the details in coeffs must be None or (..., 3, H, W), got {found}")
-    return from_triple(level.unbind(-3))
 
 
 def _taps_of_wave(wave: Any, count: int, analysis: bool) -> list[list[float]]:

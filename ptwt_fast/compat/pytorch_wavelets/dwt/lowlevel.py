@@ -16,11 +16,11 @@ from torch import Tensor
 from torch.autograd import Function
 
 from ...._arguments import arrays
-from ...._cascade.containers import from_triple, to_triple
+from ...._cascade.containers import from_triple
 from ...._runtime.dtypes import accumulation_dtype
 from ...._runtime.transfer import to_device
 from .._filters import Filters, as_numbers, checked_tensor
-from .._module import unstacked
+from .._layouts import four_channels, stacked_levels, two_channels
 
 # The original has no such list, so a star import of it also brings F, Function, np, pywt and torch.
 # Published models rely on that.
@@ -100,7 +100,7 @@ def prep_filt_sfb2d(
 def afb1d(x: Tensor, h0: Any, h1: Any, mode: str = "zero", dim: int = -1) -> Tensor:
     """Splits (N, C, H, W) along ``dim``. Of the 2 C channels, each cA is followed by its cD."""
     filters = _filters((h0, h1), _checked_images("x", x), (_axis(dim),), mode, is_analysis=True)
-    return _as_channels(filters.decompose(x, 1))
+    return filters.decompose(x, 1, two_channels)[0].flatten(1, 2)
 
 
 def sfb1d(lo: Tensor, hi: Tensor, g0: Any, g1: Any, mode: str = "zero", dim: int = -1) -> Tensor:
@@ -117,8 +117,7 @@ def afb2d(x: Tensor, filts: Sequence[Any], mode: str = "zero") -> Tensor:
     filters = _filters(
         _rows_first(filts), _checked_images("x", x), (-2, -1), mode, is_analysis=True
     )
-    low, *details = filters.decompose(x, 1)
-    return _as_channels([low, *to_triple(details)])
+    return filters.decompose(x, 1, four_channels)[0].flatten(1, 2)
 
 
 def sfb2d(
@@ -156,8 +155,8 @@ class AFB2D:
         """cA of (N, C, H, W) images, and their cH, cV and cD as (N, C, 3, H', W')."""
         given = h0_row, h1_row, h0_col, h1_col
         filters = _filters(given, x, (-2, -1), int_to_mode(mode), is_analysis=True)
-        low, *details = filters.decompose(x, 1)
-        return low, arrays.stack(to_triple(details), -3)
+        low, highs = filters.decompose(x, 1, stacked_levels)
+        return low, highs
 
 
 class SFB2D:
@@ -174,7 +173,7 @@ class SFB2D:
         """The inverse of ``AFB2D``."""
         given = g0_row, g1_row, g0_col, g1_col
         filters = _filters(given, low, (-2, -1), int_to_mode(mode), is_analysis=False)
-        return filters.reconstruct([low, *unstacked(highs)])
+        return filters.reconstruct_stacked(low, [highs])
 
 
 def _prepared(
@@ -206,11 +205,6 @@ def _filters(
                 torch.tensor(numbers, dtype=dtype, device="cpu"), data.device
             )
     return Filters("the filters", filters, axes, mode, is_analysis=is_analysis)
-
-
-def _as_channels(bands: Sequence[Tensor]) -> Tensor:
-    stacked: Tensor = arrays.stack(bands, 2)
-    return stacked.flatten(1, 2)
 
 
 def _rows_first(filts: Sequence[Any]) -> list[Any]:

@@ -5,9 +5,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ...._arguments import arrays
-from ...._cascade.containers import to_triple
-from .._module import FilterModule, split_coeffs, unstacked
+from .._layouts import stacked_levels
+from .._module import FilterModule, split_coeffs
 
 __all__ = ["DWTForward", "DWTInverse"]
 
@@ -28,9 +27,8 @@ class DWTForward(FilterModule):
 
     def forward(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
         """cA and a list, finest first, of each level's cH, cV and cD as (N, C, 3, H', W')."""
-        bands = self._filters().decompose(x, self.J)
-        starts = reversed(range(1, len(bands), 3))
-        return bands[0], [arrays.stack(to_triple(bands[i : i + 3]), -3) for i in starts]
+        approximation, *levels = self._filters().decompose(x, self.J, stacked_levels)
+        return approximation, levels[::-1]
 
 
 class DWTInverse(FilterModule):
@@ -44,6 +42,4 @@ class DWTInverse(FilterModule):
 
     def forward(self, coeffs: tuple[Tensor, Sequence[Tensor | None]]) -> Tensor:
         """Details that are None stand for zeros. Odd sizes come back one longer."""
-        approximation, levels = split_coeffs(coeffs)
-        details = [band for level in levels for band in unstacked(level)]
-        return self._filters().reconstruct([approximation, *details])
+        return self._filters().reconstruct_stacked(*split_coeffs(coeffs))
