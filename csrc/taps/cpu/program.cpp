@@ -5,9 +5,9 @@
 #include <memory>
 #include <utility>
 
-#include "cpu/half.hpp"
 #include "cpu/threads.hpp"
 #include "taps/cpu/passes.hpp"
+#include "taps/cpu/runs.hpp"
 #include "taps/plan.hpp"
 
 namespace ptwt::taps {
@@ -38,17 +38,6 @@ const LoopsOfSet& loops_for([[maybe_unused]] const cpu::InstructionSet* set) {
   if (set == &cpu::kAvx2) return kAvx2;
 #endif
   return kBaseline;
-}
-
-// Sets to[i * to_stride] to convert(from[i * from_stride]).
-template <class To, class From, class Convert>
-void copy_run(To* __restrict to, int64 to_stride, const From* __restrict from, int64 from_stride,
-              int64 size, Convert convert) {
-  if (to_stride == 1 && from_stride == 1) {
-    for (int64 i = 0; i < size; ++i) to[i] = convert(from[i]);
-  } else {
-    for (int64 i = 0; i < size; ++i) to[i * to_stride] = convert(from[i * from_stride]);
-  }
 }
 
 // Works on the tasks of one sweep, one after the other.
@@ -126,59 +115,61 @@ class Worker {
   // Loads the tile of one band of a level, or stores its share. Level 0 is the signal.
   template <bool kIsLoad>
   void copy(const Operand& operand, int level, int band) {
-    const ScalarType type = work_.problem.scalar;
-    if constexpr (sizeof(Real) == 4) {
-      if (type != ScalarType::kFloat && !work_.schedule.is_scratch(operand)) {
-        const auto as = [&](auto widen, auto narrow) {
-          copy_as<kIsLoad, cpu::Bits16>(operand, level, band, widen, narrow);
-        };
-        if (type == ScalarType::kHalf) {
-          return as([](cpu::Bits16 bits) { return cpu::widen_half(bits); },
-                    [](float value) { return cpu::narrow_half(value); });
-        }
-        return as([](cpu::Bits16 bits) { return cpu::widen_bfloat16(bits); },
-                  [](float value) { return cpu::narrow_bfloat16(value); });
-      }
-    }
-    const auto same = [](Real value) { return value; };
-    copy_as<kIsLoad, Real>(operand, level, band, same, same);
-  }
-
-  template <bool kIsLoad, class Stored, class Widen, class Narrow>
-  void copy_as(const Operand& operand, int level, int band, Widen widen, Narrow narrow) {
+    const bool is_widened = sizeof(Real) == 4 && work_.schedule.is_scratch(operand);
+    const Elements<Real> tensor(addresses_[operand.slot],
+                                is_widened ? ScalarType::kFloat : work_.problem.scalar,
+                                *work_.instructions);
     const Buffer& buffer = layout_.buffer[level * axes_];
     const int64 width = place_.width;
-    const int64 row_stride = work_.batch.back().stride(operand.strides);
-    const auto move = [&](Stored* there, int64 stride, Real* here, int64 apart, int64 size) {
-      if constexpr (kIsLoad) copy_run(here, apart, there, stride, size, widen);
-      if constexpr (!kIsLoad) copy_run(there, stride, here, apart, size, narrow);
-    };
 
-    const auto along = [&](const auto& again, int a, Stored* there, Real* here) -> void {
+    // Describe the tile as a volume. With fewer than three axes, the first ones have one index.
+    struct Extent {
+      Segment segment{{.count = 1}, 0};
+      int begin = 0;
+      int end = 1;
+      int64 in_tensor = 0;
+      int64 in_tile = 0;
+    } extents[kMaxAxes];
+    for (int a = 0; a < lesser(axes_, kMaxAxes); ++a) {
       const Segment own = passes_.segment(a, level * axes_);
-      const int64 stride = operand.strides[stage_.axes[a].axis()];
-      const int end = kIsLoad ? buffer.length[a] : lesser(own.end, buffer.length[a]);
-      for (int i = kIsLoad ? 0 : own.begin; i < end;) {
-        Stored* const from = there + own.in_axis(i) * stride;
-        Real* const to = here + i * width * buffer.stride[a];
-        // The innermost axis moves up to the seam at once, with the inner loop along whichever of
-        // it and the rows is closer in the tensor.
-        const int count = a + 1 < axes_ ? 1 : (i < own.seam ? lesser(own.seam, end) : end) - i;
-        if (a + 1 < axes_) {
-          again(again, a + 1, from, to);
-        } else if (width > 1 && row_stride < stride) {
-          for (int x = 0; x < count; ++x)
-            move(from + x * stride, row_stride, to + x * width, 1, width);
+      extents[kMaxAxes - axes_ + a] = {
+          .segment = own,
+          .begin = kIsLoad ? 0 : own.begin,
+          .end = kIsLoad ? buffer.length[a] : lesser(own.end, buffer.length[a]),
+          .in_tensor = operand.strides[stage_.axes[a].axis()],
+          .in_tile = width * buffer.stride[a]};
+    }
+    const Extent &z = extents[0], &y = extents[1], &x = extents[2];
+
+    // A line moves up to its seam at once. Runs go along whichever of the line and the rows is
+    // closer in the tensor.
+    const int64 row_stride = work_.batch.back().stride(operand.strides);
+    const auto copy_line = [&](int64 line, Real* tile) {
+      for (int i = x.begin, count; i < x.end; i += count) {
+        count = (i < x.segment.seam ? lesser(x.segment.seam, x.end) : x.end) - i;
+        const int64 there = line + x.segment.in_axis(i) * x.in_tensor;
+        Real* const here = tile + i * width;
+        if (width > 1 && row_stride < x.in_tensor) {
+          for (int n = 0; n < count; ++n) {
+            tensor.template move<kIsLoad>(there + n * x.in_tensor, row_stride, here + n * width, 1,
+                                          width);
+          }
         } else {
           for (int row = 0; row < width; ++row) {
-            move(from + row * row_stride, stride, to + row, width, count);
+            tensor.template move<kIsLoad>(there + row * row_stride, x.in_tensor, here + row, width,
+                                          count);
           }
         }
-        i += count;
       }
     };
-    along(along, 0, reinterpret_cast<Stored*>(addresses_[operand.slot]) + offset(operand.strides),
-          memory_ + width * (buffer.offset + band * buffer.band_stride));
+    const int64 origin = offset(operand.strides);
+    Real* const tile = memory_ + width * (buffer.offset + band * buffer.band_stride);
+    for (int k = z.begin; k < z.end; ++k) {
+      for (int j = y.begin; j < y.end; ++j) {
+        copy_line(origin + z.segment.in_axis(k) * z.in_tensor + y.segment.in_axis(j) * y.in_tensor,
+                  tile + k * z.in_tile + j * y.in_tile);
+      }
+    }
   }
 
   template <class Set>
