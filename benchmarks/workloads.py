@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from ptwt_fast import nn
 
+from . import denoising, stationary
 from .jobs import Job, Table, small_table
 
 WTCONV_LEVELS = 5
@@ -99,6 +100,8 @@ WORKLOADS = [
         _cosmos_by_hand,
         error_growth=1,
     ),
+    *stationary.WORKLOADS,
+    *denoising.WORKLOADS,
 ]
 
 GPU_TABLES = {"workloads": small_table(WORKLOADS, "hand-written")}

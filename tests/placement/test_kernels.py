@@ -101,7 +101,7 @@ def test_generated_placements(backends_for, device, count, length, dtype):
 
 @pytest.mark.parametrize("length", [2, 8])
 def test_an_approximation_with_other_strides_than_its_details(backends_for, device, length):
-    """The first two levels take one launch of eight taps, and leave their approximation in scratch."""
+    """With eight taps, two levels share a launch, and leave their approximation in scratch."""
     rng = random.Random(length)
     cascade = random_cascade(rng, [2, 3], [SYMMETRIC] * 2, [length] * 2, 3)
     stacks = [Join(STACK, 2, (start, start + 1, start + 2)) for start in (1, 4, 7)]

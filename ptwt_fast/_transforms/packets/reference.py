@@ -17,7 +17,6 @@ from ..._cascade.axis_levels import Merge, Split
 from ..._cascade.cascade import Cascade, band_length
 from ..._runtime.dtypes import widened
 from ..._runtime.strides import Sizes, has_innermost, laid_out, memory_order
-from .orders import ORDERS as ORDERS
 from .orders import read_order
 
 MAX_PATH_BITS: Final = 62  # the number of bands is a size
