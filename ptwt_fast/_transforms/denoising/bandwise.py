@@ -35,7 +35,7 @@ from .noise import finest_level
 from .single_thresholds import per_coefficient
 from .spinning import Spinning
 
-TRANSFORMS: Final = ("dwt", "modwt")
+TRANSFORMS: Final = ("dwt", "modwt", "dtcwt")
 
 
 def shrunk_bandwise(

@@ -17,8 +17,10 @@ from ..._cascade.cascade import Cascade
 from ..._cascade.description import cascade_of
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
+from ..dualtree.as_option import dual_tree_of
 from .arguments import per_sample, tabulated
 from .bandwise import TRANSFORMS, denoised_bandwise
+from .dual_tree import denoised_in_tree
 from .gains import band_gains
 from .jobs import NoiseEstimate
 from .noise import finest_level, sigma_of
@@ -30,6 +32,8 @@ NOISES: Final = ("global", "level")
 
 # The coarsest levels have few coefficients, and those are mostly signal.
 _SPARED_LEVELS: Final = 3
+# The filters of the dual tree are long, so its deepest level is less coarse.
+_SPARED_TREE_LEVELS: Final = 1
 
 
 def estimate_sigma(
@@ -86,6 +90,8 @@ def denoise(
 
     ``transform="modwt"`` is *cycle spinning*: it averages over all shifts of the data, which takes
     longer and leaves less error, most of all with ``method="VisuShrink"`` and ``kind="hard"``.
+    ``transform="dtcwt"`` shrinks the magnitudes of the dual tree, as in ``shrink``. It takes the
+    noise as white, estimates it with db2, and by default spares one level.
 
     With a biorthogonal wavelet, sigma is scaled to the noise that each band receives. A wavelet
     that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused. A gap (NaN) spoils
@@ -96,6 +102,12 @@ def denoise(
     kind = ("hard" if method == "FDR" else "soft") if kind is None else choice("kind", kind, KINDS)
     transform = choice("transform", transform, TRANSFORMS)
     axes = axis_for(data, axes, "axes")
+    if transform == "dtcwt":
+        if noise != "global":
+            raise ValueError(f'noise must be "global" for transform="dtcwt", got {noise!r}')
+        tree = dual_tree_of(wavelet, mode, level, axes, signal, _SPARED_TREE_LEVELS)
+        sigma = estimate_sigma(signal, axes=tree.axes) if sigma is None else sigma
+        return arrays.like(data, [denoised_in_tree(signal, tree, kind, method, sigma)])[0]
     cascade = shrinkage_cascade(wavelet, mode, axes, signal.shape, level, _SPARED_LEVELS)
     check_stable(wavelet, len(cascade.axes))
     if method not in ("BayesShrink", "VisuShrink") or noise == "level" or transform == "modwt":

@@ -22,9 +22,11 @@ from ..._cascade.decimated import decompose, reconstruct
 from ..._cascade.description import cascade_of
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
+from ..dualtree.as_option import dual_tree_of
 from . import composed
 from .arguments import PerSample, per_band, tabulated
 from .bandwise import TRANSFORMS, shrunk_bandwise
+from .dual_tree import shrunk_in_tree
 from .jobs import Shrinkage, thresholds_by
 from .noise import FinestLevel
 from .rules import KINDS
@@ -56,7 +58,9 @@ def shrink(
 
     With ``transform="modwt"`` the details are those of ``modwt``, and the result shifts with the
     data. White noise in its level j is 2^(j / 2) times weaker for each axis, so for
-    *cycle spinning* divide the thresholds by that.
+    *cycle spinning* divide the thresholds by that. With ``transform="dtcwt"`` they are the complex
+    bands of ``dtcwt``, whose orientations share a level's threshold. ``wavelet`` is then that
+    function's ``first`` or ``qshift`` by name, or the pair of both.
 
     Thresholds are not negative. Those that are tensors get gradients, unless ``kind`` is hard.
     A wavelet that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused for more
@@ -64,6 +68,9 @@ def shrink(
     """
     signal = arrays.to_tensor("data", data)
     kind = choice("kind", kind, KINDS)
+    if transform == "dtcwt":
+        tree = dual_tree_of(wavelet, mode, level, axis_for(data, axes, "axes"), signal)
+        return arrays.like(data, [shrunk_in_tree(signal, tree, kind, threshold)])[0]
     cascade = shrinkage_cascade(wavelet, mode, axis_for(data, axes, "axes"), signal.shape, level)
     if cascade.levels > 1:
         check_stable(wavelet, len(cascade.axes))

@@ -45,7 +45,7 @@ def dtcwt(
         level: The number of levels. None means the deepest at which the Q-shift filter is no longer
             than the data, and at least 1.
         axes: The transformed axes. They default to the last, but are required if that has at most
-            4 values in a batch, and for a DataFrame.
+            4 values in a batch.
         first: The filters of the first level: ``"near_sym_a"``, ``"near_sym_b"``, ``"legall"``,
             ``"antonini"``, or the low-pass filters of analysis and of synthesis. Those are
             symmetric, have odd lengths, and sum to 1.
@@ -60,11 +60,6 @@ def dtcwt(
             "stacked on a batch axis"
         )
     if axes is DEFAULT_AXIS:
-        if hasattr(type(data), "columns"):
-            raise ValueError(
-                f"axes must be given for a {type(data).__name__}: pass axes=0 if each column is a "
-                "signal, or axes=1 if each row is one, here and to idtcwt"
-            )
         check_default_axis(axes, signal.shape)
         axes = -1
     chosen = tree_axes(axes_tuple(axes), signal.shape)
