@@ -26,6 +26,7 @@ nav:
       - Tables and recordings: series.md
       - Operator: operator.md
       - Layers: layers.md
+      - Recipes for networks: recipes.md
       - Plots: plots.md
   - Examples:
       - Overview: examples/README.md
