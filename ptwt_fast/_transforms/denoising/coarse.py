@@ -36,11 +36,19 @@ _WHITE_SHARE: Final = 0.8
 
 def is_coarse(signal: Tensor, count: int) -> Tensor:
     """One boolean for each sample."""
+    return has_many_repeats(*repeat_counts(signal, count))
+
+
+def repeat_counts(signal: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The number of each sample's changes that a repeat follows, and that of all its changes."""
     values = signal.detach()
     repeats = compared(values[..., 1:], eq, values[..., :-1])
     changes = ~repeats & _has_no_gap(values)
-    held = counted(changes[..., :-1] & repeats[..., 1:], count)
-    return held > _REPEAT_SHARE * counted(changes, count)
+    return counted(changes[..., :-1] & repeats[..., 1:], count), counted(changes, count)
+
+
+def has_many_repeats(held: Tensor, changes: Tensor) -> Tensor:
+    return held > _REPEAT_SHARE * changes
 
 
 def live_share(signal: Tensor, count: int) -> Tensor:

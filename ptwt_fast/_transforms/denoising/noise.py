@@ -101,8 +101,19 @@ def flat_details(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
 
     Flat regions have such details, and so have the straight lines that fill gaps.
     """
-    count, details = len(leaks), sizes[-1]
-    epsilon = _ROUNDING * torch.finfo(details.dtype).eps
+    count, details, tolerance = len(leaks), sizes[-1], flat_tolerance(sizes, leaks)
+    is_small = compared(details, le, tolerance)
+    if not may_be_any(is_small):
+        return is_small
+    is_near = compared(details, le, 2 * tolerance)
+    is_rounding = are_rounding_errors(counted(is_small, count), counted(is_near, count))
+    return compared(details, eq, 0) | (is_small & is_rounding[(..., *[None] * count)])
+
+
+def flat_tolerance(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
+    """The most that rounding and the leaks leave of each finest detail that should be 0."""
+    count = len(leaks)
+    epsilon = _ROUNDING * torch.finfo(sizes[-1].dtype).eps
     tolerance = epsilon * sizes[0]
     for size in sizes[1:-1]:
         tolerance = tolerance.add(size, alpha=epsilon)
@@ -113,15 +124,16 @@ def flat_details(sizes: Sequence[Tensor], leaks: Sequence[Any]) -> Tensor:
             tolerance = tolerance + 2 * share[(..., *[None] * count)] * source
         elif share > epsilon / 8:
             tolerance = tolerance.add(source, alpha=2 * share)
+    return tolerance
 
-    # Faint noise on a large offset has details within the tolerance too, and those must count. But
-    # noise has about as many again within twice the tolerance, and rounding errors have none.
-    is_small = compared(details, le, tolerance)
-    if not may_be_any(is_small):
-        return is_small
-    is_near = compared(details, le, 2 * tolerance)
-    is_rounding = 3 * counted(is_small, count) > 2 * counted(is_near, count)
-    return compared(details, eq, 0) | (is_small & is_rounding[(..., *[None] * count)])
+
+def are_rounding_errors(within_tolerance: Tensor, within_twice: Tensor) -> Tensor:
+    """Judges the details within the tolerance by two counts.
+
+    Faint noise on a large offset has such details too, and those must count. But noise has about
+    as many again within twice the tolerance, and rounding errors have none.
+    """
+    return 3 * within_tolerance > 2 * within_twice
 
 
 def median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
