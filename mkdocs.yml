@@ -19,6 +19,7 @@ nav:
       - Packets: packets.md
       - Continuous: continuous.md
       - Time-frequency analysis: timefreq.md
+      - The dual tree: dual-tree.md
   - Using coefficients:
       - Thresholds and layouts: coefficients.md
       - Denoising: denoising.md

@@ -13,11 +13,13 @@ from .._arguments.choices import choice
 from .._arguments.integers import checked_level
 from .._arguments.modes import Modes
 from .._cascade.containers import band_keys
+from .._transforms.dualtree.as_option import check_mode, dual_tree_of, filters_named
+from .._transforms.loss.dual_tree import loss_in_tree
 from .._transforms.loss.loss import LevelWeights, loss_of_error
 from ._base import LayerWavelets, WaveletModule
 
 _REDUCTIONS: Final = ("mean", "sum", "none")
-_TRANSFORMS: Final = ("dwt", "swt")
+_TRANSFORMS: Final = ("dwt", "swt", "dtcwt")
 # These losses are a power of the magnitude. "lp" takes its exponent from ``p``.
 _EXPONENTS: Final = {"lp": None, "l1": 1.0, "mse": 2.0}
 # These are smooth within ``delta`` of 0, which has this default.
@@ -44,6 +46,8 @@ class WaveletLoss(WaveletModule):
         p: The exponent of the loss ``"lp"``, at least 1.
         reduction: ``"mean"`` or ``"sum"`` over the untransformed axes, or ``"none"`` to keep them.
         transform: ``"dwt"``, or ``"swt"`` for the stationary transform, which takes any size here.
+            ``"dtcwt"`` takes the magnitudes of the dual tree, with one weight for each level.
+            ``wavelet`` is then as for ``shrink``.
         loss: ``"lp"``, ``"l1"``, ``"mse"``, ``"huber"`` or ``"smooth_l1"`` as in torch, or
             ``"charbonnier"``, which is ``sqrt(abs(c) ** 2 + delta ** 2)``.
         delta: The width of the smooth middle of the last three. It defaults to 1, and to 0.001 for
@@ -65,12 +69,13 @@ class WaveletLoss(WaveletModule):
         weights: Sequence[Any] | None = None,
         p: float = 1,
         reduction: Literal["mean", "sum", "none"] = "mean",
-        transform: Literal["dwt", "swt"] = "dwt",
+        transform: Literal["dwt", "swt", "dtcwt"] = "dwt",
         loss: Literal["lp", "l1", "mse", "huber", "smooth_l1", "charbonnier"] = "lp",
         delta: float | None = None,
         norm: bool = False,
     ) -> None:
-        super().__init__(wavelet, axes)
+        # The dual tree's filters are no wavelet that the base could check.
+        super().__init__("haar" if transform == "dtcwt" else wavelet, axes)
         default_mode = "periodic" if transform == "swt" else "symmetric"
         self.mode = self._checked_mode(default_mode if mode is None else mode)
         self.level = checked_level(level)
@@ -86,6 +91,11 @@ class WaveletLoss(WaveletModule):
         self.loss: str = loss
         self.delta = _checked_delta(delta, loss)
         self.norm = bool(norm)
+        if transform == "dtcwt":
+            self.wavelet = filters_named(wavelet)
+            check_mode(self.mode, len(self.axes))
+            if any(isinstance(entry, tuple) for entry in self.weights or ()):
+                raise ValueError('weights must be one number a level for transform="dtcwt"')
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The pickles of version 0.1.0 lack these attributes.
@@ -102,18 +112,23 @@ class WaveletLoss(WaveletModule):
         # The transform is linear, so we transform the difference once instead of both signals.
         error = first.to(torch.promote_types(first.dtype, torch.float32)) - second
         penalty, option = self._penalty()
-        loss = loss_of_error(
-            error,
-            self._wavelets(),
-            self.mode,
-            self.level,
-            self.axes,
-            weights=self.weights,
-            penalty=penalty,
-            option=option,
-            is_stationary=self.transform == "swt",
-            norm=self.norm,
-        )
+        if self.transform == "dtcwt":
+            tree = dual_tree_of(self.wavelet, self.mode, self.level, self.axes, error)
+            weights: Any = self.weights
+            loss = loss_in_tree(error, tree, weights, penalty, option, self.norm)
+        else:
+            loss = loss_of_error(
+                error,
+                self._wavelets(),
+                self.mode,
+                self.level,
+                self.axes,
+                weights=self.weights,
+                penalty=penalty,
+                option=option,
+                is_stationary=self.transform == "swt",
+                norm=self.norm,
+            )
         if self.reduction != "none":
             loss = loss.mean() if self.reduction == "mean" else loss.sum()
         return arrays.like(input, [loss / option if self.loss == "smooth_l1" else loss])[0]

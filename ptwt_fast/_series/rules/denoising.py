@@ -21,6 +21,8 @@ class Shrink(Filtering):
         return True
 
     def division(self, call: Call, shape: Shape, axes: Axes, empty: Any) -> Division:
+        if call.arguments["transform"] == "dtcwt":
+            return Division(reason="the dual tree's grid depends on the length of the whole signal")
         wavelet, mode, level = [call.arguments[name] for name in ("wavelet", "mode", "level")]
         if level is None:
             level = shrinkage_cascade(wavelet, mode, axes, shape, None, self.spared_levels).levels
