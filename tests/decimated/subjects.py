@@ -49,6 +49,10 @@ def _layouts(approximation, *details):
     return [nested, *tree_leaves(ptwt_fast.unravel_coeffs(flat, *layout))]
 
 
+def _side_by_side(approximation, detail):
+    return [ptwt_fast.coeffs_to_array([approximation, detail], axes=2)[0]]
+
+
 def _composed(signal):
     """The operators have subjects of their own, so these transforms are the cheapest."""
     result = ptwt_fast.fswavedecn(signal, "haar", "zero", 1, axes=-1)
@@ -90,7 +94,10 @@ SUBJECTS = [
         lambda b, n: [(b, 2, n)] + [(b, 2, (n + 3) // 2)] * 2,
         basic=True,
     ),
-    Subject("layouts", ["join_pieces"], _layouts, lambda b, n: [(b, 2, n)] * 4, basic=True),
+    Subject("layouts", ["join_pieces"], _layouts, lambda b, n: [(b, 2, n)] * 4),
+    Subject(
+        "side_by_side", ["join_pieces"], _side_by_side, lambda b, n: [(b, 2, n)] * 2, basic=True
+    ),
     Subject(
         "composed",
         ["dwt_down", "dwt_up", "placed_down", "placed_up"],

@@ -131,6 +131,7 @@ def test_arrays_copies_and_pickles():
     np.testing.assert_array_equal(model(data.numpy()), model(data).numpy(), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("fresh_compiler")
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
 def test_tracers_see_one_operator_for_each_layer_and_follow_new_sizes():
