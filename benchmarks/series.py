@@ -13,6 +13,7 @@ import numpy as np
 import ptwt_fast
 
 CHANNELS, CHUNK, CHUNKS = 4, 2**20, 48
+MEMORY_SHAPES = (1, 2**24), (1, 2**26), (64, 2**20)
 ROUNDS = 3
 SCALES = np.geomspace(2, 64, 16)
 
@@ -28,12 +29,12 @@ def _features(data: Any) -> Any:
     return ptwt_fast.features(data, "db4", level=4, window=1024, hop=512)
 
 
+def _whole_features(data: Any) -> Any:
+    return ptwt_fast.features(data, "db4")
+
+
 def _denoise(data: Any) -> Any:
-    return ptwt_fast.denoise(data, "db4", level=6)
-
-
-def _denoise_with_sigma(data: Any) -> Any:
-    return ptwt_fast.denoise(data, "db4", level=6, method="VisuShrink", sigma=100)
+    return ptwt_fast.denoise(data, "db4")
 
 
 def _shrink(data: Any) -> Any:
@@ -50,7 +51,7 @@ def _cwt(data: Any) -> Any:
 
 FEATURES = Task("series-features", "`features`, windows of 1024 every 512", _features)
 DENOISE = Task("series-denoise", "`denoise`", _denoise, needs_whole_signals=True)
-GIVEN = Task("series-sigma", "`denoise` by VisuShrink with `sigma`", _denoise_with_sigma)
+WHOLE = Task("series-whole", "`features` of whole signals", _whole_features)
 SHRINK = Task("series-shrink", "`shrink`", _shrink)
 MODWT = Task("series-modwt", "`modwt`, 4 levels", _modwt)
 CWT = Task("series-cwt", "`cwt`, the power at 16 scales, `hop=64`", _cwt)
@@ -72,9 +73,9 @@ def _working_bytes(task: Task, shape: tuple[int, ...]) -> int:
 
 
 def memory_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
-    shapes = (1, 2**24), (1, 2**26), (64, 2**20)
+    shapes = MEMORY_SHAPES
     yield "working memory in MB, for int16", *[f"{rows}x{length}" for rows, length in shapes]
-    for task in filter(chosen, [FEATURES, CWT, GIVEN, DENOISE]):
+    for task in filter(chosen, [FEATURES, WHOLE, CWT, DENOISE]):
         with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
             sizes = [pool.apply(_working_bytes, (task, shape)) for shape in shapes]
         yield task.description, *[f"{max(size, 0) / 2**20:.0f}" for size in sizes]

@@ -6,7 +6,8 @@ passes straight through it. Any other goes through these steps, each of which ca
 * ``entry``: gives ``axis`` or ``axes`` the function's own name, and binds the arguments to a call;
 * ``groups``: takes each variable of a Dataset, or each series of a long table, by itself;
 * ``labelled``: takes the labels off the data, and puts them on the results;
-* ``lazy`` or ``conversion``: divides the data into ``pieces``, for Dask or to bound the memory.
+* ``lazy`` or ``conversion``: divides the data into ``pieces``, for Dask or to bound the memory;
+* ``long_signals``: serves ``conversion`` where a result depends on more than any piece holds.
 
 A *rule*, in ``rules``, tells the steps what they must know of one function.
 """

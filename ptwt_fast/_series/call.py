@@ -151,6 +151,14 @@ class Rule:
         """The call for a piece that holds ``share[0]`` of each signal's ``share[1]`` samples."""
         return call
 
+    def walks(self, call: Call) -> bool:
+        """Whether ``walked`` takes the call, if its signals are far longer than a piece."""
+        return False
+
+    def walked(self, call: Call, result: Array) -> bool:
+        """Writes the result of a batch of one signal, in several passes. False if it cannot."""
+        return False
+
     def varying(self, result: Any) -> tuple[Any, Callable[[Any], Any]]:
         """The part of a result that depends on the data, and what makes a whole result of one."""
         return result, lambda part: part

@@ -23,6 +23,8 @@ PIECE_ON_CPU: Final = 2**20
 PIECE_OFF_CPU: Final = 2**26
 # A stretch is at least so many times as long as its halo, which is computed twice.
 _LEAST_HALOS: Final = 4
+# A signal that would need a piece of so many times the size is walked, if its function can do that.
+_MOST_PIECES: Final = 2
 _SHARED_DTYPES: Final = tuple(map(np.dtype, "fdFD"))
 
 
@@ -47,16 +49,23 @@ def computed(call: Call) -> Any:
         return call()
     pieces = Pieces(call)
     stretches = _stretches(pieces, data)
-    if all(len(each) == 1 for each in stretches):
+    longest = math.prod([max(stretch.length for stretch in each) for each in stretches])
+    walks = longest > _MOST_PIECES * _piece_size(data) and call.rule.walks(call)
+    if walks:
+        pieces.halos = {}
+        stretches = _stretches(pieces, data)
+    elif all(len(each) == 1 for each in stretches):
         return call()
 
     results = [_allocated(empty, pieces.result_shape) for empty in pieces.empties]
     for piece in itertools.product(*stretches):
         targets, work = [each.target for each in piece], pieces.work(piece)
         extras = [each.cut(targets) for each in pieces.extras]
-        parts = work.cropped(work.ready(gathered(data, piece), extras)())
-        for result, part in zip(results, parts, strict=True):
-            result[pieces.index(targets)] = part
+        ready, index = work.ready(gathered(data, piece), extras), pieces.index(targets)
+        if walks and call.rule.walked(ready, results[0][(*index, ...)]):
+            continue
+        for result, part in zip(results, work.cropped(ready()), strict=True):
+            result[index] = part
     return pieces.result(results)
 
 

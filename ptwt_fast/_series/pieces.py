@@ -103,7 +103,7 @@ class Pieces:
             return [Stretch((slice(*pair),), slice(None), slice(*pair)) for pair in pairs]
         if len(pairs) == 1:
             return [Stretch((slice(0, length),), slice(None), slice(0, count))]
-        return [_stretch(self.halos[axis], length, *pair) for pair in pairs]
+        return [stretch_for(self.halos[axis], length, *pair) for pair in pairs]
 
     def work(self, stretches: Sequence[Stretch]) -> "Work":
         count = math.prod([stretches[axis].length for axis in self.axes])
@@ -196,7 +196,7 @@ def _filled(call: Call, names: Sequence[str], extras: Sequence[Array]) -> Call:
     return call.changed({name: mapped(filled, call.arguments[name]) for name in names})
 
 
-def _stretch(halo: Halo, length: int, first: int, end: int) -> Stretch:
+def stretch_for(halo: Halo, length: int, first: int, end: int) -> Stretch:
     """The stretch that gives the results from ``first`` to before ``end``."""
     step = halo.step
     start, stop = first * halo.hop - halo.before, (end - 1) * halo.hop + halo.after + 1

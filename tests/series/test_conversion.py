@@ -122,12 +122,15 @@ def test_wrong_arguments_are_refused_before_any_piece(pieces):
     "call",
     [
         lambda x: pw.features(x, "haar", axis=0, level=2, window=512),
+        lambda x: pw.features(x, "haar", axis=0),
         lambda x: pw.cwt(x, [2.0], "mexh", axis=0, hop=64)[0],
         lambda x: pw.denoise(x.reshape(-1, 1024), "haar"),
+        lambda x: pw.denoise(x, "haar", axis=0),
     ],
 )
 def test_a_mapped_file_is_never_copied_whole(call, dtype, tmp_path, monkeypatch):
     monkeypatch.setattr(conversion, "PIECE_ON_CPU", 2**14)
+    monkeypatch.setattr("ptwt_fast._series.long_signals.census._BITS", 12)
     np.save(tmp_path / "recording.npy", np.resize(NOISE, (2**18, 2)).astype(dtype))
     recording = np.load(tmp_path / "recording.npy", mmap_mode="r")
     call(recording[: 2**14])

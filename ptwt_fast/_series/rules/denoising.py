@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..._arguments import arrays
+from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, integer
 from ..._arguments.labels import (
     Place,
@@ -10,6 +12,9 @@ from ..._transforms.denoising.denoise import _SPARED_LEVELS
 from ..._transforms.denoising.methods import FIXED_METHODS, fixed_factor
 from ..._transforms.denoising.shrink import shrinkage_cascade
 from ..call import Call, Division, Rule, Shape, batch_places
+from ..long_signals.calls import is_walkable, signal_of
+from ..long_signals.census import Census
+from ..long_signals.denoise import denoise_into
 from .kinds import Filtering, filtered
 
 
@@ -40,6 +45,20 @@ class Denoise(Shrink):
             return Division(reason=f"{method} takes its thresholds from the whole signal")
         return super().division(call, shape, axes, empty)
 
+    def walks(self, call: Call) -> bool:
+        given = call.arguments
+        is_plain = (given["transform"], given["noise"]) == ("dwt", "global")
+        has_rule = given["method"] in ("BayesShrink", *FIXED_METHODS)
+        return is_plain and has_rule and is_walkable(call)
+
+    def walked(self, call: Call, result: Array) -> bool:
+        given = call.arguments
+        sigma = None if given["sigma"] is None else arrays.as_array("sigma", given["sigma"]).item()
+        signal = signal_of(call, given["level"], self.spared_levels)
+        return denoise_into(
+            result.squeeze(), signal, given["method"], given["kind"] or "soft", sigma
+        )
+
     def for_piece(self, call: Call, share: tuple[int, int]) -> Call:
         if share[0] == share[1]:
             return call
@@ -56,6 +75,15 @@ class EstimateSigma(Rule):
 
     def converts_in_pieces(self, call: Call) -> bool:
         return True
+
+    def walks(self, call: Call) -> bool:
+        return is_walkable(call)
+
+    def walked(self, call: Call, result: Array) -> bool:
+        sigma = Census(signal_of(call, 1)).sigma()
+        if sigma is not None:
+            result[...] = sigma
+        return sigma is not None
 
     def places(self, call: Call, ndim: int, axes: Axes, shape: Shape) -> list[Place]:
         return batch_places(ndim, axes)

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..._arguments import arrays
+from ..._arguments.arrays import Array
 from ..._arguments.default_level import check_not_short
 from ..._arguments.integers import Axes, integer, max_level
 from ..._arguments.labels import (
@@ -20,6 +22,8 @@ from ..._arguments.wavelets import taps_of
 from ..._transforms.features.features import feature_names
 from ..call import Call, Division, Halo, Rule, Shape, batch_places
 from ..lazy import is_lazy
+from ..long_signals.calls import is_walkable, signal_of
+from ..long_signals.features import features_of
 
 
 class Features(Rule):
@@ -76,6 +80,20 @@ class Features(Rule):
             return Division(reason="lengths count from the start of each signal")
         window = integer("window", call.arguments["window"])
         return Division({}, {axes[0]: Halo(0, window - 1, hop, hop)}, "that is its window")
+
+    def walks(self, call: Call) -> bool:
+        given = call.arguments
+        return given["window"] is None and given["lengths"] is None and is_walkable(call)
+
+    def walked(self, call: Call, result: Array) -> bool:
+        given, signal = call.arguments, signal_of(call, call.arguments["level"])
+        # Only the levels of the decimated transform can be divided in fine and deep ones.
+        if given["transform"] != "dwt" and not signal.has_short_halo():
+            return False
+        options = given["transform"], given["order"], given["nan"], self._stats(call)
+        if (table := features_of(signal, *options)) is not None:
+            result[...] = torch.from_numpy(table) if isinstance(result, Tensor) else table
+        return table is not None
 
     def _hop(self, call: Call) -> int | None:
         window, hop = call.arguments["window"], call.arguments["hop"]
