@@ -14,6 +14,8 @@ COMPILERS ?= gcc-11 clang clang-libc++
 VERSIONS ?= python-3.11-torch-2.9.1 python-3.12-torch-2.10.0 python-3.13-torch-2.14.1
 # For those two and test-systems: further arguments of pytest, such as "-m 'not slow'" or a path.
 TESTS ?=
+# The C++ compiler of the wheel, if it is not to be the one that CMake finds.
+WHEEL_CXX ?=
 
 BIN := $(VENV)/bin
 STAMPS := $(VENV)/stamps
@@ -26,7 +28,7 @@ NATIVE_FILES := $(sort $(shell find csrc -type f ! -name '*.cuh'))
 FILE_LIST_STAMP := $(STAMPS)/files-$(firstword $(shell echo '$(NATIVE_FILES)' | cksum))
 NATIVE_SOURCES := pyproject.toml $(NATIVE_FILES) $(FILE_LIST_STAMP)
 # An sdist, and a wheel built from it.
-BUILD_WHEEL := rm -rf dist && $(BIN)/python -m build --quiet
+BUILD_WHEEL := rm -rf dist && $(if $(WHEEL_CXX),CXX='$(WHEEL_CXX)') $(BIN)/python -m build --quiet
 PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
 KERNEL_TESTS = $(wildcard tests/$(FAMILY)/test_*kernels.py)
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.hpp' -o -name '*.cuh' -o -name '*.cpp')
@@ -124,8 +126,9 @@ $(STAMPS)/package: $(TORCH_STAMP) pyproject.toml | $(STAMPS)/extension
 	touch $@
 
 # A second build of the extension, for the planners and the CPU kernels. tests/__init__.py loads it.
+# Inlined, the inner loops would take four times as long to compile, and run no faster.
 $(STAMPS)/sanitized: $(STAMPS)/environment $(NATIVE_SOURCES)
-	CXXFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+	CXXFLAGS='-Og -fno-inline -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 	  $(BIN)/python -m pip install -q --no-deps --upgrade --target build/sanitized . \
 	  --config-settings=build-dir=build/sanitized-objects --config-settings=cmake.build-type=None
 	touch $@

@@ -29,6 +29,11 @@ if(MINGW)
   target_link_options(_native PRIVATE -static)
 endif()
 
+# A planner of CUDA kernels runs once for each shape, and -O3 would double its time to compile.
+set(cuda_planners ${sources})
+list(FILTER cuda_planners INCLUDE REGEX "/csrc/.*cuda/([^/]+/)?plan[^/]*$")
+set_source_files_properties(${cuda_planners} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
 # A family is a folder with a bind.cpp, which defines ptwt::bind_<folder>(py::module_&).
 file(GLOB binders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */bind.cpp)
 foreach(binder ${binders})

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import logging
 import sys
 
 import filelock
@@ -59,6 +60,11 @@ def pytest_configure(config):
     torch.set_num_threads(1)
     # torch's compiler makes so many objects that frequent collections slow it down.
     gc.set_threshold(50_000)
+    # pytest would attach itself to this logger, unless it propagates. torch's tracers take any
+    # handler as a request to write out every graph, which makes them slower by a third.
+    trace_log = logging.getLogger("torch.__trace")
+    trace_log.handlers.clear()
+    trace_log.propagate = True
     if config.getoption("emulate"):
         emulation.install()
 

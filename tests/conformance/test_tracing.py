@@ -18,6 +18,7 @@ from ..support.conformance import (
     every_subject,
     expected,
     loss_of,
+    subjects_in_turn,
     with_gradients,
 )
 from ..support.oracle import assert_close
@@ -108,8 +109,7 @@ def test_new_sizes_do_not_recompile(device, subject):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("transform", ["grad", "jvp", "vmap"])
-@basic_subjects_first
+@subjects_in_turn("transform", ["grad", "jvp", "vmap"])
 def test_func_inside_compile(device, subject, transform):
     def transformed(*inputs):
         if transform == "grad":

@@ -71,7 +71,7 @@ def another_thread_compiling(data):
 
 def test_a_loaded_kernel_does_not_wait_for_a_compilation(machine):
     device = connect(machine)
-    check_kernels(device)
+    check_kernels(device, wavelet="db2", level=2)
     data = torch.randn(3, 100).to(device)
     # Another wavelet of four taps needs a new plan, but no new kernel.
     with ThreadPoolExecutor(1) as pool, another_thread_compiling(data):

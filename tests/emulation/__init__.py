@@ -38,6 +38,10 @@ SANITIZED = sys.platform == "linux" and hasattr(ctypes.CDLL(None), "__asan_init"
 SANITIZERS = [
     *("-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
     "-fno-sanitize=null,pointer-overflow",
+    # These save a third. A kernel throws nothing, GCC 12 looks for no use after a return unless it
+    # is asked to, and the process has loaded all libraries but UBSan's, so the linker need not.
+    *("-fno-exceptions", "--param=asan-use-after-return=0"),
+    *("-nodefaultlibs", "-Wl,--no-as-needed", "-lubsan"),
 ]
 FLAGS = [
     *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),

@@ -1,6 +1,7 @@
 """The subjects of the conformance suite, and what its tests do with them."""
 
 import contextlib
+import itertools
 from unittest import mock
 
 import pytest
@@ -27,6 +28,22 @@ basic_subjects_first = pytest.mark.parametrize(
         for subject in SUBJECTS
     ],
 )
+
+
+def subjects_in_turn(name, values):
+    """The basic subjects take turns among the values. All other pairs wait for --thorough."""
+    basic = [subject.name for subject in SUBJECTS if subject.basic]
+    usual = set(zip(basic, itertools.cycle(values)))
+    cases = [
+        pytest.param(
+            subject,
+            value,
+            id=f"{subject.name}-{value}",
+            marks=() if (subject.name, value) in usual else pytest.mark.thorough,
+        )
+        for subject, value in itertools.product(SUBJECTS, values)
+    ]
+    return pytest.mark.parametrize(("subject", name), cases)
 
 
 class Model(torch.nn.Module):
