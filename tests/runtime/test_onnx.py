@@ -70,11 +70,17 @@ def _run(session, data):
     return session.run(None, {session.get_inputs()[0].name: data.numpy()})
 
 
+class ModelOfOne(Model):
+    """torch 2.9 writes broken guards for the dynamic sizes of starred arguments."""
+
+    def forward(self, data):
+        return self.function(data)
+
+
 def _export(function, data, dynamic_axes=()):
-    sizes = ((dict.fromkeys(dynamic_axes, torch.export.Dim.DYNAMIC),),)
-    program = torch.onnx.export(
-        Model(function).eval(), (data,), dynamic_shapes=sizes, verbose=False
-    )
+    sizes = (dict.fromkeys(dynamic_axes, torch.export.Dim.DYNAMIC),)
+    model = ModelOfOne(function).eval()
+    program = torch.onnx.export(model, (data,), dynamic_shapes=sizes, verbose=False)
     nodes = collections.Counter(node.op_type for node in program.model_proto.graph.node)
     return _session(program.model_proto.SerializeToString()), nodes
 
