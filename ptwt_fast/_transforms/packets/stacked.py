@@ -107,6 +107,7 @@ def wprec(
         return arrays.like(bands, [only_band.clone()])[0]
     taps: Sequence[Tensor] = ()
     if not all(cascade.taps):
-        one_band = stacked.select(packets.band_axis, 0)
+        # In torch 2.9, select() spoils the description of a DTensor that it is given.
+        one_band = stacked.narrow(packets.band_axis, 0, 1).squeeze(packets.band_axis)
         taps = tap_tensors_of(wavelet, cascade, one_band, analysis=False)
     return run_on(bands, PacketsUp(packets, signal_shape, chosen_backend()), [stacked], taps)[0]

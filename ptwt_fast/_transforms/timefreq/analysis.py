@@ -43,10 +43,7 @@ class Analysis(NamedTuple):
     length: int
     mode: str
     hop: int
-
-    @property
-    def row_count(self) -> int:
-        return self.columns[0].shape[0] if self.columns else len(self.hertz)
+    row_count: int
 
     def shape_for(self, signal: Tensor) -> tuple[int, ...]:
         return (*signal.shape[:-1], self.row_count, (self.length + self.hop - 1) // self.hop)
@@ -97,8 +94,10 @@ class Analysis(NamedTuple):
 
 @constant
 def _listed(build: Any, family: str, rows: Any, norm: str, is_uniform: bool, *more: float) -> Any:
-    analysis = Analysis(Bank(family, rows, norm), (), (), is_uniform, 1.0, 2, "zero", 1)
-    return build(analysis, *more).tolist()
+    analysis = Analysis(Bank(family, rows, norm), (), (), is_uniform, 1.0, 2, "zero", 1, len(rows))
+    table = build(analysis, *more)
+    # Under torch.func, the tolist() of torch 2.9 finds no storage.
+    return np.reshape([each.item() for each in table.flatten()], table.shape).tolist()
 
 
 def _folding_times(analysis: Analysis) -> Tensor:
@@ -251,7 +250,7 @@ def _described(
         _check_freqs(known[0], rate)
     if not rows or not all(is_plain(each) for each in given if isinstance(each, Tensor)):
         columns = tuple([_column(each, count, device) for each in given])
-    rest = is_uniform, rate, length, choice("mode", mode, MODES), checked_hop(hop)
+    rest = is_uniform, rate, length, choice("mode", mode, MODES), checked_hop(hop), count
     return Analysis(Bank(family, rows, norm), hertz, columns, *rest)
 
 
