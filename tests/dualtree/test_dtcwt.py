@@ -138,6 +138,24 @@ def test_half_types_give_single_precision(device, dtype):
     assert torch.autograd.grad(high.abs().sum(), data)[0].dtype == dtype
 
 
+def test_repeated_calls_are_like_the_first():
+    data = torch.randn(3, 3, 3)
+    # Bands of a cube fit several choices of axes.
+    for axes in (1, 2), (2, 1), (0, 1), -1:
+        first = dtcwt(data, 1, axes)
+        for _ in range(3):
+            assert_close(dtcwt(data, 1, axes), first)
+            assert_close(dtcwt(data.numpy(), 1, axes), [band.numpy() for band in first])
+            assert_close(idtcwt(first, axes)[:3, :3, :3], data)
+            assert_close(
+                idtcwt([first[0].float(), first[1]], axes)[:3, :3, :3].float(), data.float()
+            )
+    with pytest.raises(ValueError, match="If it holds channels"):
+        dtcwt(data, 1)
+    with pytest.raises(TypeError):
+        dtcwt(data, 1.0, -1)
+
+
 def test_default_levels_and_level_zero():
     assert [len(dtcwt(np.ones(size))) - 1 for size in (5, 35, 36, 512)] == [1, 1, 2, 5]
     data = torch.randn(8)

@@ -15,8 +15,9 @@ class PlanesDown {
   static constexpr int kColumnWindow = kGroups * kGroup + 2 * Bank::kHalo;
 
  public:
-  // A thread holds about so many values at once. With three axes, its cells count too.
-  static constexpr int kValues = kColumnWindow + (kRank == 3 ? 24 : 0);
+  // A thread holds about so many values at once. Large cells and gradients count too.
+  static constexpr int kValues =
+      kColumnWindow + (kRank == 3 || kEnding == Ending::kMagnitudeGradient ? 24 : 0);
 
   PTWT_INLINE static void run(const PlaneArguments& arguments, const Bank& given) {
     const Place strip(arguments);
@@ -64,10 +65,12 @@ class PlanesDown {
     if (first_row >= kGroup || x >= strip.x_groups) return;
     const int start = thread_index() - strip.column + in_tile * kGroup;
     const int rows = lesser(kGroups, strip.y_groups - strip.first_y);
-    const Pooled pooled(arguments, strip);
+    const Channels channels(arguments, strip);
 
 #pragma unroll 1
     for (int row = first_row; row < rows; row += kGroup) {
+      const int y = strip.first_y + row;
+      const Pooled pooled(channels, arguments, int64{y} * strip.x_groups + x);
 #pragma unroll
       for (int y_band = 0; y_band < 2; ++y_band) {
         Real cells[2][kCorners];
@@ -81,7 +84,7 @@ class PlanesDown {
         }
 #pragma unroll
         for (int x_band = 0; x_band < 2; ++x_band) {
-          const int band = 2 * y_band + x_band, y = strip.first_y + row;
+          const int band = 2 * y_band + x_band;
           if (band == 0 && strip.z_band == 0) {
             store_low(arguments, strip, pooled, y, x, cells[x_band]);
           } else if (kEnding != Ending::kComplex || arguments.high) {
@@ -93,12 +96,12 @@ class PlanesDown {
   }
 
   // The item's means and magnitudes, or their gradients. Each has one element for a cell.
-  struct Pooled {
+  struct Channels {
     Real* means;
     Real* magnitudes;
     int64 orientation_stride;
 
-    PTWT_INLINE Pooled(const PlaneArguments& arguments, const Place& strip) {
+    PTWT_INLINE Channels(const PlaneArguments& arguments, const Place& strip) {
       int entry = strip.item;
       const int64 channel = arguments.channels.pop(entry) * strip.cells;
       const auto start = [&](const ChannelView& view) {
@@ -110,14 +113,34 @@ class PlanesDown {
     }
   };
 
+  // One cell's elements of those. Gradients are all loaded at once, since no load could pass a
+  // store.
+  struct Pooled {
+    Real* mean;
+    Real* magnitudes[6];
+    Real mean_gradient;
+    Real gradients[6];
+
+    PTWT_INLINE Pooled(const Channels& channels, const PlaneArguments& arguments, int64 cell) {
+      constexpr bool kLoads = kEnding == Ending::kMagnitudeGradient;
+      mean = channels.means + cell;
+      mean_gradient = kLoads && arguments.means.data ? load(mean) : 0;
+#pragma unroll
+      for (int i = 0; i < 6; ++i) {
+        magnitudes[i] = channels.magnitudes + cell + i * channels.orientation_stride;
+        gradients[i] = kLoads ? load(magnitudes[i]) : 0;
+      }
+    }
+  };
+
   PTWT_INLINE static void store_low(const PlaneArguments& arguments, const Place& strip,
                                     const Pooled& pooled, int y, int x, Real (&cell)[kCorners]) {
-    Real* mean = pooled.means + int64{y} * strip.x_groups + x;
     if constexpr (kEnding == Ending::kMagnitude) {
-      if (arguments.means.data) return store(mean, (cell[0] + cell[1] + cell[2] + cell[3]) / 4);
+      if (arguments.means.data)
+        return store(pooled.mean, (cell[0] + cell[1] + cell[2] + cell[3]) / 4);
     } else if constexpr (kEnding == Ending::kMagnitudeGradient) {
       if (!arguments.means.data) return;
-      cell[0] = cell[1] = cell[2] = cell[3] = load(mean) / 4;
+      cell[0] = cell[1] = cell[2] = cell[3] = pooled.mean_gradient / 4;
     }
 #pragma unroll
     for (int pair = 0; pair < kCorners / 2; ++pair) {
@@ -138,12 +161,11 @@ class PlanesDown {
       } else {
         const Real bias = static_cast<Real>(arguments.bias);
         const Real radius = square_root(re * re + im * im + bias * bias);
-        Real* magnitude = pooled.magnitudes + int64{y} * strip.x_groups + x +
-                          orientation_of(kRank, band, turn) * pooled.orientation_stride;
+        const int orientation = orientation_of(kRank, band, turn);
         if constexpr (kEnding == Ending::kMagnitude) {
-          *magnitude = radius - bias;
+          *pooled.magnitudes[orientation] = radius - bias;
         } else {
-          const Real gradient = load(magnitude), factor = radius == 0 ? 0 : gradient / radius;
+          const Real factor = radius == 0 ? 0 : pooled.gradients[orientation] / radius;
           store_pair(strip.turn(y, x, band, turn), re * factor, im * factor);
         }
       }

@@ -19,9 +19,12 @@ from ..._arguments.integers import (
     shape_sizes,
 )
 from ..._cascade.containers import spell
+from ..._ops.dispatch import run_again
 from ..._runtime.dtypes import widened
+from ..._runtime.torch_private import is_watched
 from . import levels
 from .filters import DEFAULT_FIRST, DEFAULT_QSHIFT, First, Qshift, filters_for
+from .maps import TreeDown, TreeUp
 from .tree import MAX_RANK, Shape
 
 
@@ -53,6 +56,10 @@ def dtcwt(
             ``"quarter18"``, ``"quarter32"``, ``"qshift_06"``, or the orthonormal low-pass filter
             of tree a. Filters that are tensors lie on the data's device, and may need gradients.
     """
+    arguments = TreeDown, level, axes, axes is DEFAULT_AXIS, first, qshift
+    is_fixed = _are_fixed(axes, first, qshift) and (level is None or type(level) is int)
+    if is_fixed and (bands := run_again(arguments, (data,))):
+        return [bands[0], *map(torch.view_as_complex, bands[1:])]
     signal = arrays.to_tensor("data", data)
     if signal.is_complex():
         raise TypeError(
@@ -71,7 +78,10 @@ def dtcwt(
     if count == 0:
         return [arrays.untransformed(data, widened(signal))]
 
-    low, *highs = levels.decompose(moved, rank, (True,) * count, filters)
+    is_repeatable = is_fixed and moved is data
+    low, *highs = levels.decompose(
+        moved, rank, (True,) * count, filters, True, arguments if is_repeatable else None
+    )
     places = _high_axes(chosen)
     bands = [_from_end(torch.view_as_complex(high), places) for high in highs]
     return arrays.like(data, [_from_end(low, chosen), *bands])
@@ -91,6 +101,10 @@ def idtcwt(
     odd size comes back one longer. It is required if the finest band is None, since signals of
     several sizes have the other bands, each in another position.
     """
+    arguments, plain = (TreeUp, axes, shape, first, qshift), _plain_bands(coeffs)
+    is_fixed = plain and _are_fixed(axes, first, qshift) and (shape is None or _are_ints(shape))
+    if is_fixed and (signals := run_again(arguments, plain)):
+        return signals[0]
     original, given = _read_bands(coeffs)
     named = axes_tuple(axes)
     chosen = tree_axes(named, _signal_like(given, named))
@@ -125,7 +139,10 @@ def idtcwt(
 
     like = next(band for band in bands if band is not None)
     filters = filters_for(first, qshift, like, len(signal_shape) - rank, False)
-    signal = levels.reconstruct(bands, signal_shape, rank, filters)
+    is_repeatable = is_fixed and bands[0] is coeffs[0] and chosen == _last_axes(like.ndim, rank)
+    signal = levels.reconstruct(
+        bands, signal_shape, rank, filters, arguments if is_repeatable else None
+    )
     return arrays.like(original, [_from_end(signal, chosen)])[0]
 
 
@@ -137,6 +154,27 @@ def tree_axes(axes: Axes | None, shape: Sequence[int]) -> Axes:
             f"shape {tuple(shape)}"
         )
     return resolve_axes(axes, shape)
+
+
+def _are_fixed(axes: Any, first: Any, qshift: Any) -> bool:
+    """Whether the arguments cannot change, so that they may stand for a call's operation."""
+    return type(first) is str and type(qshift) is str and (axes is None or _are_ints(axes))
+
+
+def _are_ints(value: Any) -> bool:
+    entries = value if isinstance(value, tuple) else (value,)
+    return all([type(each) is int or each is DEFAULT_AXIS for each in entries])
+
+
+def _plain_bands(coeffs: Any) -> list[Tensor]:
+    """The bands as the up map takes them if they need no more than a view, and else none."""
+    if type(coeffs) not in (list, tuple) or len(coeffs) < 2 or is_watched():
+        return []
+    if not all([type(band) is Tensor for band in coeffs]):
+        return []
+    if not all([band.is_complex() and not band.is_conj() for band in coeffs[1:]]):
+        return []
+    return [coeffs[0], *map(torch.view_as_real, coeffs[1:])]
 
 
 def _read_bands(coeffs: Any) -> tuple[Array, list[Tensor | None]]:

@@ -1,9 +1,10 @@
 """Analysis and synthesis of the last axes of real tensors: what all front ends share.
 
 High bands are listed from the coarsest, have a last axis of two, and may be None.
+``arguments`` are those of ``run``.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import torch
 from torch import Tensor
@@ -17,16 +18,25 @@ from .tree import MAX_LENGTH, Shape, Tree, band_shapes
 
 
 def decompose(
-    signal: Tensor, rank: int, kept: Sequence[bool], filters: Filters, has_first: bool = True
+    signal: Tensor,
+    rank: int,
+    kept: Sequence[bool],
+    filters: Filters,
+    has_first: bool = True,
+    arguments: Hashable = None,
 ) -> list[Tensor]:
     """The low band, and the high bands of those levels that ``kept`` marks, from the finest."""
     check_sizes(signal.shape[-rank:])
     tree = Tree(rank, tuple(kept), has_first, True, filters.lengths, filters.taps)
-    return run(TreeDown(tree, signal.shape, chosen_backend()), [signal], filters.tensors)
+    return run(TreeDown(tree, signal.shape, chosen_backend()), [signal], filters.tensors, arguments)
 
 
 def reconstruct(
-    bands: Sequence[Tensor | None], shape: Shape, rank: int, filters: Filters
+    bands: Sequence[Tensor | None],
+    shape: Shape,
+    rank: int,
+    filters: Filters,
+    arguments: Hashable = None,
 ) -> Tensor:
     """The signal of ``shape``, from bands that are known to fit it."""
     check_sizes(shape[-rank:])
@@ -35,7 +45,7 @@ def reconstruct(
     present = [band for band in bands if band is not None]
     if bands[0] is None:
         present = fill_absent([None, *present], band_shapes(shape, tree))
-    return run(TreeUp(tree, shape, chosen_backend()), present, filters.tensors)[0]
+    return run(TreeUp(tree, shape, chosen_backend()), present, filters.tensors, arguments)[0]
 
 
 def whole_tree(rank: int, levels: int) -> Tree:

@@ -125,7 +125,8 @@ def read_tree(data: Tensor, shape: Sequence[int], tap_tensors: Tensors, *flat_tr
         1 <= rank <= min(MAX_RANK, len(shape))
         and 1 <= len(kept) <= MAX_LEVELS
         and [length % 2 for length in lengths] == [1, 1, 0]
-        and all(0 < length <= MAX_FILTER_LENGTH for length in lengths)
+        and all(0 <= length <= MAX_FILTER_LENGTH for length in lengths)
+        and (lengths[2] > 0 or (rank > 1 and has_first and len(kept) == 1))
         and (len(taps), len(tap_tensors)) in ((tree.tap_count(), 0), (0, 1))
         and all(size > 0 and (has_first or size % 2 == 0) for size in shape[-rank:])
     ):

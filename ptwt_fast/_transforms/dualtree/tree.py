@@ -47,7 +47,9 @@ class Tree(NamedTuple):
     has_first: bool  # whether the finest of these levels is the first level
     # Whether padding repeats the samples at the ends, as in analysis. If not, it is zeros.
     repeats: bool
-    lengths: tuple[int, ...]  # of the first level's low-pass and high-pass filter, and the Q-shift
+    # Of the first level's low-pass and high-pass filter, and of the Q-shift filter. A single first
+    # level along several axes may go without the last.
+    lengths: tuple[int, ...]
     # The first level's two filters, and then the low-pass and the high-pass filter of tree a. Only
     # the first half of a symmetric filter is read. This is empty if the taps come as a tensor.
     taps: tuple[float, ...]
