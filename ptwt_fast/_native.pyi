@@ -118,6 +118,7 @@ def plan_buffers(
     buffer_type: ScalarType,
     tap_type: ScalarType,
     lengths: Sequence[int],
+    joined: int,
     known_rows: int,
     limits: DeviceLimits,
 ) -> Plan: ...

@@ -10,18 +10,18 @@ template <class Scalar, class Real>
 PTWT_KERNEL(kBuffersThreads, 1)
 read_buffers(PTWT_PARAMETER(BuffersArguments) arguments) {
   wait_for_earlier_kernels();
-  const int count = 2 * (arguments.length[0] + arguments.length[1]);
+  int count = 0;
+  for (const int length : arguments.length) count += length;
   const Real* known = static_cast<const Real*>(arguments.known);
 
   // Calls visit(number, value in its buffer, place in its tap tensor) for this thread's taps.
   const auto for_each_tap = [&](auto visit) {
-    for (int number = thread_index(); number < count; number += kBuffersThreads) {
-      const int axis = number >= 2 * arguments.length[0];
-      const int index = number - axis * 2 * arguments.length[0];
-      const int is_high = index >= arguments.length[axis];
-      const auto* buffer = static_cast<const Scalar*>(arguments.buffer[2 * axis + is_high]);
-      visit(number, static_cast<Real>(load(buffer + (index - is_high * arguments.length[axis]))),
-            static_cast<Real*>(arguments.tap_tensor[axis]) + index);
+    for (int i = 0, start = 0; i < kMostBuffers; start += arguments.length[i++]) {
+      const auto* buffer = static_cast<const Scalar*>(arguments.buffer[i]);
+      for (int index = thread_index(); index < arguments.length[i]; index += kBuffersThreads) {
+        visit(start + index, static_cast<Real>(load(buffer + index)),
+              static_cast<Real*>(arguments.result[i]) + index);
+      }
     }
   };
 

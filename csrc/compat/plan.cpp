@@ -9,36 +9,42 @@
 namespace ptwt {
 
 Plan plan_buffers(ScalarType buffer_type, ScalarType tap_type, const std::vector<int>& lengths,
-                  int known_rows, const DeviceLimits&) {
-  if (lengths.empty() || lengths.size() > 2 || !is_below(known_rows, 32)) {
+                  int joined, int known_rows, const DeviceLimits&) {
+  const int count = static_cast<int>(lengths.size());
+  if (count > kMostBuffers || joined < 1 || count % joined != 0 || !is_below(known_rows, 32)) {
     throw std::invalid_argument("cannot plan the call: these are not the buffers of a module");
   }
   BuffersArguments arguments{.known_rows = known_rows};
   std::copy(lengths.begin(), lengths.end(), arguments.length);
 
-  // Give the next slots to the first entries of an array of addresses.
   std::vector<Patch> patches;
-  const auto bind = [&](std::size_t position, std::size_t count, ScalarType type) {
-    for (std::size_t i = 0; i < count; ++i) {
-      patches.push_back({.position = position + i * sizeof(void*),
-                         .slot = static_cast<int>(patches.size()),
-                         .alignment = scalar_bytes(type)});
-    }
-  };
-  bind(offsetof(BuffersArguments, buffer), 2 * lengths.size(), buffer_type);
-  bind(offsetof(BuffersArguments, tap_tensor), lengths.size(), tap_type);
-  bind(offsetof(BuffersArguments, known), known_rows > 0, tap_type);
+  const int tap_bytes = scalar_bytes(tap_type), known_slot = count + count / joined;
+  for (int i = 0, start = 0; i < count; start += lengths[i++]) {
+    if (i % joined == 0) start = 0;
+    patches.push_back({.position = offsetof(BuffersArguments, buffer) + i * sizeof(void*),
+                       .slot = i,
+                       .alignment = scalar_bytes(buffer_type)});
+    patches.push_back({.position = offsetof(BuffersArguments, result) + i * sizeof(void*),
+                       .slot = count + i / joined,
+                       .byte_offset = start * tap_bytes,
+                       .alignment = tap_bytes});
+  }
+  if (known_rows > 0) {
+    patches.push_back({.position = offsetof(BuffersArguments, known),
+                       .slot = known_slot,
+                       .alignment = tap_bytes});
+  }
 
   const char* bytes = reinterpret_cast<const char*>(&arguments);
   const Launch launch{.header = "compat/buffers.cuh",
                       .kernel = instantiate("read_buffers", buffer_type, tap_type),
                       .blocks = 1,
                       .threads = kBuffersThreads,
-                      .summary = std::to_string(2 * lengths.size()) + " buffers",
+                      .summary = std::to_string(count) + " buffers",
                       .parameters = {bytes, bytes + sizeof(arguments)},
                       .parameter_positions = {0},
                       .patches = patches};
-  return {.launches = {launch}, .given_slots = static_cast<int>(patches.size())};
+  return {.launches = {launch}, .given_slots = known_slot + (known_rows > 0)};
 }
 
 }  // namespace ptwt

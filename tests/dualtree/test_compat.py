@@ -159,6 +159,14 @@ def test_casts_and_copies_keep_the_digits_of_the_taps():
     assert rounded(images.half()).dtype == torch.float16
 
 
+@pytest.mark.parametrize("name", ["ScatLayer", "DTCWTInverse"])
+def test_the_kernel_joins_filters_of_unequal_lengths(device, name):
+    module, data = getattr(ours, name)(), torch.ones(1, dtype=torch.float32)
+    wanted = torch.cat([getattr(module, each).flatten() for each in module._names(1)]).float()
+    (found,) = module.to(device, torch.bfloat16)._filters(data.to(device)).tensors
+    assert torch.equal(found.cpu().flatten(), wanted)
+
+
 def test_filters_that_train_stay_those_of_a_dual_tree():
     layer = ours.ScatLayerj2("legall").requires_grad_()
     layer(torch.randn(1, 1, 8, 8)).square().sum().backward()

@@ -1,5 +1,6 @@
-"""From filters as pytorch_wavelets holds them to the tap tensors of a cascade."""
+"""From filters as pytorch_wavelets holds them to tap tensors."""
 
+import math
 from dataclasses import dataclass
 from typing import Final
 
@@ -13,7 +14,7 @@ from ..._ops.operation import Operation
 from ..._runtime import plans
 from ..._runtime.dtypes import SCALAR_TYPES
 from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
-from ..._runtime.strides import dense_layout
+from ..._runtime.strides import Sizes, dense_layout
 from ..._runtime.torch_private import is_plain
 from .._tables import from_text, table
 from . import _odd_taps
@@ -51,19 +52,36 @@ class TapTensors(Operation):
         ]
 
     def native(self, backend: Backend, filters: Tensors, _: Tensors, /) -> Compute | None:
-        first, lengths = filters[0], self._lengths(filters)
-        are_alike = all([(f.dtype, f.device) == (first.dtype, first.device) for f in filters])
-        are_dense = all([each.is_contiguous() for each in filters])
-        are_even = all([length % 2 == 0 for length in lengths])
-        if not (are_alike and are_dense and are_even and first.dtype in SCALAR_TYPES):
+        lengths = self._lengths(filters)
+        if any([length % 2 for length in lengths]):
             return None
-        description = lengths, self.exact_taps, self.dtype, self.batch_rank
-        return backend.prepare(_prepare, description, filters)
+        shapes = tuple([(*[1] * self.batch_rank, 2, length) for length in lengths])
+        return _in_one_launch(backend, filters, shapes, self.exact_taps, self.dtype)
 
     def _lengths(self, filters: Tensors) -> tuple[int, ...]:
         lengths = [each.numel() for each in filters]
         check_lengths(self.name, lengths)
         return tuple(lengths[::2])
+
+
+@dataclass(eq=False)
+class TreeTaps(Operation):
+    """The same for the filters of a dual tree, which make one tap tensor for two batch axes."""
+
+    exact_taps: str
+    dtype: torch.dtype
+    choice: str
+
+    def has_gradients_for(self, _: Tensors, /) -> bool:
+        return False
+
+    def reference(self, filters: Tensors, _: Tensors, /) -> list[Tensor]:
+        taps = torch.cat([each.flatten() for each in filters]).to(self.dtype)
+        return [(unrounded(taps, self.exact_taps) if self.exact_taps else taps).view(1, 1, -1)]
+
+    def native(self, backend: Backend, filters: Tensors, _: Tensors, /) -> Compute | None:
+        shape = 1, 1, sum([each.numel() for each in filters])
+        return _in_one_launch(backend, filters, (shape,), self.exact_taps, self.dtype)
 
 
 def unrounded(taps: Tensor, exact_taps: str) -> Tensor:
@@ -84,21 +102,37 @@ def check_lengths(name: str, lengths: list[int]) -> None:
         )
 
 
+def _in_one_launch(
+    backend: Backend,
+    filters: Tensors,
+    shapes: tuple[Sizes, ...],
+    exact_taps: str,
+    dtype: torch.dtype,
+) -> Compute | None:
+    """Each of the tap tensors, which have ``shapes``, joins equally many filters."""
+    first = filters[0]
+    are_alike = all([(f.dtype, f.device) == (first.dtype, first.device) for f in filters])
+    are_dense = all([each.is_contiguous() for each in filters])
+    if not (are_alike and are_dense and first.dtype in SCALAR_TYPES):
+        return None
+    return backend.prepare(_prepare, (shapes, exact_taps, dtype), filters)
+
+
 def _prepare(
     backend: Backend,
     request: Request,
-    lengths: tuple[int, ...],
+    shapes: tuple[Sizes, ...],
     exact_taps: str,
     dtype: torch.dtype,
-    batch_rank: int,
 ) -> PreparedCall | None:
+    lengths = [math.prod(each.shape) for each in request.layouts]
     known = _roundings(exact_taps) if exact_taps else np.empty((0, 0))
-    rows = len(known) if known.shape[1] == 2 * sum(lengths) else 0
-    types = SCALAR_TYPES[request.dtype], SCALAR_TYPES[dtype]
-    plan = backend.plan(_PLANNERS, request.ordinal, *types, lengths, rows)
+    rows = len(known) if known.shape[1] == sum(lengths) else 0
+    types, joined = (SCALAR_TYPES[request.dtype], SCALAR_TYPES[dtype]), len(lengths) // len(shapes)
+    plan = backend.plan(_PLANNERS, request.ordinal, *types, lengths, joined, rows)
     if plan is None:
         return None
-    results = [Buffer(*dense_layout((*[1] * batch_rank, 2, length)), dtype) for length in lengths]
+    results = [Buffer(*dense_layout(shape), dtype) for shape in shapes]
     return PreparedCall(results, plan, extras=[(_known_taps, exact_taps, dtype)] if rows else ())
 
 

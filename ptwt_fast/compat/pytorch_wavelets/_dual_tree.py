@@ -9,11 +9,13 @@ from torch import Tensor, nn
 from ..._arguments.arrays import to_tensor
 from ..._arguments.choices import choice
 from ..._cascade.containers import spell
+from ..._ops.dispatch import run
 from ..._runtime.dtypes import widened
+from ..._runtime.routing import chosen_backend
 from ..._transforms.dualtree import filters as known
 from ..._transforms.dualtree.filters import Filters
 from .._tables import to_text
-from ._buffers import unrounded
+from ._buffers import TreeTaps
 from ._filters import as_numbers, checked_tensor
 
 MODES: Final = ("symmetric", "zero")
@@ -57,24 +59,19 @@ class TreeModule(nn.Module):
     def _filters(self, data: Tensor, high: int = 1) -> Filters:
         """For data with two batch axes."""
         names = self._names(high)
-        held = [getattr(self, name).flatten() for name in names]
+        held = [getattr(self, name) for name in names]
         if any([each.requires_grad for each in held]):
             # Half of the taps mirror the others. With the same gradients, they go on doing so.
             twins = [getattr(self, _twin(name)).flatten().flip(0) for name in names]
-            held = [(each + twin) / 2 for each, twin in zip(held, twins, strict=True)]
-        taps = torch.cat(held).to(data.dtype)
-        if taps.device != data.device:
+            held = [(each.flatten() + twin) / 2 for each, twin in zip(held, twins, strict=True)]
+        if held[0].device != data.device:
             raise ValueError(
                 f"the module's filters must be on the data's device, {data.device}, "
-                f"got {taps.device}"
+                f"got {held[0].device}"
             )
-        if high in self._exact_taps:
-            taps = unrounded(taps, self._exact_taps[high])
-        lengths = [int(each.shape[0]) for each in held[:3]]
-        if len(held) == 2:
-            # A tree has Q-shift filters even if no level reads them.
-            lengths, taps = [*lengths, 2], nn.functional.pad(taps, (0, 4))
-        return Filters(tuple(lengths), (), (taps.view(1, 1, -1),))
+        lengths = [int(each.numel()) for each in held]
+        read = TreeTaps(self._exact_taps.get(high, ""), data.dtype, chosen_backend())
+        return Filters((*lengths, 0)[:3], (), tuple(run(read, held)))
 
     def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **keywords: Any) -> None:
         names = [name for name in (*self._buffers, *self._parameters) if len(name) == 3]
