@@ -31,7 +31,8 @@ def is_lazy(data: Any) -> bool:
 
 def stacked(bands: Sequence[Array | None]) -> Any:
     """One Dask array of bands, of which some are Dask arrays. None stands for zeros."""
-    library, like = sys.modules["dask.array"], next(filter(is_lazy, bands))
+    library = sys.modules["dask.array"]
+    like: Any = next(filter(is_lazy, bands))
     for band in bands:
         if band is not None and tuple(band.shape) != like.shape:
             raise ValueError(

@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..._transforms.denoising.bayes import _FLAT_OF_SIGMA
 from ..._transforms.denoising.coarse import has_many_repeats, repeat_counts
 from ..._transforms.denoising.noise import (
     FLAT_SHARE,
+    FinestLevel,
     are_rounding_errors,
     finest_level,
     flat_tolerance,
@@ -24,8 +26,6 @@ from .signal import LongSignal, Piece
 
 # With so many leading bits, about one magnitude in 500 shares the median's bin.
 _BITS: Final = 19
-# No detail above this share of its band's sigma is taken for flat, whichever method asks.
-_FLAT_OF_SIGMA: Final = 0.01
 
 
 class Census:
@@ -42,8 +42,8 @@ class Census:
             is_small, bins = sizes <= tolerance, _bins(sizes)
             small += np.bincount(bins[is_small & (sizes > 0)], minlength=len(small))
             other += np.bincount(bins[~is_small], minlength=len(other))
-            near += np.count_nonzero(sizes <= 2 * tolerance)
-            zeros += np.count_nonzero(sizes == 0)
+            near += int(np.count_nonzero(sizes <= 2 * tolerance))
+            zeros += int(np.count_nonzero(sizes == 0))
             repeats += _own_repeat_counts(piece)
 
         within = torch.tensor([zeros + small.sum(), near])
@@ -61,7 +61,8 @@ class Census:
         ends = self._counts.cumsum()
         ranks = np.array([ends[-1] - 1, ends[-1]]) // 2
         first, last = np.searchsorted(ends, ranks, "right")
-        values, counts = np.empty(0, self._dtype), np.empty(0)
+        values = np.empty(0, self._dtype)
+        counts: NDArray[Any] = np.empty(0)
         for piece in self._signal.pieces():
             sizes, tolerance = self._finite_details(piece)
             bins, least = _bins(sizes), tolerance if self._omits_small else 0
@@ -75,10 +76,8 @@ class Census:
 
     def may_have_flat_regions(self, sigma: float) -> bool:
         """Whether BayesShrink might find any, with this noise."""
-        largest = np.array([_FLAT_OF_SIGMA * sigma * self._gain]).clip(
-            max=np.finfo(self._dtype).max
-        )
-        (last,) = _bins(largest.astype(self._dtype))
+        largest = min(_FLAT_OF_SIGMA * sigma * self._gain, float(np.finfo(self._dtype).max))
+        (last,) = _bins(np.array([largest], self._dtype))
         # BayesShrink leaves out the details that lie beyond the end, which are fewer than F.
         beyond = self._signal.cascade.filter_lengths[0]
         return self._has_many_flat(self._flat_count + self._counts[: last + 1].sum() + beyond)
@@ -86,20 +85,17 @@ class Census:
     def _has_many_flat(self, count: int) -> bool:
         return bool(count >= FLAT_SHARE * (self._flat_count + self._counts.sum()))
 
-    def _finest(self, piece: Piece) -> Any:
+    def _finest(self, piece: Piece) -> FinestLevel:
         return finest_level(piece.samples, self._signal.wavelet, (0,))
 
     def _finite_details(self, piece: Piece) -> tuple[NDArray[Any], NDArray[Any]]:
         """Their magnitudes, and the most that each may have if it is flat."""
         sizes = [band.abs() for band in piece.own_bands()]
-        details, tolerance = (
-            sizes[-1].numpy(),
-            flat_tolerance(sizes, self._finest(piece).leaks).numpy(),
-        )
-        is_finite = details < np.inf
-        return (
-            (details, tolerance) if is_finite.all() else (details[is_finite], tolerance[is_finite])
-        )
+        details = sizes[-1].numpy()
+        tolerance = flat_tolerance(sizes, self._finest(piece).leaks).numpy()
+        if (is_finite := details < np.inf).all():
+            return details, tolerance
+        return details[is_finite], tolerance[is_finite]
 
 
 def _bins(sizes: NDArray[Any]) -> NDArray[Any]:

@@ -21,13 +21,13 @@ def denoise_into(
     """``result`` has one axis. Returns False, and writes nothing, unless the noise is plain."""
     (values, wavelet, cascade), signal = whole, whole.finest_part()
     fine = signal.cascade.levels
+    if sigma is not None and not sigma >= 0:
+        return False  # The call of the whole says what is wrong.
     if sigma is None or method not in FIXED_METHODS:
         census = Census(signal)
         sigma = census.sigma() if sigma is None else sigma
         if sigma is None or (method not in FIXED_METHODS and census.may_have_flat_regions(sigma)):
             return False
-    if not sigma >= 0:
-        return False  # The call of the whole knows what to make of it.
 
     parts, fine_sums = [], torch.zeros(fine, 2, dtype=torch.float64)
     for piece in signal.pieces():

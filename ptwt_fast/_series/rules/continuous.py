@@ -7,14 +7,7 @@ import numpy as np
 
 from ..._arguments.default_axis import is_default
 from ..._arguments.integers import Axes, integer
-from ..._arguments.labels import (
-    Along,
-    ArrayLabels,
-    Labels,
-    New,
-    Place,
-    is_table,
-)
+from ..._arguments.labels import Along, ArrayLabels, Labels, New, Place, is_table
 from ..._transforms.continuous.arguments import checked_scales, describe_bank
 from ..._transforms.continuous.bank import span
 from ..call import Call, Division, Halo, Rule, Shape

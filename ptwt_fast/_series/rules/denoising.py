@@ -5,9 +5,7 @@ from typing import Any
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, integer
-from ..._arguments.labels import (
-    Place,
-)
+from ..._arguments.labels import Place
 from ..._transforms.denoising.denoise import _SPARED_LEVELS
 from ..._transforms.denoising.methods import FIXED_METHODS, fixed_factor
 from ..._transforms.denoising.shrink import shrinkage_cascade
@@ -55,17 +53,15 @@ class Denoise(Shrink):
         given = call.arguments
         sigma = None if given["sigma"] is None else arrays.as_array("sigma", given["sigma"]).item()
         signal = signal_of(call, given["level"], self.spared_levels)
-        return denoise_into(
-            result.squeeze(), signal, given["method"], given["kind"] or "soft", sigma
-        )
+        kind = given["kind"] or "soft"
+        return denoise_into(result.squeeze(), signal, given["method"], kind, sigma)
 
     def for_piece(self, call: Call, share: tuple[int, int]) -> Call:
         if share[0] == share[1]:
             return call
         # The threshold is to be the whole signal's. That of VisuShrink is never 0, so we scale it.
-        factor = fixed_factor(call.arguments["method"], share[1]) / fixed_factor(
-            "VisuShrink", share[0]
-        )
+        wanted = fixed_factor(call.arguments["method"], share[1])
+        factor = wanted / fixed_factor("VisuShrink", share[0])
         return call.changed({"method": "VisuShrink", "sigma": call.arguments["sigma"] * factor})
 
 

@@ -10,14 +10,7 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.default_level import check_not_short
 from ..._arguments.integers import Axes, integer, max_level
-from ..._arguments.labels import (
-    Along,
-    Labels,
-    New,
-    Place,
-    TableLabels,
-    is_table,
-)
+from ..._arguments.labels import Along, Labels, New, Place, TableLabels, is_table
 from ..._arguments.wavelets import taps_of
 from ..._transforms.features.features import feature_names
 from ..call import Call, Division, Halo, Rule, Shape, batch_places

@@ -7,15 +7,7 @@ import numpy as np
 from ..._arguments.arrays import Array
 from ..._arguments.default_axis import check_default_axis, is_default
 from ..._arguments.integers import Axes, integer, resolve_axes
-from ..._arguments.labels import (
-    Along,
-    ArrayLabels,
-    Labels,
-    New,
-    Place,
-    is_table,
-    labels_of,
-)
+from ..._arguments.labels import Along, ArrayLabels, Labels, New, Place, is_table, labels_of
 from ..._cascade.containers import band_keys, from_arrays, from_dicts
 from ..._transforms.stationary.extension import WRAPPING, mode_codes
 from ..._transforms.stationary.modwt import imodwt
