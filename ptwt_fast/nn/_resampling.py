@@ -116,6 +116,8 @@ class WaveletUp(_Resampling):
         return signal if type(bands) is Tensor else arrays.like(bands, [signal])[0]
 
     def _checked_shape(self, shape: Any) -> tuple[int, ...] | None:
+        if type(shape) is torch.Size and len(shape) == len(self.axes):
+            return tuple(shape)  # This is the usual case, and a small call would notice the checks.
         sizes = shape_sizes(shape if shape is None or has_entries(shape) else (shape,))
         if sizes is not None and len(sizes) != len(self.axes):
             raise ValueError(

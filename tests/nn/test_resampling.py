@@ -103,6 +103,22 @@ def test_channels_last_stays_through_slices_and_crops(layout, bands):
     assert down(images.contiguous()[:, ::2]).is_contiguous()
 
 
+@pytest.mark.parametrize("backend", ["auto", "reference"])
+def test_derivatives_and_edits_in_place(backend):
+    down, up = nn.WaveletDown("db2", **MWCNN), nn.WaveletUp("db2", gain=2)
+    data = torch.randn(2, 2, 5, 4, dtype=torch.float64, requires_grad=True)
+
+    def function(data):
+        return up(down(data).mul_(3).sin()).add_(1)
+
+    options = {"fast_mode": True, "check_batched_grad": True}
+    with ptwt_fast.backend(backend):
+        assert torch.autograd.gradcheck(function, data, check_forward_ad=True, **options)
+        assert torch.autograd.gradgradcheck(function, data, **options)
+        assert_close(torch.vmap(function)(data[:, None])[:, 0], function(data))
+        assert function(data[:0]).shape == (0, 2, 6, 4)
+
+
 def test_a_learnable_wavelet_trains_with_signs_and_a_gain():
     wavelet = nn.LearnableWavelet("db2", channels=3, dtype=torch.float64)
     arguments = {"level": 2, "bands": ("da", "-aa", "ad", "dd"), "gain": 0.5}

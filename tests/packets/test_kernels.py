@@ -233,20 +233,6 @@ def test_images_axis_by_axis(backends_for, device, dtype):
         )
 
 
-def test_images_whose_blocks_are_full(backends_for, device):
-    rng = random.Random(0)
-    cascade = random_cascade(rng, [1, 2], [SYMMETRIC] * 2, [8, 8], 3)
-    check(
-        backends_for(emulation.SMALL)[:1],
-        device,
-        rng,
-        (3, 30, 100),
-        cascade,
-        order="natural",
-        band_axis=1,
-    )
-
-
 def test_planes_a_level_at_a_time(backends_for, device):
     backends, rng = backends_for()[:1], random.Random(0)
     for mode in MODES:
@@ -276,3 +262,11 @@ def test_levels_share_launches(caplog, shape, axes, length, launches):
     with caplog.at_level(logging.DEBUG, "ptwt_fast"):
         native_calls.packets(backend, torch.empty(shape), shape, packets, (), is_down=True)
     assert len(caplog.records) == launches
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((9, 30, 33), [1, 2]), ((40, 300), [1])])
+def test_blocks_read_ahead_within_their_stack(backends_for, device, shape, axes):
+    """An emulated GPU has one multiprocessor, so even these sizes are read ahead."""
+    rng = random.Random(0)
+    cascade = random_cascade(rng, axes, [SYMMETRIC] * len(axes), [8] * len(axes), 3)
+    check(backends_for()[:1], device, rng, shape, cascade, order="natural", band_axis=1)

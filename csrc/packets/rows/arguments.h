@@ -84,6 +84,7 @@ struct PacketRowsArguments {
   Batch batch;
   StackCopy signal;
   StackCopy bands;
+  ReadAhead ahead;  // in the stack that is loaded
   TapView taps;
   Divisor planes;  // their number, which is 1 but in the second launch of images
   int levels;

@@ -58,6 +58,9 @@ class PacketBlock {
   // a barrier.
   template <bool kIsLoad>
   PTWT_INLINE void copy(const StackCopy& stack, int level) const {
+    if (kIsLoad && thread_index() == kThreads - 1) {
+      read_ahead(arguments.ahead, stack.view.data, arguments.batch);
+    }
     if (stack.is_vectorised)
       return copy_runs<kIsLoad, kRowVectorBytes / sizeof(Real)>(stack, level);
     copy_runs<kIsLoad, 1>(stack, level);

@@ -1,5 +1,6 @@
 // Plans the kernels of packet_rows.cuh. arguments.h describes the family.
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -23,6 +24,8 @@ constexpr int kLaneBytes = 16;
 // A block takes up to this many lanes, as long as so many blocks still fit a multiprocessor.
 constexpr int kMostLanes = 16;
 constexpr int kBlocksOfLanes = 3;
+// Blocks read so many bytes ahead for each multiprocessor, as in plan_read_ahead().
+constexpr int64 kBytesAhead = 16384;
 // With fewer levels, a launch for each level is as fast as one for each axis.
 constexpr int kFewestLevelsByAxis = 3;
 // Each thread of a group moves about this many vectors of a run, but a group covers a cache line.
@@ -250,6 +253,53 @@ std::optional<StackCopy> plan_copy(const PacketRowsArguments& arguments, const S
                    .joins_items = layout.are_joined};
 }
 
+// Plans how the blocks read ahead in the stack that they load. That matters most for columns, whose
+// loads bring half a cache line each, so that too few bytes are in flight to wait for memory.
+ReadAhead plan_ahead(const Step& step, const Part& part, const RowStack& stack, int length,
+                     int64 blocks, const DeviceLimits& limits) {
+  const Sizes& strides = stack.operand.strides;
+  const int bytes = scalar_bytes(step.scalar);
+  const auto reach = [&](const BatchAxis& each) { return (each.size - 1) * each.stride(strides); };
+
+  // The blocks sweep through the stack in *rounds*: an outer index, or else the items of one block.
+  // Each round has to follow the last in memory, and may have only small gaps.
+  const bool has_outer = part.outer_count() > 1;
+  int64 span = 1 + (length - 1) * strides[step.axes[0].axis()] + has_outer * reach(part.items);
+  int64 elements = length * (has_outer ? part.items.size : 1);
+  for (const Sizes* bits : {&stack.band_strides, &stack.plane_strides}) {
+    span = std::accumulate(bits->begin(), bits->end(), span);
+    elements <<= bits->size();
+  }
+  const int64 round_bytes = has_outer * span * bytes;
+  bool is_dense = step.aligned && stack.operand.offset * bytes % 16 == 0;
+  for (const BatchAxis& each : {has_outer ? part.outer[1] : part.items, part.outer[0]}) {
+    is_dense &= each.size == 1 || each.stride(strides) >= span;
+    span += reach(each);
+    elements *= each.size;
+  }
+  is_dense &= span >= elements && span <= elements + elements / 8;
+
+  // All of a round has to be under way before its first block starts.
+  const int64 usual = kBytesAhead * limits.multiprocessors;
+  const int64 distance = greater(usual, round_bytes + usual / 2);
+  const int64 size = span * bytes / 16;
+  if (!is_dense || round_bytes > 2 * usual || span * bytes <= distance || size > kMaxCount)
+    return {};
+  return {.size = static_cast<unsigned>(size),
+          .part = static_cast<unsigned>(ceil_div(size << ReadAhead::kFractionBits, blocks)),
+          .distance = static_cast<int>(ceil_div(distance * blocks, span * bytes))};
+}
+
+// The pairs of a chunk. A longer chunk spends less on finding its row, but needs more registers,
+// and wastes more at the end of a short row.
+int pairs_per_chunk(const Step& step) {
+  const Axis<int> axis = step.geometry(0);
+  const int filter_bytes = axis.filter_length * real_bytes(step.scalar);
+  if (filter_bytes > kLongFilterBytes) return 3;
+  if (const char* knob = std::getenv("PTWT_PACKET_PAIRS")) return std::atoi(knob);
+  return 5;
+}
+
 // The kernel has no lanes. They become its items, and the items become an outer axis.
 std::optional<Part> with_items(const Part& part, const BatchAxis& items) {
   if (part.outer[0].size > 1) return std::nullopt;
@@ -264,7 +314,7 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
   if (axis.filter_length > kMaxTapsByValue || axis.length > kLongestRow) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int vector = kRowVectorBytes / bytes;
-  const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
+  const int pairs = pairs_per_chunk(step);
 
   // Measure the levels.
   LaunchBuilder<PacketRowsArguments> builder(step, part);
@@ -298,7 +348,7 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
   int threads = kFewestThreads;
   // With taps in memory or long windows, a thread needs more registers than the largest block
   // allows.
-  const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
+  const bool is_lean = pairs > 3 && !step.axes[0].taps_in_memory();
   while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
     threads *= 2;
@@ -320,6 +370,10 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
     return true;
   };
   if (!bind(arguments.signal, signal) || !bind(arguments.bands, bands)) return std::nullopt;
+  const int loaded_length = arguments.level[step.is_down() ? 0 : step.levels].axis.length;
+  if (!std::getenv("PTWT_PACKET_NO_AHEAD"))
+    arguments.ahead =
+        plan_ahead(step, part, step.is_down() ? signal : bands, loaded_length, blocks, limits);
   builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
 
   return builder.finish({
@@ -331,7 +385,8 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
       .shared_bytes = shared_bytes,
       .summary = std::to_string(step.levels) + " levels, " + std::to_string(items) +
                  " rows a block, vectors for " + (arguments.signal.is_vectorised ? "the" : "no") +
-                 " signal and " + (arguments.bands.is_vectorised ? "the" : "no") + " bands",
+                 " signal and " + (arguments.bands.is_vectorised ? "the" : "no") + " bands" +
+                 (arguments.ahead.size > 0 ? ", reading ahead" : ""),
   });
 }
 

@@ -1,5 +1,6 @@
 """All bands of a multilevel transform in one array, flat or nested, and back."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
@@ -12,10 +13,12 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.integers import Axes, axes_tuple, resolve_axes
 from ..._cascade.containers import band_keys, check_levels, from_dict, parts, spell
-from ..._cascade.placement import CONCATENATE, RAVEL, Join, Placement
+from ..._cascade.placement import RAVEL, Join, Placement
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
+from ..._runtime.torch_private import is_watched
 from .joining import JoinPieces
+from .nesting import Nest
 
 Level = dict[str, Any]
 Shape = tuple[int, ...]
@@ -29,6 +32,8 @@ _KEYS_OF_FORMAT: Final = {
     "swt2": ("da", "ad", "dd"),
     "swtn": None,
 }
+
+_recall_nest = functools.lru_cache(maxsize=256)(Nest)
 
 
 def ravel_coeffs(
@@ -103,33 +108,31 @@ def coeffs_to_array(
         alone = arrays.untransformed(approximation, approximation)
         return alone, [(slice(None),) * alone.ndim]
 
-    # corners[n] is the shape of all that is coarser than levels[n].
-    corners = [tuple(approximation.shape)]
-    slices: list[Any] = [tuple([slice(size) for size in approximation.shape])]
-    for level in levels:
-        corner = corners[-1]
-        slices.append({key: _place(key, band.shape, corner, chosen) for key, band in level.items()})
-        corners.append(_grown(corner, level, chosen))
-
     bands = [approximation, *[band for level in levels for band in level.values()]]
-    is_tight = sum([math.prod(band.shape) for band in bands]) == math.prod(corners[-1])
-    if padding is None and not is_tight:
+    keys = tuple([tuple(level) for level in levels])
+    # Working the places out takes longer than the copy. But traced sizes cannot be remembered.
+    nest = (Nest if is_watched() else _recall_nest)(tuple([b.shape for b in bands]), keys, chosen)
+    if padding is None and any([math.prod(gap) > 0 for gap in nest.gaps]):
         raise ValueError(
             f"padding must be a number, since the bands do not fill an array of shape "
-            f"{corners[-1]}; got None"
+            f"{nest.shape}; got None"
         )
     if isinstance(approximation, Tensor):
-        nest = _Nest(approximation, chosen, 0 if padding is None else padding)
-        for level, corner, outer in zip(levels, corners[:-1], corners[1:], strict=True):
-            nest.add_level(level, corner, outer)
-        return _joined(nest.placement, nest.pieces), slices
+        filler = (
+            approximation.new_full((), 0 if padding is None else padding)
+            if nest.gaps
+            else approximation
+        )
+        return _joined(
+            nest.placement, bands + [filler.expand(gap) for gap in nest.gaps]
+        ), nest.slices()
 
-    array = arrays.namespace(approximation).empty(corners[-1], approximation.dtype)
-    if not is_tight:
+    array = arrays.namespace(approximation).empty(nest.shape, approximation.dtype)
+    if nest.gaps and padding is not None:
         array[...] = padding
-    for place, band in zip(_entries("slices", slices).values(), bands, strict=True):
+    for place, band in zip(nest.places, bands, strict=True):
         array[place] = band
-    return array, slices
+    return array, nest.slices()
 
 
 def array_to_coeffs(
@@ -202,83 +205,9 @@ def _of_one_dtype(bands: list[Array]) -> list[Array]:
     return [band.astype(dtype, copy=False) for band in bands]
 
 
-def _place(key: str, shape: Shape, corner: Shape, axes: Axes) -> tuple[slice, ...]:
-    letters = dict(zip(axes, key, strict=True))
-    place = []
-    for axis, (size, taken) in enumerate(zip(shape, corner)):  # noqa: B905
-        if letters.get(axis) == "d":
-            place.append(slice(taken, taken + size))
-        elif axis in letters and size <= taken:
-            place.append(slice(size))
-        elif size == taken:
-            place.append(slice(None))
-    if not len(place) == len(shape) == len(corner):
-        raise ValueError(
-            f"coeffs must be the bands of one signal: a band {key!r} of shape {tuple(shape)} does "
-            f"not fit beside coarser bands that take up {corner}"
-        )
-    return tuple(place)
-
-
-def _grown(corner: Shape, level: Level, axes: Axes) -> Shape:
-    if not level:
-        raise ValueError("each level in coeffs must have a band, got an empty dict")
-    shape = list(corner)
-    for axis in axes:
-        shape[axis] = corner[axis] + max([band.shape[axis] for band in level.values()])
-    return tuple(shape)
-
-
 def _joined(placement: Placement, pieces: list[Tensor]) -> Tensor:
     shapes = tuple([piece.shape for piece in pieces])
     return run(JoinPieces(placement, shapes, chosen_backend()), pieces)[0]
-
-
-class _Nest:
-    """Collects the pieces of a nested tensor, which are its bands and its gaps, and their places.
-
-    Along each axis a level has a low and a high half. That makes one *cell* for each key. The cell
-    that is low along all axes holds the coarser levels.
-    """
-
-    def __init__(self, approximation: Tensor, axes: Axes, padding: Any) -> None:
-        self.pieces, self.axes, self.padding = [approximation], axes, padding
-        self.placement: Placement = 0
-        self._filler: Tensor | None = None
-
-    def add_level(self, level: Level, corner: Shape, outer: Shape) -> None:
-        cells = [self.placement]
-        for key in band_keys(len(self.axes))[1:]:
-            shape = list(corner)
-            for axis, letter in zip(self.axes, key, strict=True):
-                if letter == "d":
-                    shape[axis] = outer[axis] - corner[axis]
-            cells.append(self._cell(level[key], shape) if key in level else self._gap(shape))
-        # Neighbours in the order of the keys differ along the last axis.
-        for axis in self.axes[::-1]:
-            pairs = [(cells[i], cells[i + 1]) for i in range(0, len(cells), 2)]
-            cells = [Join(CONCATENATE, axis, pair) for pair in pairs]
-        self.placement = cells[0]
-
-    def _cell(self, band: Tensor, full: list[int]) -> Placement:
-        """The band, with a gap after it along each axis that it does not fill."""
-        placement, shape = self._piece(band), list(band.shape)
-        for axis in self.axes:
-            gap = full[axis] - shape[axis]
-            if not (type(gap) is int and gap == 0):
-                shape[axis] = gap
-                placement = Join(CONCATENATE, axis, (placement, self._gap(shape)))
-                shape[axis] = full[axis]
-        return placement
-
-    def _gap(self, shape: list[int]) -> Placement:
-        if self._filler is None:
-            self._filler = self.pieces[0].new_full((), self.padding)
-        return self._piece(self._filler.expand(shape))
-
-    def _piece(self, tensor: Tensor) -> Placement:
-        self.pieces.append(tensor)
-        return len(self.pieces) - 1
 
 
 def _entries(name: str, nested: Any) -> dict[tuple[int, str], Any]:

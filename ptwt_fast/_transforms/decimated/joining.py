@@ -116,6 +116,16 @@ class _ViewPieces(_Copy):
     def reference(self, data: Tensors, _: Tensors, /) -> list[Tensor]:
         return split([self.placement], data, self.shapes)
 
+    def native(self, backend: Backend, data: Tensors, _: Tensors, /) -> Compute:
+        places = sorted(locate(self.placement, self.shapes, data[0].stride()))
+        views = [(tuple(self.shapes[i]), strides, offset) for i, offset, strides in places]
+
+        def compute(data: Tensors, _: Tensors) -> list[Tensor]:
+            view, start = data[0].as_strided, data[0].storage_offset()
+            return [view(shape, strides, start + offset) for shape, strides, offset in views]
+
+        return compute
+
     def has_gradients_for(self, _: Tensors, /) -> bool:
         return False
 

@@ -6,8 +6,8 @@ the signs, as far as they are a product of one sign for each axis.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Final, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any, Final, NamedTuple
 
 import pywt
 import torch
@@ -18,11 +18,16 @@ from ..._arguments.wavelets import Wavelets
 from ..._cascade.decimated import tap_tensors_of
 from ..._cascade.description import recall
 from ..._ops.dispatch import run, run_again
+from ..._ops.map import Map, Shapes
+from ..._ops.operation import Application
+from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.routing import chosen_backend
+from ..._runtime.strides import dense_layout, memory_order
+from ..._runtime.torch_private import may_skip_dispatcher
 from . import arguments
 from .maps import PacketsDown, PacketsUp
 from .orders import BandOrder, band_order, write_order
-from .reference import Packets
+from .reference import Packets, is_channels_last, stacked_shape
 
 LAYOUTS: Final = ("channel", "band")
 # These spell the axes after the channels in errors, by their number.
@@ -47,8 +52,8 @@ class Channels(NamedTuple):
 
 def to_channels(data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels) -> Tensor:
     known_by = _known_by(to_channels, wavelet, mode, channels)
-    if known_by and (stacks := run_again(known_by, (data,))):
-        return stacks[0].flatten(1, 2)
+    if known_by and (results := run_again(known_by, (data,))):
+        return results[0]
     _check_rank("data", data, channels)
     if channels.level == 0:
         return data.clone()
@@ -60,13 +65,15 @@ def to_channels(data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels
     )
     taps = tap_tensors_of(wavelet, packets.cascade, data, analysis=True)
     packets, taps = _scaled(packets, taps, factors)
-    down = PacketsDown(packets, data.shape, chosen_backend())
-    return run(down, [data], taps, known_by)[0].flatten(1, 2)
+    return _run(PacketsDown(packets, data.shape, chosen_backend()), data, taps, known_by)
 
 
 def from_channels(
     data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels, sizes: tuple[int, ...] | None
 ) -> Tensor:
+    known_by = _known_by(from_channels, wavelet, mode, channels, sizes)
+    if known_by and (results := run_again(known_by, (data,))):
+        return results[0]
     _check_rank("bands", data, channels)
     count = channels.band_count()
     if data.shape[1] % count != 0:
@@ -76,26 +83,85 @@ def from_channels(
             f"{tuple(data.shape)}"
         )
     own = data.shape[1] // count
-    stack = data.unflatten(1, (own, count) if channels.layout == "channel" else (count, own))
-    known_by = _known_by(from_channels, wavelet, mode, channels, sizes)
-    if known_by and (signals := run_again(known_by, (stack,))):
-        return signals[0]
+    pair = (own, count) if channels.layout == "channel" else (count, own)
+    stack_shape = (data.shape[0], *pair, *data.shape[2:])
 
     order, factors = _order_and_factors(channels, 1 / channels.gain)
     packets, shape = recall(
         arguments.synthesis,
-        *(wavelet, mode, channels.axes, stack.shape, sizes, channels.level),
+        *(wavelet, mode, channels.axes, stack_shape, sizes, channels.level),
         *(order, channels.band_axis(), True),
     )
     if channels.level == 0:
         return data.clone()
-    one_band = stack.select(channels.band_axis(), 0)
-    taps = tap_tensors_of(wavelet, packets.cascade, one_band, analysis=False)
+    taps: Sequence[Tensor] = ()
+    if not all(packets.cascade.taps):
+        taps = tap_tensors_of(wavelet, packets.cascade, data[:, :own], analysis=False)
     packets, taps = _scaled(packets, taps, factors)
-    return run(PacketsUp(packets, shape, chosen_backend()), [stack], taps, known_by)[0]
+    return _run(PacketsUp(packets, shape, chosen_backend()), data, taps, known_by)
 
 
-def _known_by(function: object, wavelet: Wavelets, mode: Modes, *others: object) -> object:
+def _run(map_: PacketsDown | PacketsUp, data: Tensor, taps: Tensors, known_by: Hashable) -> Tensor:
+    """Tracers see the operator and a view. A plain call takes one map for both."""
+    if may_skip_dispatcher([data, *taps]):
+        return run(_AsChannels(map_), [data], taps, known_by)[0]
+    return _AsChannels(map_).compose([data], taps)[0]
+
+
+class _AsChannels(Map):
+    """A packet map whose stack has its bands and its channels along one axis.
+
+    A view of the stack would be another node for autograd. A network has many such layers, and at
+    the coarser levels its time is that of the host.
+    """
+
+    def __init__(self, map_: PacketsDown | PacketsUp) -> None:
+        self.map, self.choice = map_, map_.choice
+        self.stack_shape = stacked_shape(map_.signal_shape, map_.packets)
+
+    def key(self) -> tuple[Any, ...]:
+        return _AsChannels, self.map.key()
+
+    def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        if self.map.is_down:
+            return [run(self.map, data, taps)[0].reshape(self._merged_shape())]
+        return run(self.map, [data[0].reshape(self.stack_shape)], taps)
+
+    def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        # Autograd forbids editing in place a view that a custom function returned.
+        (result,) = self.compose(data, taps)
+        return [result.clone() if self.map.is_down else result]
+
+    def native(self, backend: Backend, data: Tensors, taps: Tensors, /) -> Compute | None:
+        stack_shape = self.stack_shape
+        if not self.map.is_down:
+            up = self.map.native(backend, [data[0].view(stack_shape)], taps)
+            return up and (lambda data, taps: up([data[0].view(stack_shape)], taps))
+        down = self.map.native(backend, data, taps)
+        is_last = is_channels_last(data[0], self.map.packets, stacked=False)
+        order = memory_order(data[0].ndim, (1,) if is_last else ())
+        shape, strides = dense_layout(self.result_shapes()[0], order)
+        return down and (lambda data, taps: [down(data, taps)[0].as_strided_(shape, strides)])
+
+    def data_shapes(self) -> Shapes:
+        return [self.map.signal_shape if self.map.is_down else self._merged_shape()]
+
+    def result_shapes(self) -> Shapes:
+        return [self._merged_shape() if self.map.is_down else self.map.signal_shape]
+
+    def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
+        transpose: Any = self.map.data_gradient(gradients, taps)[0]
+        return _AsChannels(transpose), gradients, taps
+
+    def on_shards(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        return self.compose(data, taps)
+
+    def _merged_shape(self) -> tuple[int, ...]:
+        batch, first, second, *sizes = self.stack_shape
+        return batch, first * second, *sizes
+
+
+def _known_by(function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable) -> Hashable:
     """The arguments for ``run_again``, or None if they could change unnoticed."""
     is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
     return (function, wavelet, mode, *others) if is_fixed else None
