@@ -49,9 +49,10 @@ class BlockBands {
     const Pieces bands = block_.pieces(arguments_.bands);
     const int log_size = divides_warps(kLanes) ? arguments_.log_mergers : 0;
     const Mergers<kLanes> mergers{bands.first & ((1 << log_size) - 1), log_size};
+    int own = bands.first >> log_size;
+    if (!warp_any(own < bands.count)) return;
 #pragma unroll 1
-    for (int own = bands.first >> log_size; warp_any(own < bands.count);
-         own += thread_count() / kLanes >> log_size) {
+    do {
       const bool leads = own < bands.count && mergers.place == 0;
       int item = lesser(own, bands.count - 1);
       const int index = bands.per_row.pop(item);
@@ -62,10 +63,12 @@ class BlockBands {
         if (leads) unify<kLanes>(parts, count);
         warp_barrier();  // the other mergers wait for the first
       }
-      if (log_size == 0 && !leads) continue;
-      const Part whole = merge(parts, count, mergers);
-      if (leads) finish(item, index, whole);
-    }
+      if (log_size > 0 || leads) {
+        const Part whole = merge(parts, count, mergers);
+        if (leads) finish(item, index, whole);
+      }
+      own += thread_count() / kLanes >> log_size;
+    } while (warp_any(own < bands.count));
   }
 
   // Rows are whole here, so their one segment gives each of them one thread.

@@ -122,7 +122,10 @@ class FeaturesPlanner {
     const std::size_t before = plan_.launches.size();
     for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes = fewer_lanes(lanes)) {
       // All parts have one configuration, so they cut their rows alike and can share one merge.
-      const auto config = rows_config(step_, limits_, lanes);
+      auto config = rows_config(step_, limits_, lanes);
+      if (config && getenv("ROW_THREADS")) config->threads = atoi(getenv("ROW_THREADS"));
+      if (config && getenv("ROW_PAIRS")) config->pairs = atoi(getenv("ROW_PAIRS"));
+      if (config && getenv("ROW_TILE")) config->tile_elements = atoi(getenv("ROW_TILE"));
       if (config && add_launches(plan_.launches, batch, limits_,
                                  [&](const Part& part) { return plan_part(*config, part); })) {
         if (segments_ > 1) add_merge();
@@ -155,8 +158,10 @@ class FeaturesPlanner {
     }
     // The runs are chosen for a full block, so that a row's sums do not depend on its batch.
     const int room = limits_.shared_bytes_per_block - planner.place(most_items);
-    const int run_length = best_run_length(arguments, most_items * config.lanes, config.threads,
-                                           room / (most_items * run_bytes));
+    const int run_length =
+        best_run_length(arguments, most_items * config.lanes,
+                        getenv("RUN_THREADS") ? atoi(getenv("RUN_THREADS")) : config.threads,
+                        room / (most_items * run_bytes));
     const int runs = number_runs(arguments, run_length);
     arguments.run_length = make_divisor(run_length);
     arguments.runs = make_divisor(runs);

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from ptwt_fast._arguments.modes import PERIODIZATION, SYMMETRIC
+from ptwt_fast._runtime.cpu import CpuBackend
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 from ptwt_fast._transforms.features.jobs import Features
@@ -190,3 +191,24 @@ def test_what_does_not_fit_is_left_to_the_composition(device, backends_for):
     for backend in backends_for():
         assert fused_table(backend, too_deep, signal) is None
         assert (fused_table(backend, too_long, signal) is None) == isinstance(backend, CudaBackend)
+
+
+@every_transform
+@pytest.mark.sanitized
+def test_threads_share_a_long_row_and_change_no_bit(transform):
+    rng, backend = random.Random(12), CpuBackend()
+    signal = with_a_nan(rng, (1, 2**18 + 3), torch.float64, "cpu")
+    levels = 3 if transform == "packet" else 1
+    recipe = recipe_of(random_cascade(rng, [0], [SYMMETRIC], [4], levels), transform, omits=True)
+
+    def step():
+        table = fused_table(backend, recipe, signal)
+        return table, fused_gradient(backend, recipe, signal, table)
+
+    alone = step()
+    torch.set_num_threads(3)
+    try:
+        torch.testing.assert_close(step(), alone, rtol=0, atol=0)
+    finally:
+        torch.set_num_threads(1)
+    check([backend], rng, recipe, signal)

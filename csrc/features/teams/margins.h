@@ -33,8 +33,14 @@ template <class Real, class Index>
 PTWT_INLINE Real sum_of_images(const Real* values, const Axis<Index>& axis, Span<Index> span,
                                Index sample) {
   Real sum = 0;
-  const auto add_phase = [&](Index phase) {
-    Index position = phase;
+  // The second is the sample's mirror image, or the copy with which periodization completes an odd
+  // length.
+  const Index second = axis.wraps ? (sample == axis.length - 1 ? axis.length : 0)
+                                  : axis.period - sample - (axis.repeats_edge ? 1 : 0);
+  const int phases = second >= axis.length && second < axis.period ? 2 : 1;
+  PTWT_ROLLED
+  for (int phase = 0; phase < phases; ++phase) {
+    Index position = phase == 0 ? sample : second;
     while (position - axis.period >= span.begin) position -= axis.period;
     PTWT_ROLLED
     for (; position < span.end; position += axis.period) {
@@ -42,13 +48,7 @@ PTWT_INLINE Real sum_of_images(const Real* values, const Axis<Index>& axis, Span
       const int weight = axis.only_copies ? 1 : axis.extension(position).weight;
       sum += static_cast<Real>(weight) * values[position];
     }
-  };
-  add_phase(sample);
-  // The second is the sample's mirror image, or the copy with which periodization completes an odd
-  // length.
-  const Index second = axis.wraps ? (sample == axis.length - 1 ? axis.length : 0)
-                                  : axis.period - sample - (axis.repeats_edge ? 1 : 0);
-  if (second >= axis.length && second < axis.period) add_phase(second);
+  }
   return sum;
 }
 
@@ -58,6 +58,16 @@ PTWT_INLINE void fold(Team& team, Group group, Real* values, const Axis<Index>& 
                       Span<Index> span) {
   if (axis.mode == Mode::kZero) return;
   const bool repeats = axis.mode != Mode::kConstant && axis.mode != Mode::kSmooth;
+
+  // Most often, each position has one sample, and has it to itself.
+  const bool is_completed = axis.is_periodized && axis.length % 2 == 1;
+  if (repeats && !axis.extrapolates && !is_completed &&
+      span.end - span.begin < 2 * axis.length - 1) {
+    return for_each_margin_position(group, axis.length, span, [&](Index position) {
+      const Extension<Index> source = axis.extension(position);
+      values[source.sample] += static_cast<Real>(source.weight) * values[position];
+    });
+  }
 
   // In some modes a whole margin reads the same samples: the first, the last and, unless the mode
   // repeats, one more on each side. The group sums their shares together.

@@ -54,7 +54,7 @@ Span<int64> stationary_extent(const Recipe<Index>& recipe, const Overrun& overru
 
 // Places the bands and the records. The low-pass bands of even and odd levels take turns in the
 // first two regions, and so do all packets. The details of the other transforms follow. A forward
-// pass is done with one when it makes the next, so there they share a region.
+// pass of the MODWT is done with one when it makes the next, so there they share a region.
 template <class Index>
 void lay_out(Recipe<Index>& recipe, const Overrun& overrun, bool is_backward) {
   const bool is_packet = recipe.transform == Transform::kPacket;
@@ -80,7 +80,7 @@ void lay_out(Recipe<Index>& recipe, const Overrun& overrun, bool is_backward) {
     if (is_packet) {
       own.high = own.low + (own.pitch << (level - 1));
     } else {
-      const int64 begin = is_backward ? end : details;
+      const int64 begin = is_backward || recipe.transform == Transform::kDwt ? end : details;
       own.high = static_cast<Index>(begin + before[level]);
       end = greater(end, begin + own.pitch);
     }

@@ -13,10 +13,13 @@
 //
 // A *stack* is 2^k bands of one length that lie a pitch apart. The team divides into *groups*, one
 // for each band of a stack. A level of packets splits a stack of 2^l bands into one of twice as
-// many, with all low-pass bands before all high-pass bands. The other transforms have stacks of one
-// band. A group *measures* a finished band: it makes a few passes over it, with a sum over the
-// group after each, and leaves the band's summary in a *record*. At the end a thread for each band
-// turns the record into statistics.
+// many, with all low-pass bands before all high-pass bands. The other transforms split one band
+// with the whole team. A group *measures* a finished band: it makes a few passes over it, with a
+// sum over the group after each, and leaves the band's summary in a *record*. At the end a thread
+// for each band turns the record into statistics.
+//
+// The bands of the DWT halve from level to level, so they are measured side by side: half of the
+// team takes detail 1, a quarter detail 2, and so on.
 //
 // The backward pass does the same, but keeps all bands, and turns each record into *slopes*: the
 // numbers with which the derivative by a coefficient follows from that coefficient. The groups
@@ -65,6 +68,7 @@ struct Span {
 struct Group {
   int place;
   int size;
+  int widest;  // the size of the largest group that works at the same time
 };
 
 // Where the bands of a level have their sample 0 in the workspace, at a multiple of 4 elements.

@@ -37,20 +37,21 @@ class Row {
   PTWT_INLINE Row(Team& team, const Recipe<Index>& recipe, Real* workspace, Index length)
       : team_(team), recipe_(recipe), workspace_(workspace), length_(length) {}
 
-  // Runs all levels, and measures each band as soon as it is finished.
+  // Runs all levels, and measures the bands. Each detail of the MODWT is measured as soon as it is
+  // made, so that the next can take its place.
   PTWT_INLINE void go_down() {
-    int measured = 0;
+    int turn = 0;
     PTWT_ROLLED
     for (int level = 0;; ++level) {
-      const int finished = level == recipe_.levels ? stack_count() : is_packet() ? 0 : level;
+      const bool is_last = level == recipe_.levels;
       PTWT_ROLLED
-      for (; measured < finished; ++measured) {
-        for_each_band_of(measured, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
+      for (; is_last ? has_turn(turn) : kIsStationary && turn < level; ++turn) {
+        for_each_band_of(turn, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
           const FullSummary<Real> summary = measure(group, band);
-          if (group.place == 0) record.summary = summary;
+          if (group.place == 0 && band.length > 0) record.summary = summary;
         });
       }
-      if (level == recipe_.levels) break;
+      if (is_last) break;
 
       if (!kIsStationary || level == 0) {
         for_each_fork(level, [&](Group group, const Fork<Real, Index>& fork) {
@@ -99,8 +100,8 @@ class Row {
     find_slopes(gradients);
     team_.barrier();  // a group waits for the thread that has its slopes
     PTWT_ROLLED
-    for (int stack = 0; stack < stack_count(); ++stack) {
-      for_each_band_of(stack, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
+    for (int turn = 0; has_turn(turn); ++turn) {
+      for_each_band_of(turn, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
         team_.differentiate(group, band, record.slopes, recipe_.terms);
       });
     }
@@ -160,20 +161,42 @@ class Row {
     });
   }
 
-  // The stacks of finished bands are the details, finest first, and then the approximation. Packets
-  // are one stack.
-  PTWT_INLINE int stack_count() const { return is_packet() ? 1 : recipe_.levels + 1; }
+  // Finished bands are visited in *turns*: all packets in one, and the bands of the other
+  // transforms finest first. In each turn a team takes as many details of the DWT as it can halve
+  // itself.
+  PTWT_INLINE int details_per_turn() const { return kIsStationary ? 0 : team_.log_size(); }
 
-  // Calls visit(group, band, record) for the bands of such a stack.
+  PTWT_INLINE bool has_turn(int turn) const {
+    if (turn == 0 || is_packet()) return turn == 0;
+    const int step = details_per_turn();
+    return step == 0 ? turn <= recipe_.levels : turn * step < recipe_.levels;
+  }
+
+  // Calls visit(group, band, record) for the bands of a turn. A group that has none gets an empty
+  // one, because the others wait for it.
   template <class Visit>
-  PTWT_INLINE void for_each_band_of(int stack, Visit visit) const {
-    const bool is_last = stack == stack_count() - 1;
-    const int level = is_last ? recipe_.levels : stack + 1;
-    const Level<Index>& bands = recipe_.level[level];
-    Real* first = workspace_ + (is_last ? bands.low : bands.high);
-    team_.for_each_band(is_packet() ? level : 0, [&](Group group, Index index) {
-      const Index place = is_packet() ? place_of_packet(index) : recipe_.levels - stack;
-      visit(group, {first + index * bands.pitch, length_at(level), recipe_.omits}, record(place));
+  PTWT_INLINE void for_each_band_of(int turn, Visit visit) const {
+    team_.for_each_band(is_packet() ? recipe_.levels : 0, [&](Group group, Index index) {
+      // So many details are finer than this thread's band. With all of them, it is the last stack.
+      int finer = is_packet() ? recipe_.levels : turn;
+      bool is_idle = false;
+      if (!is_packet() && details_per_turn() > 0) {
+        finer = turn * details_per_turn();
+        const int end = lesser(finer + details_per_turn(), recipe_.levels);
+        group.widest >>= finer < end;
+        PTWT_ROLLED
+        for (; finer < end; ++finer) {
+          group.size /= 2;
+          if (group.place < group.size) break;
+          group.place -= group.size;
+        }
+        is_idle = finer == end && end < recipe_.levels;
+      }
+      const int level = lesser(finer + 1, recipe_.levels);
+      const Level<Index>& bands = recipe_.level[level];
+      Real* values = workspace_ + (finer < level ? bands.high : bands.low) + index * bands.pitch;
+      const Index place = is_packet() ? place_of_packet(index) : recipe_.levels - finer;
+      visit(group, {values, is_idle ? 0 : length_at(level), recipe_.omits}, record(place));
     });
   }
 
@@ -212,7 +235,7 @@ class Row {
     for (bool is_converted = false;; is_converted = true) {
       sum = team_.add_totals(group, band, own);
       if (is_converted) break;
-      own.unit = unit_for(own.energy);
+      if (own.count > 0) own.unit = unit_for(own.energy);
       if (!team_.any(group, own.unit != 1)) break;
       team_.multiply(group, band, 1 / own.unit);
       team_.barrier(group);  // the passes read values that other threads have converted

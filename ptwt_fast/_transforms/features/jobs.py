@@ -114,13 +114,17 @@ class FeaturesGradient(Job):
     choice: str
 
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
+        if torch.is_inference_mode_enabled():
+            # In that mode the vjp of torch 2.9 gives zeros. Copies made outside it are ordinary.
+            with torch.inference_mode(False), torch.no_grad():
+                return self.compose([data[0].clone()], [each.clone() for each in extras])
         job = Features(self.recipe, self.choice)
         pull_back = torch.func.vjp(lambda signal: job.compose([signal], extras[1:]), data[0])[1]
         return [pull_back([extras[0]])[0].contiguous()]
 
     def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         """Plain tensors take the backward pass that every job has, which goes in chunks."""
-        if not is_plain(*data, *extras):
+        if not is_plain(*data, *extras) or data[0].is_inference():
             return self.compose(data, extras)
         # An operator's kernel runs below autograd. Leaving inference mode brings autograd back.
         with torch.inference_mode(False), torch.no_grad():

@@ -28,9 +28,8 @@ struct Pass {
 
   // Returns all ones for the elements below `count`.
   static Words first_of(int64 count) {
-    Vector places;
-    for (int i = 0; i < kWidth; ++i) places[i] = static_cast<Real>(i);
-    return Words(places < static_cast<Real>(count));
+    static constexpr Real kPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return Words(V::load(kPlaces) < static_cast<Real>(count));
   }
 
   static Words finite(Vector x) { return Words(x - x == 0); }
@@ -95,13 +94,15 @@ struct Pass {
     }
   }
 
-  [[gnu::flatten]] static void moments(Values band, Real centre, double (&totals)[3]) {
+  [[gnu::flatten]] static Moments moments(Values band, Real centre) {
+    double totals[3];
     sum(band, totals, [=](Vector x, Vector* sums, auto keep) {
       const Vector deviation = keep(x - centre);
       sums[0] += keep(Vector{} + 1);
       sums[1] += deviation;
       sums[2] += deviation * deviation;
     });
+    return {totals[0], totals[1], totals[2]};
   }
 
   [[gnu::flatten]] static double entropy(Values band, Real scale) {
@@ -113,10 +114,9 @@ struct Pass {
     return total[0];
   }
 
-  [[gnu::flatten]] static void shape(Values band, Real scale, FullSummary<Real>& own) {
+  [[gnu::flatten]] static Shape shape(Values band, Real centre, Real offset, Real scale) {
     double totals[3];
     Vector largest = {};
-    const Real centre = own.centre, offset = own.offset;
     sum(band, totals, [&](Vector x, Vector* sums, auto keep) {
       const Vector score = keep((x - centre - offset) * scale);
       const Vector square = score * score;
@@ -125,12 +125,9 @@ struct Pass {
       sums[1] += square * score;
       sums[2] += square * square;
     });
-    own.magnitude = static_cast<Real>(totals[0]);
-    own.third = static_cast<Real>(totals[1]);
-    own.fourth = static_cast<Real>(totals[2]);
-    for (int i = 0; i < kWidth; ++i) {
-      own.largest = largest[i] > own.largest ? largest[i] : own.largest;
-    }
+    Real most = 0;
+    for (int i = 0; i < kWidth; ++i) most = largest[i] > most ? largest[i] : most;
+    return {totals[0], totals[1], totals[2], most};
   }
 
   [[gnu::flatten]] static double ties(Values band, Real largest) {

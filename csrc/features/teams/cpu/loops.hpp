@@ -9,16 +9,30 @@ namespace ptwt::teams {
 // A pass may touch so many bytes beyond the end of a band. It leaves them as they are.
 constexpr int kOverrunBytes = 64;
 
+// Of the deviations of a band from some centre.
+struct Moments {
+  double count;
+  double sum;
+  double squares;
+};
+
+// As in the full summary.
+struct Shape {
+  double magnitude;
+  double third;
+  double fourth;
+  double largest;
+};
+
 template <class Real>
 struct Loops {
   using Values = Band<Real, int64>;
 
-  // The sums of 1, of the deviations from `centre`, and of their squares.
-  void (*moments)(Values band, Real centre, double (&sums)[3]);
+  Moments (*moments)(Values band, Real centre);
   // The entropy, in bits, of the squares of the values times `scale`.
   double (*entropy)(Values band, Real scale);
-  // Sets the magnitudes and the higher moments. `scale` is 1 over the root of the deviance.
-  void (*shape)(Values band, Real scale, FullSummary<Real>& own);
+  // The mean is centre + offset, and `scale` is 1 over the root of the deviance.
+  Shape (*shape)(Values band, Real centre, Real offset, Real scale);
   // How many values have this magnitude.
   double (*ties)(Values band, Real magnitude);
   // How often the sign changes, in a band without gaps.

@@ -11,6 +11,9 @@
 namespace ptwt::teams {
 namespace {
 
+// Longer rows leave the cache anyway. Threads share each of them, and so need only one workspace.
+constexpr int64 kLongRow = 1 << 21;
+
 const LoopsOfSet& passes_for([[maybe_unused]] const cpu::InstructionSet& set) {
 #ifdef __x86_64__
   if (&set == &cpu::kAvx512) return kAvx512;
@@ -34,21 +37,29 @@ class Runner {
   void operator()(const std::uintptr_t* addresses, int threads) const {
     for (int64 phase = 0; phase < problem_.phase_count(); ++phase) {
       const Rows rows = rows_of(problem_, phase);
-      cpu::share_out(rows.count, rows.count * recipe_.size, threads,
-                     [&](int64 begin, int64 end) { run(addresses, rows, begin, end); });
+      if (recipe_.longest > kLongRow ||
+          (recipe_.longest > kPiece * rows.count && rows.count < threads)) {
+        run(addresses, rows, 0, rows.count, {threads});
+      } else {
+        cpu::share_out(rows.count, rows.count * recipe_.size, threads,
+                       [&](int64 begin, int64 end) { run(addresses, rows, begin, end, {1}); });
+      }
     }
   }
 
  private:
   using Places = std::array<char*, kRoles>;
 
-  void run(const std::uintptr_t* addresses, const Rows& rows, int64 begin, int64 end) const {
+  void run(const std::uintptr_t* addresses, const Rows& rows, int64 begin, int64 end,
+           Pieces pieces) const {
     cpu::Workspace memory;
     cpu::Workspace::Frame frame(memory);
     Real* workspace = frame.take<Real>(recipe_.size + kOverrunBytes / sizeof(Real));
+    cpu::ask_for_huge_pages(reinterpret_cast<std::uintptr_t>(workspace),
+                            recipe_.size * sizeof(Real));
     cpu::Bits16* halves = is_half() ? frame.take<cpu::Bits16>(recipe_.longest) : nullptr;
     Real* signal = workspace + recipe_.level[0].low;
-    CpuTeam<Real> team(filters_, passes_, problem_.filter_length);
+    CpuTeam<Real> team(filters_, passes_, problem_.filter_length, recipe_.longest, pieces);
     if (!problem_.taps.empty()) team.set_taps(problem_.taps.data());
 
     for (int64 index = begin; index < end; ++index) {
@@ -59,7 +70,9 @@ class Runner {
       Real* table = reinterpret_cast<Real*>(at[kTable]);
       if (!is_void) {
         if (at[kTaps]) team.set_taps(reinterpret_cast<Real*>(at[kTaps]));
-        load(signal, at[kSignal], length, halves);
+        pieces.for_each({0, length}, [&](int64 from, int64 to) {
+          load(signal, at[kSignal], {from, to}, halves);
+        });
         if (problem_.is_stationary()) {
           work<true>(team, workspace, length, table);
         } else {
@@ -68,7 +81,10 @@ class Runner {
       } else if (!problem_.is_backward()) {
         std::fill_n(table, recipe_.band_count() * recipe_.band_stride, not_a_number<Real>());
       }
-      if (problem_.is_backward()) store(at[kGradient], signal, length);
+      if (!problem_.is_backward()) continue;
+      std::fill(signal + length, signal + recipe_.longest, Real(0));
+      pieces.for_each({0, recipe_.longest},
+                      [&](int64 from, int64 to) { store(at[kGradient], signal, {from, to}); });
     }
   }
 
@@ -104,34 +120,33 @@ class Runner {
   bool is_half() const { return scalar_bytes(problem_.scalar) == 2; }
 
   template <class T>
-  void gather(T* to, const char* from, int64 length) const {
-    const auto* values = reinterpret_cast<const T*>(from);
+  void gather(T* to, const char* row, Span<int64> span) const {
+    const auto* values = reinterpret_cast<const T*>(row);
     const int64 stride = problem_.strides[kSignal]->back();
     if (stride == 1) {
-      std::copy_n(values, length, to);
+      std::copy(values + span.begin, values + span.end, to + span.begin);
     } else {
-      for (int64 i = 0; i < length; ++i) to[i] = values[i * stride];
+      for (int64 i = span.begin; i < span.end; ++i) to[i] = values[i * stride];
     }
   }
 
-  void load(Real* to, const char* from, int64 length, cpu::Bits16* halves) const {
-    if (!is_half()) return gather(to, from, length);
-    gather(halves, from, length);
-    if constexpr (sizeof(Real) == 4) conversion_.widen(to, halves, length);
+  void load(Real* to, const char* row, Span<int64> span, cpu::Bits16* halves) const {
+    if (!is_half()) return gather(to, row, span);
+    gather(halves, row, span);
+    if constexpr (sizeof(Real) == 4) {
+      conversion_.widen(to + span.begin, halves + span.begin, span.end - span.begin);
+    }
   }
 
-  // Stores the gradient of a row, which is 0 beyond `length`.
-  void store(char* to, Real* from, int64 length) const {
-    Real* reals = reinterpret_cast<Real*>(to);
+  void store(char* row, const Real* from, Span<int64> span) const {
+    const auto [begin, end] = span;
+    Real* reals = reinterpret_cast<Real*>(row);
     if (problem_.phases != 0) {
-      for (int64 i = 0; i < length; ++i) reals[i] += from[i];
-      return;
-    }
-    std::fill(from + length, from + recipe_.longest, Real(0));
-    if (!is_half()) {
-      std::copy_n(from, recipe_.longest, reals);
+      for (int64 i = begin; i < end; ++i) reals[i] += from[i];
+    } else if (!is_half()) {
+      std::copy(from + begin, from + end, reals + begin);
     } else if constexpr (sizeof(Real) == 4) {
-      conversion_.narrow(reinterpret_cast<cpu::Bits16*>(to), from, recipe_.longest);
+      conversion_.narrow(reinterpret_cast<cpu::Bits16*>(row) + begin, from + begin, end - begin);
     }
   }
 

@@ -1,13 +1,15 @@
-// A team on the CPU, which is one thread. It hands each step of row.h to a vectorised loop.
-// features/teams/recipe.h describes the family.
+// A team on the CPU, which is one thread. It hands each step of row.h to a vectorised loop, and
+// other threads help with the loops of a long row. features/teams/recipe.h describes the family.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "cpu/loops.hpp"
 #include "features/teams/cpu/loops.hpp"
+#include "features/teams/cpu/pieces.hpp"
 
 namespace ptwt::teams {
 
@@ -18,13 +20,15 @@ class CpuTeam {
   using Index = int64;
   using Values = Band<Real, Index>;
 
-  CpuTeam(const cpu::Loops<Real>& filters, const Loops<Real>& passes, int filter_length)
+  CpuTeam(const cpu::Loops<Real>& filters, const Loops<Real>& passes, int filter_length,
+          Index longest, Pieces pieces)
       : filters_(filters),
         passes_(passes),
+        pieces_(pieces),
+        longest_(longest),
         length_(filter_length),
         taps_(2 * length_),
-        paired_taps_(2 * length_),
-        inputs_(2 * length_) {}
+        paired_taps_(2 * length_) {}
 
   // Takes F low-pass and then F high-pass taps.
   template <class Tap>
@@ -37,7 +41,8 @@ class CpuTeam {
   int filter_length() const { return length_; }
 
   // A thread that is alone has nobody to wait for or to add up with.
-  static Group whole() { return {0, 1}; }
+  static Group whole() { return {0, 1, 1}; }
+  static int log_size() { return 0; }
   static void barrier() {}
   static void barrier(Group) {}
   static bool any(Group, bool flag) { return flag; }
@@ -45,16 +50,25 @@ class CpuTeam {
   static void sum(Group, Real (&)[kCount]) {}
   static Real largest(Group, Real value) { return value; }
 
+  // Threads share the bands of a stack if those are too short to be cut into pieces.
   template <class Visit>
-  static void for_each_band(int log_count, Visit visit) {
-    for (Index index = 0; index < Index{1} << log_count; ++index) visit(whole(), index);
+  void for_each_band(int log_count, Visit visit) const {
+    const auto visit_all = [&](Index begin, Index end) {
+      for (Index index = begin; index < end; ++index) visit(whole(), index);
+    };
+    const Index count = Index{1} << log_count;
+    if (pieces_.threads == 1 || longest_ >> log_count > kPiece) return visit_all(0, count);
+    cpu::share_out(count, longest_, pieces_.threads, visit_all);
   }
 
   // The filters are those of cuda/team.cuh.
 
   void down(Group, const Fork<Real, Index>& fork) const {
-    filters_.decimate(fork.low, fork.high, fork.parent + fork.parent_span.begin,
-                      paired_taps_.data(), length_, fork.span.end);
+    const Real* line = fork.parent + fork.parent_span.begin;
+    pieces_.for_each(fork.span, [&](Index begin, Index end) {
+      filters_.decimate(fork.low + begin, fork.high + begin, line + 2 * begin, paired_taps_.data(),
+                        length_, end - begin);
+    });
   }
 
   void up(Group, const Fork<Real, Index>& fork) const {
@@ -62,38 +76,44 @@ class CpuTeam {
     for (Real* band : {fork.low, fork.high}) {
       clear_around(band, fork.span, {-history, fork.span.end + history});
     }
-    filters_.expand(fork.parent + fork.parent_span.begin, fork.low, fork.high, taps_.data(),
-                    length_, fork.span.end + history);
+    Real* line = fork.parent + fork.parent_span.begin;
+    pieces_.for_each({0, fork.span.end + history}, [&](Index begin, Index end) {
+      filters_.expand(line + 2 * begin, fork.low + begin, fork.high + begin, taps_.data(), length_,
+                      end - begin);
+    });
   }
 
-  void stationary_down(Group, const Fork<Real, Index>& fork, int level) {
-    const Index begin = fork.span.begin;
-    for (int j = 0; j < length_; ++j) inputs_[j] = fork.parent + begin + distance(j, level);
-    filters_.filter(fork.low + begin, fork.high + begin, inputs_.data(), paired_taps_.data(),
-                    length_, fork.span.end - begin, nullptr);
+  void stationary_down(Group, const Fork<Real, Index>& fork, int level) const {
+    pieces_.for_each(fork.span, [&](Index begin, Index end) {
+      const Real** inputs = room_for_inputs();
+      for (int j = 0; j < length_; ++j) inputs[j] = fork.parent + begin + distance(j, level);
+      filters_.filter(fork.low + begin, fork.high + begin, inputs, paired_taps_.data(), length_,
+                      end - begin, nullptr);
+    });
   }
 
-  void stationary_up(Group, const Fork<Real, Index>& fork, int level, Index length) {
-    const auto [begin, end] = fork.parent_span;
-    const Span<Index> read{begin - distance(length_ - 1, level), end - distance(0, level)};
+  void stationary_up(Group, const Fork<Real, Index>& fork, int level, Index length) const {
+    const Span<Index> read{fork.parent_span.begin - distance(length_ - 1, level),
+                           fork.parent_span.end - distance(0, level)};
     clear_around(fork.low, fork.span, read);
     clear_around(fork.high, {0, length}, read);
-    for (int j = 0; j < length_; ++j) {
-      inputs_[2 * j] = fork.low + begin - distance(j, level);
-      inputs_[2 * j + 1] = fork.high + begin - distance(j, level);
-    }
-    filters_.gather(fork.parent + begin, inputs_.data(), paired_taps_.data(), 2 * length_,
-                    end - begin);
+    pieces_.for_each(fork.parent_span, [&](Index begin, Index end) {
+      const Real** inputs = room_for_inputs();
+      for (int j = 0; j < length_; ++j) {
+        inputs[2 * j] = fork.low + begin - distance(j, level);
+        inputs[2 * j + 1] = fork.high + begin - distance(j, level);
+      }
+      filters_.gather(fork.parent + begin, inputs, paired_taps_.data(), 2 * length_, end - begin);
+    });
   }
 
   // The passes are those of cuda/passes.cuh.
 
   Real add_totals(Group, Values band, FullSummary<Real>& own) const {
-    double sums[3];
-    passes_.moments(band, 0, sums);
-    own.count = static_cast<Real>(sums[0]);
-    own.energy = static_cast<Real>(sums[2]);
-    return static_cast<Real>(sums[1]);
+    const Moments found = moments(band, 0);
+    own.count = static_cast<Real>(found.count);
+    own.energy = static_cast<Real>(found.squares);
+    return static_cast<Real>(found.sum);
   }
 
   static void multiply(Group, Values band, Real factor) {
@@ -101,22 +121,33 @@ class CpuTeam {
   }
 
   void add_deviations(Group, Values band, Real centre, Real (&sums)[2]) const {
-    double found[3];
-    passes_.moments(band, centre, found);
-    sums[0] = static_cast<Real>(found[1]);
-    sums[1] = static_cast<Real>(found[2]);
+    const Moments found = moments(band, centre);
+    sums[0] = static_cast<Real>(found.sum);
+    sums[1] = static_cast<Real>(found.squares);
   }
 
   Real entropy(Group, Values band, Real scale) const {
-    return static_cast<Real>(passes_.entropy(band, scale));
+    const auto pass = [&](Values piece) { return passes_.entropy(piece, scale); };
+    return static_cast<Real>(pieces_.reduce(band, pass, std::plus()));
   }
 
   void add_shape(Group, Values band, Real scale, FullSummary<Real>& own) const {
-    passes_.shape(band, scale, own);
+    const auto pass = [&](Values piece) {
+      return passes_.shape(piece, own.centre, own.offset, scale);
+    };
+    const Shape found = pieces_.reduce(band, pass, [](Shape a, Shape b) {
+      return Shape{a.magnitude + b.magnitude, a.third + b.third, a.fourth + b.fourth,
+                   greater(a.largest, b.largest)};
+    });
+    own.magnitude = static_cast<Real>(found.magnitude);
+    own.third = static_cast<Real>(found.third);
+    own.fourth = static_cast<Real>(found.fourth);
+    own.largest = static_cast<Real>(found.largest);
   }
 
   Real ties(Group, Values band, Real largest) const {
-    return static_cast<Real>(passes_.ties(band, largest));
+    const auto pass = [&](Values piece) { return passes_.ties(piece, largest); };
+    return static_cast<Real>(pieces_.reduce(band, pass, std::plus()));
   }
 
   // This is the last pass of a forward call, so it may close the gaps.
@@ -129,10 +160,26 @@ class CpuTeam {
   }
 
   void differentiate(Group, Values band, const Slopes<Real>& slopes, Terms terms) const {
-    passes_.differentiate(band, slopes, terms);
+    pieces_.for_each({0, band.length}, [&](Index begin, Index end) {
+      passes_.differentiate({band.values + begin, end - begin, band.omits}, slopes, terms);
+    });
   }
 
  private:
+  Moments moments(Values band, Real centre) const {
+    const auto pass = [&](Values piece) { return passes_.moments(piece, centre); };
+    return pieces_.reduce(band, pass, [](Moments a, Moments b) {
+      return Moments{a.count + b.count, a.sum + b.sum, a.squares + b.squares};
+    });
+  }
+
+  // Each thread has its own list of the addresses that a stationary filter reads.
+  const Real** room_for_inputs() const {
+    thread_local std::vector<const Real*> inputs;
+    inputs.resize(2 * length_);
+    return inputs.data();
+  }
+
   // How far from its result a stationary level reads the value for tap j.
   Index distance(int j, int level) const { return (j + 1 - length_ / 2) * (Index{1} << level); }
 
@@ -143,10 +190,11 @@ class CpuTeam {
 
   const cpu::Loops<Real>& filters_;
   const Loops<Real>& passes_;
-  const int length_;
+  const Pieces pieces_;
+  const Index longest_;  // of the rows
+  const int length_;     // of the filters
   std::vector<Real> taps_;
   std::vector<Real> paired_taps_;  // low-pass and high-pass in turns
-  std::vector<const Real*> inputs_;
 };
 
 }  // namespace ptwt::teams

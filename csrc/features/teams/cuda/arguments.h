@@ -17,7 +17,7 @@ PTWT_INLINE constexpr int exchange_size(int threads) { return 2 * kSumsAtOnce * 
 // A chunk of the MODWT is `chunk` results that lie 2^level apart. So a level's last chunks overrun
 // its span by up to chunk * 2^level, and the deep levels take short chunks instead.
 PTWT_INLINE constexpr bool takes_long_chunks(int chunk, int level, int longest) {
-  return longest >> level >= 4 * chunk;
+  return level == 0 || longest >> level >= 4 * chunk;
 }
 PTWT_INLINE constexpr int short_chunk(int filter_length) { return filter_length > 4 ? 3 : 1; }
 

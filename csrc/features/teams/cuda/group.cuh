@@ -12,10 +12,11 @@ class Groups {
  public:
   PTWT_INLINE explicit Groups(int log_team) : log_team_(log_team) {}
 
+  PTWT_INLINE int log_size() const { return log_team_; }
   PTWT_INLINE Group whole() const { return group_of(log_team_); }
   PTWT_INLINE void barrier() const { block_barrier(); }
   PTWT_INLINE void barrier(Group group) const {
-    if (group.size <= 32) {
+    if (group.widest <= 32) {
       warp_barrier();
     } else {
       block_barrier();
@@ -25,7 +26,7 @@ class Groups {
   // Whether a flag that the threads of each group share is set in any of the groups that wait for
   // each other. The vote also tells the assembler that a branch on the answer splits no warp.
   PTWT_INLINE bool any(Group group, bool flag) const {
-    return warp_any(group.size > 32 && group.size < thread_count() ? block_any(flag) : flag);
+    return warp_any(group.widest > 32 && group.widest < thread_count() ? block_any(flag) : flag);
   }
 
   // Calls visit(group, index) for this thread's bands of a stack of 2^log_count. Both that number
@@ -57,7 +58,7 @@ class Groups {
 
  private:
   PTWT_INLINE static Group group_of(int log_size) {
-    return {thread_index() & ((1 << log_size) - 1), 1 << log_size};
+    return {thread_index() & ((1 << log_size) - 1), 1 << log_size, 1 << log_size};
   }
 
   // All threads of the group get the same bits.
@@ -66,16 +67,19 @@ class Groups {
     static_assert(kCount <= kSumsAtOnce);
     const auto exchange = [&](int mask) {
 #pragma unroll
-      for (Real& value : values) value = combine(value, shuffle_xor(value, mask));
+      for (Real& value : values) {
+        const Real other = shuffle_xor(value, mask);
+        if (mask < group.size) value = combine(value, other);
+      }
     };
-    if (group.size < 32) {
+    if (group.widest < 32) {
 #pragma unroll 1
-      for (int mask = 1; mask < group.size; mask *= 2) exchange(mask);
+      for (int mask = 1; mask < group.widest; mask *= 2) exchange(mask);
       return;
     }
 #pragma unroll
     for (int mask = 1; mask < 32; mask *= 2) exchange(mask);
-    if (group.size == 32) return;
+    if (group.widest == 32) return;
 
     // Reductions take turns in two sets of slots. A set is then written again only after a later
     // barrier than the one behind which it is read.
@@ -86,6 +90,7 @@ class Groups {
       for (int i = 0; i < kCount; ++i) slots[exchange_size(thread_index()) + i] = values[i];
     }
     block_barrier();  // all threads wait for the first of each warp
+    if (group.size <= 32) return;
     slots += exchange_size(thread_index() - group.place);
 #pragma unroll
     for (int i = 0; i < kCount; ++i) values[i] = slots[i];

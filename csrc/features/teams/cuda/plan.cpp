@@ -15,11 +15,12 @@ constexpr int kSmallestTeam = 4;
 constexpr int kWantedThreads = 384;
 // One block takes about as long for a row of this length as the composition takes to launch its
 // kernels. Longer rows are taken only if so many blocks work at once.
-constexpr int64 kLongRow = 1 << 18;
-constexpr int kBlocksForLongRows = 32;
+constexpr int64 kLongRow = 1 << 19;
+constexpr int kBlocksForLongRows = 16;
 constexpr int64 kLongestRow = 1 << 22;
-// Workspaces in scratch may take half the signal's memory, or else so many bytes.
-constexpr int64 kScratchBytes = int64{1} << 28;
+// Workspaces in scratch may take half the signal's memory, or else so many bytes, which is about
+// what the composition needs.
+constexpr int64 kScratchBytes = int64{1} << 30;
 
 // A longer chunk loads less for each result. These sizes are odd, and a little more than a power of
 // two, so that rows of such a length fill the team even with their margins.

@@ -26,39 +26,38 @@ class Team : public BandPasses<Number> {
   PTWT_INLINE static constexpr int filter_length() { return kLength; }
 
   PTWT_INLINE void down(Group group, const Fork<Real, int>& fork) const {
-#pragma unroll 1
-    for (int first = group.place * kChunk; first < fork.span.end; first += group.size * kChunk) {
-      Real window[AnyFilter::kSignalWindow];
+    for_each_chunk(group, fork.span, 0, [&](int first, int, auto size) {
+      Real window[2 * decltype(size)::kValue + kLength - 2];
       read_window<1, kHasOddShift>(window, fork.parent + fork.parent_span.begin + 2 * first);
       taps_.down(window, [&](int k, Real low, Real high) {
         fork.low[first + k] = low;
         fork.high[first + k] = high;
       });
-    }
+    });
   }
 
   PTWT_INLINE void up(Group group, const Fork<Real, int>& fork) const {
-    const int pairs = fork.span.end + AnyFilter::kHistory;
-#pragma unroll 1
-    for (int first = group.place * kChunk; first < pairs; first += group.size * kChunk) {
-      Real lows[AnyFilter::kBandWindow];
-      Real highs[AnyFilter::kBandWindow];
-      const int begin = first - AnyFilter::kHistory;
+    constexpr int kHistory = AnyFilter::kHistory;
+    for_each_chunk(group, {0, fork.span.end + kHistory}, 0, [&](int first, int, auto size) {
+      constexpr int kCount = decltype(size)::kValue;
+      Real lows[kCount + kHistory];
+      Real highs[kCount + kHistory];
+      const int begin = first - kHistory;
 #pragma unroll
-      for (int i = 0; i < AnyFilter::kBandWindow; ++i) {
+      for (int i = 0; i < kCount + kHistory; ++i) {
         const bool exists = is_below(begin + i, fork.span.end);
         lows[i] = exists ? fork.low[begin + i] : 0;
         highs[i] = exists ? fork.high[begin + i] : 0;
       }
-      Real samples[2 * kChunk];
+      Real samples[2 * kCount];
       taps_.up(lows, highs, samples);
       write_window<1, kHasOddShift>(fork.parent + fork.parent_span.begin + 2 * first, samples);
-    }
+    });
   }
 
   // Result i is the sum of taps[j] * parent[i + (j + 1 - F/2) * step].
   PTWT_INLINE void stationary_down(Group group, const Fork<Real, int>& fork, int level) const {
-    for_each_strand_chunk(group, fork.span, level, [&](int first, int step, auto size) {
+    for_each_chunk(group, fork.span, level, [&](int first, int step, auto size) {
       constexpr int kCount = decltype(size)::kValue;
       Real window[kCount + kLength - 1];
       const Strand from{fork.parent + first, step};
@@ -84,7 +83,7 @@ class Team : public BandPasses<Number> {
   // The transpose of that. The approximation is 0 beyond its span, and the detail beyond the row.
   PTWT_INLINE void stationary_up(Group group, const Fork<Real, int>& fork, int level,
                                  int length) const {
-    for_each_strand_chunk(group, fork.parent_span, level, [&](int first, int step, auto size) {
+    for_each_chunk(group, fork.parent_span, level, [&](int first, int step, auto size) {
       constexpr int kCount = decltype(size)::kValue;
       Real sums[kCount] = {};
       const auto add = [&](Real* band, Span<int> span, int first_tap) {
@@ -131,25 +130,33 @@ class Team : public BandPasses<Number> {
   };
 
   // Calls visit(first, step, size) for this thread's chunks of a span. A chunk is `size` positions
-  // of one strand, which lie `step` apart. Neighbouring threads take neighbouring strands.
+  // of one strand, which lie a step of 2^log_step apart. Neighbouring threads take neighbouring
+  // strands. What the *rounds* of a long chunk for each thread leave over goes in short chunks, if
+  // that is quicker than one more round.
   template <class Visit>
-  PTWT_INLINE void for_each_strand_chunk(Group group, Span<int> span, int level,
-                                         Visit visit) const {
-    const auto walk = [&](auto size) {
-      const int step = 1 << level;
+  PTWT_INLINE void for_each_chunk(Group group, Span<int> span, int log_step, Visit visit) const {
+    const int step = 1 << log_step;
+    const auto walk = [&](auto size, int begin, int end) {
 #pragma unroll 1
       for (int chunk = group.place;; chunk += group.size) {
         const int strand = chunk & (step - 1);
-        const int first = span.begin + (chunk - strand) * decltype(size)::kValue + strand;
-        if (first >= span.end) break;
+        const int first = begin + (chunk - strand) * decltype(size)::kValue + strand;
+        if (first >= end) break;
         visit(first, step, size);
       }
     };
-    if (takes_long_chunks(kChunk, level, longest_)) {
-      walk(Size<kChunk>{});
-    } else {
-      walk(Size<short_chunk(kLength)>{});
+    constexpr int kShort = short_chunk(kLength);
+    int border = span.begin;
+    if constexpr (kChunk > kShort) {
+      constexpr int kShortRounds = kChunk > 9 ? 3 : 2;
+      if (takes_long_chunks(kChunk, log_step, longest_)) {
+        const int chunks = static_cast<unsigned>(span.end - span.begin) / kChunk;
+        border += (chunks & -greater(group.size, step)) * kChunk;
+        if (span.end - border > kShortRounds * kShort * group.size) border = span.end;
+      }
+      walk(Size<kChunk>{}, span.begin, border);
     }
+    walk(Size<kShort>{}, border, span.end);
   }
 
   const Taps<Real, AnyFilter>& taps_;
