@@ -20,6 +20,10 @@ def _shrink(signal, threshold):
     return [ptwt_fast.shrink(signal, "db2", [threshold.abs(), 0.5], "periodization", 2)]
 
 
+def _sigma(signal):
+    return [ptwt_fast.estimate_sigma(signal, "db2", "periodic")]
+
+
 def _denoise(signal):
     return [ptwt_fast.denoise(signal, "db2", "periodic", 1)]
 
@@ -36,6 +40,7 @@ def _loss(signal):
 SUBJECTS = [
     Subject("pad_and_threshold", [], _elementwise, lambda b, n: [(b, 2, n), (2,)]),
     Subject("shrink", ["shrink"], _shrink, lambda b, n: [(b, 2, n), (2,)], basic=True),
+    Subject("sigma", ["noise_sigma"], _sigma, lambda b, n: [(b, 2, n)], basic=True),
     Subject("denoise", ["shrink"], _denoise, lambda b, n: [(b, 2, n)]),
     Subject("loss", ["band_loss"], _loss, lambda b, n: [(b, 2, n)], basic=True, more_variants=True),
 ]

@@ -117,7 +117,7 @@ def test_a_threshold_that_depends_on_the_data_is_counted_once(device):
         (float("nan"), ValueError, "threshold must be at least 0, got nan"),
         (np.array([1, -2, 1]), ValueError, "threshold must be at least 0, got -2"),
         (torch.ones(2), ValueError, r"broadcast to \(2, 3\), .* \(2, 3, 1\); got shape \(2,\)"),
-        (torch.ones(2, 3, 32), ValueError, "must be a number, or broadcast to"),
+        (torch.ones(2, 3, 32), ValueError, "must broadcast to its band"),
         (torch.ones(1, 2, 3, 1), ValueError, "must be a number, or broadcast to"),
         (torch.ones(3, device="meta"), ValueError, "on the data's device, cpu, got meta"),
         (1j, TypeError, "threshold must be real"),
@@ -135,3 +135,12 @@ def test_bad_thresholds(threshold, error, message):
 def test_an_unknown_kind():
     with pytest.raises(ValueError, match="kind must be one of soft, hard, garrote; got 'less'"):
         shrink(torch.zeros(32), "db2", 1, kind="less")
+
+
+def test_a_repeat_has_its_own_values_and_warns_again():
+    for signal in torch.randn(3, 2, 20, dtype=torch.float64):
+        for threshold, axes in (0.5, -1), (0.7, (1,)), (0.7, [1]):
+            expected = shrunk(signal, "db2", lambda *_, t=threshold: t, "symmetric", 2, [-1])
+            assert_close(shrink(signal, "db2", threshold, level=2, axes=axes), expected)
+        with pytest.warns(UserWarning, match="Level value of 4"):
+            shrink(signal, "db2", 0.5, level=4)

@@ -32,20 +32,27 @@ struct Strided {
 #pragma unroll(kWeight == 1 ? 4 : 1)
       for (; i < count; i += stride) use(i, load(i));
     } else {
-      const auto take = [&](bool is_full) {
-        decltype(load(0)) loaded[kCount];
-#pragma unroll
-        for (int j = 0; j < kCount; ++j) {
-          loaded[j] = load(is_full ? i + j * stride : lesser(i + j * stride, count - 1));
-        }
-#pragma unroll
-        for (int j = 0; j < kCount; ++j) {
-          if (is_full || i + j * stride < count) use(i + j * stride, loaded[j]);
-        }
-      };
+      // The rest goes in smaller batches, which keeps the code short.
+      constexpr int kRest = ceil_div(kCount, 3);
 #pragma unroll 1
-      for (; i + (kCount - 1) * stride < count; i += kCount * stride) take(true);
-      if (kCount > 1 && i < count) take(false);
+      for (; i + (kCount - 1) * stride < count; i += kCount * stride) {
+        batch<kCount, true>(i, count, load, use);
+      }
+#pragma unroll 1
+      for (; kCount > 1 && i < count; i += kRest * stride) batch<kRest, false>(i, count, load, use);
+    }
+  }
+
+  template <int kCount, bool kIsFull, class Load, class Use>
+  PTWT_INLINE void batch(int i, int count, Load load, Use use) const {
+    decltype(load(0)) loaded[kCount];
+#pragma unroll
+    for (int j = 0; j < kCount; ++j) {
+      loaded[j] = load(kIsFull ? i + j * stride : lesser(i + j * stride, count - 1));
+    }
+#pragma unroll
+    for (int j = 0; j < kCount; ++j) {
+      if (kIsFull || j == 0 || i + j * stride < count) use(i + j * stride, loaded[j]);
     }
   }
 

@@ -161,7 +161,7 @@ class Noise {
     if (!has_patch_ && largest_error_ == 0) {
       return team_.for_each(model_.details.size(), [&](int i) { return series[i].key(); }, visit);
     }
-    team_.template for_each<Sample::kIsRow ? 4 : 1>(
+    team_.template for_each<4>(
         model_.details.size(), [&](int i) { return series[i].key(); },
         [&](int i, Key key) {
           if (has_patch_ ? inner()[i] : holds_noise(i, key)) visit(i, key);

@@ -16,6 +16,7 @@ from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.routing import backend_for
 from ..._runtime.strides import result_format
+from ..._runtime.torch_private import is_watched
 from ..cascade import Cascade
 
 # A job's operator begins with these arguments. Given the gradient of its result, it returns the
@@ -35,6 +36,8 @@ class SampleJob(Job):
 
     # Whether the result is shaped as the signal. If not, it has a real number for each sample.
     gives_signal: ClassVar[bool]
+    # Whether it defines ``native_gradients``.
+    has_gradient_chain: ClassVar[bool] = True
 
     cascade: Cascade
     choice: str
@@ -114,7 +117,7 @@ class SampleJob(Job):
     def gradients(
         self, gradients: Tensors, data: Tensors, tables: Tensors, wanted: Sequence[int], /
     ) -> Sequence[Tensor]:
-        if torch.is_grad_enabled() or not self._has_gradient_kernels(data[0].device):
+        if torch.is_grad_enabled() or not self._takes_gradient_job(data[0]):
             return super().gradients(gradients, data, tables, wanted)
         columns = tables[0].shape[-1] if 1 in wanted else 0
         found = run(Gradient(self, columns, self.choice), data, [*gradients, *tables])
@@ -122,12 +125,14 @@ class SampleJob(Job):
             found[1] = found[1].sum_to_size(tables[0].shape)
         return [found[i] for i in wanted]
 
-    def _has_gradient_kernels(self, device: torch.device) -> bool:
-        if not (self.schema and self.suits_chains() and device.type in _runtime.NATIVE):
+    def _takes_gradient_job(self, signal: Tensor) -> bool:
+        """A tracer should see one operator. Without kernels, an eager call composes in chunks."""
+        if self.choice == "reference" or signal.device.type not in _runtime.NATIVE:
             return False
-        if torch.compiler.is_compiling():
-            return self.choice != "reference"
-        return backend_for(device, self.choice) is not None
+        if is_watched():
+            return True
+        has_chain = self.has_gradient_chain and self.suits_chains()
+        return has_chain and backend_for(signal.device, self.choice) is not None
 
 
 @dataclass(eq=False)
@@ -162,7 +167,7 @@ class Gradient(Job):
         return [of_signal, *[each.contiguous() for each in of_table]]
 
     def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute | None:
-        if not self.job.suits_chains():
+        if not (self.job.has_gradient_chain and self.job.suits_chains()):
             return None
         return self.job.native_gradients(backend, data[0], extras[0], extras[1:], self.columns > 0)
 

@@ -1,6 +1,5 @@
 """Shrinkage with thresholds that follow from each sample's own noise."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -23,8 +22,7 @@ from .arguments import per_sample, tabulated
 from .bandwise import TRANSFORMS, denoised_bandwise
 from .dual_tree import denoised_in_tree
 from .gains import band_gains
-from .jobs import NoiseEstimate
-from .methods import fixed_factor
+from .jobs import JOB_METHODS, NoiseEstimate
 from .noise import finest_level, sigma_of
 from .rules import KINDS
 from .shrink import fused, shrinkage_cascade, with_banks
@@ -112,7 +110,7 @@ def denoise(
         return arrays.like(data, [denoised_in_tree(signal, tree, kind, method, sigma)])[0]
     cascade = shrinkage_cascade(wavelet, mode, axes, signal.shape, level, _SPARED_LEVELS)
     check_stable(wavelet, len(cascade.axes))
-    if method in ("SURE", "FDR") or noise == "level" or transform == "modwt":
+    if method not in JOB_METHODS or noise == "level" or transform == "modwt":
         if noise == "level" and sigma is not None:
             raise ValueError(
                 'sigma must be None with noise="level", which estimates it for each band'
@@ -129,11 +127,8 @@ def denoise(
 def _denoised(
     signal: Tensor, wavelet: Wavelets, cascade: Cascade, method: str, kind: str, sigma: Any
 ) -> Tensor:
-    """``denoise`` of white noise in the decimated transform, by a method that sorts no band."""
+    """``denoise`` of white noise in the decimated transform, by one of ``JOB_METHODS``."""
     axes, gains = cascade.axes, band_gains(signal, wavelet, cascade)
-    if method == "Minimax":
-        minimax = fixed_factor(method, math.prod([signal.shape[axis] for axis in axes]))
-        method, gains = "threshold", [minimax * gain for gain in gains]
     if not all(cascade.taps):
         sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
         value = per_sample("sigma", sigma, signal, axes)

@@ -22,12 +22,13 @@ from ..._runtime.plans import Backend, Compute, Tensors
 from . import composed, native
 from .arguments import PerSample
 from .bayes import bayesian_thresholds
+from .methods import FIXED_METHODS, fixed_factor
 from .native import Recipe
 from .noise import FinestLevel, sigma_of_bands
 from .rules import KINDS
 
 # What the value of a band is: its threshold, or the noise from which one of the methods makes that.
-JOB_METHODS: Final = ("threshold", "BayesShrink", "VisuShrink")
+JOB_METHODS: Final = ("threshold", "BayesShrink", *FIXED_METHODS)
 
 
 @register
@@ -108,18 +109,22 @@ class Shrinkage(SampleJob):
         return tuple([synthesis_mode(mode) for mode in self.cascade.modes])
 
     def _recipe(self, signal: Tensor) -> Recipe:
-        factor = _universal_factor(signal, self.cascade.axes) if self.method == "VisuShrink" else 1
+        is_fixed = self.method in FIXED_METHODS
+        factor = _factor(self.method, signal, self.cascade.axes) if is_fixed else 1
         largest = torch.finfo(accumulation_dtype(signal.dtype)).max
         numbers = tuple([min(number * factor, largest) for number in self.numbers])
         rule = self.kind, numbers, self.method == "BayesShrink", self.finest
         return Recipe(self._synthesis_modes(), self.synthesis_taps, *rule)
 
 
+@register
 @dataclass(eq=False)
 class NoiseEstimate(SampleJob):
     """The sigma of each sample. The cascade has one level."""
 
+    schema = f"noise_sigma({TENSORS}, {CASCADE}, float[] finest, str backend) -> Tensor[]"
     gives_signal = False
+    has_gradient_chain = False
 
     finest: FinestLevel
 
@@ -133,6 +138,18 @@ class NoiseEstimate(SampleJob):
             native.sigma(backend, self.cascade, self.finest, data) if self.suits_chains() else None
         )
 
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, tables, gradients, of_table, *flat_cascade, finest, backend = arguments
+        cascade = read_cascade(signal, signal.shape, (), *flat_cascade)
+        if cascade.levels != 1:
+            raise ValueError(f"levels must be 1, got {cascade.levels}")
+        job = cls(cascade, backend, _read_finest(finest, cascade))
+        return job.application(signal, tables, gradients, of_table, 0)
+
+    def own_arguments(self) -> tuple[Any, ...]:
+        return *write_cascade(self.cascade), [self.finest.gain, *self.finest.leaks], self.choice
+
 
 def thresholds_by(
     method: str, signal: Tensor, bands: Tensors, values: Sequence[PerSample], axes: Sequence[int]
@@ -140,13 +157,13 @@ def thresholds_by(
     """The thresholds that one of ``JOB_METHODS`` makes of the values of the detail bands."""
     if method == "BayesShrink":
         return bayesian_thresholds(signal, bands, values, axes)
-    if method == "VisuShrink":
-        return [value * _universal_factor(signal, axes) for value in values]
+    if method in FIXED_METHODS:
+        return [value * _factor(method, signal, axes) for value in values]
     return values
 
 
-def _universal_factor(signal: Tensor, axes: Sequence[int]) -> float:
-    return math.sqrt(2 * math.log(math.prod([signal.shape[axis] for axis in axes])))
+def _factor(method: str, signal: Tensor, axes: Sequence[int]) -> float:
+    return fixed_factor(method, math.prod([signal.shape[axis] for axis in axes]))
 
 
 def _values(numbers: Sequence[float], tables: Tensors, axes: Sequence[int]) -> Sequence[PerSample]:

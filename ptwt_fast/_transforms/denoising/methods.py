@@ -14,7 +14,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
-from .noise import _sorted
+from .noise import in_order
 
 # The threshold of these methods depends on nothing but sigma and the size of the signal.
 FIXED_METHODS: Final = ("VisuShrink", "Minimax")
@@ -43,7 +43,7 @@ def sure_threshold(magnitudes: Tensor, sigma: Tensor, *, is_complex: bool) -> Te
     estimate has no lower value than at the first, so the candidates are 0 and the magnitudes.
     A magnitude of 0 adds the same to all candidates, so gaps and flat regions have no say.
     """
-    candidates = _sorted(torch.nn.functional.pad(magnitudes, (1, 0)))
+    candidates = in_order(torch.nn.functional.pad(magnitudes, (1, 0)))
     ratios = (candidates / sigma).detach().nan_to_num(0).clamp(max=_LARGEST_RATIO)
     squares = ratios * ratios
     count_above = torch.arange(ratios.shape[-1] - 1, -1, -1, device=ratios.device)
@@ -62,7 +62,7 @@ def fdr_threshold(magnitudes: Tensor, count: Tensor, sigma: Tensor, *, is_comple
     The k-th largest magnitude passes if noise exceeds it with a chance of at most rate * k / count.
     The threshold is the magnitude that has this chance, for the last k that passes, or else for 1.
     """
-    ratios = _sorted(magnitudes.detach()) / sigma.detach()
+    ratios = in_order(magnitudes.detach()) / sigma.detach()
     chances = (-ratios * ratios).exp() if is_complex else torch.erfc(ratios * math.sqrt(0.5))
     ranks = torch.arange(ratios.shape[-1], 0, -1, device=ratios.device)
     step = _FALSE_DISCOVERY_RATE / count.clamp(min=1).to(ratios.dtype)

@@ -138,14 +138,15 @@ def are_rounding_errors(within_tolerance: Tensor, within_twice: Tensor) -> Tenso
 
 def median_of_largest(magnitudes: Tensor, count: Tensor) -> Tensor:
     """The median of the ``count`` largest along the last axis, or the largest if that is 0."""
-    ordered = _sorted(magnitudes)
+    ordered = in_order(magnitudes)
     twice_middle = (2 * ordered.shape[-1] - 1 - count.clamp(min=1)).unsqueeze(-1)
     lower = ordered.gather(-1, twice_middle // 2)
     upper = ordered.gather(-1, (twice_middle + 1) // 2)
     return ((lower + upper) / 2).squeeze(-1)
 
 
-def _sorted(values: Tensor) -> Tensor:
+def in_order(values: Tensor) -> Tensor:
+    """The values, sorted along the last axis."""
     # NumPy's vectorised sort is many times as fast as torch's on the CPU.
     if is_readable(values):
         return torch.from_numpy(np.sort(values.detach().numpy()))

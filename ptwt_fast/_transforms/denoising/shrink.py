@@ -1,8 +1,9 @@
 """Analysis, a threshold on the details, and synthesis."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..._arguments import arrays
@@ -11,8 +12,8 @@ from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.default_level import check_not_short
 from ..._arguments.gains import check_stable
-from ..._arguments.integers import axes_tuple
-from ..._arguments.modes import Modes
+from ..._arguments.integers import axes_tuple, max_level
+from ..._arguments.modes import CODES, Modes
 from ..._arguments.per_axis import per_axis
 from ..._arguments.verdicts import check_fixed_aligned
 from ..._arguments.wavelets import Wavelets, taps_of
@@ -20,7 +21,7 @@ from ..._cascade.cascade import Cascade
 from ..._cascade.containers import band_keys
 from ..._cascade.decimated import decompose, reconstruct
 from ..._cascade.description import cascade_of
-from ..._ops.dispatch import run
+from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
 from ..dualtree.as_option import dual_tree_of
 from . import composed
@@ -66,6 +67,9 @@ def shrink(
     A wavelet that amplifies what thresholds change, as bior3.1 and rbio3.1 do, is refused for more
     than one level.
     """
+    arguments = shrink, wavelet, threshold, mode, level, axes, kind, transform
+    if type(threshold) in (float, int) and (repeated := run_again(arguments, (data,))):
+        return repeated[0]
     signal = arrays.to_tensor("data", data)
     kind = choice("kind", kind, KINDS)
     if transform == "dtcwt":
@@ -81,9 +85,9 @@ def shrink(
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
     if all(cascade.taps):
-        result = fused(
-            signal, wavelet, cascade, "threshold", kind, *tabulated(thresholds, cascade.axes)
-        )
+        known = arguments if signal is data and _may_repeat(signal, cascade, arguments) else None
+        numbers, tables = tabulated(thresholds, cascade.axes)
+        result = fused(signal, wavelet, cascade, "threshold", kind, numbers, tables, None, known)
     else:
         result = with_banks(signal, wavelet, cascade, "threshold", kind, thresholds)
     return arrays.like(data, [result])[0]
@@ -99,6 +103,20 @@ def shrinkage_cascade(
     return cascade
 
 
+def _may_repeat(signal: Tensor, cascade: Cascade, arguments: tuple[Any, ...]) -> bool:
+    """Whether the arguments of ``shrink`` cannot be changed and cause no warning."""
+    _, wavelet, threshold, mode, level, axes, *_ = arguments
+    if torch.compiler.is_compiling() or type(threshold) not in (float, int):
+        return False
+    deepest = min(map(max_level, [signal.shape[a] for a in cascade.axes], cascade.filter_lengths))
+    return (
+        type(wavelet) is type(mode) is str
+        and mode in CODES
+        and (level is None or (type(level) is int and level <= deepest))
+        and all([isinstance(axis, int) for axis in (axes if type(axes) is tuple else [axes])])
+    )
+
+
 def fused(
     signal: Tensor,
     wavelet: Wavelets,
@@ -108,15 +126,17 @@ def fused(
     numbers: tuple[float, ...],
     tables: list[Tensor],
     finest: FinestLevel | None = None,
+    arguments: Hashable = None,
 ) -> Tensor:
-    """Runs the job ``Shrinkage``, for wavelets with fixed taps."""
+    """Runs the job ``Shrinkage``, for wavelets with fixed taps. ``run`` takes the ``arguments``."""
     if cascade.levels == 0:
         return signal.clone()
     wavelets = per_axis("wavelet", wavelet, len(cascade.axes))
     check_fixed_aligned(wavelets)
     taps = tuple([taps_of(each).synthesis for each in wavelets])
     job = Shrinkage(cascade, chosen_backend(), taps, method, kind, numbers, finest)
-    return run(job, [signal], [each.detach() for each in tables] if kind == "hard" else tables)[0]
+    tables = [each.detach() for each in tables] if kind == "hard" else tables
+    return run(job, [signal], tables, arguments)[0]
 
 
 def with_banks(

@@ -8,12 +8,13 @@ from torch import Tensor
 from ..._arguments.integers import Axes
 from ..._arguments.modes import PERIODIC, PERIODIZATION, Modes
 from ..._arguments.wavelets import Wavelets
-from ..._cascade import decimated, stationary
 from ..._cascade.cascade import Cascade
+from ..._cascade.decimated import decompose
 from ..._cascade.description import cascade_of
 from ..._cascade.schema import read_stationary
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
+from ..stationary.bands import analyse
 from .jobs import BandLoss
 from .penalties import weighted_loss
 
@@ -66,10 +67,9 @@ def _bands(
 ) -> list[Tensor]:
     axes, modes, levels = cascade.axes, cascade.modes, cascade.levels
     if is_stationary:
-        bands = stationary.decompose(error, wavelet, levels, axes, norm=True)
-    else:
-        bands, _ = decimated.decompose(error, wavelet, modes, levels, axes, warn_if_deep=False)
-    if norm == is_stationary:
+        return analyse(error, wavelet, levels, axes, modes, norm=norm)
+    bands, _ = decompose(error, wavelet, modes, levels, axes, warn_if_deep=False)
+    if not norm:
         return bands
-    gain, per_level = _NORM_GAIN ** (len(axes) if norm else -len(axes)), 2 ** len(axes) - 1
+    gain, per_level = _NORM_GAIN ** len(axes), 2 ** len(axes) - 1
     return [band * gain ** (levels - max(i - 1, 0) // per_level) for i, band in enumerate(bands)]
