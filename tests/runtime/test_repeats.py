@@ -210,3 +210,11 @@ def test_a_repeat_keeps_to_the_chosen_back_end(device, monkeypatch):
     wanted = [there_and_back(data) for _ in range(3)][-1]
     monkeypatch.setattr(PreparedCall, "run", None)
     assert_close(by_reference(there_and_back, data), wanted)
+
+
+def test_a_call_with_extras_does_not_repeat_one_without(device):
+    # A threshold of 1 gives the same job as a table of thresholds.
+    data = torch.randn(4, 64, device=device)
+    for threshold in 1.0, torch.full((4,), 0.2, device=device), 1.0:
+        wanted = by_reference(ptwt_fast.shrink, data, "db2", threshold)
+        assert_close(ptwt_fast.shrink(data, "db2", threshold), wanted)
