@@ -1,15 +1,14 @@
 """*Constants* are filters and tables that are made once, and then kept on their device."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor
 
+from .threads import on_new_thread
 from .torch_private import current_stream
 from .transfer import is_capturing
 
@@ -78,17 +77,12 @@ def _empty_outside_graph_pools(like: Tensor, stream: torch.cuda.Stream) -> Tenso
     the graph's private pool, where later graphs would overwrite them. torch has no switch for
     that, but documents that other threads are not affected (see ``torch.cuda.use_mem_pool``).
     """
-    result: Future[Tensor] = Future()
 
-    def allocate() -> None:
-        try:
-            torch.cuda.set_stream(stream)
-            result.set_result(torch.empty_like(like, device=stream.device))
-        except Exception as error:
-            result.set_exception(error)
+    def allocate() -> Tensor:
+        torch.cuda.set_stream(stream)
+        return torch.empty_like(like, device=stream.device)
 
-    threading.Thread(target=allocate).start()
-    return result.result()
+    return on_new_thread(allocate).result()
 
 
 def _evict() -> None:

@@ -24,13 +24,13 @@ class _LoadedPlan:
         self._device, self._ordinal, self._current_stream = gpu.device, ordinal, current_stream
         self._plan = plan
         self.scratch_sizes = self._plan.scratch_sizes
-        self._functions = []
-        for each in self._plan.launches:
+        launches = plan.launches
+        for each in launches:
             _LOG.debug(
                 "%s: %d blocks of %d threads, %d bytes of shared memory; %s",
                 *(each.kernel, each.blocks, each.threads, each.shared_bytes, each.summary),
             )
-            self._functions.append(gpu.function(each))
+        self._functions = gpu.functions_of(launches)
 
     def launch(self, addresses: Sequence[int]) -> None:
         stream = self._current_stream(self._ordinal)

@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Sequence
+from concurrent.futures import wait
 from pathlib import Path
 from typing import Protocol
 
@@ -9,6 +11,7 @@ import torch
 
 from ... import _native
 from .. import system
+from ..threads import on_new_thread
 from .compiler import Compiler
 from .nvrtc import Binary, Nvrtc, UnavailableError
 
@@ -27,10 +30,10 @@ class Gpu:
         self._lock = threading.Lock()
         self._process = os.getpid()
 
-    def function(self, launch: _native.Launch) -> _native.Function:
-        """The launch's kernel, compiled and loaded on first use."""
+    def functions_of(self, launches: Sequence[_native.Launch]) -> list[_native.Function]:
+        """The launches' kernels, which are compiled side by side and loaded on first use."""
         # We look before we lock, so that a loaded kernel need not wait while another one compiles.
-        if launch.kernel not in self.functions:
+        if any(each.kernel not in self.functions for each in launches):
             # A child of fork inherits locks, ours and NVRTC's, but not the threads that hold them.
             if os.getpid() != self._process:
                 raise RuntimeError(
@@ -38,12 +41,15 @@ class Gpu:
                     "Use the 'spawn' start method, or transform CPU tensors in the child."
                 )
             with self._lock:
-                if launch.kernel not in self.functions:
-                    binary = self.compiler.build(
-                        launch.header, launch.kernel, launch.is_architecture_specific
-                    )
-                    self.functions[launch.kernel] = self._load(binary)
-        return self.functions[launch.kernel]
+                missing = {x.kernel: x for x in launches if x.kernel not in self.functions}
+                builds = {name: on_new_thread(self._build, each) for name, each in missing.items()}
+                wait(builds.values())
+                for name, binary in builds.items():
+                    self.functions[name] = self._load(binary.result())
+        return [self.functions[each.kernel] for each in launches]
+
+    def _build(self, launch: _native.Launch) -> Binary:
+        return self.compiler.build(launch.header, launch.kernel, launch.is_architecture_specific)
 
     def _load(self, binary: Binary) -> _native.Function:
         try:
