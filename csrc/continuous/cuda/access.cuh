@@ -155,13 +155,15 @@ struct Access {
                                   [&](int j, const Real* from) { gradients[j].re = load(from); });
       }
       outputs_.for_each<Output>(scale, chosen, [&](int j, Output* to) {
+        Output result;
         if constexpr (kDown ? kPaired : !Parts<Output>::kIsComplex) {
-          store(to, ending_of<kEnding>(part == 0 ? values[j].re : values[j].im, gradients[j]));
+          store(&result, ending_of<kEnding>(part == 0 ? values[j].re : values[j].im, gradients[j]));
         } else if constexpr (Parts<Output>::kIsComplex) {
-          store_whole(to, ending_of<kEnding>(values[j], gradients[j]));
+          result = ending_of<kEnding>(values[j], gradients[j]);
         } else {
-          store(to, ending_of<kEnding>(values[j], gradients[j]));
+          store(&result, ending_of<kEnding>(values[j], gradients[j]));
         }
+        kDown ? store_streaming(to, result) : store_whole(to, result);
       });
     }
 

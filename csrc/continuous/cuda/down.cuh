@@ -59,6 +59,7 @@ down(PTWT_PARAMETER(Arguments) a) {
 
       Points<Real> values;
       fft.template multiply<false>(values, spectrum, a.spectra, int64{f} * kSize);
+      if (f + 1 < bundle.end) fft.prefetch(a.spectra, int64{f + 1} * kSize);
       fft.inverse(values);
       gain.undo(values);
 #pragma unroll

@@ -210,6 +210,11 @@ class Fft {
     }
   }
 
+  // A hint to bring a filter's spectrum into the cache, in a run of sixteen values for each thread.
+  PTWT_INLINE static void prefetch(const void* spectra, int64 first) {
+    prefetch_element(static_cast<const Complex<Real>*>(spectra) + first + Own::thread() * kPoints);
+  }
+
  private:
   Pass<Real, kMiddleRadix, true> middle_;
   Pass<Real, kPoints, true> last_;

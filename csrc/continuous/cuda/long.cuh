@@ -133,10 +133,12 @@ inner(PTWT_PARAMETER(Arguments) a) {
     Points<Real> values;
     if constexpr (kIsDown) {
       fft.template multiply<false>(values, spectrum, a.spectra, first_factor);
+      if (f + 1 < bundle.end) fft.prefetch(a.spectra, first_factor + a.long_size);
       fft.inverse(values);
       write(values, a.coefficient_scratch, f);
     } else {
       read(values, a.coefficient_scratch, f);
+      fft.prefetch(a.spectra, first_factor);
       fft.forward(values);
       fft.template multiply<true>(spectrum, values, a.spectra, first_factor);
     }

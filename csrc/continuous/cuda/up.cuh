@@ -6,6 +6,33 @@
 
 namespace ptwt::bank {
 
+// The largest size that each of a thread's positions has had. To save registers, it keeps only the
+// leading 16 bits of each, which order positive numbers as the numbers themselves do.
+template <class Real>
+class LargestSizes {
+  using Words = Vector<unsigned, sizeof(Real) / 4>;
+  static constexpr int kLeading = sizeof(Real) / 4 - 1;
+
+ public:
+  PTWT_INLINE void note(const Points<Real>& values) {
+#pragma unroll
+    for (int i = 0; i < kPoints / 2; ++i) {
+      const unsigned even = with_same_bits<Words>(size_of(values[2 * i])).value[kLeading];
+      const unsigned odd = with_same_bits<Words>(size_of(values[2 * i + 1])).value[kLeading];
+      pairs_[i] = larger_halves(pairs_[i], even >> 16 | (odd & 0xffff0000));
+    }
+  }
+
+  PTWT_INLINE Real operator[](int j) const {
+    Words words = {};
+    words.value[kLeading] = j % 2 == 0 ? pairs_[j / 2] << 16 : pairs_[j / 2] & 0xffff0000;
+    return with_same_bits<Real>(words);
+  }
+
+ private:
+  unsigned pairs_[kPoints / 2] = {};
+};
+
 // Returns whether the widest filter settles all results, as ../filters.h describes. If so, it sets
 // the sums that have no input to 0.
 template <class Access, int kSize, class Real>
@@ -43,7 +70,7 @@ up(PTWT_PARAMETER(Arguments) a) {
   const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
 
   Points<Real> sums = {};
-  Real sizes[kPoints] = {};        // the largest at each position, over the scales
+  LargestSizes<Real> sizes;
   Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
   // A window far out in a margin has no input, and all of its sums are 0.
   const int end = block_any(source.mask) ? bundle.end : bundle.first;
@@ -57,8 +84,8 @@ up(PTWT_PARAMETER(Arguments) a) {
     Points<Real> values;
     Access::load_input(values, source, filter);
     if (f + 1 < bundle.end) Access::prefetch_input(source, a.filters[f + 1]);
-#pragma unroll
-    for (int j = 0; j < kPoints; ++j) sizes[j] = larger_number(sizes[j], size_of(values[j]));
+    sizes.note(values);
+    fft.prefetch(a.spectra, int64{f} * kSize);
     fft.forward(values);
     fft.template multiply<true>(sums, values, a.spectra, int64{f} * kSize);
   }
@@ -67,7 +94,7 @@ up(PTWT_PARAMETER(Arguments) a) {
   // The sums stand if they are finite, and the filters of each cover a loud value.
   Real top = 0;
 #pragma unroll
-  for (const Real size : sizes) top = larger_number(top, size);
+  for (int j = 0; j < kPoints; ++j) top = larger_number(top, sizes[j]);
   top = Aside::largest(top);
   Mask loud = 0;
 #pragma unroll

@@ -222,6 +222,8 @@ PTWT_INLINE void prefetch_element(const T* address) {
 
 PTWT_INLINE int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
 PTWT_INLINE int count_bits(unsigned bits) { return __popc(bits); }
+// The larger of the two lower 16-bit halves, and of the two upper ones.
+PTWT_INLINE unsigned larger_halves(unsigned a, unsigned b) { return __vmaxu2(a, b); }
 
 // This returns its argument, but hides how it was computed. The compiler would otherwise take the
 // address apart and redo its sums at every use.
@@ -285,6 +287,14 @@ template <class T>
 PTWT_INLINE void store_whole(T* address, const T& value) {
   using Word = decltype(word_for<T>());
   *reinterpret_cast<Word*>(address) = with_same_bits<Word>(value);
+}
+
+// This does the same in global memory, and lets the caches drop the value before any other. So a
+// large result does not push out the tables that a kernel reads again and again.
+template <class T>
+PTWT_INLINE void store_streaming(T* address, const T& value) {
+  using Word = decltype(word_for<T>());
+  __stcs(reinterpret_cast<Word*>(address), with_same_bits<Word>(value));
 }
 
 }  // namespace ptwt

@@ -169,6 +169,9 @@ void prefetch_element(const T* address) {
 
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
 inline int count_bits(unsigned bits) { return __builtin_popcount(bits); }
+inline unsigned larger_halves(unsigned a, unsigned b) {
+  return greater(a & 0xffff, b & 0xffff) | greater(a & 0xffff0000, b & 0xffff0000);
+}
 
 template <class T>
 T* opaque(T* address) {
@@ -194,6 +197,11 @@ T load_whole(const T* address) {
 
 template <class T>
 void store_whole(T* address, const T& value) {
+  *address = value;
+}
+
+template <class T>
+void store_streaming(T* address, const T& value) {
   *address = value;
 }
 
