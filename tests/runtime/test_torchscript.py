@@ -44,6 +44,7 @@ def _absent_bands(x):
 
 _FORWARD = pytorch_wavelets.DWTForward(2, "db2", "symmetric").double()
 _INVERSE = pytorch_wavelets.DWTInverse("db2", "symmetric").double()
+_DOWN, _UP = ptwt_fast.nn.WaveletDown("db2"), ptwt_fast.nn.WaveletUp("db2")
 ROUND_TRIPS = {
     "longest": lambda x: ptwt_fast.waverec(ptwt_fast.wavedec(x, "db2", level=2), "db2"),
     "length": lambda x: ptwt_fast.idwt(*ptwt_fast.dwt(x, "db3"), "db3", length=x.shape[-1]),
@@ -54,6 +55,8 @@ ROUND_TRIPS = {
         ptwt_fast.wpdec(x, "db2", "periodization", 2), "db2", "periodization", shape=x.shape[-1]
     ),
     "stationary": lambda x: ptwt_fast.imodwt(ptwt_fast.modwt(x, "db2", 2), "db2"),
+    "layers": lambda x: _UP(_DOWN(x), shape=x.shape[-2:]),
+    "dual tree": lambda x: ptwt_fast.idtcwt(ptwt_fast.dtcwt(x, level=2)),
     "shrink": lambda x: ptwt_fast.shrink(x, "db2", 0.5, level=2),
     "icwt": lambda x: ptwt_fast.icwt(ptwt_fast.cwt(x, [1, 2], "mexh")[0], [1, 2], "mexh"),
     "pytorch_wavelets": lambda x: _INVERSE(_FORWARD(x)),
