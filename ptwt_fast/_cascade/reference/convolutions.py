@@ -9,7 +9,7 @@ Only an export takes this form, because torch would run convolutions in TF32 on 
 
 import math
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import torch
 from torch import Tensor
@@ -20,6 +20,9 @@ from ..._runtime.dtypes import HALF_TYPES, widened, widest_dtype
 from ..._runtime.plans import Tensors
 from .. import boundary
 from ..cascade import Cascade, band_shapes
+
+# One convolution of a level: the cascade's axes that it filters, and its weight.
+_Stage: TypeAlias = tuple[range, Tensor]
 
 _CONVOLUTIONS: Final = (functional.conv1d, functional.conv2d, functional.conv3d)
 _TRANSPOSES: Final = (
@@ -52,13 +55,7 @@ def down(signal: Tensor, cascade: Cascade, tap_tensors: Tensors) -> list[Tensor]
     form, count = _Form(signal, cascade, tap_tensors), len(cascade.axes)
     bands = [form.enter(signal)]
     for level in range(cascade.levels):
-        data = form.stacked(bands[:1])
-        for axes, weight in form.stages:
-            for i in axes:
-                data = _with_margins(data, cascade, level, i)
-            spacing = _spacing(cascade, level, axes)
-            groups = int(weight.shape[0]) >> len(axes)
-            data = _CONVOLUTIONS[count - 1](data, weight, groups=groups, **spacing)
+        data = _level_down(form.stacked(bands[:1]), form.stages, cascade, level)
         bands = form.unstacked(data, 2**count) + bands[1:]
     return [form.leave(band) for band in bands]
 
@@ -70,22 +67,100 @@ def up(
     pending, per_level = [form.enter(band) for band in bands], 2**count
     targets = [*band_shapes(signal_shape, cascade)[per_level :: per_level - 1], signal_shape]
     for level, target in zip(reversed(range(cascade.levels)), targets, strict=True):
-        data = form.stacked(pending[:per_level])
-        for axes, weight in reversed(form.stages):
-            cuts = [0] * count
-            for i in axes:
-                data, cuts[i] = _with_band_margins(data, cascade, level, i)
-            spacing = _spacing(cascade, level, axes)
-            groups = int(weight.shape[0]) >> len(axes)
-            data = _TRANSPOSES[count - 1](data, weight, padding=cuts, groups=groups, **spacing)
-            for i in axes:
-                data = _fitted(data, cascade, i, target[cascade.axes[i]])
+        lengths = [target[axis] for axis in cascade.axes]
+        data = _level_up(form.stacked(pending[:per_level]), lengths, form.stages, cascade, level)
         pending = form.unstacked(data, 1) + pending[per_level:]
     return form.leave(pending[0])
 
 
+def split(
+    signal: Tensor,
+    cascade: Cascade,
+    tap_tensors: Tensors,
+    numbers: Sequence[int],
+    negated: Sequence[bool],
+) -> Tensor:
+    """One level along the last axes of float32 data, as a stack ``(*batch, bands, *lengths)``.
+
+    Its band i is the level's band ``numbers[i]``, with a minus if ``negated[i]``.
+    """
+    form = _Form(signal, cascade, tap_tensors)
+    data = form.stacked([signal])
+    if len(form.stages) == 1:
+        data = _level_down(data, _reordered_stage(*form.stages[0], numbers, negated), cascade, 0)
+    else:
+        data = _reordered(_level_down(data, form.stages, cascade, 0), 1, numbers, negated)
+    return data.reshape(*form.batch, len(numbers), *data.shape[2:])
+
+
+def merge(
+    stack: Tensor,
+    lengths: Sequence[int],
+    cascade: Cascade,
+    tap_tensors: Tensors,
+    numbers: Sequence[int],
+    negated: Sequence[bool],
+) -> Tensor:
+    """The transpose of ``split``, for a signal with these ``lengths``."""
+    rank = cascade.axes[0]
+    form = _Form(stack.select(rank, 0), cascade, tap_tensors)
+    data = stack.reshape(-1, form.groups * len(numbers), *stack.shape[rank + 1 :])
+    if len(stages := form.stages) == 1:
+        stages = _reordered_stage(*stages[0], numbers, negated)
+    else:
+        places = [numbers.index(band) for band in range(len(numbers))]
+        data = _reordered(data, 1, places, [negated[i] for i in places])
+    return form.unstacked(_level_up(data, lengths, stages, cascade, 0), 1)[0]
+
+
+def _level_down(data: Tensor, stages: list[_Stage], cascade: Cascade, level: int) -> Tensor:
+    convolve = _CONVOLUTIONS[len(cascade.axes) - 1]
+    for axes, weight in stages:
+        for i in axes:
+            data = _with_margins(data, cascade, level, i)
+        groups = int(weight.shape[0]) >> len(axes)
+        data = convolve(data, weight, groups=groups, **_spacing(cascade, level, axes))
+    return data
+
+
+def _level_up(
+    data: Tensor, lengths: Sequence[int], stages: list[_Stage], cascade: Cascade, level: int
+) -> Tensor:
+    spread = _TRANSPOSES[len(cascade.axes) - 1]
+    for axes, weight in reversed(stages):
+        cuts = [0] * len(cascade.axes)
+        for i in axes:
+            data, cuts[i] = _with_band_margins(data, cascade, level, i)
+        groups = int(weight.shape[0]) >> len(axes)
+        data = spread(data, weight, padding=cuts, groups=groups, **_spacing(cascade, level, axes))
+        for i in axes:
+            data = _fitted(data, cascade, i, lengths[i])
+    return data
+
+
+def _reordered_stage(
+    axes: range, weight: Tensor, numbers: Sequence[int], negated: Sequence[bool]
+) -> list[_Stage]:
+    """If one convolution makes all bands, their order costs nothing: it is that of its filters."""
+    return [(axes, _reordered(weight, 0, numbers, negated))]
+
+
+def _reordered(
+    tensor: Tensor, axis: int, numbers: Sequence[int], negated: Sequence[bool]
+) -> Tensor:
+    """Changes the order and the signs of the bands of each group, which lie along ``axis``."""
+    count, size = len(numbers), int(tensor.shape[axis])
+    if list(numbers) != sorted(numbers):
+        index = [start + number for start in range(0, size, count) for number in numbers]
+        tensor = tensor.index_select(axis, torch.tensor(index, device=tensor.device))
+    if any(negated):
+        signs = [-1.0 if each else 1.0 for each in negated] * (size // count)
+        tensor = tensor * tensor.new_tensor(signs).view(-1, *[1] * (tensor.ndim - 1 - axis))
+    return tensor
+
+
 class _Form:
-    """The layout of a call's data, and its ``stages``: the axes and weight of each convolution."""
+    """The layout of a call's data, and its ``stages``."""
 
     def __init__(self, data: Tensor, cascade: Cascade, tap_tensors: Tensors) -> None:
         count, self.dtype, self.batch = len(cascade.axes), data.dtype, _batch(data, cascade)
@@ -109,7 +184,7 @@ class _Form:
             spread = [length if axis == i else 1 for axis in range(count)]
             filters.append(pair.expand(*group_shape, 2, length).reshape(-1, 1, 2, *spread))
 
-        self.stages: list[tuple[range, Tensor]] = []
+        self.stages: list[_Stage] = []
         for axes in [range(count)] if is_joint else [range(i, i + 1) for i in range(count)]:
             # Every band that the earlier stages made gets the same filters.
             weight = filters[axes[0]].expand(-1, 2 ** axes[0], *[-1] * (count + 1)).flatten(1, 2)
