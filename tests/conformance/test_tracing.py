@@ -1,5 +1,6 @@
 """Compilers, exporters and tracers."""
 
+import contextlib
 import io
 import re
 
@@ -177,8 +178,13 @@ def test_jit_trace_save_and_load(device, subject):
     file = io.BytesIO()
     torch.jit.save(torch.jit.trace(Model(subject.function), tuple(subject.inputs(device))), file)
     file.seek(0)
-    inputs = subject.leaves(device, batch=5)
-    assert_same_with_gradients(torch.jit.load(file), subject, inputs)
+    loaded = torch.jit.load(file)
+    assert_same_with_gradients(loaded, subject, subject.leaves(device, batch=5))
+    # A trace may be tied to its lengths, but must then refuse others.
+    for length in 12, 23:
+        inputs = subject.inputs(device, length=length)
+        with contextlib.suppress(RuntimeError), torch.jit.optimized_execution(False):
+            assert_close(loaded(*inputs), expected(subject.function, inputs))
 
 
 @pytest.mark.parametrize("tracing_mode", ["real", "symbolic"])

@@ -10,10 +10,13 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
-from ptwt_fast._arguments.modes import PERIODIZATION, PERIODIZATION_ZERO, ZERO
+from ptwt_fast._arguments.modes import PERIODIZATION, PERIODIZATION_ZERO, SYMMETRIC, ZERO
 from ptwt_fast._cascade import reference
 from ptwt_fast._cascade.cascade import Cascade
+from ptwt_fast._cascade.containers import band_keys
 from ptwt_fast._cascade.reference import convolutions
+from ptwt_fast._transforms.packets import convolutions as stacks
+from ptwt_fast._transforms.packets.reference import Packets, down_by_levels, up_by_levels
 
 from ..support.conformance import Model
 from ..support.oracle import assert_close
@@ -60,6 +63,21 @@ def test_the_convolutions_are_the_reference_and_spread_nan_as_far(mode, start_le
             assert_close(found, wanted)
 
 
+@pytest.mark.parametrize("mode", [ZERO, SYMMETRIC, PERIODIZATION])
+def test_packets_keep_their_order_and_signs(mode):
+    draw = random.Random(mode)
+    for _ in range(8):
+        signal, cascade, taps = _problem(draw, mode, None)
+        keys = [draw.choice(["", "-"]) + key for key in band_keys(len(cascade.axes))]
+        draw.shuffle(keys)
+        order = draw.choice(["natural", *[f"{end}:{','.join(keys)}" for end in ("first", "last")]])
+        packets = Packets(cascade, draw.randint(0, signal.ndim), order)
+        stack = down_by_levels(reference.down, signal, packets, taps)
+        assert_close(stacks.down(signal, packets, taps), stack)
+        arguments = torch.randn_like(stack), signal.shape, packets, taps
+        assert_close(stacks.up(*arguments), up_by_levels(reference.up, *arguments))
+
+
 def _session(model):
     import onnxruntime
 
@@ -97,6 +115,17 @@ def test_an_export_is_a_few_convolutions():
     assert nodes.total() < 50
     data = torch.randn(5, 3, 20, 24)
     assert_close(_run(session, data), _down_and_up(data))
+
+
+@pytest.mark.slow
+def test_the_haar_layers_export_as_one_convolution_each():
+    options = {"mode": "zero", "bands": ("aa", "-da", "-ad", "-dd"), "gain": 2.0}
+    down, up = ptwt_fast.nn.WaveletDown(**options), ptwt_fast.nn.WaveletUp(**options)
+    session, nodes = _export(lambda x: up(down(x).relu()), torch.randn(2, 3, 20, 24), [0])
+    assert nodes["Conv"] == nodes["ConvTranspose"] == 1
+    assert not nodes.keys() & {"Gather", "Mul", "Transpose"}
+    data = torch.randn(5, 3, 20, 24)
+    assert_close(_run(session, data)[0], up(down(data).relu()))
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application
 from ..._runtime.cpu import CpuBackend
 from ..._runtime.plans import Backend, Compute, Tensors
-from . import native, reference
+from . import convolutions, native, reference
 from .orders import read_order
 from .reference import Packets, down_by_levels, result_order, stacked_shape, up_by_levels
 
@@ -110,6 +110,8 @@ class PacketsDown(_PacketMap):
         return data[0], *self._shared_arguments(taps)
 
     def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        if convolutions.take(data[0], self.packets, taps, stacked=False):
+            return [convolutions.down(data[0], self.packets, taps)]
         return [down_by_levels(cascade_reference.down, data[0], self.packets, taps)]
 
     def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
@@ -139,6 +141,8 @@ class PacketsUp(_PacketMap):
         return data[0], write_sizes(self._lengths()), *self._shared_arguments(taps)
 
     def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
+        if convolutions.take(data[0], self.packets, taps, stacked=True):
+            return [convolutions.up(data[0], self.signal_shape, self.packets, taps)]
         return [up_by_levels(cascade_reference.up, data[0], self.signal_shape, self.packets, taps)]
 
     def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:

@@ -19,6 +19,7 @@ from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened, widest_dtype
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import constant, is_plain, may_skip_dispatcher
+from ..._runtime.traces import tied_to_sizes
 from ..continuous.arguments import checked_hop, moved, settled
 from ..continuous.bank import MAX_SCALE_COUNT
 from . import reference
@@ -137,6 +138,7 @@ def signal_of(name: str, data: Array, axis: Any) -> tuple[Tensor, int]:
         )
     if is_default(axis) and given.ndim > 1 and not torch.compiler.is_compiling():
         check_not_short(given.shape, [index], "axis", f"pass axis={index}")
+    given = tied_to_sizes(given, [index])
     return given if index == given.ndim - 1 else given.movedim(index, -1), index
 
 

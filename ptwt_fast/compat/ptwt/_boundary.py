@@ -21,6 +21,7 @@ from ..._arguments.wavelets import taps_of
 from ..._cascade import decimated
 from ..._runtime.dtypes import accumulation_dtype, widened, widest_dtype
 from ..._runtime.torch_private import constant
+from ..._runtime.traces import tied_to_sizes
 from .._tables import from_text, table, to_text
 from . import _boundary_filters as filters
 from ._arguments import filters_of
@@ -63,7 +64,7 @@ def decompose(
 
     ``completion`` is the mode that lengthens an odd axis by one sample.
     """
-    bands = [widened(signal) if levels else signal.clone()]
+    bands = [widened(tied_to_sizes(signal, axes)) if levels else signal.clone()]
     for _ in range(levels):
         low = bands[0]
         for axis in axes:
@@ -73,7 +74,7 @@ def decompose(
 
 
 def reconstruct(bands: Sequence[Tensor], boundary: Boundary, axes: Axes) -> Tensor:
-    count = 2 ** len(axes) - 1
+    count, bands = 2 ** len(axes) - 1, [tied_to_sizes(band, axes) for band in bands]
     low = widened(bands[0]) if len(bands) > 1 else bands[0].clone()
     for start in range(1, len(bands), count):
         details = [widened(band) for band in bands[start : start + count]]
