@@ -342,6 +342,7 @@ def test_schemas_stay_as_saved_programs_know_them():
 
 
 @pytest.mark.usefixtures("fresh_compiler")
+@pytest.mark.xfail(torch.__version__ < "2.10", reason="its compiler cannot fix such an attribute")
 def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
     def function(signal, scales, wavelet):
         return ptwt_fast.cwt(signal, scales, wavelet, 0.1), ptwt_fast.cwt(signal, 2, "gaus2")
