@@ -91,5 +91,12 @@ SUBJECTS = [
         lambda b, n: [(b, 2, n), (2, 2), (2,)],
         thorough=True,
     ),
-    Subject("statistics", ["swt_down"], _statistics, lambda b, n: [(b, 2, n)] * 2, {"test_onnx": "ONNX has no quantiles of the normal and the chi-square distribution"}, thorough=True),
+    Subject(
+        "statistics",
+        ["swt_down"],
+        _statistics,
+        lambda b, n: [(b, 2, n)] * 2,
+        {"test_onnx": "ONNX has no quantiles of the normal and the chi-square distribution"},
+        thorough=True,
+    ),
 ]

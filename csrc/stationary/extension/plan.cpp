@@ -66,16 +66,16 @@ std::optional<Plan> make_extension_plan(const ExtensionProblem& extension,
   extension.check();
   const Problem& problem = extension.problem;
   // The launch runs backwards, so that it begins with the tiles of the edge.
-  const Step step{.direction = problem.direction,
-                  .scalar = problem.scalar,
-                  .aligned = problem.aligned,
-                  .is_backwards = true,
-                  .axis_order = &problem.axis_order,
-                  .shape = problem.shape,
-                  .axes = {{&problem.filters[0], -1}},
-                  .levels = 1,
-                  .signal = {0, problem.strides[0]},
-                  .bands = {{1, problem.strides[1]}}};
+  Step step{.direction = problem.direction,
+            .scalar = problem.scalar,
+            .aligned = problem.aligned,
+            .is_backwards = true,
+            .axis_order = &problem.axis_order,
+            .levels = 1};
+  step.shape = problem.shape;
+  step.axes.push_back({&problem.filters[0], -1});
+  step.signal = {0, problem.strides[0]};
+  step.bands.push_back({1, problem.strides[1]});
   Plan plan{.given_slots = 2};
   const auto plan_part = [&](const Part& part) { return plan_extension(extension, step, part); };
   if (!add_launches(plan.launches, whole_batch(step), limits, plan_part)) return std::nullopt;

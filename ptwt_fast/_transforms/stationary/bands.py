@@ -15,12 +15,14 @@ from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade import description, stationary
 from ..._cascade.cascade import Cascade
 from ..._cascade.containers import spell
+from ..._ops.map import Map
 from ..._runtime.plans import Tensors
 from ..._runtime.routing import chosen_backend
 from .delays import delays
-from .extension import Margins, margins_for, mode_codes, with_margins
+from .extension import Margins, check_room, extensions, margins_for, mode_codes, with_margins
 from .maps import SelectionMap
 from .selection import ALL, TRIMMED, UNSTACKED, Selection, signal_shape_of
+from .succession import in_succession
 
 
 def analyse(
@@ -50,9 +52,7 @@ def analyse(
     if levels == 0:
         whole = arrays.untransformed(data, signal)
         return [whole if at == UNSTACKED else arrays.stack([whole], at)]
-    return select(
-        data, with_margins(signal, margins), cascade, selection._replace(band_axis=at), taps
-    )
+    return select(data, signal, margins, cascade, selection._replace(band_axis=at), taps)
 
 
 def untrimmed(
@@ -61,18 +61,35 @@ def untrimmed(
     """All bands of each level, its approximation included, coarsest first."""
     signal = operand("data", data, wavelet)
     cascade, taps = stationary.analysis(wavelet, signal, levels, axes, start_level, norm, False)
-    last, *others = select(data, signal, cascade, Selection(ALL), taps)
+    last, *others = select(data, signal, (), cascade, Selection(ALL), taps)
     count = (1 << len(axes)) - 1
     lows = [last, *others[levels * count :]]
     return [[low, *others[i * count : (i + 1) * count]] for i, low in enumerate(lows)]
 
 
 def select(
-    original: Array, signal: Array, cascade: Cascade, selection: Selection, taps: Tensors = ()
+    original: Array,
+    signal: Array,
+    all_margins: Sequence[Margins],
+    cascade: Cascade,
+    selection: Selection,
+    taps: Tensors = (),
 ) -> list[Array]:
-    """Some bands of an operand, as the kind of array that ``original`` is."""
-    map_ = SelectionMap(True, cascade, selection, signal.shape, chosen_backend())
-    return run_on(original, map_, [signal], taps)
+    """Some bands of an operand with margins, as the kind of array that ``original`` is."""
+    if taps:
+        signal, all_margins = with_margins(signal, all_margins), ()
+    maps = maps_of(signal, all_margins, cascade, selection)
+    return run_on(original, in_succession(maps), [signal], taps)
+
+
+def maps_of(
+    signal: Array, all_margins: Sequence[Margins], cascade: Cascade, selection: Selection
+) -> list[Map]:
+    choice = chosen_backend()
+    maps, shape = extensions(signal.shape, all_margins, choice)
+    if maps:
+        check_room(signal, shape)
+    return [*maps, SelectionMap(True, cascade, selection, shape, choice)]
 
 
 def merge(

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
-from ..._arguments.operands import operand
+from ..._arguments.operands import operand, run_on
 from ..._arguments.per_axis import per_axis
 from ..._arguments.verdicts import check_fixed_aligned
 from ..._arguments.wavelets import Wavelets, constant_of_wavelet, taps_of
@@ -22,9 +22,10 @@ from ..._cascade import description, stationary
 from ..._cascade.cascade import Cascade
 from ..._cascade.reference.form import as_result
 from ..._runtime.dtypes import widened
-from .bands import cropping, select
+from .bands import cropping, maps_of, select
 from .extension import Margins, margins_for, with_margins
 from .selection import LOWEST, TRIMMED, band_count
+from .succession import in_succession
 
 
 def all_components(
@@ -38,7 +39,7 @@ def all_components(
     signal = operand("data", data, wavelet)
     cascade, all_margins = _described(wavelet, codes, plain, signal.shape, adds_up)
     firsts = [[each.before for each in all_margins]] * band_count(cascade, TRIMMED)
-    return select(data, with_margins(signal, all_margins), cascade, cropping(all_margins, firsts))
+    return select(data, signal, all_margins, cascade, cropping(all_margins, firsts))
 
 
 def first_component(data: Array, wavelet: Wavelets, codes: Sequence[int], plain: Cascade) -> Array:
@@ -48,13 +49,15 @@ def first_component(data: Array, wavelet: Wavelets, codes: Sequence[int], plain:
     # On the CPU we promise to round half types only once.
     is_widened = isinstance(given, Tensor) and given.is_cpu and len(all_margins) > 1
     signal = widened(given) if is_widened else given
+    maps = []
     for i, margins in enumerate(all_margins):
         axes, modes, lengths, taps = [each[i : i + 1] for each in cascade[:4]]
         along_one = Cascade(axes, modes, lengths, taps, cascade.levels, 0)
-        kind = data if i + 1 == len(all_margins) else signal
-        selection = cropping([margins], [[margins.before]], LOWEST)
-        (signal,) = select(kind, with_margins(signal, [margins]), along_one, selection)
-    return signal.to(given.dtype) if is_widened and isinstance(data, Tensor) else signal
+        maps += maps_of(
+            signal, [margins], along_one, cropping([margins], [[margins.before]], LOWEST)
+        )
+    (low,) = run_on(data, in_succession(maps), [signal])
+    return low.to(given.dtype) if is_widened and isinstance(data, Tensor) else low
 
 
 def components_of_bank(

@@ -29,6 +29,7 @@ from ..._runtime.routing import chosen_backend
 from ..._runtime.strides import result_format
 from .native import prepare_extension
 from .selection import resized
+from .succession import in_succession
 
 # Without decimation, these two modes are the same.
 WRAPPING: Final = (modes.PERIODIC, modes.PERIODIZATION)
@@ -67,12 +68,21 @@ def margins_for(axis: int, mode: int, length: int, before: int, after: int) -> M
     return Margins(axis, mode, before + -before % _VECTOR, after + -after % _VECTOR)
 
 
-def with_margins(signal: Array, all_margins: Sequence[Margins]) -> Array:
-    """An operand, extended along some axes. It is the same object if all margins are empty."""
-    widths = [each.before + each.after for each in all_margins]
-    if not any(widths):
-        return signal
-    shape, count = resized(signal.shape, [each.axis for each in all_margins], widths, 1), 1
+def extensions(
+    shape: tuple[int, ...], all_margins: Sequence[Margins], choice: str
+) -> tuple[list[Map], tuple[int, ...]]:
+    """The maps that give a signal its margins, one axis after another, and the shape they make."""
+    maps: list[Map] = []
+    for margins in all_margins:
+        if width := margins.before + margins.after:
+            maps.append(ExtensionMap(True, margins, shape, choice))
+            shape = resized(shape, [margins.axis], [width], 1)
+    return maps, shape
+
+
+def check_room(signal: Array, shape: tuple[int, ...]) -> None:
+    """Refuses to extend an operand to a shape that no memory holds."""
+    count = 1
     for size in shape:
         count = count * size
     memory.check_result(
@@ -82,22 +92,15 @@ def with_margins(signal: Array, all_margins: Sequence[Margins]) -> Array:
             f"level is too high for this mode, which would extend the data to the shape {shape}"
         ),
     )
-    for margins, width in zip(all_margins, widths, strict=True):
-        if width:
-            extend = ExtensionMap(True, margins, signal.shape, chosen_backend())
-            (signal,) = run_on(signal, extend, [signal])
-    return signal
 
 
-def extended(
-    signal: Array, mode: Modes, axes: Sequence[int], reaches: Sequence[tuple[int, int]]
-) -> tuple[Array, list[int]]:
-    """An operand with margins for so many positions before and after it, and where it begins."""
-    all_margins = [
-        margins_for(axis % signal.ndim, code, signal.shape[axis], *reach)
-        for axis, code, reach in zip(axes, mode_codes(mode, len(axes)), reaches, strict=True)
-    ]
-    return with_margins(signal, all_margins), [each.before for each in all_margins]
+def with_margins(signal: Array, all_margins: Sequence[Margins]) -> Array:
+    """An operand, extended along some axes. It is the same object if all margins are empty."""
+    maps, shape = extensions(signal.shape, all_margins, chosen_backend())
+    if not maps:
+        return signal
+    check_room(signal, shape)
+    return run_on(signal, in_succession(maps), [signal])[0]
 
 
 @register

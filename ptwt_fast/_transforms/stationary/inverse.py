@@ -18,7 +18,6 @@ from typing import Any, Final
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ... import _runtime
 from ..._arguments import arrays
@@ -29,14 +28,14 @@ from ..._arguments.wavelets import Wavelets
 from ..._cascade import stationary
 from ..._cascade.cascade import Cascade
 from ..._ops.dispatch import run
-from ..._ops.map import Map
 from ..._runtime.dtypes import widened
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import constant
 from .bands import crops_for, merge, operands_of
-from .extension import WRAPPING, ExtensionMap, Margins
+from .extension import WRAPPING, Margins, extensions
 from .maps import SelectionMap
-from .selection import TRIMMED, UNSTACKED, Selection, resized
+from .selection import TRIMMED, UNSTACKED, Selection
+from .succession import in_succession
 
 # We refuse bands whose inverse would magnify an error more than this. The number of iterations
 # grows in proportion: at the limit, float32 takes about 450.
@@ -85,7 +84,7 @@ def synthesise_in_mode(
     tolerance = torch.finfo(stack.dtype).eps / 4
     change, ratio = None, radius / middle
     for _ in range(math.ceil(math.acosh(1 / tolerance) / math.acosh(middle / radius))):
-        residual = torch.where(is_near_an_end, _through(up, stack - _through(down, signal)), 0)
+        residual = torch.where(is_near_an_end, run(up, [stack - run(down, [signal])[0]])[0], 0)
         if change is None:
             change = residual / middle
         else:
@@ -101,23 +100,11 @@ def _maps(
     selection: Selection,
     shape: tuple[int, ...],
     choice: str,
-) -> tuple[list[Map], list[Map]]:
-    """The maps that make up the analysis, and those of its transpose, in the order of their use."""
-    down: list[Map] = []
-    up: list[Map] = []
-    for margins in all_margins:
-        if width := margins.before + margins.after:
-            down.append(ExtensionMap(True, margins, shape, choice))
-            up.insert(0, ExtensionMap(False, margins, shape, choice))
-            shape = resized(shape, [margins.axis], [width], 1)
-    arguments = cascade, selection, shape, choice
-    return [*down, SelectionMap(True, *arguments)], [SelectionMap(False, *arguments), *up]
-
-
-def _through(maps: Sequence[Map], data: Tensor) -> Tensor:
-    for map_ in maps:
-        (data,) = run(map_, [data])
-    return data
+) -> tuple[Any, Any]:
+    """The analysis and its transpose."""
+    maps, longer = extensions(shape, all_margins, choice)
+    down = in_succession([*maps, SelectionMap(True, cascade, selection, longer, choice)])
+    return down, down.data_gradient((), ())[0]
 
 
 def _checked_spectrum(
@@ -176,10 +163,9 @@ def _estimated_spectrum(
     down, up = _maps(cascade, all_margins, Selection(TRIMMED, dropped, firsts, 0), lengths, "auto")
     backend: Any = _runtime.NATIVE["cpu"]
 
-    def times_g(values: NDArray[Any]) -> NDArray[Any]:
-        for map_ in (*down, *up):
-            (values,) = map_.on_arrays(backend, [values])
-        return values
+    def times_g(values: NDArray[Any]) -> Any:
+        (product,) = up.on_arrays(backend, down.on_arrays(backend, [values]))
+        return product
 
     direction = residual = np.random.default_rng(0).normal(size=lengths)
     first = energy = np.square(residual).sum()

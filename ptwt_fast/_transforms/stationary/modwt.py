@@ -91,8 +91,8 @@ def imodwt(
     """The inverse of ``modwt`` with the same options. Bands that are None or missing are zeros.
 
     In a mode that does not wrap, the samples near the ends are found by least squares. That takes
-    as long as some tens of transforms with ``align``, and up to some hundreds without. If the bands
-    say too little about those samples for an exact result, it raises a ValueError.
+    from about ten iterations, with ``align`` and a mode that mirrors, to some hundreds. If the
+    bands say too little about those samples for an exact result, it raises a ValueError.
 
     A sample enters the causal coefficients of the next (2^n - 1) * (F - 1) places, for n levels of
     F taps. So with ``causal`` the result lacks that many samples at its end.
@@ -101,9 +101,7 @@ def imodwt(
     """
     is_stacked = band_axis is not None
     bands = checked_stack(coeffs) if is_stacked else unstacked(coeffs)
-    # Some bands may have lost their index in an edit, so any that is still a table decides.
-    tables = [] if is_stacked else [band for band in bands if hasattr(type(band), "columns")]
-    chosen = axes_tuple(axis_for(tables[0] if tables else None, axes, "axes"))
+    chosen = axes_tuple(axis_for(None, axes, "axes"))
     if chosen is None:
         chosen = tuple(range(len(shape_of(bands)) - 1 if is_stacked else ndim_of_bands(bands)))
     codes = _codes(mode, chosen, align, causal)

@@ -38,7 +38,8 @@ class StationaryRowBlock {
 
   // Calls visit(row, window, emit) for this thread's chunks, each of kCount results that lie a step
   // apart.
-  // - `row` is the offset of the chunk's row in a buffer.
+  // - `row` is the offset of the chunk's row in a buffer. The kernels hide the row's address from
+  //   the compiler, which would otherwise work it out again for each value.
   // - Each call of window() gives the offset in the row of the next value that the chunk reads.
   // - emit(put) calls put(k, offset in the row) for each result k that lies within the row.
   template <int kCount, class Visit>
@@ -54,7 +55,7 @@ class StationaryRowBlock {
       int item = i;
       int run = level.chunks.pop(item);
       const int phase = level.step.pop(run);
-      const int first = run * kCount * step + phase;
+      const int first = opaque_index(run * kCount * step + phase);
       if (first >= size) continue;
       unsigned index = round_step(first, level.window_start, size);
       const auto window = [&] {
@@ -186,10 +187,13 @@ stationary_rows_down(PTWT_PARAMETER(StationaryRowsArguments) arguments,
         arguments.level[level], [&](int row, auto window, auto emit) {
           Real lows[kCount];
           Real highs[kCount];
-          split_windows(taps, lows, highs, [&] { return fine[row + window()]; });
+          const Real* from = opaque_shared(fine + row);
+          split_windows(taps, lows, highs, [&] { return from[window()]; });
+          Real* to_low = opaque_shared(coarse + row);
+          [[maybe_unused]] Real* to_high = kHasDetails ? opaque_shared(details + row) : nullptr;
           emit([&](int k, int offset) {
-            coarse[row + offset] = lows[k];
-            if constexpr (kHasDetails) details[row + offset] = highs[k];
+            to_low[offset] = lows[k];
+            if constexpr (kHasDetails) to_high[offset] = highs[k];
           });
         });
     block_barrier();  // the stores and the next level wait for all chunks of this level
@@ -238,18 +242,19 @@ stationary_rows_up(PTWT_PARAMETER(StationaryRowsArguments) arguments,
     if (kHasDetails && level > 0) {
       block.start_load(arguments.level[level - 1].detail, block.buffer(3 - turn));
     }
-    block.template for_each_chunk<kCount>(
-        arguments.level[level], [&](int row, auto window, auto emit) {
-          Real sums[kCount];
-          merge_windows<kHasDetails>(taps, sums, [&](Real& low, Real& high) {
-            const int offset = row + window();
-            low = coarse[offset];
-            if constexpr (kHasDetails) high = details[offset];
-          });
-          emit([&](int k, int offset) {
-            fine[row + offset] = adds ? fine[row + offset] + sums[k] : sums[k];
-          });
-        });
+    block.template for_each_chunk<kCount>(arguments.level[level], [&](int row, auto window,
+                                                                      auto emit) {
+      Real sums[kCount];
+      const Real* from_low = opaque_shared(coarse + row);
+      [[maybe_unused]] const Real* from_high = kHasDetails ? opaque_shared(details + row) : nullptr;
+      merge_windows<kHasDetails>(taps, sums, [&](Real& low, Real& high) {
+        const int offset = window();
+        low = from_low[offset];
+        if constexpr (kHasDetails) high = from_high[offset];
+      });
+      Real* to = opaque_shared(fine + row);
+      emit([&](int k, int offset) { to[offset] = adds ? to[offset] + sums[k] : sums[k]; });
+    });
   }
   block_barrier();  // the store waits for all chunks of the finest level
   block.store_share(arguments.signal, block.buffer(turn));
