@@ -12,14 +12,11 @@ import torch
 
 import ptwt_fast
 
-from . import continuous, decimated, kernels, packets, reductions, stationary, sweep, timefreq
 from .cpu import CPU_PEERS, cpu_name
 from .libraries import PEERS
+from .tables import CPU_TABLES, GPU_TABLES
 
-# The table of kernels comes last, because it lists what the others have loaded.
-FAMILIES = decimated, sweep, stationary, packets, continuous, reductions, timefreq, kernels
-GPU_TABLES = {name: table for each in FAMILIES for name, table in each.GPU_TABLES.items()}
-TABLES = GPU_TABLES | {name: table for each in FAMILIES for name, table in each.CPU_TABLES.items()}
+TABLES = GPU_TABLES | CPU_TABLES
 
 
 def machine(hardware: str, peers: Iterable[str]) -> list[str]:
@@ -82,7 +79,7 @@ def main() -> None:
         for name in tables:
             rows = TABLES[name](lambda case: bool(re.search(arguments.cases, case.name)))
             publish(name, markdown(rows), arguments.write)
-    if arguments.write and {"limit", "peers"} & set(tables):
+    if arguments.write and "jobs" in tables:
         importlib.import_module("benchmarks.chart").write(arguments.write)
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 import ptwt_fast
 
 from .cpu import Call, interleaved_seconds
+from .jobs import on_one_thread
 from .libraries import NotOfferedError
 from .measure import WrongResultError, require_close
 from .timing import copy_microseconds, microseconds, working_bytes
@@ -235,13 +236,15 @@ def _our_cells(case: Case) -> tuple[Tensor, list[str]]:
         2 + (case.output != "coef") * signal.nbytes / (signal.nbytes + result_bytes)
     )
     forward = microseconds(lambda: transform(signal))
-    step = microseconds(_step(transform, signal, *learnt))
+    both = _step(transform, signal, *learnt)
+    step, alone = microseconds(both), f"{step_limit / on_one_thread(both):.0%}"
     working = working_bytes(lambda: transform(signal)) / result_bytes
     shares = f"{limit / forward:.0%} / {step_limit / step:.0%}"
-    return signal, [str(case), f"{forward:.0f} / {step:.0f}", shares, f"{working:.2f}"]
+    return signal, [str(case), f"{forward:.0f} / {step:.0f}", shares, alone, f"{working:.2f}"]
 
 
-_OUR_COLUMNS = "shape, wavelet, scales", "µs", "share of the limit", "working memory / result"
+COLUMNS = "µs", "share of the limit", "step on one thread", "working memory / result"
+_OUR_COLUMNS = "shape, wavelet, scales", *COLUMNS
 
 
 def gpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
@@ -284,7 +287,3 @@ def cpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         peers = [cells.get(name, why) for name, why in found.items()]
         ratio = f"{times['ours'] / times['copy']:.1f}"
         yield str(case), cells["ours"], ratio, cells["step"], *peers
-
-
-GPU_TABLES = {"cwt": gpu_table, "cwt-neighbours": neighbours_table}
-CPU_TABLES = {"cpu-cwt": cpu_table}

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 
 from .cases import LARGE, SMALL, Case, neighbours
-from .cpu import cpu_table, cpu_threads_table
 from .libraries import PEERS, ours
 from .measure import PASSES, backward_times, measure, measure_peer
 from .timing import queued_microseconds
@@ -51,12 +50,3 @@ def neighbours_table(chosen: Callable[[Case], bool]) -> Rows:
         shares = {each.name: figures_of(each).shares for each in neighbours(case)}
         lowest = [min((row[i], name) for name, row in shares.items()) for i in range(len(PASSES))]
         yield case.name, *(f"{share:.0%} ({name})" for share, name in lowest)
-
-
-GPU_TABLES = {
-    "limit": limit_table,
-    "queued": queued_table,
-    "peers": peers_table,
-    "neighbours": neighbours_table,
-}
-CPU_TABLES = {"cpu": cpu_table, "cpu-threads": cpu_threads_table}

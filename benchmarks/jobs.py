@@ -21,6 +21,8 @@ from .timing import copy_microseconds, microseconds
 Function = Callable[..., Any]
 Table = Callable[[Callable[[Any], bool]], Iterator[Sequence[str]]]
 
+GPU_COLUMNS = "case", "call", "µs", "share of the limit", "step on one thread", "a step's memory"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -97,6 +99,12 @@ def _pair(passes: tuple[Call, Call] | str) -> str:
     return " / ".join(f"{microseconds(call):.0f}" for call in passes)
 
 
+def on_one_thread(step_: Call) -> float:
+    """Microseconds without autograd's hand-over to its thread, whose cost varies most by host."""
+    with torch.autograd.set_multithreading_enabled(False):
+        return microseconds(step_)
+
+
 def gpu_cells(job: Job, *, with_peer: bool = True) -> list[str]:
     tensors = job.tensors("cuda")
     result = check(job, tensors)
@@ -108,6 +116,7 @@ def gpu_cells(job: Job, *, with_peer: bool = True) -> list[str]:
     return [
         *(job.name, job.description, f"{forward:.0f} / {both:.0f}"),
         f"{limit / forward:.0%} / {step_limit / both:.0%}",
+        f"{step_limit / on_one_thread(passes[1]):.0%}",
         f"{_peak_bytes(passes[1]) / moved:.2f}",
         *([_pair(_peer_passes(job, tensors, result))] if with_peer else []),
     ]
@@ -115,7 +124,7 @@ def gpu_cells(job: Job, *, with_peer: bool = True) -> list[str]:
 
 def gpu_table(jobs: Sequence[Job]) -> Table:
     def rows(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
-        yield "case", "call", "µs", "share of the limit", "a step's memory", "ptwt µs"
+        yield *GPU_COLUMNS, "ptwt µs"
         yield from map(gpu_cells, filter(chosen, jobs))
 
     return rows
@@ -125,11 +134,13 @@ def small_table(jobs: Sequence[Job], peer: str = "ptwt") -> Table:
     """Times alone, for calls that wait for the host and for workloads of many calls."""
 
     def rows(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
-        yield "case", "call", "µs", f"{peer} µs"
+        yield "case", "call", "µs", "step on one thread", f"{peer} µs"
         for job in filter(chosen, jobs):
             tensors = job.tensors("cuda")
             theirs = _peer_passes(job, tensors, check(job, tensors))
-            yield job.name, job.description, _pair(_passes(job.ours, tensors)), _pair(theirs)
+            ours = _passes(job.ours, tensors)
+            alone = f"{on_one_thread(ours[1]):.0f}"
+            yield job.name, job.description, _pair(ours), alone, _pair(theirs)
 
     return rows
 

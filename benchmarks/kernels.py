@@ -27,7 +27,3 @@ def kernels_table(_: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         registers = sorted({each.registers for each in functions})
         spills = sorted(each.local_bytes for each in functions if each.local_bytes)
         yield name, str(len(functions)), *(", ".join(map(str, x)) for x in (registers, spills))
-
-
-GPU_TABLES = {"kernels": kernels_table}
-CPU_TABLES: dict[str, Any] = {}

@@ -94,7 +94,3 @@ def start_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:
                 environment = {**os.environ, "PTWT_FAST_CACHE_DIR": cache}
                 times = [subprocess.check_output(command, env=environment) for _ in range(2)]
             yield str(case), *(f"{float(each):.2f}" for each in times)
-
-
-GPU_TABLES = {"sweep": sweep_table, "start": start_table}
-CPU_TABLES = {}

@@ -14,8 +14,9 @@ from torch import Tensor
 import ptwt_fast
 from ptwt_fast import timefreq
 
-from .continuous import USUAL_SCALES, _or_why_not, _step
+from .continuous import COLUMNS, USUAL_SCALES, _or_why_not, _step
 from .cpu import Call, interleaved_seconds
+from .jobs import on_one_thread
 from .measure import require_close
 from .timing import copy_microseconds, microseconds, working_bytes
 
@@ -54,7 +55,7 @@ TRANSFORMS = [
 
 
 def transform_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
-    yield "shape, wavelet, freqs", "µs", "share of the limit", "working memory / result"
+    yield "shape, wavelet, freqs", *COLUMNS
     for case in filter(chosen, TRANSFORMS):
         signal = torch.randn(case.shape, device="cuda")
         call = functools.partial(case.transform, signal)
@@ -64,10 +65,12 @@ def transform_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         moved = signal.nbytes + call().nbytes
         limit = copy_microseconds(moved)
         step_limit = limit * (2 + (case.output != "coef") * signal.nbytes / moved)
-        forward, step = microseconds(call), microseconds(_step(case.transform, signal))
+        both = _step(case.transform, signal)
+        forward, step = microseconds(call), microseconds(both)
+        alone = f"{step_limit / on_one_thread(both):.0%}"
         shares = f"{limit / forward:.0%} / {step_limit / step:.0%}"
         working = working_bytes(call) / (moved - signal.nbytes)
-        yield str(case), f"{forward:.0f} / {step:.0f}", shares, f"{working:.2f}"
+        yield str(case), f"{forward:.0f} / {step:.0f}", shares, alone, f"{working:.2f}"
 
 
 # An analysis is given a device. It returns our call, and a function that checks and returns the
@@ -170,10 +173,3 @@ def analyses_table(device: str, chosen: Callable[[Any], bool]) -> Iterator[Seque
         name = case.peer if where == device else f"{case.peer}, on the CPU"
         description = case.description.format(16 if device == "cuda" else 1)
         yield description, _milliseconds(ours, device), name, theirs
-
-
-GPU_TABLES = {
-    "timefreq": transform_table,
-    "timefreq-analyses": functools.partial(analyses_table, "cuda"),
-}
-CPU_TABLES = {"cpu-timefreq": functools.partial(analyses_table, "cpu")}

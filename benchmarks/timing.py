@@ -8,6 +8,7 @@ import torch
 Timer = Callable[[Callable[[], object]], float]
 
 TRAINS = 7
+TRAINS_OF_SLOW_CALLS = 3
 TRAIN_MICROSECONDS = 6000
 HEAD_START_CYCLES = 30_000_000
 
@@ -29,8 +30,9 @@ def _train(
 
 def microseconds(call: Callable[[], object]) -> float:
     """The median, over trains of back-to-back calls after a warm-up, of the time per call."""
-    length = max(1, round(TRAIN_MICROSECONDS / _train(call, 2)))
-    return statistics.median(_train(call, length) for _ in range(TRAINS))
+    length = round(TRAIN_MICROSECONDS / _train(call, 2))
+    trains = TRAINS if length else TRAINS_OF_SLOW_CALLS
+    return statistics.median(_train(call, max(length, 1)) for _ in range(trains))
 
 
 def rough_microseconds(call: Callable[[], object]) -> float:
