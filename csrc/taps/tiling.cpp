@@ -151,23 +151,27 @@ std::optional<Tiling> best_tiling(const Stage& stage, int room, bool pads) {
     cuts.push_back(cuts_of(stage, *axis.filter, room / 2));
 
   // Try all cuts of the outer axes, each with the longest segments of the innermost that fit.
+  int64 choices = 1;
+  for (int a = 0; a < inner; ++a) choices *= std::ssize(cuts[a]);
   std::optional<Tiling> best;
   TileLayout layout{.levels = stage.levels};
-  const auto search = [&](const auto& again, int a, int64 tiles, int64 samples) -> void {
-    for (const Cut& cut : cuts[a]) {
-      const int64 length = stage.shape[stage.axes[a].axis()] - cut.removed;
-      if (2 * samples * length > room) continue;
-      layout.cut[a] = cut;
-      if (a < inner) {
-        again(again, a + 1, tiles * cut.count, samples * length);
-      } else if (place_buffers(layout, stage, room, pads)) {
-        const double work = (1 + kLineCost / length) * layout.size * tiles * cut.count;
-        if (!best || work < best->work) best = {layout, tiles * cut.count, work};
-        return;
-      }
+  for (int64 choice = 0; choice < choices; ++choice) {
+    int64 digits = choice, tiles = 1, lines = 1;
+    for (int a = 0; a < inner; ++a) {
+      layout.cut[a] = cuts[a][digits % cuts[a].size()];
+      digits /= std::ssize(cuts[a]);
+      tiles *= layout.cut[a].count;
+      lines *= stage.shape[stage.axes[a].axis()] - layout.cut[a].removed;
     }
-  };
-  search(search, 0, 1, 1);
+    for (const Cut& cut : cuts[inner]) {
+      const int64 length = stage.shape[stage.axes[inner].axis()] - cut.removed;
+      layout.cut[inner] = cut;
+      if (lines > room / 2 / length || !place_buffers(layout, stage, room, pads)) continue;
+      const double work = (1 + kLineCost / length) * layout.size * tiles * cut.count;
+      if (!best || work < best->work) best = {layout, tiles * cut.count, work};
+      break;
+    }
+  }
   return best;
 }
 

@@ -17,7 +17,8 @@ struct Stage {
   int levels;
   std::optional<int> start_level;  // of its own first level, if it is stationary
 
-  int axis_count() const { return static_cast<int>(axes.size()); }
+  // Planners take no more than kMaxAxes. Saying so here lets a compiler check indices by axis.
+  int axis_count() const { return static_cast<int>(lesser<std::size_t>(axes.size(), kMaxAxes)); }
   int passes() const { return levels * axis_count(); }
   int filter_length() const { return axes[0].filter->filter_length; }
   // Returns the place in `axes` of the axis that a pass filters.

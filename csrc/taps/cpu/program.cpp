@@ -130,7 +130,7 @@ class Worker {
       int64 in_tensor = 0;
       int64 in_tile = 0;
     } extents[kMaxAxes];
-    for (int a = 0; a < lesser(axes_, kMaxAxes); ++a) {
+    for (int a = 0; a < axes_; ++a) {
       const Segment own = passes_.segment(a, level * axes_);
       extents[kMaxAxes - axes_ + a] = {
           .segment = own,

@@ -5,10 +5,14 @@
 // shape. A thread keeps the taps of a pass and the sums of all axes in registers, which allows 50
 // taps along one axis, 32 along two and 24 along three, and half as many in float64.
 //
-// BLOCKS AND THREADS. A block of 128 or 256 threads holds one tile of a few items and lanes in
-// shared memory, one *row* after the other. It takes several such tiles in turn, which all have the
-// same outer index and so the same taps. In a pass a thread owns one *chunk* at a time: 5
-// neighbouring pairs of one line, or in a stationary pass 5 neighbours on one strand. Neighbouring
+// BLOCKS AND THREADS. A block holds one tile of a few items and lanes in shared memory, one *row*
+// after the other. It takes several such tiles in turn, which all have the same outer index and so
+// the same taps:
+//
+//   | row 0: buffer 0, buffer 1, ... | row 1 | ... | taps of each axis | extensions of each pass |
+//
+// In a pass a thread owns one *chunk* at a time: 9 neighbouring pairs of one line, or in a
+// stationary pass 9 neighbours on one strand. Long filters leave registers for only 5. Neighbouring
 // threads go along the innermost axis, whichever axis the pass filters.
 //
 // THE SUMS. A thread adds the terms of all its chunks, levels and tiles in its registers. At the
@@ -17,9 +21,9 @@
 // the result is the same from run to run.
 //
 // EXAMPLE. Pass 1 of the tile in taps/tile.h filters 2 bands of 36 x 65 along y. That makes 20
-// pairs of positions going up and 19 coefficients going down, so a line has 4 chunks, and there
-// are 2 * 4 * 65 in all. Number 400 = (1 * 4 + 2) * 65 + 10 is chunk 2 of column 10 of band 1.
-// Going down it reads the positions 18 to 29, and replaces the rows 10 to 14 of the bands 1 and 3.
+// pairs of positions going up and 19 coefficients going down, so a line has 3 chunks, and there
+// are 2 * 3 * 65 in all. Number 270 = (1 * 3 + 1) * 65 + 10 is chunk 1 of column 10 of band 1.
+// Going down it reads the positions 16 to 35, and replaces the rows 9 to 17 of the bands 1 and 3.
 //
 // The files of the kernels:
 //   tile_gradients.cuh  the two kernels; read it next

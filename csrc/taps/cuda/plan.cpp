@@ -1,7 +1,7 @@
 // Plans the kernels of tile_gradients.cuh. arguments.h describes them.
 #include "taps/plan.hpp"
 
-#include <cstdlib>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -12,11 +12,6 @@
 namespace ptwt::taps {
 namespace {
 
-double knob(const char* name, double usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : usual;
-}
-
 static_assert(sizeof(TileArguments) <= 4096, "a kernel's parameters take at most 4 KB");
 
 constexpr const char* kHeader = "taps/cuda/tile_gradients.cuh";
@@ -26,6 +21,8 @@ constexpr int kMostHeldRegisters = 200;
 constexpr double kStageCost = 3e6;
 // The most tiles that a block takes. Its threads' sums then have some hundred terms each.
 constexpr int kMostTilesPerBlock = 16;
+// Starting and ending a block takes this part of the time of a tile.
+constexpr double kBlockCost = 0.2;
 
 // Returns how many registers a thread needs for the taps of a pass and the sums of all axes.
 int held_registers(const Problem& problem) {
@@ -41,11 +38,9 @@ struct BlockShape {
 
 std::vector<BlockShape> block_shapes(const Problem& problem, const Part& part,
                                      const DeviceLimits& limits, int table_bytes) {
-  // So many bytes let 6, 3, 2 and 1 blocks fit on a multiprocessor of sm_90.
-  const BlockShape kShapes[] = {{int(knob("TAPS_BYTES", 36)) << 10, 1},
-                                {74 << 10, knob("TAPS_COST", 1.1)},
-                                {112 << 10, knob("TAPS_COST", 1.1) + knob("TAPS_COST2", 0.1)},
-                                {226 << 10, knob("TAPS_COST", 1.1) + 1}};
+  // So many bytes let 4, 3, 2 and 1 blocks fit on a multiprocessor of sm_90.
+  constexpr BlockShape kShapes[] = {
+      {55 << 10, 1}, {74 << 10, 1.03}, {112 << 10, 1.15}, {226 << 10, 2}};
   // The lanes of a block should fill a sector of 32 bytes. Fewer leave more room for each.
   const int sector = 32 / scalar_bytes(problem.scalar);
   std::vector<BlockShape> shapes;
@@ -202,14 +197,21 @@ class Planner {
         ceil_div(part_.outer_count() * part_.items.size * per_item, 4 * limits_.multiprocessors);
     const int64 fitting = shape.bytes / (sweep.tiling.layout.size * shape.lanes * bytes_);
     const int64 item_blocks = ceil_div(part_.items.size, lesser(fitting, to_fill));
-    const int64 tiles = item_blocks * per_item;
-    // Blocks take several tiles only if that leaves enough of them to even out the last wave.
-    const int64 each = std::clamp<int64>(
-        tiles * part_.outer_count() / (int(knob("TAPS_WAVES", 48)) * limits_.multiprocessors), 1,
-        kMostTilesPerBlock);
-    return {.items_per_block = static_cast<int>(ceil_div(part_.items.size, item_blocks)),
-            .tiles = tiles,
-            .slices = ceil_div(tiles, each)};
+    Grid grid{.items_per_block = static_cast<int>(ceil_div(part_.items.size, item_blocks)),
+              .tiles = item_blocks * per_item};
+
+    // Give each block so many tiles that the last wave of blocks ends soonest.
+    const int64 wave = fitting_blocks(shared_bytes(sweep, grid)) * limits_.multiprocessors;
+    double soonest = std::numeric_limits<double>::infinity();
+    for (int each = 1; each <= kMostTilesPerBlock; ++each) {
+      const int64 slices = ceil_div(grid.tiles, each);
+      const double end = ceil_div(slices * part_.outer_count(), wave) * (each + kBlockCost);
+      if (end < soonest) {
+        soonest = end;
+        grid.slices = slices;
+      }
+    }
+    return grid;
   }
 
   // A walk along the outermost axis counts its offsets in 32 bits.
@@ -286,14 +288,10 @@ class Planner {
     arguments.partial_tap_stride = partial_count_;
     arguments.partial_axis_stride = partial_count_ * layout_.tap_tensor_size();
 
-    // At the end, the sums of all warps take the place of the rows.
-    const int taps_bytes = axes * 2 * stage.filter_length() * bytes_;
-    const int rows_bytes = grid.items_per_block * shape.lanes * layout.size * bytes_;
-    arguments.taps_offset = round_up(greater(rows_bytes, kMostThreads / 32 * taps_bytes), 16);
-    arguments.extensions_offset = arguments.taps_offset + taps_bytes;
-    const int shared_bytes = arguments.taps_offset + table_bytes(stage.passes());
+    arguments.taps_offset = rows_bytes(sweep, grid);
+    arguments.extensions_offset = arguments.taps_offset + taps_bytes();
     const int64 blocks = grid.slices * part_.outer_count();
-    const int threads = threads_for(blocks, shared_bytes);
+    const int threads = threads_for(blocks, shared_bytes(sweep, grid));
     plan_copies(arguments, stage, threads);
 
     std::string summary = std::to_string(stage.levels) + " levels" +
@@ -309,7 +307,7 @@ class Planner {
                               stage.start_level.has_value(), chunk_, resident_),
         .blocks = blocks,
         .threads = threads,
-        .shared_bytes = shared_bytes,
+        .shared_bytes = shared_bytes(sweep, grid),
         .summary = summary,
     });
     launch.patches.back().byte_offset = grid.first_partial * bytes_;
@@ -341,19 +339,34 @@ class Planner {
     });
   }
 
-  // The blocks that fit a multiprocessor share out the warps that its registers allow.
-  int threads_for(int64 blocks, int shared_bytes) const {
+  // How many blocks fit on a multiprocessor, if each has at least one warp.
+  int fitting_blocks(int bytes) const {
     constexpr int kReserved = 1024;  // for each block, by the driver
-    const int fitting = (limits_.shared_bytes_per_block + kReserved) / (shared_bytes + kReserved);
-    const int64 resident = lesser<int64>(fitting, ceil_div(blocks, limits_.multiprocessors));
-    const int64 threads = int(knob("TAPS_WARPS", resident_ * kMostThreads / 32)) / resident * 32;
-    return static_cast<int>(std::clamp<int64>(threads, 32, kMostThreads));
+    return lesser((limits_.shared_bytes_per_block + kReserved) / (bytes + kReserved), warps());
   }
 
-  // The shared memory of the taps and the extensions.
+  // The blocks of a multiprocessor share out the warps that its registers allow.
+  int warps() const { return resident_ * kMostThreads / 32; }
+  int threads_for(int64 blocks, int bytes) const {
+    const int64 sharers =
+        lesser<int64>(fitting_blocks(bytes), ceil_div(blocks, limits_.multiprocessors));
+    return lesser(static_cast<int>(warps() / sharers) * 32, kMostThreads);
+  }
+
+  // Shared memory has the rows, the taps and the extensions. At the end, the sums of all warps take
+  // the place of the rows.
+  int shared_bytes(const Sweep& sweep, const Grid& grid) const {
+    return rows_bytes(sweep, grid) + table_bytes(sweep.stage.passes());
+  }
+  int rows_bytes(const Sweep& sweep, const Grid& grid) const {
+    const int rows = grid.items_per_block * shapes_[sweep.option].lanes;
+    return round_up(
+        greater(rows * sweep.tiling.layout.size * bytes_, kMostThreads / 32 * taps_bytes()), 16);
+  }
+  int taps_bytes() const { return static_cast<int>(axes_.size()) * 2 * filter_length_ * bytes_; }
   int table_bytes(int passes) const {
-    const int extensions = problem_.start_level ? 0 : passes * sizeof(Extension<int>);
-    return 2 * problem_.filters[0].filter_length * (std::ssize(axes_) * bytes_ + extensions);
+    const int extensions = problem_.start_level ? 0 : passes * 2 * filter_length_;
+    return taps_bytes() + extensions * static_cast<int>(sizeof(Extension<int>));
   }
 
   const Problem& problem_;
@@ -361,12 +374,13 @@ class Planner {
   const DeviceLimits& limits_;
   const FilteredAxes axes_ = layout_.axes();
   const int bytes_ = real_bytes(problem_.scalar);
+  const int filter_length_ = problem_.filters[0].filter_length;
   // A chunk's windows get the registers that the taps and the sums leave. An odd chunk keeps the
   // threads of a warp off each other's banks.
   const int held_ = held_registers(problem_);
-  const int chunk_ = int(knob("TAPS_CHUNK", held_ <= 48 ? 9 : 5));
-  const int resident_ = int(knob("TAPS_BLOCKS", held_ <= 64 ? 2 : 1));  // blocks of kMostThreads
-  // This stands for all sweeps where the batch is merged and bound.
+  const int chunk_ = held_ <= 48 ? 9 : 5;
+  const int resident_ = held_ <= 64 ? 2 : 1;  // blocks of kMostThreads on a multiprocessor
+  // These stand for all sweeps where the batch is merged and bound.
   const Step step_{.direction = Direction::kDown,
                    .scalar = problem_.scalar,
                    .axis_order = &problem_.axis_order,
