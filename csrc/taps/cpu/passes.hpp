@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cpu/loops.hpp"
+#include "taps/cpu/lookahead.hpp"
 #include "taps/cpu/loops.hpp"
 #include "taps/tiling.hpp"
 
@@ -24,6 +25,8 @@ struct TilePlace {
 template <class Real>
 class Passes {
  public:
+  Lookahead lookahead;
+
   Passes(const Stage& stage, const TileLayout& layout, int most_width, const cpu::Loops<Real>& maps,
          const Loops<Real>& loops)
       : stage_(stage), layout_(layout), maps_(maps), loops_(loops), inputs_(2 * taps_) {
@@ -31,8 +34,14 @@ class Passes {
     for (int pass = 0; pass < stage.passes(); ++pass) {
       longest = greater(longest, layout.buffer[pass + 1].length[inner_]);
       std::vector<Extension<int>>& own = extensions_.emplace_back();
-      if (stage.start_level) continue;
-      const Axis<int> axis = stage.geometry(layout, pass);
+      filtered_[pass] = stage.axis_of(pass);
+      if (stage.start_level) {
+        for (const bool is_down : {false, true}) {
+          dilated_[is_down][pass] = stage.dilated(layout, pass, is_down);
+        }
+        continue;
+      }
+      const Axis<int>& axis = axes_[pass] = stage.geometry(layout, pass);
       for (int slot = 0; slot < axis.end_position - axis.length - axis.shift; ++slot) {
         own.push_back(axis.extension(position_of_slot(slot, axis.shift, axis.length)));
       }
@@ -47,6 +56,7 @@ class Passes {
   void begin_tile(Real* memory, const TilePlace& place) {
     memory_ = memory;
     place_ = place;
+    lookahead.begin_tile();
   }
 
   // Takes the taps of an axis, and puts them into the orders of the inner loops.
@@ -83,7 +93,8 @@ class Passes {
 
   // The segment of an axis in a buffer.
   Segment segment(int a, int buffer) const {
-    return place_.segments[a].halved(stage_.start_level ? 0 : (buffer + a) / (inner_ + 1));
+    if (stage_.start_level) return place_.segments[a];
+    return place_.segments[a].halved(inner_ == 0 ? buffer : (buffer + a) / (inner_ + 1));
   }
 
  private:
@@ -111,12 +122,19 @@ class Passes {
   void for_each_lines(int pass, Visit visit) const {
     const Buffer& fine = layout_.buffer[pass];
     const Buffer& coarse = layout_.buffer[pass + 1];
-    const int filtered = stage_.axis_of(pass);
+    const int filtered = filtered_[pass];
     const int bands = 1 << (inner_ - filtered);
     const int width = place_.width;
     Lines lines{.fine_stride = int64{fine.stride[filtered]} * width,
                 .band_stride = int64{coarse.stride[filtered]} * width,
                 .run = width};
+    if (inner_ == 0) {
+      lines.fine = memory_ + width * fine.offset;
+      lines.lows = memory_ + width * coarse.offset;
+      lines.highs = lines.lows + width * coarse.band_stride;
+      lines.shared = width;
+      return visit(lines);
+    }
     int shared = width;
     if (filtered != inner_) {
       const Segment own = segment(inner_, pass);
@@ -155,7 +173,7 @@ class Passes {
   // first four are the runs of that position, and of the samples that it is made from.
   template <class Visit>
   void for_each_margin(int pass, const Axis<int>& axis, Visit visit) const {
-    const Segment& own = place_.segments[stage_.axis_of(pass)];
+    const Segment& own = place_.segments[filtered_[pass]];
     const int begin = own.true_end[kLeft] ? 0 : -axis.shift;
     const int end = own.true_end[kRight] ? static_cast<int>(extensions_[pass].size()) : -axis.shift;
     if (begin >= end) return;
@@ -170,8 +188,8 @@ class Passes {
   }
 
   void decimated_up(int pass) {
-    const int a = stage_.axis_of(pass);
-    const Axis<int> axis = stage_.geometry(layout_, pass);
+    const int a = filtered_[pass];
+    const Axis<int>& axis = axes_[pass];
     const int history = taps_ / 2 - 1;
     const int pairs = axis.band_length + history;
     if (goes_along(a)) {
@@ -183,6 +201,7 @@ class Passes {
         }
       });
       for_each_lines(pass, [&](const Lines& lines) {
+        lookahead.advance();
         maps_.expand(lines.fine + axis.shift, lines.lows, lines.highs, natural(a), taps_, pairs);
       });
     } else {
@@ -194,6 +213,7 @@ class Passes {
             inputs_[history + 1 + j] =
                 exists ? lines.highs + (pair - j) * lines.band_stride : zeros_.data();
           }
+          lookahead.advance();
           Real* const even = lines.fine + (axis.shift + 2 * pair) * lines.fine_stride;
           maps_.filter(even, even + lines.fine_stride, inputs_.data(), natural(a), taps_, lines.run,
                        nullptr);
@@ -216,8 +236,8 @@ class Passes {
   }
 
   void decimated_down(int pass, bool makes_bands) {
-    const int a = stage_.axis_of(pass);
-    const Axis<int> axis = stage_.geometry(layout_, pass);
+    const int a = filtered_[pass];
+    const Axis<int>& axis = axes_[pass];
     for_each_margin(pass, axis,
                     [&](Real* margin, const Real* sample, const Real* first, const Real* last,
                         const Extension<int>& from, int run) {
@@ -233,12 +253,14 @@ class Passes {
     for_each_lines(pass, [&](const Lines& lines) {
       const Real* const start = lines.fine + axis.shift * lines.fine_stride;
       if (goes_along(a)) {
+        lookahead.advance();
         if (lines.shared > 0) {
           loops_.along(sums_[a].data(), lines.lows + share.begin, lines.highs + share.begin,
                        start + 2 * share.begin, taps_,
                        lesser(share.end, axis.band_length) - share.begin);
         }
         if (!makes_bands) return;
+        lookahead.advance();
         return maps_.decimate(lines.lows, lines.highs, start, alternating(a), taps_,
                               axis.band_length);
       }
@@ -252,6 +274,7 @@ class Passes {
   // Sums the terms of the run at `offset` in the bands, whose windows are `inputs_`, and replaces
   // it.
   void down_across(int a, const Lines& lines, int64 offset, bool is_shared, bool makes_bands) {
+    lookahead.advance();
     if (is_shared && lines.shared > 0) {
       const Real** const shared = inputs_.data() + taps_;
       for (int j = 0; j < taps_; ++j) shared[j] = inputs_[j] + lines.first_shared;
@@ -292,16 +315,18 @@ class Passes {
   }
 
   void stationary_up(int pass) {
-    const int a = stage_.axis_of(pass);
-    const DilatedAxis<int> axis = stage_.dilated(layout_, pass, false);
+    const int a = filtered_[pass];
+    const DilatedAxis<int>& axis = dilated_[false][pass];
     const Real** const window = inputs_.data();
     for_each_lines(pass, [&](const Lines& lines) {
       if (a == inner_) {
+        lookahead.advance();
         find_windows(window, axis, lines.lows, extended_[0]);
         find_windows(window + taps_, axis, lines.highs, extended_[1]);
         return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, axis.length * lines.run);
       }
       for (int n = 0; n < axis.length; ++n) {
+        lookahead.advance();
         find_window(window, axis, lines.lows, lines.band_stride, n);
         find_window(window + taps_, axis, lines.highs, lines.band_stride, n);
         maps_.gather(lines.fine + n * lines.fine_stride, window, reversed(a), 2 * taps_, lines.run);
@@ -310,8 +335,8 @@ class Passes {
   }
 
   void stationary_down(int pass, bool makes_bands) {
-    const int a = stage_.axis_of(pass);
-    const DilatedAxis<int> axis = stage_.dilated(layout_, pass, true);
+    const int a = filtered_[pass];
+    const DilatedAxis<int>& axis = dilated_[true][pass];
     const Segment& share = place_.segments[a];
     for_each_lines(pass, [&](Lines lines) {
       if (a == inner_) {
@@ -334,6 +359,10 @@ class Passes {
   const Loops<Real>& loops_;
   const int inner_ = stage_.axis_count() - 1;
   const int taps_ = stage_.filter_length();
+  // The axis of each pass and its geometry, which would take divisions to find anew.
+  int filtered_[kMaxPasses];
+  Axis<int> axes_[kMaxPasses];
+  DilatedAxis<int> dilated_[2][kMaxPasses];  // going up and going down
   std::vector<const Real*> inputs_;
   std::vector<std::vector<Extension<int>>> extensions_;  // by pass and slot
   std::vector<Real> zeros_;                              // a run of them

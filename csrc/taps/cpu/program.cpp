@@ -45,7 +45,11 @@ template <class Real>
 class Worker {
  public:
   Worker(const Work& work, const Sweep& sweep, const std::uintptr_t* addresses)
-      : work_(work), sweep_(sweep), addresses_(addresses), index_(work.batch.size()) {}
+      : work_(work), sweep_(sweep), addresses_(addresses), index_(work.batch.size()) {
+    for (const BatchAxis& each : work.batch) {
+      if (each.size > 1) next_row_ = each;
+    }
+  }
 
   static int64 task_count(const Work& work, const Sweep& sweep) {
     int64 count = sweep.tiling.tiles * ceil_div(work.batch.back().size, work.widths[sweep.option]);
@@ -130,7 +134,13 @@ class Worker {
       int64 in_tensor = 0;
       int64 in_tile = 0;
     } extents[kMaxAxes];
+    // The next tile mostly lies so much further on in the tensor.
+    int64 to_next = next_row_.stride(operand.strides);
     for (int a = 0; a < axes_; ++a) {
+      if (layout_.cut[a].count > 1) {
+        to_next = (layout_.cut[a].stride >> (stage_.start_level ? 0 : level)) *
+                  operand.strides[stage_.axes[a].axis()];
+      }
       const Segment own = passes_.segment(a, level * axes_);
       extents[kMaxAxes - axes_ + a] = {
           .segment = own,
@@ -149,6 +159,9 @@ class Worker {
         count = (i < x.segment.seam ? lesser(x.segment.seam, x.end) : x.end) - i;
         const int64 there = line + x.segment.in_axis(i) * x.in_tensor;
         Real* const here = tile + i * width;
+        if (width == 1 && x.in_tensor == 1) {
+          passes_.lookahead.add(tensor.address(there + to_next), count * tensor.bytes());
+        }
         if (width > 1 && row_stride < x.in_tensor) {
           for (int n = 0; n < count; ++n) {
             tensor.template move<kIsLoad>(there + n * x.in_tensor, row_stride, here + n * width, 1,
@@ -191,7 +204,8 @@ class Worker {
   Real* const memory_ = buffers_.data();
   Passes<Real> passes_{stage_, layout_, most_width_, of_type(*work_.instructions),
                        of_type(loops_for(work_.instructions))};
-  Sizes index_;  // of the tile's first row, along each axis of the batch
+  Sizes index_;         // of the tile's first row, along each axis of the batch
+  BatchAxis next_row_;  // the axis of the batch that changes fastest from task to task
   TilePlace place_{};
   int64 last_set_ = -1;
 };

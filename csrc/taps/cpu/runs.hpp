@@ -19,6 +19,9 @@ class Elements {
         type_(type),
         conversion_(type == ScalarType::kHalf ? instructions.half : instructions.bfloat16) {}
 
+  int bytes() const { return scalar_bytes(type_); }
+  std::uintptr_t address(int64 offset) const { return address_ + offset * bytes(); }
+
   // Copies `size` elements to the tile, where they lie `apart`, or from it.
   template <bool kIsLoad>
   void move(int64 offset, int64 stride, Real* tile, int64 apart, int64 size) const {
