@@ -11,7 +11,8 @@ from ._arguments.choices import choice
 from ._arguments.default_level import SHORT_AXIS
 from ._arguments.modes import Mode
 from ._arguments.wavelets import Wavelet
-from ._transforms.features.features import DEFAULT_STATS, TRANSFORMS, feature_names, features
+from ._transforms.features.features import DEFAULT_STATS, feature_names, features
+from ._transforms.features.recipe import TRANSFORMS
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin

@@ -50,7 +50,7 @@ def _prepare_table(backend: Backend, request: Request, recipe: Recipe) -> Prepar
     plan = _plan_row_features(backend, request, recipe) or _plan_teams(
         backend, request, recipe, layout, None, extras
     )
-    return plan and PreparedCall(results, plan, plans.scratch_of(plan, request.dtype))
+    return PreparedCall(results, plan, plans.scratch_of(plan, request.dtype)) if plan else None
 
 
 def _prepare_gradient(backend: Backend, request: Request, recipe: Recipe) -> PreparedCall | None:
@@ -62,7 +62,7 @@ def _prepare_gradient(backend: Backend, request: Request, recipe: Recipe) -> Pre
     if 0 in signal.shape:
         return PreparedCall(results)
     plan = _plan_teams(backend, request, recipe, of_table, layout, extras)
-    return plan and PreparedCall(results, plan, plans.scratch_of(plan, request.dtype))
+    return PreparedCall(results, plan, plans.scratch_of(plan, request.dtype)) if plan else None
 
 
 def _plan_row_features(backend: Backend, request: Request, recipe: Recipe) -> Plan | None:
