@@ -51,8 +51,8 @@ def first_component(data: Array, wavelet: Wavelets, codes: Sequence[int], plain:
     signal = widened(given) if is_widened else given
     maps = []
     for i, margins in enumerate(all_margins):
-        axes, modes, lengths, taps = [each[i : i + 1] for each in cascade[:4]]
-        along_one = Cascade(axes, modes, lengths, taps, cascade.levels, 0)
+        of_axis = (cascade.modes[i],), (cascade.filter_lengths[i],), (cascade.taps[i],)
+        along_one = Cascade((margins.axis,), *of_axis, cascade.levels, 0)
         maps += maps_of(
             signal, [margins], along_one, cropping([margins], [[margins.before]], LOWEST)
         )

@@ -169,7 +169,9 @@ def _estimated_spectrum(
 
     direction = residual = np.random.default_rng(0).normal(size=lengths)
     first = energy = np.square(residual).sum()
-    diagonal, beside, carried = [], [], 0.0
+    diagonal: list[float] = []
+    beside: list[float] = []
+    carried = 0.0
     for count in range(1, _MOST_PROBES + 1):
         product = times_g(direction)
         curvature = (direction * product).sum() / energy

@@ -189,7 +189,10 @@ def _read_cascade(
     start_level: int,
     selection: Selection,
 ) -> Cascade:
-    cascade = read_cascade(data, shape, taps, *flat_cascade, may_be_odd=not taps)
+    axes, modes, lengths, values, levels = flat_cascade
+    cascade = read_cascade(
+        data, shape, taps, axes, modes, lengths, values, levels, may_be_odd=not taps
+    )
     cascade = read_stationary(cascade, start_level)
     if selection.firsts and not (
         selection.kept != ALL

@@ -71,7 +71,8 @@ def down(
     split: Split, signal: Tensor, cascade: Cascade, selection: Selection, taps: Tensors
 ) -> list[Tensor]:
     if selection.kept == ALL:
-        bands, finer = [signal], []
+        bands = [signal]
+        finer: list[Tensor] = []
         for done in range(cascade.levels):
             finer.insert(0, bands[0])
             bands = split(bands[0], _one_level(cascade, done), taps) + bands[1:]

@@ -157,7 +157,7 @@ def _inner_details(
 
 
 def _mean_products(first: list[Tensor], second: list[Tensor], axis: int) -> Tensor:
-    return arrays.stack([(a * b).mean(axis) for a, b in zip(first, second, strict=True)], -1)
+    return torch.stack([(a * b).mean(axis) for a, b in zip(first, second, strict=True)], -1)
 
 
 def _table(build: Callable[..., Tensor], like: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
