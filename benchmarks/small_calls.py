@@ -8,7 +8,7 @@ from torch import Tensor
 
 import ptwt_fast
 
-from .jobs import Job, Table, small_table
+from .jobs import Job
 
 SCALES = np.geomspace(2, 128, 64)
 
@@ -54,6 +54,3 @@ JOBS = [
         lambda x: ptwt_fast.cwt(x, SCALES, "cmor1.5-1.0", output="abs")[0],
     ),
 ]
-
-GPU_TABLES = {"small-calls": small_table(JOBS)}
-CPU_TABLES: dict[str, Table] = {}

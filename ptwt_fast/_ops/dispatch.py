@@ -30,7 +30,7 @@ def run(
     if is_watched() or type(data[0]) not in PLAIN_TYPES:
         return _run_visibly(operation, data, extras)
     is_grad_enabled = torch.is_grad_enabled()
-    key = operation.key(), is_grad_enabled, len(extras)
+    key = operation.key(), is_grad_enabled, len(data), len(extras)
     if repeat := repeats.find(key, data, extras):
         if arguments is not None:
             repeats.remember(_key_of(arguments, data, extras), data, extras, repeat)
@@ -72,7 +72,7 @@ def _key_of(arguments: Hashable, data: Tensors, extras: Tensors) -> repeats.Key:
 
 def compute(operation: Operation, data: Tensors, extras: Tensors) -> list[Tensor]:
     """The kernel of every operator. By now torch has dealt with autograd and with tracers."""
-    key = operation.key(), "operator", len(extras)
+    key = operation.key(), "operator", len(data), len(extras)
     chosen = repeats.find(key, data, extras) or _choose(operation, data, extras, key, False)
     return chosen(data, extras)
 

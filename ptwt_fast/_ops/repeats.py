@@ -11,7 +11,8 @@ from .. import _runtime
 from .._runtime import torch_private
 from .._runtime.plans import PLANS_KEPT, Compute, Tensors
 
-# All that decides a call's results besides its tensors, the state of autograd included.
+# All that decides a call's results besides its tensors, the state of autograd included. A guard
+# does not count its tensors, so the key has their numbers too.
 Key: TypeAlias = tuple[Hashable, ...]
 
 # One key may be met with several dtypes, strides or devices. So many are kept for each.
