@@ -13,7 +13,6 @@ from torch import Tensor
 
 import ptwt_fast
 
-from . import jobs
 from .cases import PLANES, ROWS, Case
 from .cpu import interleaved_seconds
 from .jobs import Job
@@ -176,6 +175,7 @@ def _jobs(rows: int) -> list[Job]:
 
 
 JOBS = _jobs(4096)
+CPU_JOBS = _jobs(256)
 WORKLOADS = [
     Job(
         "colour-fix",
@@ -186,9 +186,3 @@ WORKLOADS = [
         is_linear=True,
     )
 ]
-
-GPU_TABLES = {
-    "stationary": gpu_table,
-    "stationary-jobs": jobs.gpu_table(JOBS),
-}
-CPU_TABLES = {"cpu-stationary": cpu_table, "cpu-stationary-jobs": jobs.cpu_table(_jobs(256))}

@@ -18,7 +18,7 @@ from ..._arguments.per_axis import per_axis
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import Wavelet, Wavelets
 from ..._cascade import containers
-from ..._cascade.containers import band_keys, spell
+from ..._cascade.containers import band_keys
 from ..._cascade.stationary import factors_of_two, warn_unless_orthogonal
 from .bands import analyse, checked_stack, synthesise, untrimmed
 
@@ -255,11 +255,4 @@ def _refuse_stacked_pairs(coeffs: Any, axis: int) -> None:
 
 
 def _trimmed(levels: Sequence[Any]) -> Sequence[Any]:
-    if not isinstance(levels[0], (tuple, list)):
-        return levels
-    for pair in levels:
-        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
-            raise ValueError(
-                f"each level in coeffs must be a pair of cA and the details, got {spell(pair)}"
-            )
-    return [levels[0][0], *[details for _, details in levels]]
+    return containers.trimmed(levels) if isinstance(levels[0], (tuple, list)) else levels
