@@ -59,19 +59,21 @@ struct Action {
   PTWT_INLINE static Outcome<Real, kParts> apply(Number<Real, kParts> value,
                                                  Number<Real, kParts> companion, Real parameter,
                                                  Real option) {
-    Outcome<Real, kParts> outcome{value, 0};
     if constexpr (kVerb == kShrink) {
-      outcome.coefficient = shrunk<kKind>(value, parameter);
+      return {shrunk<kKind>(value, parameter), 0};
     } else if constexpr (kVerb == kShrinkGradient) {
-      outcome.coefficient = shrunk_gradient<kKind>(value, companion, parameter, outcome.term);
+      Real term;
+      const auto gradient = shrunk_gradient<kKind>(value, companion, parameter, term);
+      return {gradient, term};
     } else if constexpr (kVerb == kAddCompanion) {
-      outcome.coefficient = value + (companion * parameter).where(!companion.is_gap());
+      return {value + (companion * parameter).where(!companion.is_gap()), 0};
     } else if constexpr (kVerb == kLoss) {
-      outcome.term = loss<kKind>(value, option);
+      return {value, loss<kKind>(value, option)};
     } else if constexpr (kVerb == kLossGradient) {
-      outcome.coefficient = loss_slope<kKind>(value, option) * parameter;
+      return {loss_slope<kKind>(value, option) * parameter, 0};
+    } else {
+      return {value, 0};
     }
-    return outcome;
   }
 };
 

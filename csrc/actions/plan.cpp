@@ -98,8 +98,8 @@ std::optional<Plan> plan_sweep(const SweepProblem& problem, const ActionProblem&
   if (!call) return std::nullopt;
   return call->plan({
       .header = "actions/cuda/sweep.cuh",
-      .kernel =
-          instantiate("actions::sweep", problem.scalar, kThreads, problem.parts, action.type()),
+      .kernel = instantiate("actions::sweep", problem.scalar, kThreads, problem.parts,
+                            problem.lanes > 1, action.type()),
       .blocks = blocks_for(call->arguments.tasks(), limits),
       .threads = kThreads,
       .summary = std::to_string(problem.sizes.size()) + " bands in pieces of " +
@@ -110,7 +110,7 @@ std::optional<Plan> plan_sweep(const SweepProblem& problem, const ActionProblem&
 std::optional<cpu::Program> plan_cpu_sweep(const SweepProblem& problem, const ActionProblem& action,
                                            const std::string&) {
   const auto call = sweep_call(problem, action);
-  if (!call) return std::nullopt;
+  if (!call || problem.lanes > 1) return std::nullopt;
   const CpuKernel kernel = find_sweep(problem.scalar == ScalarType::kDouble, problem.parts,
                                       action.verb, action.kind, action.adds_up);
   const int64 size = std::accumulate(problem.sizes.begin(), problem.sizes.end(), int64{0});

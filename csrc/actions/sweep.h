@@ -3,7 +3,7 @@
 //
 // WHICH PROBLEMS. Bands that a chain has allocated: float32 or float64, real or complex. They are
 // dense, in the order (outer samples, coefficients, lanes, parts). So the coefficients of one
-// sample lie evenly spaced, whatever the number of axes is.
+// sample lie evenly spaced, whatever the number of axes is. The CPU takes no lanes.
 //
 // WHO OWNS WHAT. Each band of each sample is cut into *pieces*, all but the last of one length. A
 // *crew* takes one piece at a time, and writes its partial sum. On the GPU a crew is a warp, and on
@@ -34,10 +34,12 @@ struct Samples {
   int count;
   Divisor lanes;
 
-  // The coefficients of one sample, in a band that has `size` of them for each.
-  template <class Real, int kParts>
+  // The coefficients of one sample, in a band that has `size` of them for each. Without lanes, the
+  // compiler knows their stride.
+  template <class Real, int kParts, bool kHasLanes = true>
   PTWT_INLINE Series<Real, kParts> series(void* band, int size, int sample) const {
-    const int lane = lanes.pop(sample), stride = static_cast<int>(lanes.value) * kParts;
+    const int lane = kHasLanes ? lanes.pop(sample) : 0;
+    const int stride = (kHasLanes ? static_cast<int>(lanes.value) : 1) * kParts;
     return {static_cast<Real*>(band) + (int64{sample} * (size * stride) + lane * kParts), stride};
   }
 };
@@ -65,7 +67,7 @@ struct SweepArguments {
   PTWT_INLINE int tasks() const { return samples.count * static_cast<int>(pieces.value); }
 };
 
-template <class Real, int kParts, class AnyAction, class Crew>
+template <class Real, int kParts, bool kHasLanes, class AnyAction, class Crew>
 PTWT_INLINE void sweep_piece(const Crew& crew, const SweepArguments& arguments, int task) {
   // Find the piece. The last bands have the most.
   const int lane = arguments.samples.lanes.pop(task);
@@ -76,7 +78,7 @@ PTWT_INLINE void sweep_piece(const Crew& crew, const SweepArguments& arguments, 
   piece -= band.first_piece;
   const int first = piece * arguments.piece_size;
   const auto series = [&](void* data) {
-    auto all = arguments.samples.series<Real, kParts>(data, band.size, sample);
+    auto all = arguments.samples.series<Real, kParts, kHasLanes>(data, band.size, sample);
     all.data += first * all.stride;
     return all;
   };

@@ -161,6 +161,7 @@ def test_channels_last(device, backends_for, channels):
     signal = channels_last(rng, (2, channels, 21, 38), torch.float64, device)
     cascade = cascade_for(rng, [2, 3], 4, 2, SYMMETRIC)
     check_shrink(backends, rng, signal, cascade)
+    check(backends, rng, shrinkage(rng, cascade), signal * 1j)
     check_denoise(backends, rng, signal, cascade)
     check(backends, rng, loss(rng, cascade), signal)
 

@@ -9,8 +9,8 @@ namespace {
 template <class Real, int kParts, class AnyAction>
 void sweep(const void* arguments, int begin, int end) {
   for (int task = begin; task < end; ++task) {
-    sweep_piece<Real, kParts, AnyAction>(ThreadCrew<Real>(),
-                                         *static_cast<const SweepArguments*>(arguments), task);
+    sweep_piece<Real, kParts, false, AnyAction>(
+        ThreadCrew<Real>(), *static_cast<const SweepArguments*>(arguments), task);
   }
 }
 

@@ -17,13 +17,14 @@ PTWT_INLINE void for_each_task_of_warp(int tasks, Visit visit) {
   }
 }
 
-template <class Real, int kThreads, int kParts, class AnyAction>
+template <class Real, int kThreads, int kParts, bool kHasLanes, class AnyAction>
 PTWT_KERNEL(kThreads, 4)
 sweep(PTWT_PARAMETER(SweepArguments) arguments) {
   wait_for_earlier_kernels();
   for_each_task_of_warp<kThreads>(arguments.tasks(), [&](int task) {
     // The maps end with the last samples, so those are still in the L2 cache.
-    sweep_piece<Real, kParts, AnyAction>(WarpCrew<Real>(), arguments, arguments.tasks() - 1 - task);
+    sweep_piece<Real, kParts, kHasLanes, AnyAction>(WarpCrew<Real>(), arguments,
+                                                    arguments.tasks() - 1 - task);
   });
 }
 

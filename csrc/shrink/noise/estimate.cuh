@@ -8,7 +8,7 @@ namespace ptwt::shrink {
 
 // kRelays says that several blocks share a sample. A block takes several samples, or parts of them,
 // only if the grid is full.
-template <class Real, int kThreads, int kParts, int kBinBits, bool kRelays>
+template <class Real, int kThreads, int kParts, bool kHasLanes, int kBinBits, bool kRelays>
 PTWT_KERNEL(kThreads, sizeof(Real) * kParts > 4 ? 1 : lesser(1024 / kThreads, 16))
 estimate(PTWT_PARAMETER(EstimateArguments) arguments) {
   wait_for_earlier_kernels();
@@ -20,7 +20,7 @@ estimate(PTWT_PARAMETER(EstimateArguments) arguments) {
                   (kRelays ? int64{sample} * relay_bytes(blocks, arguments.model.bands) : 0);
     BlockTeam<Real, kThreads, kBinBits, 8, kRelays> team(
         shared_memory(), {relay, task % blocks, blocks, arguments.round});
-    estimate_sample<Real, kParts>(team, arguments, sample);
+    estimate_sample<Real, kParts, kHasLanes>(team, arguments, sample);
     block_barrier();  // the next sample waits until all threads have read this one's last tally
   }
 }

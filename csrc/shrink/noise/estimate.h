@@ -8,7 +8,7 @@
 namespace ptwt::shrink {
 
 // A Sample as values.h describes it.
-template <class RealType, int kParts>
+template <class RealType, int kParts, bool kHasLanes>
 struct StoredSample {
   using Real = RealType;
   using Value = Number<Real, kParts>;
@@ -46,13 +46,13 @@ struct StoredSample {
   }
 
   PTWT_INLINE Series of(void* band, int count) const {
-    return arguments.samples.series<Real, kParts>(band, count, number);
+    return arguments.samples.series<Real, kParts, kHasLanes>(band, count, number);
   }
 };
 
-template <class Real, int kParts, class Team>
+template <class Real, int kParts, bool kHasLanes, class Team>
 PTWT_INLINE void estimate_sample(Team& team, const EstimateArguments& arguments, int number) {
-  using Sample = StoredSample<Real, kParts>;
+  using Sample = StoredSample<Real, kParts, kHasLanes>;
   const Sample sample(arguments, number);
   const NoiseModel& model = arguments.model;
   Noise<Team, Sample> noise(team, sample, model);

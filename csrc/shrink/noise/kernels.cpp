@@ -53,7 +53,8 @@ void estimate(const void* arguments, int begin, int end) {
   // This is a copy, so that the compiler knows that no store changes it.
   const EstimateArguments own = *static_cast<const EstimateArguments*>(arguments);
   ThreadTeam<Real> team(own.model.details.size());
-  for (int sample = begin; sample < end; ++sample) estimate_sample<Real, kParts>(team, own, sample);
+  for (int sample = begin; sample < end; ++sample)
+    estimate_sample<Real, kParts, false>(team, own, sample);
 }
 
 template <class Real, int kParts>

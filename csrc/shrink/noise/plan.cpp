@@ -220,7 +220,7 @@ std::optional<Plan> plan_estimate(const Problem& problem, const ActionProblem& a
     plan.launches.push_back(call->finish({
         .header = "shrink/noise/estimate.cuh",
         .kernel = instantiate("shrink::estimate", problem.scalar, threads, parts_of(problem),
-                              bin_bits, relays),
+                              lanes_of(problem) > 1, bin_bits, relays),
         .blocks = lesser(int64{samples} * arguments.blocks, limits.blocks_per_launch),
         .threads = threads,
         .shared_bytes = team_bytes(threads, bin_bits),
@@ -234,7 +234,7 @@ std::optional<Plan> plan_estimate(const Problem& problem, const ActionProblem& a
 std::optional<cpu::Program> plan_cpu_estimate(const Problem& problem, const ActionProblem& action,
                                               const NoiseProblem& noise, const std::string&) {
   const auto call = estimate_call(problem, action, noise, kRunOnCpu);
-  if (!call) return std::nullopt;
+  if (!call || lanes_of(problem) > 1) return std::nullopt;
   const auto kernel = find_estimate(problem.scalar == ScalarType::kDouble, parts_of(problem));
   return call->program(kernel, call->arguments.samples.count, count_of(problem.shape));
 }

@@ -143,8 +143,14 @@ class Values {
       auto values = sample_.line(index);
       values.data += first * values.stride;
       Run run;
-      PTWT_UNROLL()
-      for (int i = 0; i < kRun + 2; ++i) run.value[i] = values[i];
+      const auto with = [&](int stride) {
+        values.stride = stride;
+        PTWT_UNROLL()
+        for (int i = 0; i < kRun + 2; ++i) run.value[i] = values[i];
+      };
+      // The usual stride is a constant in its call, which makes the loads cheaper.
+      constexpr int kParts = sizeof(Value) / sizeof(Real);
+      values.stride == kParts ? with(kParts) : with(values.stride);
       run.skipped = start + kRun + 2 < width() ? -1 : start - first;
       return run;
     };

@@ -253,14 +253,16 @@ class Chain:
     ) -> None:
         """Applies the action in place, to the first bands of its flat list."""
         taken = [index for index in range(len(bands)) if action.column(index) >= 0]
-        sizes = [math.prod(bands[index].shape[1:-1]) for index in taken]
+        # If all samples are treated alike, the lanes may count as further coefficients.
+        lanes = self.lanes if action.table or action.adds_up else 1
+        sizes = [math.prod(bands[index].shape[1:]) // lanes for index in taken]
         piece = _LONGEST_PIECE
         if isinstance(self.backend, CudaBackend):
-            even = sum(sizes) * self.samples // _PIECES // _SHORTEST_PIECE * _SHORTEST_PIECE
+            even = sum(sizes) * self.outer * lanes // _PIECES // _SHORTEST_PIECE * _SHORTEST_PIECE
             piece = min(max(even, _SHORTEST_PIECE), _LONGEST_PIECE)
 
         scalar, parts = SCALAR_TYPES[self.dtype.to_real()], 2 if self.dtype.is_complex else 1
-        problem = _native.SweepProblem(scalar, parts, self.outer, self.lanes, sizes, piece)
+        problem = _native.SweepProblem(scalar, parts, self.outer, lanes, sizes, piece)
         operands = [each[index] for each in (bands, companions or bands) for index in taken]
         self._link_with_counts(
             self.plan(_SWEEPS, problem, action.on(taken)),

@@ -18,8 +18,8 @@ from ..cascade import Cascade
 from .chain import Chain, NoKernelError, Operand, Place, Table
 from .samples import Samples, copied, samples_of
 
-# Sweeps and estimates go through one sample at a time, which is slow among more lanes than this.
-FEW_LANES: Final = 4
+# The estimate goes through one sample at a time, which is slow among more lanes than this.
+_FEW_LANES: Final = 4
 
 _SCRATCH_BYTES_PER_THREAD: Final = 2**21
 # On a GPU the scratch follows the signal's size, within these limits. The lower one hides the cost
@@ -47,10 +47,17 @@ class Call(NamedTuple):
     has_signal: bool = True  # whether the first result is shaped as the signal
     # The last result has the shape of the batch, followed by this. None says that there is none.
     columns: Sizes | None = None
-    most_lanes: float = FEW_LANES
+    most_lanes: float = 1  # data with more is copied
     takes_half_types: bool = False
     # The most scratch on a GPU, as a multiple of the signal. A backward pass holds more besides.
     room: int = 2
+
+
+def lanes_for(backend: Backend, *, estimates: bool = False, is_uniform: bool = False) -> float:
+    """The most lanes that suit a chain. It is uniform if its actions treat all samples alike."""
+    if isinstance(backend, CudaBackend):
+        return _FEW_LANES if estimates else math.inf
+    return math.inf if is_uniform and not estimates else 1
 
 
 def prepare_chain(

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from ... import _native
 from ..._cascade.cascade import Cascade
 from ..._cascade.chains.chain import NOWHERE, Action, Chain, Operand, Place, Table, Verb
-from ..._cascade.chains.program import FEW_LANES, Call, Ends, prepare_chain
+from ..._cascade.chains.program import Call, Ends, lanes_for, prepare_chain
 from ..._runtime.cuda import CudaBackend
 from ..._runtime.plans import Backend, Compute, Planners, Tensors
 from .noise import FinestLevel, median_of_unit_noise
@@ -52,7 +52,7 @@ class Recipe(NamedTuple):
 def shrinkage(
     backend: Backend, cascade: Cascade, recipe: Recipe, data: Tensors, tables: Tensors
 ) -> Compute | None:
-    call = Call(_shrink, cascade, (recipe,), most_lanes=_most_lanes(backend, recipe))
+    call = Call(_shrink, cascade, (recipe,), most_lanes=_most_lanes(backend, recipe, tables))
     if _has_row_kernels(backend, cascade, data):
         lanes = 1 if recipe.looks_at_noise() else math.inf
         rows = call._replace(build=_shrink_rows, most_lanes=lanes, takes_half_types=True)
@@ -75,7 +75,7 @@ def gradients(
         cascade,
         (recipe, of_table),
         columns=(tables[0].shape[-1],) if of_table else None,
-        most_lanes=_most_lanes(backend, recipe),
+        most_lanes=_most_lanes(backend, recipe, tables),
         room=1,
     )
     if _has_row_kernels(backend, cascade, data) and not recipe.looks_at_noise():
@@ -87,16 +87,17 @@ def gradients(
 
 def sigma(backend: Backend, cascade: Cascade, finest: FinestLevel, data: Tensors) -> Compute | None:
     call = Call(_sigma, cascade, (finest,), has_signal=False, columns=())
-    return prepare_chain(backend, call, data, ())
+    return prepare_chain(
+        backend, call._replace(most_lanes=lanes_for(backend, estimates=True)), data, ()
+    )
 
 
 def _has_row_kernels(backend: Backend, cascade: Cascade, data: Tensors) -> bool:
     return isinstance(backend, CudaBackend) and len(cascade.axes) == 1 and not data[0].is_complex()
 
 
-def _most_lanes(backend: Backend, recipe: Recipe) -> float:
-    is_quick = isinstance(backend, CudaBackend) and not recipe.looks_at_noise()
-    return math.inf if is_quick else FEW_LANES
+def _most_lanes(backend: Backend, recipe: Recipe, tables: Tensors) -> float:
+    return lanes_for(backend, estimates=recipe.looks_at_noise(), is_uniform=not tables)
 
 
 # Rows.

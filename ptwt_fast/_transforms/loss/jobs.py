@@ -10,14 +10,13 @@ from ..._arguments.choices import choice
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.chains.chain import Action, Chain, Table, Verb
 from ..._cascade.chains.job import TENSORS, SampleJob
-from ..._cascade.chains.program import FEW_LANES, Call, Ends, prepare_chain
+from ..._cascade.chains.program import Call, Ends, lanes_for, prepare_chain
 from ..._cascade.maps import DwtDown
 from ..._cascade.schema import CASCADE, read_cascade, read_stationary, write_cascade
 from ..._cascade.stationary_maps import SwtDown
 from ..._ops.dispatch import run
 from ..._ops.library import register
 from ..._ops.operation import Application
-from ..._runtime.cuda import CudaBackend
 from ..._runtime.dtypes import widened
 from ..._runtime.plans import Backend, Compute, Tensors
 from .penalties import PENALTIES, weighted_loss
@@ -73,9 +72,8 @@ class BandLoss(SampleJob):
         return *write_cascade(self.cascade), self.cascade.start_level is not None, *more
 
     def _call(self, backend: Backend, build: Any) -> Call:
-        lanes = math.inf if isinstance(backend, CudaBackend) else FEW_LANES
         description = self.weights, self.penalty, self.option
-        return Call(build, self.cascade, description, most_lanes=lanes)
+        return Call(build, self.cascade, description, most_lanes=lanes_for(backend))
 
 
 def _loss(chain: Chain, ends: Ends, cascade: Cascade, *description: Any) -> None:
