@@ -34,7 +34,7 @@ CPU_JOBS = [
     *denoising.CPU_JOBS,
     *features.CPU_JOBS,
     *learnable.CPU_JOBS,
-    *stationary._jobs(256),
+    *stationary.CPU_JOBS,
     *packets.CPU_JOBS,
     *placed._jobs("cpu-", 4, 4),
 ]

@@ -23,6 +23,15 @@ def gathered(tensor: Any) -> Any:
     return tensor.full_tensor() if is_distributed([tensor]) else tensor
 
 
+def replicated_beside(data: Any, table: Tensor) -> Tensor:
+    """A table that is equal in all processes, in the form in which it can meet ``data``."""
+    if not is_distributed([data]):
+        return table
+    from torch.distributed.tensor import DTensor
+
+    return DTensor.from_local(table, data.device_mesh, run_check=False)
+
+
 def run_locally(
     compute: Compute,
     data: Tensors,
