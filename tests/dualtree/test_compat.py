@@ -123,7 +123,7 @@ def test_scattering_has_higher_derivatives_and_batches(name):
     empty.sum().backward()
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.usefixtures("fresh_compiler")
 def test_the_modules_compile_whole():
     layers = ours.DTCWTForward(J=2), ours.DTCWTInverse(), ours.ScatLayerj2()
@@ -171,7 +171,8 @@ def test_filters_that_train_stay_those_of_a_dual_tree():
     layer = ours.ScatLayerj2("legall").requires_grad_()
     layer(torch.randn(1, 1, 8, 8)).square().sum().backward()
     assert all(each.grad.abs().min() > 0 for each in layer.parameters())
-    torch.optim.SGD(layer.parameters(), 0.01).step()
+    for each in layer.parameters():
+        each.data -= 0.01 * each.grad
     ours.ScatLayerj2("legall").load_state_dict(layer.state_dict())
 
 

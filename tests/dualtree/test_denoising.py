@@ -89,6 +89,20 @@ def test_gaps_flat_regions_and_units(method):
     assert_close(denoise(noisy * 1e-30, "near_sym_a", level=3, method=method, **TREE) * 1e30, found)
 
 
+@pytest.mark.thorough
+@pytest.mark.usefixtures("fresh_compiler")
+def test_they_compile_whole():
+    loss, data = nn.WaveletLoss("legall", level=2, axes=(0, 1), **TREE), torch.randn(12, 10)
+
+    def function(data):
+        return loss(
+            denoise(shrink(data, "legall", 0.1, level=1, **TREE), "legall", axes=(0, 1), **TREE),
+            data,
+        )
+
+    assert_close(torch.compile(function, backend="aot_eager", fullgraph=True)(data), function(data))
+
+
 def test_whole_numbers_and_volumes():
     counts = np.random.default_rng(0).poisson(50, (12, 10, 14)).astype(np.uint16)
     found = denoise(counts, "near_sym_a", axes=None, **TREE)

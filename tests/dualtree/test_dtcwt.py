@@ -8,11 +8,11 @@ import torch
 from ptwt_fast import dtcwt, idtcwt
 from ptwt_fast._transforms.dualtree.filters import FIRST, QSHIFT, qshift_high_pass
 
-from ..support.marks import more_variants
 from ..support.oracle import assert_close
 from .peers import pytorch_wavelets, table
 
-pytestmark = pytest.mark.usefixtures("doubles")
+# test_kernels.py takes the kernels through the emulation.
+pytestmark = [pytest.mark.usefixtures("doubles"), pytest.mark.dispatch]
 
 
 def last(rank):
@@ -23,9 +23,9 @@ def last(rank):
     ("first", "qshift"),
     [
         ("near_sym_a", "qshift_a"),
-        more_variants("near_sym_b", "qshift_b"),
-        more_variants("antonini", "qshift_c"),
-        more_variants("legall", "qshift_d"),
+        ("near_sym_b", "qshift_b"),
+        ("antonini", "qshift_c"),
+        ("legall", "qshift_d"),
     ],
 )
 def test_images_give_the_bands_of_pytorch_wavelets(device, first, qshift):
@@ -113,7 +113,6 @@ def test_gradients_are_the_transposes(device, shape):
     assert torch.autograd.gradcheck(lambda *b: idtcwt(b, axes, shape=shape), bands, fast_mode=True)
 
 
-@pytest.mark.more_variants
 def test_filters_may_be_tensors_and_get_gradients(device):
     data = torch.randn(2, 9, 10).to(device)
     filters = [torch.tensor(taps).to(device) for taps in (*FIRST["legall"], QSHIFT["quarter10"])]
@@ -128,7 +127,6 @@ def test_filters_may_be_tensors_and_get_gradients(device):
     assert torch.autograd.gradcheck(both, [t.requires_grad_() for t in filters], fast_mode=True)
 
 
-@pytest.mark.more_variants
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_half_types_give_single_precision(device, dtype):
     data = torch.randn(3, 40).to(device, dtype).requires_grad_()

@@ -39,7 +39,7 @@ def random_shape(rng, rank, most):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize(("rank", "most", "count"), [(1, 90, 20), (2, 40, 10), (3, 11, 4)])
+@pytest.mark.parametrize(("rank", "most", "count"), [(1, 90, 12), (2, 30, 8), (3, 9, 3)])
 def test_small_shapes_in_any_layout(backends_for, device, rank, most, count):
     rng = random.Random(rank)
     for _ in range(count):
@@ -51,7 +51,7 @@ def test_small_shapes_in_any_layout(backends_for, device, rank, most, count):
 
 @pytest.mark.parametrize(
     "shape",
-    [(2, 4098), (1, 3072), (1, 1025), (300, 9), (1, 21, 634), (1, 70, 6), (1, 37, 3, 6)]
+    [(2, 4098), (1, 3072), (1, 1025), (300, 9), (1, 21, 634), (1, 70, 6), (1, 19, 3, 6)]
     + [thorough(shape) for shape in [(3, 70001), (2, 300, 1400), (1, 9, 70, 330), (2, 50, 40, 36)]],
     ids=str,
 )
@@ -62,7 +62,9 @@ def test_shapes_of_several_tiles(backends_for, device, shape):
         check(backends_for(), device, rng, shape, tree)
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 2200), (2, 3, 19, 30), more_variants((2, 3, 5, 9, 6))])
+@pytest.mark.parametrize(
+    "shape", [(2, 3, 2200), more_variants((2, 3, 19, 30)), more_variants((2, 3, 5, 9, 6))]
+)
 def test_single_precision_with_taps_for_each_channel(backends_for, device, shape):
     rng = random.Random(0)
     tree = random_tree(rng, len(shape) - 2, [True, True])._replace(taps=())

@@ -102,7 +102,7 @@ def _remembered_gains(first: Any, qshift: Any, levels: int, rank: int) -> tuple[
     for _ in range(levels):
         low, high = [np.convolve(correlation, np.correlate(each, each, "full")) for each in pair]
         variances = low[len(low) // 2], high[len(high) // 2]
-        oriented = {}
+        oriented: dict[int, float] = {}
         for band, orientations in enumerate(ORIENTATIONS[rank], 1):
             # On average, each of a coefficient's two parts has the variance of a corner.
             variance = 2 * math.prod([variances[band >> axis & 1] for axis in range(rank)])

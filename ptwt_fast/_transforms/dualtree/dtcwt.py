@@ -56,7 +56,7 @@ def dtcwt(
             ``"quarter18"``, ``"quarter32"``, ``"qshift_06"``, or the orthonormal low-pass filter
             of tree a. Filters that are tensors lie on the data's device, and may need gradients.
     """
-    arguments = TreeDown, level, axes, axes is DEFAULT_AXIS, first, qshift
+    arguments: Any = TreeDown, level, axes, axes is DEFAULT_AXIS, first, qshift
     is_fixed = _are_fixed(axes, first, qshift) and (level is None or type(level) is int)
     if is_fixed and (bands := run_again(arguments, (data,))):
         return [bands[0], *map(torch.view_as_complex, bands[1:])]
@@ -101,7 +101,8 @@ def idtcwt(
     odd size comes back one longer. It is required if the finest band is None, since signals of
     several sizes have the other bands, each in another position.
     """
-    arguments, plain = (TreeUp, axes, shape, first, qshift), _plain_bands(coeffs)
+    arguments: Any = TreeUp, axes, shape, first, qshift
+    plain = _plain_bands(coeffs)
     is_fixed = plain and _are_fixed(axes, first, qshift) and (shape is None or _are_ints(shape))
     if is_fixed and (signals := run_again(arguments, plain)):
         return signals[0]

@@ -50,7 +50,12 @@ def filters_for(first: First, qshift: Qshift, data: Tensor, batch: int, analysis
         return Filters(*_fixed(first, qshift, analysis))
     pair, low = checked_first(first), checked_qshift(qshift)
     if not any([isinstance(each, Tensor) for each in (*pair, low)]):
-        return Filters(*_fixed(pair, low, analysis))
+        # torch.compile may hold the taps of a name as symbols, so names stay names.
+        fixed = (
+            first if isinstance(first, str) else pair,
+            qshift if isinstance(qshift, str) else low,
+        )
+        return Filters(*_fixed(*fixed, analysis))
 
     # The values of tensors are not checked, since the host would have to wait for them. Their mean
     # with their reverse gives the first level's filters gradients that keep them symmetric.
@@ -197,8 +202,9 @@ def _cohen_daubechies_feauveau() -> dict[str, tuple[Numbers, Numbers]]:
     Each shares out the factors of Daubechies' polynomial, with equal powers of 1 - y.
     """
     y, cubic = Polynomial([0, 1]), Polynomial([1, 4, 10, 20])
-    linear = 1 - y / min(cubic.roots(), key=lambda root: abs(root.imag)).real
-    pairs = {
+    roots: Any = cubic.roots()
+    linear = 1 - y / roots[abs(roots.imag).argmin()].real
+    pairs: dict[str, Any] = {
         "legall": ((1 - y) * (1 + 2 * y), 1 - y),
         "antonini": ((1 - y) ** 2 * (cubic // linear), (1 - y) ** 2 * linear),
     }

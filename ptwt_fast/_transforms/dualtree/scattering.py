@@ -50,7 +50,8 @@ def composed(images: Tensor, order: int, split: Split, bias: float, joins: bool 
         return low, (radii - bias).transpose(1, 2).flatten(1, 2)
 
     def means(low: Tensor) -> Tensor:
-        return low.unflatten(3, (-1, 2)).unflatten(2, (-1, 2)).mean((3, 5))
+        rows, columns = low.shape[2] // 2, low.shape[3] // 2
+        return low.reshape(*low.shape[:2], rows, 2, columns, 2).mean((3, 5))
 
     low, magnitudes = level(images, True, joins)
     if order == 1:

@@ -95,9 +95,9 @@ def add_scattering(steps: Steps, shape: Shape, order: int, is_gradient: bool) ->
         if gradient is None:
             steps.add(True, is_first, shape, signal, low, [None], _ENDINGS.magnitude, *placed)
             return
-        bands = low_gradients if means else low, [high_gradients]
-        steps.add(True, is_first, shape, signal, *bands, _ENDINGS.magnitude_gradient, *placed)
-        steps.add(False, is_first, shape, gradient, *bands)
+        low, highs = low_gradients if means else low, [high_gradients]
+        steps.add(True, is_first, shape, signal, low, highs, _ENDINGS.magnitude_gradient, *placed)
+        steps.add(False, is_first, shape, gradient, low, highs)
 
     if order == 1:
         level(True, 0, images, in_result(0), in_result(1), gradient=2 if is_gradient else None)

@@ -73,13 +73,14 @@ class TreeModule(nn.Module):
         read = TreeTaps(self._exact_taps.get(high, ""), data.dtype, chosen_backend())
         return Filters((*lengths, 0)[:3], (), tuple(run(read, held)))
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **keywords: Any) -> None:
+    def _load_from_state_dict(self, *arguments: Any, **keywords: Any) -> None:
+        state, prefix = arguments[:2]
         names = [name for name in (*self._buffers, *self._parameters) if len(name) == 3]
         given = {name: state.get(prefix + name) for name in names if hasattr(self, _twin(name))}
         # Sharded and meta tensors have no values here, and torch reports what is missing.
         if all(type(t) in (Tensor, nn.Parameter) and not t.is_meta for t in given.values()):
             _check({name: taps.detach().flatten().cpu().double() for name, taps in given.items()})
-        super()._load_from_state_dict(state, prefix, *rest, **keywords)
+        super()._load_from_state_dict(*arguments, **keywords)
 
 
 def first_taps(biort: Any, is_analysis: bool = True) -> Taps:

@@ -75,7 +75,8 @@ class DTCWTForward(tree.TreeModule):
         highs: list[Tensor | None] = []
         for end in [j + 1 for j in range(count) if included[j] or j + 1 == count]:
             kept = [not each for each in skipped[len(lows) : end]]
-            low, *made = levels.decompose(low, 2, kept, filters, has_first=not lows)
+            made = list(levels.decompose(low, 2, kept, filters, has_first=not lows))
+            low = made.pop(0)
             for is_kept in kept:
                 lows.append(None)
                 highs.append(tree.cropped(made.pop(), margin, 3) if is_kept else None)
