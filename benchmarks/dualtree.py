@@ -21,7 +21,7 @@ import ptwt_fast
 from ptwt_fast.compat import pytorch_wavelets as our_modules
 
 from .cpu import Call, interleaved_seconds
-from .jobs import Function, Job, Table, check, gpu_cells, step
+from .jobs import GPU_COLUMNS, Function, Job, check, gpu_cells, step
 from .measure import PEER_TOLERANCE, require_close
 from .timing import microseconds
 
@@ -156,7 +156,7 @@ def _peer_passes(name: str, row: Row, tensors: Sequence[Tensor]) -> tuple[Call, 
 
 
 def gpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
-    yield "case", "call", "µs", "share of the limit", "a step's memory", *[f"{p} µs" for p in PEERS]
+    yield *GPU_COLUMNS, *[f"{p} µs" for p in PEERS]
     for row in filter(chosen, GPU):
         cells, tensors = gpu_cells(row.job(), with_peer=False), row.job().tensors("cuda")
         for name in PEERS:
@@ -186,7 +186,3 @@ def cpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
             for i in range(2 if calls[2:] else 0)
         ]
         yield job.name, job.description, *cells, " / ".join(gains)
-
-
-GPU_TABLES: dict[str, Table] = {"dualtree": gpu_table}
-CPU_TABLES: dict[str, Table] = {"cpu-dualtree": cpu_table}

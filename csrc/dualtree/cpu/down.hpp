@@ -76,7 +76,7 @@ class DownTile : Tile<Real> {
 
   // `planes` have been filtered along the axes before `axis`, and `band` has a bit for each.
   void split(int axis, int band, const Real* planes) const {
-    if (axis > last_)
+    if (this->is_beyond_last(axis))
       return this->for_rows(1, 0, [&](const Row& row) { store(band, planes, row); });
     cpu::Workspace::Frame frame(this->workspace_);
     Real* halves = frame.take<Real>(this->plane_count(axis + 1) * pitch_);

@@ -81,6 +81,9 @@ class Tile {
 
   Real* tensor(int slot) const { return reinterpret_cast<Real*>(addresses_[slot]); }
 
+  // The constant shows the compiler that a recursion over the axes stays within the arrays.
+  bool is_beyond_last(int axis) const { return axis >= 3 || axis > last_; }
+
   // Returns the number of planes if the outermost `paired` axes have halves for their digits.
   int plane_count(int paired) const {
     return 1 << (paired + (tiling_.rank - paired) * tiling_.group / 2);

@@ -35,7 +35,7 @@ class UpTile : Tile<Real> {
   // Makes the planes of the bands whose bits for the axes before `axis` are `band`, merged along
   // all the other axes.
   void merge(int axis, int band, Real* planes) const {
-    if (axis > last_) {
+    if (this->is_beyond_last(axis)) {
       // The sums between the rows of a tile that is not full would read what an earlier tile left.
       if (!std::equal(&count_[1], &count_[last_] + 1, &tiling_.tile_groups[1])) {
         std::fill_n(planes, this->plane_count(axis) * pitch_, 0);

@@ -62,9 +62,9 @@ template <class Bank>
 PTWT_KERNEL(kColumnThreads,
             blocks_for<Bank>(kColumnThreads, 2 * (kColumnPositions + Bank::kBandWindow), 3))
 columns_up(PTWT_PARAMETER(ColumnArguments) arguments, PTWT_PARAMETER(Bank) given) {
+  wait_for_earlier_kernels();
   using Real = typename Bank::Real;
   constexpr int kGroup = Bank::kGroup, kGroups = Column<Bank>::kGroups;
-  wait_for_earlier_kernels();
   const int number = block_index() * kColumnThreads + thread_index();
   if (number >= arguments.threads) return;
   const Column<Bank> column(arguments, number);

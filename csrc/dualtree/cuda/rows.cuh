@@ -118,8 +118,8 @@ PTWT_KERNEL(kRowThreads,
             blocks_for<Later>(kRowThreads, greater(First::kWindow, Later::kWindow) + 20, 9))
 rows_down(PTWT_PARAMETER(RowArguments) arguments, PTWT_PARAMETER(First) first,
           PTWT_PARAMETER(Later) later) {
-  using Real = typename First::Real;
   wait_for_earlier_kernels();
+  using Real = typename First::Real;
   const Team<Real> team(arguments);
 
   if (team.exists) {
@@ -178,8 +178,8 @@ PTWT_KERNEL(kRowThreads,
                               8))
 rows_up(PTWT_PARAMETER(RowArguments) arguments, PTWT_PARAMETER(First) first,
         PTWT_PARAMETER(Later) later) {
-  using Real = typename First::Real;
   wait_for_earlier_kernels();
+  using Real = typename First::Real;
   const Team<Real> team(arguments);
 
   // All bands are copied at once, so the team waits for memory only once.

@@ -82,7 +82,7 @@ class DTCWTForward(tree.TreeModule):
                 highs.append(tree.cropped(made.pop(), margin, 3) if is_kept else None)
             lows[-1] = tree.cropped(low, 2 * margin)
 
-        def returned(band: Tensor | None) -> Tensor:
+        def returned(band: Any) -> Tensor:
             return tree.as_given(low.new_zeros(()) if band is None else band.contiguous(), x)
 
         bands = [returned(h if h is None else h.movedim(_OWN_PLACES, places)) for h in highs]
