@@ -28,6 +28,7 @@ from ..._arguments.wavelets import Wavelets
 from ..._cascade import stationary
 from ..._cascade.cascade import Cascade
 from ..._ops.dispatch import run
+from ..._ops.sharding import replicated_beside
 from ..._runtime.dtypes import widened
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import constant
@@ -79,6 +80,7 @@ def synthesise_in_mode(
             is_near = (samples < reach) | (samples >= length - reach)
             is_near_an_end = is_near_an_end | is_near.view(-1, *[1] * (signal.ndim - 1 - axis))
 
+    is_near_an_end = replicated_beside(stack, is_near_an_end)
     down, up = _maps(analysis, all_margins, selection, signal.shape, chosen_backend())
     middle, radius = (highest + lowest) / 2, (highest - lowest) / 2
     tolerance = torch.finfo(stack.dtype).eps / 4

@@ -15,6 +15,7 @@ from ..._arguments.integers import integer, resolve_axes
 from ..._arguments.wavelets import Wavelet
 from ..._cascade import stationary
 from ..._cascade.description import cascade_of
+from ..._ops.sharding import replicated_beside
 from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened
 from ..._runtime.torch_private import may_skip_dispatcher
@@ -164,4 +165,4 @@ def _table(build: Callable[..., Tensor], like: Tensor, *arguments: Any) -> tuple
     """The rows of a table of ``intervals``. It is kept, unless a tracer has to see it made."""
     if may_skip_dispatcher((like,)):
         return cached(like.device, build, like.dtype, torch.device("cpu"), *arguments).unbind()
-    return build(like.dtype, like.device, *arguments).unbind()
+    return replicated_beside(like, build(like.dtype, like.device, *arguments)).unbind()
