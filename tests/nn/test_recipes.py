@@ -48,7 +48,7 @@ def split(tensor, axes):
 
 
 def test_wtconv(recipes):
-    # The paper's four kernels, for a depthwise convolution of stride 2 and for its transpose.
+    # The layer's four kernels, for a depthwise convolution of stride 2 and for its transpose.
     kernels = [[[1, 1], [1, 1]], [[1, 1], [-1, -1]], [[1, -1], [1, -1]], [[1, -1], [-1, 1]]]
     weight = torch.tensor(kernels * 3, dtype=torch.float64).unsqueeze(1) / 2
     filters = [torch.nn.Conv2d(12, 12, 3, padding=1, groups=12).double() for _ in range(3)]
