@@ -122,7 +122,3 @@ def scaling_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
             slow, fast = map(statistics.median, times.values())
             sizes = ["x".join(map(str, each)) for each in (data.shape, data.chunksize)]
             yield task.description, *sizes, f"{slow:.2f}", f"{fast:.2f}", f"{slow / fast:.2f}x"
-
-
-GPU_TABLES: dict[str, Any] = {}
-CPU_TABLES = {"cpu-series-memory": memory_table, "cpu-dask": scaling_table}
