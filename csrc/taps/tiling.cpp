@@ -19,18 +19,21 @@ struct Reach {
   int64 far;  // how much of the far end those two hold, or 0 if the mode does not wrap
 };
 
+// Returns how far a level of a stationary stage looks to either side. The way up looks as far to
+// one side as the way down does to the other.
+int64 look_of(const Stage& stage, const AxisFilter& filter, int level) {
+  const DilatedAxis<int64> axis(stage.shape[filter.axis], filter.filter_length, filter.mode,
+                                *stage.start_level + level, true);
+  return greater(axis.lead, filter.filter_length - 1 - axis.lead) * axis.step;
+}
+
 Reach reach_of(const Stage& stage, const AxisFilter& filter) {
   const int64 length = stage.shape[filter.axis];
   const int64 taps = filter.filter_length;
   const Axis<int64> axis(length, filter.filter_length, filter.mode);
   if (stage.start_level) {
-    // The way up looks as far to one side as the way down does to the other.
     int64 halo = 0;
-    for (int level = 0; level < stage.levels; ++level) {
-      const DilatedAxis<int64> each(length, filter.filter_length, filter.mode,
-                                    *stage.start_level + level, true);
-      halo += greater<int64>(each.lead, taps - 1 - each.lead) * each.step;
-    }
+    for (int level = 0; level < stage.levels; ++level) halo += look_of(stage, filter, level);
     return {.unit = 1, .before = halo, .after = halo, .edge = halo, .far = axis.wraps ? halo : 0};
   }
 
@@ -88,8 +91,19 @@ std::vector<Cut> cuts_of(const Stage& stage, const AxisFilter& filter, int longe
 // spreads neighbouring lines over the banks of a GPU's shared memory.
 int64 spread(int64 size) { return (ceil_div(size, 2) | 1) * 2; }
 
+// Returns how far beyond a line of the innermost axis the CPU's inner loops read. They read zeros
+// beside decimated bands, and the margins of all stationary lines.
+int64 pad_of(const Stage& stage) {
+  if (!stage.start_level) return stage.filter_length() / 2 - 1;
+  const AxisFilter& filter = *stage.axes.back().filter;
+  int64 pad = 0;
+  for (int level = 0; level < stage.levels; ++level)
+    pad = greater(pad, look_of(stage, filter, level));
+  return pad;
+}
+
 // Places the buffers for the layout's cuts. Returns false if they take more than `room`.
-bool place_buffers(TileLayout& layout, const Stage& stage, int room, bool pads) {
+bool place_buffers(TileLayout& layout, const Stage& stage, int room, int64 pad) {
   const int axes = stage.axis_count();
   const int inner = axes - 1;
   std::array<int, kMaxAxes> length{};
@@ -106,12 +120,12 @@ bool place_buffers(TileLayout& layout, const Stage& stage, int room, bool pads) 
     int64 offset = next;
     int64 size = 1;
     for (int a = inner; a >= 0; --a) {
-      int before = pads && a == inner ? stage.filter_length() / 2 - 1 : 0;
-      int after = before;
+      int64 before = a == inner ? pad : 0;
+      int64 after = before;
       if (has_margins && a == filtered) {
         // The first window of a line begins at an even element.
-        before = round_up(greater(before + axis.shift, 0), 2) - axis.shift;
-        after = greater(after, axis.end_position - axis.length);
+        before = round_up(greater<int64>(before + axis.shift, 0), 2) - axis.shift;
+        after = greater<int64>(after, axis.end_position - axis.length);
       }
       buffer.length[a] = length[a];
       buffer.stride[a] = static_cast<int>(size);
@@ -153,6 +167,7 @@ std::optional<Tiling> best_tiling(const Stage& stage, int room, bool pads) {
   // Try all cuts of the outer axes, each with the longest segments of the innermost that fit.
   int64 choices = 1;
   for (int a = 0; a < inner; ++a) choices *= std::ssize(cuts[a]);
+  const int64 pad = pads ? pad_of(stage) : 0;
   std::optional<Tiling> best;
   TileLayout layout{.levels = stage.levels};
   for (int64 choice = 0; choice < choices; ++choice) {
@@ -166,7 +181,7 @@ std::optional<Tiling> best_tiling(const Stage& stage, int room, bool pads) {
     for (const Cut& cut : cuts[inner]) {
       const int64 length = stage.shape[stage.axes[inner].axis()] - cut.removed;
       layout.cut[inner] = cut;
-      if (lines > room / 2 / length || !place_buffers(layout, stage, room, pads)) continue;
+      if (lines > room / 2 / length || !place_buffers(layout, stage, room, pad)) continue;
       const double work = (1 + kLineCost / length) * layout.size * tiles * cut.count;
       if (!best || work < best->work) best = {layout, tiles * cut.count, work};
       break;

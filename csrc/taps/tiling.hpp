@@ -37,7 +37,8 @@ struct Tiling {
 };
 
 // Returns the tiles of at most `room` elements that take the least work, or nothing if none fit.
-// With `pads`, each line along the innermost axis has room for F/2 - 1 zeros at both ends.
+// With `pads`, each line along the innermost axis has room at both ends for what the CPU reads
+// there.
 std::optional<Tiling> best_tiling(const Stage& stage, int room, bool pads);
 
 }  // namespace ptwt::taps

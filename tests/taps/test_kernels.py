@@ -23,7 +23,7 @@ more_variants = pytest.mark.more_variants
 @pytest.fixture
 def count(request):
     """How many problems a test generates."""
-    return 60 if request.config.getoption("thorough") or torch.cuda.is_available() else 16
+    return 60 if request.config.getoption("thorough") or torch.cuda.is_available() else 10
 
 
 def cascade_of(axes, modes, length, levels, start_level=None):

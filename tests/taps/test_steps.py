@@ -25,15 +25,12 @@ def stationary(data, filters):
     return [*bands, ptwt_fast.iswt(bands, bank)]
 
 
-both_transforms = pytest.mark.parametrize("function", [decimated, stationary])
-
-
 def inputs(device, channels=()):
     shapes = (3, 16, 16), (4, *channels, 4)
     return [torch.randn(each, dtype=torch.float64).to(device).requires_grad_() for each in shapes]
 
 
-@both_transforms
+@pytest.mark.parametrize("function", [decimated, stationary])
 @pytest.mark.parametrize("is_shared", [True, False])
 @pytest.mark.parametrize("with_data", [True, False])
 def test_gradients(device, function, is_shared, with_data):
@@ -56,7 +53,9 @@ def our_operators(graph):
 
 @pytest.mark.dispatch
 @pytest.mark.usefixtures("fresh_compiler")
-@both_transforms
+@pytest.mark.parametrize(
+    "function", [decimated, pytest.param(stationary, marks=pytest.mark.thorough)]
+)
 def test_compiled_and_exported_steps_stay_fused(device, function):
     graphs, leaves = [], inputs(device)
     wanted = expected(with_gradients(function), leaves)

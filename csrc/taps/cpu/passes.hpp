@@ -295,23 +295,22 @@ class Passes {
     }
   }
 
-  // Does the same for all results of a line of the innermost axis at once. It copies the line to
-  // `extended`, with as much on both sides as the windows read.
-  void find_windows(const Real** window, const DilatedAxis<int>& axis, const Real* line,
-                    std::vector<Real>& extended) const {
-    const int64 width = place_.width;
-    const int64 count = axis.length + int64{taps_ - 1} * axis.step;
-    extended.resize(greater<std::size_t>(extended.size(), count * width));
-    for (int64 i = 0; i < count;) {
-      const int64 position = i - int64{axis.lead} * axis.step;
-      const int sample = axis.sample_at(position);
-      const int64 most = sample >= 0 ? axis.length - sample : position < 0 ? -position : count;
-      const int64 size = lesser(most, count - i);
-      if (sample < 0) std::fill_n(&extended[i * width], size * width, Real(0));
-      if (sample >= 0) std::copy_n(line + sample * width, size * width, &extended[i * width]);
-      i += size;
-    }
-    for (int j = 0; j < taps_; ++j) window[j] = &extended[j * width * axis.step];
+  // Does the same for all results of a line of the innermost axis at once. It first fills the
+  // line's margins, as far as the windows read them.
+  void find_windows(const Real** window, const DilatedAxis<int>& axis, Real* line) const {
+    const int width = place_.width;
+    const auto fill = [&](int position, int end) {
+      for (int size; position < end; position += size) {
+        const int sample = axis.sample_at(position);
+        size = sample < 0 ? end - position : lesser(end - position, axis.length - sample);
+        Real* const to = line + position * width;
+        if (sample < 0) std::fill_n(to, size * width, Real(0));
+        if (sample >= 0) std::copy_n(line + sample * width, size * width, to);
+      }
+    };
+    fill(-axis.lead * axis.step, 0);
+    fill(axis.length, axis.length + (taps_ - 1 - axis.lead) * axis.step);
+    for (int j = 0; j < taps_; ++j) window[j] = line + (j - axis.lead) * axis.step * width;
   }
 
   void stationary_up(int pass) {
@@ -321,8 +320,8 @@ class Passes {
     for_each_lines(pass, [&](const Lines& lines) {
       if (a == inner_) {
         lookahead.advance();
-        find_windows(window, axis, lines.lows, extended_[0]);
-        find_windows(window + taps_, axis, lines.highs, extended_[1]);
+        find_windows(window, axis, lines.lows);
+        find_windows(window + taps_, axis, lines.highs);
         return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, axis.length * lines.run);
       }
       for (int n = 0; n < axis.length; ++n) {
@@ -340,7 +339,7 @@ class Passes {
     const Segment& share = place_.segments[a];
     for_each_lines(pass, [&](Lines lines) {
       if (a == inner_) {
-        find_windows(inputs_.data(), axis, lines.fine, extended_[0]);
+        find_windows(inputs_.data(), axis, lines.fine);
         lines.first_shared = share.begin * lines.run;
         lines.shared *= lesser(share.end, axis.length) - share.begin;
         lines.run *= axis.length;
@@ -366,8 +365,7 @@ class Passes {
   std::vector<const Real*> inputs_;
   std::vector<std::vector<Extension<int>>> extensions_;  // by pass and slot
   std::vector<Real> zeros_;                              // a run of them
-  std::vector<Real> extended_[2];
-  std::vector<Real> filters_[kMaxAxes];  // natural(), alternating() and reversed()
+  std::vector<Real> filters_[kMaxAxes];                  // natural(), alternating() and reversed()
   std::vector<Real> sums_[kMaxAxes];
   Real* memory_ = nullptr;
   TilePlace place_{};
