@@ -10,7 +10,7 @@ from torch import Tensor
 
 import ptwt_fast
 
-from .jobs import Job, cpu_table, gpu_table
+from .jobs import Job
 
 
 def _tensors(shape: Sequence[int], wavelet: str, *channels: int) -> Callable[[str], list[Tensor]]:
@@ -64,6 +64,3 @@ CPU_JOBS = [
     _decimated("learn-dwt2", "wavedec2", (4, 64, 128, 128), "db2", 2),
     _stationary("learn-swt", (50, 321, 256), "haar", 3),
 ]
-
-GPU_TABLES = {"learnable": gpu_table(JOBS)}
-CPU_TABLES = {"learnable-cpu": cpu_table(CPU_JOBS)}
