@@ -20,10 +20,7 @@ class DownTile : Tile<Real> {
     cpu::Workspace::Frame frame(this->workspace_);
     Real* planes = frame.take<Real>(this->plane_count(0) * pitch_);
     complex_rows_ = frame.take<Real>(4 * tiling_.tile_groups[last_]);
-    // The sums between the rows of a tile that is not full would read what an earlier tile left.
-    if (!std::equal(&count_[1], &count_[last_] + 1, &tiling_.tile_groups[1])) {
-      std::fill_n(planes, this->plane_count(0) * pitch_, 0);
-    }
+    this->clear_gaps(planes, this->plane_count(0));
     this->for_rows(tiling_.group, tiling_.halo, [&](const Row& row) { load(planes, row); });
     split(0, 0, planes);
   }
@@ -76,7 +73,7 @@ class DownTile : Tile<Real> {
 
   // `planes` have been filtered along the axes before `axis`, and `band` has a bit for each.
   void split(int axis, int band, const Real* planes) const {
-    if (this->is_beyond_last(axis))
+    if (axis > last_)
       return this->for_rows(1, 0, [&](const Row& row) { store(band, planes, row); });
     cpu::Workspace::Frame frame(this->workspace_);
     Real* halves = frame.take<Real>(this->plane_count(axis + 1) * pitch_);

@@ -37,8 +37,8 @@ struct Term {
 struct Tiling {
   Step step;
   int rank, group, halo;
-  std::array<Line, 3> lines;
-  std::array<int, 3> groups, tile_groups, tiles;
+  std::array<Line, 3> lines{};
+  std::array<int, 3> groups{}, tile_groups{}, tiles{};
   std::array<int, 3> strides;  // of the planes
   int plane_size;
   int64 samples = 1, cells = 1, tasks;  // the first two are those of one item
@@ -81,8 +81,12 @@ class Tile {
 
   Real* tensor(int slot) const { return reinterpret_cast<Real*>(addresses_[slot]); }
 
-  // The constant shows the compiler that a recursion over the axes stays within the arrays.
-  bool is_beyond_last(int axis) const { return axis >= 3 || axis > last_; }
+  // A tile at the end of an inner axis leaves gaps between its rows. The sums there are never read,
+  // but what an earlier task has left in the gaps could make them slow.
+  void clear_gaps(Real* planes, int count) const {
+    if (count_[1] == tiling_.tile_groups[1] && count_[2] == tiling_.tile_groups[2]) return;
+    std::fill_n(planes, count * pitch_, 0);
+  }
 
   // Returns the number of planes if the outermost `paired` axes have halves for their digits.
   int plane_count(int paired) const {

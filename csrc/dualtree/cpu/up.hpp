@@ -35,11 +35,8 @@ class UpTile : Tile<Real> {
   // Makes the planes of the bands whose bits for the axes before `axis` are `band`, merged along
   // all the other axes.
   void merge(int axis, int band, Real* planes) const {
-    if (this->is_beyond_last(axis)) {
-      // The sums between the rows of a tile that is not full would read what an earlier tile left.
-      if (!std::equal(&count_[1], &count_[last_] + 1, &tiling_.tile_groups[1])) {
-        std::fill_n(planes, this->plane_count(axis) * pitch_, 0);
-      }
+    if (axis > last_) {
+      this->clear_gaps(planes, this->plane_count(axis));
       return this->for_rows(1, tiling_.halo, [&](const Row& row) { load(band, planes, row); });
     }
     cpu::Workspace::Frame frame(this->workspace_);
