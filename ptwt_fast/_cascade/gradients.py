@@ -6,6 +6,7 @@ gradients of the taps are the same function of the two either way. The kernels m
 approximations again on chip, so autograd keeps only a map's input. See ``csrc/taps/tile.h``.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, Self
@@ -153,10 +154,8 @@ def prepare_gradients(
     problem = native.native_problem(
         _native.Direction.down, request.dtype, signal.shape, strides, order, cascade, taps
     )
-    planners = plans.Planners(
-        lambda *arguments: _native.plan_gradients_on_cpu(*arguments, cpu_tile_bytes),
-        _native.plan_gradients_on_gpu,
-    )
+    on_cpu = functools.partial(_native.plan_gradients_on_cpu, tile_bytes=cpu_tile_bytes)
+    planners = plans.Planners(on_cpu, _native.plan_gradients_on_gpu)
     plan = backend.plan(planners, request.ordinal, problem, wanted)
     if plan is None:
         return None

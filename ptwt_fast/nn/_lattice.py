@@ -75,7 +75,9 @@ def _prepare(backend: Backend, request: Request) -> PreparedCall | None:
         results = [Buffer(*dense_layout((*batch, stages)), request.dtype)]
     else:
         results = [Buffer(*dense_layout((*batch, 2 * stages + 2)), torch.float64)] * 4
-    strides = [(0, *each[1])[-2:] for each in (*request.layouts, *results)]
+    rows = [each.strides for each in request.layouts] + [each.strides for each in results]
+    # Without channels there is one row, and any stride will do for the next.
+    strides = [each if batch else (0, *each) for each in rows]
     problem = SCALAR_TYPES[request.dtype], math.prod(batch), stages, strides
     plan = backend.plan(_PLANNERS, request.ordinal, *problem)
     return None if plan is None else PreparedCall(results, plan)

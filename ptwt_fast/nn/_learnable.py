@@ -86,14 +86,14 @@ class LearnableWavelet(torch.nn.Module):
             is_halved = result.dtype in HALF_TYPES and tensor.dtype not in HALF_TYPES
             return tensor.to(result.device, torch.float32) if is_halved else result
 
-        return super()._apply(without_halving, recurse)  # type: ignore[no-any-return,no-untyped-call]
+        return super()._apply(without_halving, recurse)  # type: ignore[no-any-return]
 
     def _save_to_state_dict(self, state: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(state, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(state, prefix, keep_vars)
         if not keep_vars:
             _sharing.copy_if_listed(state, prefix, "angles")
 
-    def _load_from_state_dict(  # type: ignore[override]
+    def _load_from_state_dict(
         self,
         state: dict[str, Any],
         prefix: str,
@@ -107,7 +107,7 @@ class LearnableWavelet(torch.nn.Module):
             state[key] = widened(state[key])  # With ``assign=True`` this becomes the parameter.
         if _sharing.is_loaded(self, key, key in state, missing):
             return
-        super()._load_from_state_dict(state, prefix, metadata, strict, missing, *others)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state, prefix, metadata, strict, missing, *others)
 
 
 def _initial_angles(wavelet: str | pywt.Wavelet, filter_length: int | None) -> list[float]:
