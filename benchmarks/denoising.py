@@ -11,7 +11,7 @@ from torch.nn import functional
 
 import ptwt_fast
 
-from .jobs import Function, Job, cpu_table, gpu_table, small_table
+from .jobs import Function, Job
 
 WAVELET = "db4"
 THRESHOLD = 0.5
@@ -201,9 +201,3 @@ CPU_JOBS = [
     _denoise("cpu-denoise-2d", (16, 512, 512), 2),
     _loss("cpu-loss-2d", (16, 512, 512)),
 ]
-
-GPU_TABLES = {
-    "denoising": gpu_table(JOBS),
-    "denoising-calls": small_table(SMALL_JOBS),
-}
-CPU_TABLES = {"cpu-denoising": cpu_table(CPU_JOBS)}

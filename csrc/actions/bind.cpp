@@ -22,6 +22,15 @@ void bind_actions(py::module_& module) {
   module.def("plan_cpu_sweep", &plan_cpu_sweep, "problem"_a, "action"_a, "instruction_set"_a);
   module.def("plan_totals", &plan_totals, "problem"_a, "limits"_a);
   module.def("plan_cpu_totals", &plan_cpu_totals, "problem"_a, "instruction_set"_a);
+  // A chain writes its result a chunk at a time, so none of its links sees how large that is.
+  module.def(
+      "plan_huge_pages",
+      [](int64 bytes, const std::string&) {
+        cpu::Program program{.given_slots = 1, .body = [](const std::uintptr_t*, int) {}};
+        program.note_result(0, bytes);
+        return program;
+      },
+      "bytes"_a, "instruction_set"_a);
   module.def("plan_acting_step", &plan_acting_step, "problem"_a, "action"_a, "is_backwards"_a,
              "limits"_a);
 }

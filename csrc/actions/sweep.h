@@ -10,7 +10,8 @@
 // the CPU a thread. A crew has these loops over the indices from 0 up to a count:
 //
 //   for_each(count, load, use)   calls use(i, load(i)) for each index, in one of its threads
-//   map(count, load, use)        does the same, where no call depends on another's stores
+//   for_each_if(count, load, test, use)   does so where test(load(i)) holds, which it asks once
+//   map(count, load, use)        is for_each(), where no call depends on another's stores
 //   sum(count, load, use)        is map(), and returns the sum of what this thread's use() returned
 //
 // The loads are apart from their use so that a GPU thread can have several of them in flight.

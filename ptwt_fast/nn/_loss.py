@@ -100,7 +100,7 @@ class WaveletLoss(WaveletModule):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The pickles of version 0.1.0 lack these attributes.
         later = {"transform": "dwt", "loss": "lp", "delta": None, "norm": False}
-        super().__setstate__(state | later | state)  # type: ignore[no-untyped-call]
+        super().__setstate__(state | later | state)
 
     def forward(self, input: Array, target: Array) -> Array:
         first, second = arrays.to_tensors("input and target", [input, target])

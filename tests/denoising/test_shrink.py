@@ -144,3 +144,10 @@ def test_a_repeat_has_its_own_values_and_warns_again():
             assert_close(shrink(signal, "db2", threshold, level=2, axes=axes), expected)
         with pytest.warns(UserWarning, match="Level value of 4"):
             shrink(signal, "db2", 0.5, level=4)
+
+
+def test_a_tensor_is_no_repeat_of_the_number_1():
+    signal = torch.randn(2, 20, dtype=torch.float64)
+    for threshold in 1.0, torch.tensor(0.25), 1.0:
+        expected = shrunk(signal, "db2", lambda *_, t=threshold: float(t), "symmetric", 2, [-1])
+        assert_close(shrink(signal, "db2", threshold, level=2), expected)

@@ -27,6 +27,23 @@ struct ThreadCrew {
     for (int i = 0; i < count; ++i) visit(i);
   }
 
+  // The tests of a block are vectorised, and most blocks need nothing else.
+  template <class Load, class Test, class Use>
+  static void for_each_if(int count, Load load, Test test, Use use) {
+    constexpr int kBlock = 32;
+    int first = 0;
+    for (; first + kBlock <= count; first += kBlock) {
+      int passes[kBlock], found = 0;
+      for (int i = 0; i < kBlock; ++i) found += passes[i] = test(load(first + i));
+      for (int i = 0; found > 0; ++i) {
+        if (passes[i]) use(first + i, load(first + i)), --found;
+      }
+    }
+    for (int i = first; i < count; ++i) {
+      if (test(load(i))) use(i, load(i));
+    }
+  }
+
   template <class Load, class Use>
   static void map(int count, Load load, Use use) {
     PTWT_INDEPENDENT

@@ -6,8 +6,9 @@
 namespace ptwt::actions {
 namespace {
 
+// The loop over the coefficients is vectorised only if all that it calls is inlined.
 template <class Real, int kParts, class AnyAction>
-void sweep(const void* arguments, int begin, int end) {
+[[gnu::flatten]] void sweep(const void* arguments, int begin, int end) {
   for (int task = begin; task < end; ++task) {
     sweep_piece<Real, kParts, false, AnyAction>(
         ThreadCrew<Real>(), *static_cast<const SweepArguments*>(arguments), task);

@@ -63,6 +63,13 @@ struct Strided {
     for (int i = first; i < count; i += stride) visit(i);
   }
 
+  template <class Load, class Test, class Use>
+  PTWT_INLINE void for_each_if(int count, Load load, Test test, Use use) const {
+    for_each(count, load, [&](int i, auto loaded) {
+      if (test(loaded)) use(i, loaded);
+    });
+  }
+
   template <class Load, class Use>
   PTWT_INLINE void map(int count, Load load, Use use) const {
     for_each(count, load, use);

@@ -45,7 +45,8 @@ class Noise {
     if (kept_ == 0 || !follows_median_) return true;
     TallyOf<0, 2> tally;
     const auto work = [&] {
-      for_each_kept([&](int i, Key key) {
+      const auto is_middle = [&](Key key) { return (key == middle_[0]) | (key == middle_[1]); };
+      for_each_kept_if(is_middle, [&](int i, Key key) {
         if (key == middle_[0]) tally.raise(0, ~i);
         if (key == middle_[1]) tally.raise(1, ~i);
       });
@@ -87,9 +88,12 @@ class Noise {
     const Key bound = actions::is_finite(reach) ? actions::key_of(reach) : kInfinity;
     const auto series = details();
     TallyOf<6> tally;
+    unsigned exponents = 0;
+    const auto is_unusual = [&](Key key) {
+      exponents += key >> kMantissaBits;
+      return (key <= bound) | (key >= kInfinity);
+    };
     const auto use = [&](int i, Key key) {
-      tally.count[kExponents] += key >> kMantissaBits;
-      if (key > bound && key < kInfinity) return;
       const Real size = actions::size_of(key), limit = tolerance(i);
       tally.count[kGaps] += key >= kInfinity;
       tally.count[kZeros] += key == 0;
@@ -98,7 +102,9 @@ class Noise {
       tally.count[kErrors] += size <= limit && key - 1 < kInfinity - 1;
     };
     const auto work = [&] {
-      team_.for_each(model_.details.size(), [&](int i) { return series[i].key(); }, use);
+      team_.for_each_if(
+          model_.details.size(), [&](int i) { return series[i].key(); }, is_unusual, use);
+      tally.count[kExponents] = exponents;
     };
     if (!team_.pass(tally, work)) return false;
 
@@ -111,8 +117,7 @@ class Noise {
 
     // Guess where the median lies. A sum that has wrapped around only costs a pass.
     const unsigned counted = greater(finite_ - tally.count[kZeros], 1u);
-    const unsigned exponents =
-        tally.count[kExponents] - tally.count[kGaps] * (kInfinity >> kMantissaBits);
+    exponents = tally.count[kExponents] - tally.count[kGaps] * (kInfinity >> kMantissaBits);
     const float exponent = static_cast<float>(exponents) / static_cast<float>(counted);
     guess_ = static_cast<Key>(16 * greater(exponent - 1, 0.0f)) << (kMantissaBits - 4);
     return true;
@@ -164,8 +169,24 @@ class Noise {
     team_.template for_each<4>(
         model_.details.size(), [&](int i) { return series[i].key(); },
         [&](int i, Key key) {
-          if (has_patch_ ? inner()[i] : holds_noise(i, key)) visit(i, key);
+          if (is_kept(i, key)) visit(i, key);
         });
+  }
+
+  // Does the same for those keys alone that pass the test, which is quicker if they are few.
+  template <class Test, class Visit>
+  PTWT_INLINE void for_each_kept_if(Test test, Visit visit) const {
+    const auto load = [series = details()](int i) { return series[i].key(); };
+    if (!has_patch_ && largest_error_ == 0) {
+      return team_.for_each_if(model_.details.size(), load, test, visit);
+    }
+    team_.template for_each<4>(model_.details.size(), load, [&](int i, Key key) {
+      if (test(key) && is_kept(i, key)) visit(i, key);
+    });
+  }
+
+  PTWT_INLINE bool is_kept(int i, Key key) const {
+    return has_patch_ ? inner()[i] : holds_noise(i, key);
   }
 
   // Finds the keys of the two middle details.
@@ -179,9 +200,9 @@ class Noise {
     while (rank + 1 < count && low < high) {
       Bin bin;
       const auto work = [&](auto add) {
-        for_each_kept([&](int, Key key) {
-          if (key - low <= high - low)
-            add(static_cast<int>(lesser<Key>((greater(key, start) - start) >> shift, last)));
+        const auto is_in_range = [=](Key key) { return key - low <= high - low; };
+        for_each_kept_if(is_in_range, [=](int, Key key) {
+          add(static_cast<int>(lesser<Key>((greater(key, start) - start) >> shift, last)));
         });
       };
       if (!team_.narrow(rank, bin, work)) return false;

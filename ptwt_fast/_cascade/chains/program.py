@@ -10,13 +10,16 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor
 
+from ... import _native
 from ..._runtime.cuda import CudaBackend
 from ..._runtime.dtypes import HALF_TYPES, accumulation_dtype
-from ..._runtime.plans import Backend, Buffer, Compute, PreparedCall, Request, Tensors
-from ..._runtime.strides import Sizes, axis_order, dense_layout, result_format
+from ..._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, Request, Tensors
+from ..._runtime.strides import Layout, Sizes, axis_order, dense_layout, result_format
 from ..cascade import Cascade
 from .chain import Chain, NoKernelError, Operand, Place, Table
 from .samples import Samples, copied, samples_of
+
+_HUGE_PAGES: Final = Planners(cpu=_native.plan_huge_pages)
 
 # The estimate goes through one sample at a time, which is slow among more lanes than this.
 _FEW_LANES: Final = 4
@@ -77,7 +80,7 @@ def prepare_chain(
     # Find out what has to be copied. It is rare that anything has.
     is_moved = wide != dtype or layout != wanted
     copies = [is_moved or samples.chain_strides(each.stride()) is None for each in signals]
-    expands = any(samples.table_strides((t.shape, t.stride())) is None for t in tables)
+    expands = any(samples.table_strides(Layout(t.shape, t.stride())) is None for t in tables)
 
     def staged(signals: Tensors, tables: Tensors) -> tuple[Tensors, Tensors]:
         pairs = zip(signals, copies, strict=True)
@@ -137,10 +140,12 @@ def _prepare(
         call.build(chain, ends, samples.chain_cascade(call.cascade), *call.description)
         return chain
 
+    signal_bytes = outer * math.prod(rest) * dtype.itemsize
+
     # Plan as large a chunk as there may be. If its scratch is too large, cut the batch evenly.
     try:
         chain = chain_of(min(outer, max(_MOST_ELEMENTS // math.prod(rest), 1)))
-        size = _chunk_size(chain, outer, call.room * outer * math.prod(rest) * dtype.itemsize)
+        size = _chunk_size(chain, outer, call.room * signal_bytes)
         chain = chain if size == chain.outer else chain_of(size)
         last = outer // size * size
         chunks = [(chain, range(0, last, size))]
@@ -150,8 +155,18 @@ def _prepare(
             chunks.append((chain_of(outer - last), range(last, last + 1)))
     except NoKernelError:
         return None
+    if call.has_signal and size < outer:
+        chunks.insert(0, (_huge_pages(chain, signal_count, signal_bytes), range(1)))
     program = _Program(chunks)
     return PreparedCall(results, program, [Buffer((n,), (1,), real) for n in program.scratch_sizes])
+
+
+def _huge_pages(like: Chain, slot: int, size: int) -> Chain:
+    """On the CPU, this chain asks for huge pages for a result of so many bytes."""
+    chain = Chain(like.backend, like.ordinal, like.dtype, (1, 1), like.aligned)
+    if plan := like.backend.plan(_HUGE_PAGES, like.ordinal, size):
+        chain.link(plan, [Place(slot)])
+    return chain
 
 
 def _chunk_size(trial: Chain, outer: int, room_on_gpu: int) -> int:

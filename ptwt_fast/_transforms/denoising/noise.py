@@ -87,7 +87,7 @@ def sigma_of_bands(
     # Details that do not count are set to 0, so that they come first in the sorted order.
     details = bands[-1].masked_fill(is_left_out, 0) if may_be_any(is_left_out) else bands[-1]
     median = median_of_largest(details.abs().flatten(-count), size - counted(is_left_out, count))
-    sigma = median / (median_of_unit_noise(values.dtype) * finest.gain)
+    sigma: Tensor = median / (median_of_unit_noise(values.dtype) * finest.gain)
 
     # The median fails for coarse data, and for bursts or edges that are shorter than the filter.
     coarse = is_coarse(values, count)
