@@ -187,11 +187,3 @@ CPU_JOBS = [
     _job("cpu-packets-2d-db4", (4, 4, 512, 512), torch.float32, "db4", 3),
     _job("cpu-packets-3d-haar", (1, 4, 16, 256, 256), torch.float32, "haar", 2),
 ]
-
-GPU_TABLES = {
-    "packet-jobs": jobs.gpu_table(JOBS),
-    "packets": limit_table,
-    "packet-neighbours": neighbours_table,
-    "packet-trees": trees_table,
-}
-CPU_TABLES = {"cpu-packets": cpu_table, "cpu-packet-jobs": jobs.cpu_table(CPU_JOBS)}

@@ -11,7 +11,7 @@ from torch import Tensor
 import ptwt_fast
 from ptwt_fast.compat import pytorch_wavelets
 
-from .jobs import Job, cpu_table, gpu_table, small_table
+from .jobs import Job
 
 WAVELET, LEVELS, SIZE = "db4", 3, 512
 
@@ -99,6 +99,7 @@ def _module(is_original: bool, device: torch.device) -> Any:
 
 
 JOBS = _jobs("", 64, 3)
+CPU_JOBS = _jobs("cpu-", 4, 4)
 SMALL_JOBS = [
     Job(
         "stacked-small-call",
@@ -108,9 +109,3 @@ SMALL_JOBS = [
         lambda x: _module(True, x.device)(x),
     ),
 ]
-
-GPU_TABLES = {
-    "placed": gpu_table(JOBS),
-    "stacked-small": small_table(SMALL_JOBS, "pytorch_wavelets"),
-}
-CPU_TABLES = {"cpu-placed": cpu_table(_jobs("cpu-", 4, 4))}

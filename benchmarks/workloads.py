@@ -11,7 +11,7 @@ from torch.nn import functional
 from ptwt_fast import nn
 
 from . import denoising, stationary
-from .jobs import Job, Table, small_table
+from .jobs import Job
 
 WTCONV_LEVELS = 5
 _WTCONV_DOWN = nn.WaveletDown(mode="zero", bands=("aa", "da", "ad", "dd"))
@@ -103,6 +103,3 @@ WORKLOADS = [
     *stationary.WORKLOADS,
     *denoising.WORKLOADS,
 ]
-
-GPU_TABLES = {"workloads": small_table(WORKLOADS, "hand-written")}
-CPU_TABLES: dict[str, Table] = {}

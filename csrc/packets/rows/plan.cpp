@@ -1,6 +1,5 @@
 // Plans the kernels of packet_rows.cuh. arguments.h describes the family.
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -290,16 +289,6 @@ ReadAhead plan_ahead(const Step& step, const Part& part, const RowStack& stack, 
           .distance = static_cast<int>(ceil_div(distance * blocks, span * bytes))};
 }
 
-// The pairs of a chunk. A longer chunk spends less on finding its row, but needs more registers,
-// and wastes more at the end of a short row.
-int pairs_per_chunk(const Step& step) {
-  const Axis<int> axis = step.geometry(0);
-  const int filter_bytes = axis.filter_length * real_bytes(step.scalar);
-  if (filter_bytes > kLongFilterBytes) return 3;
-  if (const char* knob = std::getenv("PTWT_PACKET_PAIRS")) return std::atoi(knob);
-  return 5;
-}
-
 // The kernel has no lanes. They become its items, and the items become an outer axis.
 std::optional<Part> with_items(const Part& part, const BatchAxis& items) {
   if (part.outer[0].size > 1) return std::nullopt;
@@ -314,7 +303,7 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
   if (axis.filter_length > kMaxTapsByValue || axis.length > kLongestRow) return std::nullopt;
   const int bytes = real_bytes(step.scalar);
   const int vector = kRowVectorBytes / bytes;
-  const int pairs = pairs_per_chunk(step);
+  const int pairs = axis.filter_length * bytes <= kLongFilterBytes ? 5 : 3;
 
   // Measure the levels.
   LaunchBuilder<PacketRowsArguments> builder(step, part);
@@ -348,7 +337,7 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
   int threads = kFewestThreads;
   // With taps in memory or long windows, a thread needs more registers than the largest block
   // allows.
-  const bool is_lean = pairs > 3 && !step.axes[0].taps_in_memory();
+  const bool is_lean = pairs == 5 && !step.axes[0].taps_in_memory();
   while (threads < (is_lean ? kMostThreads : kMostThreads / 2) &&
          2 * bytes_for(fewest_items) > 3 * threads * kSharedBytesPerThread) {
     threads *= 2;
@@ -371,9 +360,8 @@ std::optional<Launch> plan_rows_between(const Pass& pass, const Step& step, cons
   };
   if (!bind(arguments.signal, signal) || !bind(arguments.bands, bands)) return std::nullopt;
   const int loaded_length = arguments.level[step.is_down() ? 0 : step.levels].axis.length;
-  if (!std::getenv("PTWT_PACKET_NO_AHEAD"))
-    arguments.ahead =
-        plan_ahead(step, part, step.is_down() ? signal : bands, loaded_length, blocks, limits);
+  arguments.ahead =
+      plan_ahead(step, part, step.is_down() ? signal : bands, loaded_length, blocks, limits);
   builder.bind_taps(arguments.taps, step.axes[0], axis.filter_length);
 
   return builder.finish({

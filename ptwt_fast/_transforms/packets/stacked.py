@@ -40,7 +40,8 @@ def wpdec(
     ``axes``. The wavelet and the mode may be given per axis.
 
     ``axes`` defaults to the last axis. It is required if that has at most 4 values in a batch, and
-    for a DataFrame, since the bands could not tell ``wprec`` which axis was taken.
+    for a DataFrame that is no time series, since the bands could not tell ``wprec`` which axis was
+    taken.
     """
     signal = operand("data", data, wavelet)
     if axes is DEFAULT_AXIS:
