@@ -23,10 +23,11 @@ def _delays(wavelet: str | pywt.Wavelet, levels: int) -> tuple[tuple[int, int], 
     """A filter delays an event by the centre of its energy, and the delays of filters add up."""
     bank = pywt.Wavelet(wavelet.lower()) if isinstance(wavelet, str) else wavelet
     low, high = _centre(bank.dec_lo), _centre(bank.dec_hi)
+    half: int = bank.dec_len // 2
 
     def delay(step: int, last: float) -> int:
         # We round the delay of the causal band, as waveslim does, and so break ties in its way.
-        return round((step - 1) * low + step * last) - (2 * step - 1) * (bank.dec_len // 2)
+        return round((step - 1) * low + step * last) - (2 * step - 1) * half
 
     return tuple([(delay(1 << done, low), delay(1 << done, high)) for done in range(levels)])
 

@@ -37,7 +37,7 @@ def _steps(levels: int, device: torch.device) -> Tensor:
 
 
 def _normal_quantile(like: Tensor, tail: float) -> Tensor:
-    return -torch.special.ndtri(torch.full_like(like, tail))
+    return torch.neg(torch.special.ndtri(torch.full_like(like, tail)))
 
 
 def _gamma_quantile(shape: Tensor, tail: float, side: int) -> Tensor:
