@@ -36,7 +36,7 @@ CPU_JOBS = [
     *learnable.CPU_JOBS,
     *stationary.CPU_JOBS,
     *packets.CPU_JOBS,
-    *placed._jobs("cpu-", 4, 4),
+    *placed.CPU_JOBS,
 ]
 
 GPU_TABLES: dict[str, jobs.Table] = {
