@@ -15,7 +15,7 @@ void bind_dualtree(py::module_& module) {
       .value("magnitude_gradient", dualtree::Ending::kMagnitudeGradient);
   py::class_<Channels>(module, "TreeChannels").def(py::init<int, int64, int64>());
   py::class_<dualtree::Step>(module, "TreeStep")
-      .def(py::init<bool, bool, int64, std::vector<int>, int, Slot, std::vector<Slot>,
+      .def(py::init<bool, bool, int64, std::vector<int>, int, Slot, std::vector<Slot>, int64,
                     dualtree::Ending, int64, std::optional<Channels>, std::optional<Channels>>());
   py::class_<TreeProblem>(module, "TreeProblem")
       .def(py::init<ScalarType, bool, std::array<int, 3>, std::vector<double>, int, int64, double,

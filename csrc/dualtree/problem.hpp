@@ -33,6 +33,9 @@ struct Step {
   int signal;
   std::optional<int> low;
   std::vector<std::optional<int>> highs;
+  // A first level along two axes may take a part of a batch, which begins so many elements after
+  // its slot.
+  int64 signal_offset;
 
   Ending ending;
   int64 channels;

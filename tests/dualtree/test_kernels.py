@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from ptwt_fast._transforms.dualtree import native, reference
+from ptwt_fast._transforms.dualtree import native, reference, steps
 from ptwt_fast._transforms.dualtree.scattering import Scatter
 from ptwt_fast._transforms.dualtree.tree import Tree, band_shapes, scattered_shape
 
@@ -88,10 +88,19 @@ def test_filter_lengths(backends_for, device, shape, lengths, dtype):
 @pytest.mark.parametrize("dtype", [torch.float64, more_variants(torch.float32)])
 @pytest.mark.parametrize(
     ("order", "shape"),
-    [(1, (2, 3, 9, 21)), (1, (1, 1, 34, 330)), (2, (2, 3, 8, 12)), (2, (1, 2, 36, 4))],
+    [
+        (1, (5, 3, 9, 21)),
+        (1, (3, 1, 7, 30)),
+        (1, (1, 1, 34, 330)),
+        (2, (5, 1, 8, 12)),
+        (2, (2, 3, 4, 4)),
+        (2, (1, 2, 36, 4)),
+    ],
     ids=str,
 )
-def test_scattering_and_its_gradient(backends_for, device, order, shape, dtype):
+def test_scattering_and_its_gradient(backends_for, device, monkeypatch, order, shape, dtype):
+    # The gradient then takes most of these batches in pieces, of which the last may be short.
+    monkeypatch.setattr(steps, "SAMPLES_PER_PIECE", 200)
     rng = random.Random(0)
     tree = random_tree(rng, 2, [True] * order)._replace(repeats=True)
     data = [dense(rng, each, dtype, device) for each in (shape, scattered_shape(shape, order))]

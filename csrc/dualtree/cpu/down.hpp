@@ -68,7 +68,7 @@ class DownTile : Tile<Real> {
       if (sample < 0) return nullptr;
       index = (index + sample) * tiling_.lines[axis + 1].length;
     }
-    return this->tensor(step_.signal) + item_ * tiling_.samples + index;
+    return this->signal() + index;
   }
 
   // `planes` have been filtered along the axes before `axis`, and `band` has a bit for each.

@@ -80,6 +80,9 @@ class Tile {
   }
 
   Real* tensor(int slot) const { return reinterpret_cast<Real*>(addresses_[slot]); }
+  Real* signal() const {
+    return tensor(step_.signal) + step_.signal_offset + item_ * tiling_.samples;
+  }
 
   // A tile at the end of an inner axis leaves gaps between its rows. The sums there are never read,
   // but what an earlier task has left in the gaps could make them slow.

@@ -107,7 +107,7 @@ class UpTile : Tile<Real> {
     const Line& along = tiling_.lines[last_];
     const int first = begin_[last_] * group - along.front(), beyond = first + count * group;
     const int begin = greater(first, 0), end = lesser(beyond, along.length);
-    Real* to = this->tensor(step_.signal) + item_ * tiling_.samples + index + begin;
+    Real* to = this->signal() + index + begin;
     const Real* phases[4];
     const Real* start = planes + this->offset_of_samples(row);
     for (int place = 0; place < group; ++place) phases[place] = start + place * pitch_;

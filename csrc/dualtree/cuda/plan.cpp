@@ -28,8 +28,9 @@ class Parameters {
   explicit Parameters(const TreeProblem& problem) : problem_(problem) { append(sizeof(Arguments)); }
 
   // Points a member of `arguments` at a tensor, or leaves it null.
-  void bind(void*& pointer, std::optional<int> slot) {
-    if (slot) patch(pointer, *slot, 0, 16);
+  void bind(void*& pointer, std::optional<int> slot, int64 offset = 0) {
+    // Rows of an even length begin at a whole pair in any part of a batch.
+    if (slot) patch(pointer, *slot, offset, offset == 0 ? 16 : bytes());
   }
 
   void bind(ChannelView& view, const std::optional<Channels>& channels) {
@@ -204,7 +205,7 @@ std::optional<Launch> plan_planes(const TreeProblem& problem, const Step& step, 
   arguments.channels = make_divisor(step.channels);
   arguments.bias = problem.bias;
 
-  parameters.bind(arguments.signal, signal);
+  parameters.bind(arguments.signal, signal, step.signal_offset);
   parameters.bind(arguments.low, step.low);
   parameters.bind(arguments.high, step.highs[0]);
   parameters.bind(arguments.means, step.means);

@@ -11,6 +11,10 @@ from ... import _native
 from .tree import Shape, Tree, level_inputs
 
 _ENDINGS: Final = _native.TreeEnding
+# The gradient of a scattering layer goes through a large batch in pieces, to need less scratch. A
+# piece has at least so many samples, or its launches would not fill a GPU.
+SAMPLES_PER_PIECE: Final = 2**22
+_MOST_PIECES: Final = 6
 # The slot, the offset and the batch stride of some channels of a tensor.
 Channels = tuple[int, int, int]
 
@@ -39,12 +43,14 @@ class Steps:
         channels: int = 1,
         means: Channels | None = None,
         magnitudes: Channels | None = None,
+        *,
+        offset: int = 0,
     ) -> None:
         """``shape`` has the number of items, and then the transformed sizes of the signal."""
         placed = [
             None if each is None else _native.TreeChannels(*each) for each in (means, magnitudes)
         ]
-        signal_and_bands = shape[0], shape[1:], signal, low, highs
+        signal_and_bands = shape[0], shape[1:], signal, low, highs, offset
         self.steps.append(
             _native.TreeStep(is_down, has_first, *signal_and_bands, ending, channels, *placed)
         )
@@ -72,16 +78,19 @@ def add_scattering(steps: Steps, shape: Shape, order: int, is_gradient: bool) ->
     batch, channels, height, width = shape
     half = (height + 1) // 2, (width + 1) // 2
     cells = math.prod(half)
-    images, band_size = (batch * channels, height, width), batch * channels * cells
+    pieces = min(math.prod(shape) // SAMPLES_PER_PIECE, _MOST_PIECES) if is_gradient else 1
+    most = -(-batch // max(pieces, 1))
+    band_size = most * channels * cells
     # The largest bands are those of the images, or those of their six times as many magnitudes.
     low_gradients = steps.scratch((4 if order == 1 else 6) * band_size) if is_gradient else None
     high_gradients = steps.scratch((12 if order == 1 else 18) * band_size) if is_gradient else None
 
-    def in_result(first: int) -> Channels:
+    def in_result(start: int, first: int) -> Channels:
         plane = channels * cells // 4 ** (order - 1)
-        return 1, first * plane, 7**order * plane
+        return 1, (start * 7**order + first) * plane, 7**order * plane
 
     def level(
+        start: int,
         is_first: bool,
         signal: int,
         shape: Shape,
@@ -90,28 +99,38 @@ def add_scattering(steps: Steps, shape: Shape, order: int, is_gradient: bool) ->
         low: int | None = None,
         gradient: int | None = None,
     ) -> None:
-        """With a slot for the signal's ``gradient``, this is the level's backward pass."""
-        placed = shape[0] // batch, means, magnitudes
-        if gradient is None:
-            steps.add(True, is_first, shape, signal, low, [None], _ENDINGS.magnitude, *placed)
-            return
-        low, highs = low_gradients if means else low, [high_gradients]
-        steps.add(True, is_first, shape, signal, low, highs, _ENDINGS.magnitude_gradient, *placed)
-        steps.add(False, is_first, shape, gradient, low, highs)
+        """A level of the piece that begins at ``start``, whose entries each have ``shape``.
 
+        With a slot for the signal's ``gradient``, this is the level's backward pass.
+        """
+        offset = start * math.prod(shape) if signal == 0 else 0
+        head = is_first, (min(most, batch - start) * shape[0], *shape[1:])
+        ending = _ENDINGS.magnitude if gradient is None else _ENDINGS.magnitude_gradient
+        highs = [None if gradient is None else high_gradients]
+        low = low_gradients if means else low
+        steps.add(
+            True, *head, signal, low, highs, ending, shape[0], means, magnitudes, offset=offset
+        )
+        if gradient is not None:
+            steps.add(False, *head, gradient, low, highs, offset=offset)
+
+    images, starts = shape[1:], range(0, batch, most)
     if order == 1:
-        level(True, 0, images, in_result(0), in_result(1), gradient=2 if is_gradient else None)
+        for start in starts:
+            placed = in_result(start, 0), in_result(start, 1)
+            level(start, True, 0, images, *placed, gradient=2 if is_gradient else None)
         return
 
     low, magnitudes = steps.scratch(4 * band_size), steps.scratch(6 * band_size)
     in_scratch = magnitudes, 0, 6 * channels * cells
-    level(True, 0, images, None, in_scratch, low)
-    # The gradients of these two signals take their places.
-    for is_first, signal, sizes, means, first in (
-        (True, magnitudes, (6 * batch * channels, *half), 1, 13),
-        (False, low, images, 0, 7),
-    ):
-        gradient = signal if is_gradient else None
-        level(is_first, signal, sizes, in_result(means), in_result(first), gradient=gradient)
-    if is_gradient:
-        level(True, 0, images, None, in_scratch, low, gradient=2)
+    for start in starts:
+        level(start, True, 0, images, None, in_scratch, low)
+        # The gradients of these two signals take their places.
+        for is_first, signal, sizes, means, first in (
+            (True, magnitudes, (6 * channels, *half), 1, 13),
+            (False, low, images, 0, 7),
+        ):
+            placed = in_result(start, means), in_result(start, first)
+            level(start, is_first, signal, sizes, *placed, gradient=signal if is_gradient else None)
+        if is_gradient:
+            level(start, True, 0, images, None, in_scratch, low, gradient=2)
