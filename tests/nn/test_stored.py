@@ -43,6 +43,10 @@ def examples():
             nn.WaveletDown(custom, 1, 2, "zero", bands=("d", "-a"), layout="band", gain=0.5),
             nn.WaveletUp("haar", 1, 1, "zero", bands=("-d", "a"), layout="band", gain=3, shape=9),
         ),
+        "dual tree": torch.nn.Sequential(
+            nn.DTCWT(2, (-2, -1), first="legall", qshift=(0.5**0.5, 0.5**0.5)),
+            nn.IDTCWT((-2, -1), first="antonini", qshift="quarter14"),
+        ),
         "loss": nn.WaveletLoss(nn.LearnableWavelet("db2"), weights=[1, 2], p=2, reduction="none"),
     }
 
