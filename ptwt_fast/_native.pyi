@@ -371,6 +371,7 @@ class TreeStep:
         signal: int,
         low: int | None,
         highs: Sequence[int | None],
+        signal_offset: int,
         ending: TreeEnding,
         channels: int,
         means: TreeChannels | None,
