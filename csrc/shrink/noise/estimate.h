@@ -7,8 +7,8 @@
 
 namespace ptwt::shrink {
 
-// A Sample as values.h describes it.
-template <class RealType, int kParts, bool kHasLanes>
+// A Sample as values.h describes it. Unless kIsStrided, the values along x lie side by side.
+template <class RealType, int kParts, bool kHasLanes, bool kIsStrided>
 struct StoredSample {
   using Real = RealType;
   using Value = Number<Real, kParts>;
@@ -32,7 +32,8 @@ struct StoredSample {
   PTWT_INLINE Series line(int z) const {
     const NoiseModel& model = arguments.model;
     const int y = model.values.height.pop(z);
-    return {signal + (z * model.stride[kZ] + y * model.stride[kY]), model.stride[kX]};
+    return {signal + (z * model.stride[kZ] + y * model.stride[kY]),
+            kIsStrided ? model.stride[kX] : kParts};
   }
 
   PTWT_INLINE int size(int band) const { return arguments.detail[band].size; }
@@ -50,9 +51,9 @@ struct StoredSample {
   }
 };
 
-template <class Real, int kParts, bool kHasLanes, class Team>
+template <class Real, int kParts, bool kHasLanes, bool kIsStrided, class Team>
 PTWT_INLINE void estimate_sample(Team& team, const EstimateArguments& arguments, int number) {
-  using Sample = StoredSample<Real, kParts, kHasLanes>;
+  using Sample = StoredSample<Real, kParts, kHasLanes, kIsStrided>;
   const Sample sample(arguments, number);
   const NoiseModel& model = arguments.model;
   Noise<Team, Sample> noise(team, sample, model);

@@ -54,7 +54,7 @@ void estimate(const void* arguments, int begin, int end) {
   const EstimateArguments own = *static_cast<const EstimateArguments*>(arguments);
   ThreadTeam<Real> team(own.model.details.size());
   for (int sample = begin; sample < end; ++sample)
-    estimate_sample<Real, kParts, false>(team, own, sample);
+    estimate_sample<Real, kParts, false, true>(team, own, sample);
 }
 
 template <class Real, int kParts>

@@ -215,12 +215,13 @@ std::optional<Plan> plan_estimate(const Problem& problem, const ActionProblem& a
     call->bind_scratch(arguments.relay, bytes / real_bytes(problem.scalar), 8);
   }
 
+  const bool is_strided = lanes_of(problem) > 1 || arguments.model.stride[kX] != parts_of(problem);
   Plan plan{.given_slots = call->given_slots, .scratch_sizes = call->scratch_sizes};
   for (; arguments.round < (relays ? most_rounds(problem, noise) : 1); ++arguments.round) {
     plan.launches.push_back(call->finish({
         .header = "shrink/noise/estimate.cuh",
         .kernel = instantiate("shrink::estimate", problem.scalar, threads, parts_of(problem),
-                              lanes_of(problem) > 1, bin_bits, relays),
+                              is_strided, bin_bits, relays),
         .blocks = lesser(int64{samples} * arguments.blocks, limits.blocks_per_launch),
         .threads = threads,
         .shared_bytes = team_bytes(threads, bin_bits),

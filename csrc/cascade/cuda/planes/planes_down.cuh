@@ -294,15 +294,16 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
   if (thread_index() == thread_count() - 1) {
     read_ahead(arguments.signal.ahead, arguments.signal.view.data, arguments.batch);
   }
+
+  // Filter both levels along y.
+  plane.filter_columns({y_values, arguments.y.taps, tile.share});
+  plane.start_ending();
+  // Companions are read late in a block's life. Fetched any sooner, they would crowd the L2 cache.
   if (const int band = thread_count() - 1 - thread_index();
       AnyAction::kReadsCompanion && band < 8) {
     const PlaneTensor& tensor = arguments.band[band / 4][band % 4];
     read_ahead(tensor.ahead, tensor.view.data, arguments.batch);
   }
-
-  // Filter both levels along y.
-  plane.filter_columns({y_values, arguments.y.taps, tile.share});
-  plane.start_ending();
   block_barrier();  // the threads that read a line wait for all columns to be written
 
   // Filter level 1 along x, and store its details.
