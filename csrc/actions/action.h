@@ -15,8 +15,9 @@
 // - if it asks for one, a *companion*: the coefficient at the same place in another set of bands.
 // It gives the new coefficient, a *term* of a sum over the sample's band, or both.
 //
-// Nothing is summed by atomics. Each warp writes a *partial sum*, and `totals` in sweep.h adds
-// those up in a fixed order. ptwt_fast/_cascade/chain.py puts jobs together from maps and actions.
+// Nothing is summed by atomics. Each block or warp writes a *partial sum*, and `totals` in sweep.h
+// adds those up in a fixed order. ptwt_fast/_cascade/chain.py puts jobs together from maps and
+// actions.
 #pragma once
 
 #include "actions/losses.h"

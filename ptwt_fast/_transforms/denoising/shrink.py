@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..._arguments import arrays
@@ -23,6 +22,7 @@ from ..._cascade.decimated import decompose, reconstruct
 from ..._cascade.description import cascade_of
 from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
+from ..._runtime.torch_private import is_watched
 from ..dualtree.as_option import dual_tree_of
 from . import composed
 from .arguments import PerSample, per_band, tabulated
@@ -106,7 +106,7 @@ def shrinkage_cascade(
 def _may_repeat(signal: Tensor, cascade: Cascade, arguments: tuple[Any, ...]) -> bool:
     """Whether the arguments of ``shrink`` cannot be changed and cause no warning."""
     _, wavelet, threshold, mode, level, axes, *_ = arguments
-    if torch.compiler.is_compiling() or type(threshold) not in (float, int):
+    if is_watched() or type(threshold) not in (float, int):
         return False
     deepest = min(map(max_level, [signal.shape[a] for a in cascade.axes], cascade.filter_lengths))
     return (

@@ -17,6 +17,9 @@
 // *lines* in shared memory, which the threads then filter along x. But a block does not slide:
 // blocks that soon end sweep through memory in order, which it serves faster than many streams.
 //
+// ACTIONS. Going down, a kernel may take an ending, and going up without folds a beginning: see
+// actions/action.h. A thread applies it to each coefficient that it stores, or that it has loaded.
+//
 // SHARED MEMORY. A full line has 290 values, and a half line 146.
 //
 //   going down                                 going up
