@@ -18,11 +18,11 @@ class Column {
 
   PTWT_INLINE Complex<Real>* at(Slot slot, int row) const {
     const Operand& operand = a_.operands[slot];
-    return operand.column<Complex<Real>>(item_, time_) + row * operand.row_stride;
+    return operand.template column<Complex<Real>>(item_, time_) + row * operand.row_stride;
   }
 
   PTWT_INLINE const Row<Real>* table() const {
-    return a_.operands[kTable].column<Row<Real>>(item_, 0);
+    return a_.operands[kTable].template column<Row<Real>>(item_, 0);
   }
 
   // The targets of a slide. Rows beyond the last repeat it.
