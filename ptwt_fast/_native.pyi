@@ -200,6 +200,7 @@ class BankProblem:
         outer_rows: int,
         inner_rows: int,
         offset: int,
+        is_mirrored: bool,
         input: BankOperand,
         output: BankOperand,
         gradient: BankOperand,

@@ -17,8 +17,8 @@ void bind_continuous(py::module_& module) {
       .def(py::init<ScalarType, bool, int64, int64, int64, int64, int64, int64>());
   py::class_<Group>(module, "BankGroup").def(py::init<int, int, int, int, int, int64>());
   py::class_<BankProblem>(module, "BankProblem")
-      .def(py::init<bool, bool, Ending, int64, int64, int64, int64, bank::Operand, bank::Operand,
-                    bank::Operand, std::vector<Group>>());
+      .def(py::init<bool, bool, Ending, int64, int64, int64, int64, bool, bank::Operand,
+                    bank::Operand, bank::Operand, std::vector<Group>>());
   module.def("plan_bank_on_cpu", &plan_on_cpu, "problem"_a, "instruction_set"_a);
   module.def("plan_bank_on_gpu", &plan_on_gpu, "problem"_a, "limits"_a);
   module.def("vector_bytes", &bank::vector_bytes, "instruction_set"_a);

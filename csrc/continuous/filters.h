@@ -22,6 +22,9 @@
 // Going up, the results in the margins of an extended signal lie beyond the input's ends, where the
 // narrow filters cover nothing. They need no further round if the widest filter *settles* them:
 // it either covers a loud value of its own scale, or no input at all, and then the result is 0.
+// If the margins are *mirrored*, the caller adds each of their results to a sample whose widest
+// filter covers all that the filter of the row's nearer end does. So a loud value under that filter
+// settles them too.
 #pragma once
 
 #include "common/portable.h"

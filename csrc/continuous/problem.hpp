@@ -49,6 +49,7 @@ struct BankProblem {
   int64 scales, outer_rows, inner_rows;
   // The output at position p has the middle tap, number `reach`, on the input at p + offset.
   int64 offset;
+  bool is_mirrored;                 // whether the margins of the up map are, as filters.h describes
   Operand input, output, gradient;  // the output is dense, and the gradient has its shape
   std::vector<Group> groups;
 

@@ -33,7 +33,7 @@ def test_the_fused_gradients_are_those_of_the_composition(device, route, wavelet
     for output, dtype in itertools.product(jobs.OUTPUTS, [torch.float64, torch.complex128]):
         signal = torch.randn(2, 3, 150, dtype=dtype).to(device).requires_grad_()
         # Small enough to cut this batch into chunks.
-        sizes = {"_CHUNK_BYTES_PER_THREAD": 15_000, "CHUNK_BYTES_OFF_CPU": 15_000}
+        sizes = {"_CHUNK_BYTES_PER_THREAD": 15_000, "_CHUNK_BYTES_OFF_CPU": 15_000}
         with on_route(route), mock.patch.multiple(jobs, **sizes):
             found = step(signal, scales, wavelet, output)
         with ptwt_fast.backend("reference"):

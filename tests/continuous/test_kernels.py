@@ -230,6 +230,34 @@ def test_margins_get_only_what_their_filters_cover(
         assert (abs(widened(found) - wanted) <= 2**8 * TOLERANCE[dtype] * sizes).all()
 
 
+@pytest.mark.parametrize(("size", "spans"), [(256, (4, 9, 101)), (8192, (1500, 2400))])
+@pytest.mark.parametrize("loud", [None, (0, 0), (0, -40), (-1, 1), (-1, 70), (-1, -1300)])
+def test_a_mirrored_margin_is_as_exact_as_the_samples_that_it_joins(
+    device, backends_for, window_size, size, spans, loud
+):
+    window_size(size)
+    margin, length = spans[-1] // 2 + 20, 3000
+    source, ones = direct.RandomFilters(spans, False), direct.Magnitudes(spans, False)
+    values = kernel_checks.dense(random.Random(0), (1, len(spans), length), torch.float32, device)
+    values[..., 0] = values[..., -1] = 1e-6
+    if loud is not None:
+        values[0][loud] = 1e20
+    padded = np.pad(widened(values), [(0, 0), (0, 0), (margin, margin)])
+
+    def folded(extended):
+        total = np.zeros(length)
+        np.add.at(total, np.pad(np.arange(length), margin, "reflect"), extended[0].real)
+        return total
+
+    wanted = folded(direct.up(padded, source, length + 2 * margin))
+    sizes = np.sqrt(folded(direct.up(padded**2, ones, length + 2 * margin)))
+    for backend in backends_for():
+        options = {"margin": margin, "is_mirrored": True}
+        found = filtered(backend, source, values, length, torch.float32, False, **options)
+        errors = abs(folded(widened(found)) - wanted)
+        assert (errors <= 2**8 * TOLERANCE[torch.float32] * sizes).all()
+
+
 @pytest.mark.slow
 def test_the_windows_that_the_costs_choose(device, backends_for):
     spans = (3, 16, 100, 401, 900, 2000, 3100, 9001, 40000, 90000)

@@ -92,6 +92,7 @@ struct Arguments {
   int filter_count, filters_per_bundle;
   int kept;
   int pieces, piece_taps;  // a filter that fits its window is one piece
+  int64 mirrored;          // the length of each margin of the output if they are mirrored, or 0
   Overlap overlap;         // the groups of short windows do not depend on each other
 
   // The rest is for long windows.

@@ -9,7 +9,7 @@
 
 namespace ptwt::bank {
 
-// All threads of the block call these functions together, except for covered().
+// All threads of the block call these functions together, except for covered() and covers().
 template <class Real, int kSize>
 class Marks {
   using Own = Team<Real, kSize>;
@@ -58,6 +58,15 @@ class Marks {
       result |= Mask{before(position + support.last + 1) > before(position + support.first)} << j;
     }
     return result;
+  }
+
+  // Whether the filter of the result at a position, which may lie outside the window, covers a
+  // mark.
+  PTWT_INLINE static bool covers(int64 position, Support support) {
+    const auto within = [&](int tap) {
+      return static_cast<int>(lesser<int64>(greater<int64>(position + tap, 0), kSize));
+    };
+    return before(within(support.last + 1)) > before(within(support.first));
   }
 
   // The largest of the window's threads' values.

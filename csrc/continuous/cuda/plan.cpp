@@ -128,6 +128,7 @@ class Planner {
     part.shift = problem_.offset - group.reach;
     part.filter_count = part.filters_per_bundle = group.filters;
     part.kept = kept;
+    part.mirrored = problem_.is_mirrored ? -problem_.offset : 0;
     part.pieces = 1;
     part.piece_taps = part.long_size = group.size;
     part.long_kept = group.kept;

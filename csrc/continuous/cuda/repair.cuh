@@ -84,8 +84,19 @@ repair(PTWT_PARAMETER(Arguments) a) {
     const int run = a.kept / kThreads;
     const int64 first = window.begin + thread_index() * run;
     if (first < end) {
-      int64 i = stretch_after(first + run - 2, narrowest.first);
-      const int64 stop = stretch_of(first + 1, narrowest.last);
+      // A result in a mirrored margin counts as the sample that it will be added to.
+      const int64 right = a.output.count - 1 - a.mirrored, last = first + run - 1;
+      const auto sample = [&](int64 at) {
+        if (a.mirrored == 0) return at;
+        return at < a.mirrored ? 2 * a.mirrored - at : at > right ? 2 * right - at : at;
+      };
+      // A run that passes an end turns there, so that end is its lowest or its highest sample.
+      const int64 middle = lesser(greater(first, a.mirrored), last);
+      const int64 turn = greater(lesser(last, right), first);
+      const int64 low = lesser(lesser(sample(first), sample(last)), sample(middle));
+      const int64 high = greater(greater(sample(first), sample(last)), sample(turn));
+      int64 i = stretch_after(high - 1, narrowest.first);
+      const int64 stop = stretch_of(low + 1, narrowest.last);
       while (i < stop && peaks[i].top < top / kLoudRatio<Real>) ++i;
       is_wrong |= i >= stop;
     }

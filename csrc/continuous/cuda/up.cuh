@@ -37,7 +37,8 @@ class LargestSizes {
 // the sums that have no input to 0.
 template <class Access, int kSize, class Real>
 PTWT_INLINE bool widest_filter_settles(Points<Real>& sums, const Arguments& a, const Bundle& bundle,
-                                       const Places& source, Mask results, Real limit) {
+                                       const Window& window, const Places& source, Mask results,
+                                       Real limit) {
   using Aside = Marks<Real, kSize>;
   const auto [scale, widest] = widest_of(a.filters + bundle.first, a.filters + bundle.end);
   if (widest.is_empty()) return false;
@@ -47,11 +48,23 @@ PTWT_INLINE bool widest_filter_settles(Points<Real>& sums, const Arguments& a, c
   Real ignored = 0;
   if (!Aside::set(Access::set_aside(values, 0, limit, ignored))) return false;
   const Mask open = results & ~Aside::covered(widest);
+  Mask mirrored = 0;  // the results in a margin that the row's nearer end vouches for
+  if (a.mirrored > 0) {
+    const int64 first = a.mirrored - window.begin;
+    const int64 last = a.output.count - 1 - a.mirrored - window.begin;
+    const bool has_left = Aside::covers(first, widest), has_right = Aside::covers(last, widest);
+#pragma unroll
+    for (int j = 0; j < kPoints; ++j) {
+      const int position = Team<Real, kSize>::thread() + j * (kSize / kPoints);
+      mirrored |= Mask{position < first ? has_left : position > last && has_right} << j;
+    }
+  }
   Aside::set(source.mask);
-  if (block_any(open & Aside::covered(widest))) return false;
+  const Mask has_input = Aside::covered(widest);
+  if (block_any(open & has_input & ~mirrored)) return false;
 #pragma unroll
   for (int j = 0; j < kPoints; ++j) {
-    if (has(open, j)) sums[j] = {0, 0};
+    if (!has(has_input, j)) sums[j] = {0, 0};
   }
   return true;
 }
@@ -105,8 +118,8 @@ up(PTWT_PARAMETER(Arguments) a) {
   const bool is_finite = top <= kLargestSafe<Real> && sums[0].re == sums[0].re;
   const bool is_spoiled = block_any(!is_finite);
   if (is_spoiled || (block_any(target.mask() & ~Aside::covered(narrowest)) &&
-                     !widest_filter_settles<Access, kSize>(sums, a, bundle, source, target.mask(),
-                                                           top / kLoudRatio<Real>))) {
+                     !widest_filter_settles<Access, kSize>(
+                         sums, a, bundle, window, source, target.mask(), top / kLoudRatio<Real>))) {
     sum_in_rounds<Access>(a, fft, window, bundle.first, bundle.end, 0, bundle.index);
   } else {
     target.store_part(sums, 0, bundle.index, target.mask());

@@ -17,7 +17,7 @@ def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Co
     ``mode`` is "zero", "reflect" or "periodic".
     """
     margin = 0 if mode == "zero" else (max(source.spans()) + 1) // 2
-    call, length = call._replace(margin=margin), call.length
+    call, length = call._replace(margin=margin, is_mirrored=mode == "reflect"), call.length
     # The engine keeps this function for tensors of one layout, or for the chunks of such tensors.
     prepared: dict[torch.Size, Compute] = {}
 

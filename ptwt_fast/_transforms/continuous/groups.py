@@ -31,7 +31,7 @@ CPU: Final = Costs(128, 4 * MAX_REACH, 0.11, 0, 2e3)
 
 
 def gpu_costs(largest_short: int) -> Costs:
-    return Costs(256, largest_short, 0.09, 1.7, 4e6)
+    return Costs(256, largest_short, 0.09, 3.0, 4e6)
 
 
 class Group(NamedTuple):

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..._arguments.choices import choice
 from ..._ops.dispatch import run
-from ..._ops.job import CHUNK_BYTES_OFF_CPU, Job
+from ..._ops.job import Job
 from ..._ops.library import register
 from ..._ops.operation import Application
 from ..._runtime.dtypes import accumulation_dtype, squared_magnitude, widened
@@ -30,6 +30,15 @@ OUTPUTS: Final = ("coef", "abs", "power")
 
 # A CPU's threads share the windows of one chunk, so it has to have enough of them.
 _CHUNK_BYTES_PER_THREAD: Final = 1 << 22
+# A GPU runs empty twice for each chunk. With half of this, an H100 takes a sixth longer.
+_CHUNK_BYTES_OFF_CPU: Final = 1 << 28
+
+
+def rows_per_chunk(signal: Tensor, coefficients: int) -> int:
+    """As many rows as have their complex coefficients within the budget, or else one."""
+    on_cpu = _CHUNK_BYTES_PER_THREAD * torch.get_num_threads()
+    row_bytes = 2 * accumulation_dtype(signal.dtype).itemsize * max(coefficients, 1)
+    return max(1, (on_cpu if signal.is_cpu else _CHUNK_BYTES_OFF_CPU) // row_bytes)
 
 
 @register
@@ -121,7 +130,7 @@ class ScalogramGradient(BankOperation, Job):
         ending = self.filtering(True, f"{self.output}_gradient")
         up, product = self.filtering(False), self.filtering(True, "inner_product")
 
-        rows = self._rows_per_chunk(data[0])
+        rows = rows_per_chunk(data[0], math.prod(self.coefficient_shape()[-2:]))
         known = None if extras[1:] else self._launcher(backend, data[0], ())
 
         def compute(data: Tensors, extras: Tensors) -> list[Tensor]:
@@ -159,13 +168,6 @@ class ScalogramGradient(BankOperation, Job):
             return prepared[key]([data], gradient)[0]
 
         return launch
-
-    def _rows_per_chunk(self, signal: Tensor) -> int:
-        """As many as have their complex coefficients within the budget, or else one."""
-        on_cpu = _CHUNK_BYTES_PER_THREAD * torch.get_num_threads()
-        row_bytes = 2 * accumulation_dtype(self.dtype).itemsize
-        row_bytes *= math.prod(self.coefficient_shape()[-2:])
-        return max(1, (on_cpu if signal.is_cpu else CHUNK_BYTES_OFF_CPU) // row_bytes)
 
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Application:

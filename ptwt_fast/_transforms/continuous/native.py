@@ -57,6 +57,7 @@ class Filtering(NamedTuple):
     ending: str = "coef"  # a name of _native.BankEnding
     # The signal has so many samples more at each end, which get no coefficients of their own.
     margin: int = 0
+    is_mirrored: bool = False  # whether those samples are the signal's reflection
 
     @property
     def is_paired(self) -> bool:
@@ -146,7 +147,8 @@ def _layout(call: Filtering, source: Source | None, rows: int, vector_bytes: int
         else groups.gpu_costs(_native.largest_short_window(real.itemsize))
     )
     padded = call.length + 2 * call.margin
-    extent = groups.Extent(call.length if call.is_down else padded, rows, not call.margin, costs)
+    may_wrap = not (call.is_down and call.margin)
+    extent = groups.Extent(call.length if call.is_down else padded, rows, may_wrap, costs)
     if source is None:
         chosen = groups.for_any_reach(call.scale_count, call.is_paired, extent)
     else:
@@ -241,6 +243,7 @@ def _prepare(
         outer_rows,
         inner_rows,
         call.margin if call.is_down else -call.margin,
+        call.is_mirrored and not call.is_down,
         operand(0, given, request.dtype),
         operand(1, result, call.result_dtype),
         operand(2, gradient, real.to_complex() if is_gradient_complex else real),

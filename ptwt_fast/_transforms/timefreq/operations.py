@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..._arguments.choices import choice
 from ..._ops.dispatch import run
-from ..._ops.job import CHUNK_BYTES_OFF_CPU, Job
+from ..._ops.job import Job
 from ..._ops.library import register, write_sizes
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application, Operation
@@ -19,6 +19,7 @@ from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.torch_private import may_skip_dispatcher
 from ..._runtime.transfer import to_device
 from ..continuous.extension import extended
+from ..continuous.jobs import rows_per_chunk
 from ..continuous.native import Filtering, coefficient_strides
 from . import reference
 from .filters import MODES, NORMS, Bank
@@ -30,8 +31,6 @@ _SCHEMA: Final = (
 )
 # "direction" is the coefficient over its magnitude.
 _ENDINGS: Final = ("abs", "power", "direction")
-# A CPU's threads share the windows of one chunk, so it has to have enough of them.
-_CHUNK_BYTES_PER_THREAD: Final = 1 << 22
 
 _Kind = TypeVar("_Kind", bound="_Filtering")
 
@@ -44,10 +43,7 @@ def finished(values: Tensor, ending: str) -> Tensor:
 
 def items_per_chunk(data: Tensor, count: int, coefficients: int) -> int:
     """How many of ``count`` items, each with so many coefficients, to work on at a time."""
-    if not may_skip_dispatcher([data]):
-        return count
-    room = _CHUNK_BYTES_PER_THREAD * torch.get_num_threads() if data.is_cpu else CHUNK_BYTES_OFF_CPU
-    return max(1, room // max(2 * accumulation_dtype(data.dtype).itemsize * coefficients, 1))
+    return rows_per_chunk(data, coefficients) if may_skip_dispatcher([data]) else count
 
 
 @dataclass(eq=False)
