@@ -168,8 +168,8 @@ def analyses_table(device: str, chosen: Callable[[Any], bool]) -> Iterator[Seque
     yield "analysis (ms)", "ptwt_fast", "peer", "its time"
     for case in filter(chosen, ANALYSES):
         ours, make_peer = case.calls(device)
-        peer, where = _or_why_not(make_peer), device if case.peer == "ssqueezepy" else "cpu"
-        theirs = peer if isinstance(peer, str) else _milliseconds(peer, where)
-        name = case.peer if where == device else f"{case.peer}, on the CPU"
+        is_offered = device == "cpu" or case.peer == "ssqueezepy"
+        peer = _or_why_not(make_peer) if is_offered else "only on the CPU"
+        theirs = peer if isinstance(peer, str) else _milliseconds(peer, device)
         description = case.description.format(16 if device == "cuda" else 1)
-        yield description, _milliseconds(ours, device), name, theirs
+        yield description, _milliseconds(ours, device), case.peer, theirs
