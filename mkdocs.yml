@@ -27,6 +27,7 @@ nav:
       - Tables and recordings: series.md
       - Operator: operator.md
       - Layers: layers.md
+      - The wavelet loss: loss.md
       - Recipes for networks: recipes.md
       - Plots: plots.md
   - Examples:
