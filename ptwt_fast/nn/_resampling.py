@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -14,14 +14,17 @@ from .._arguments.choices import choice
 from .._arguments.integers import checked_level, has_entries, integer, shape_sizes
 from .._arguments.limits import MAX_AXES
 from .._arguments.modes import Modes
-from .._cascade.containers import band_keys
+from .._cascade.containers import band_keys, spell
 from .._transforms.packets.channels import LAYOUTS, Channels, from_channels, to_channels
 from .._transforms.packets.orders import band_order
+from .._transforms.packets.pyramid import from_pyramid, to_pyramid
 from ._base import LayerWavelets, WaveletModule
 
 
 class _Resampling(WaveletModule):
-    """The arguments that the two layers share."""
+    """The arguments that the layers share."""
+
+    _FEWEST_LEVELS: ClassVar[int] = 0
 
     def __init__(
         self,
@@ -40,7 +43,9 @@ class _Resampling(WaveletModule):
                 f"ndim must be the number of axes after the channels, 1 to {MAX_AXES}; got {count}"
             )
         super().__init__(wavelet, range(2, 2 + count))
-        self.level: Any = checked_level(integer("level", level))
+        self.level = checked_level(integer("level", level)) or 0
+        if self.level < self._FEWEST_LEVELS:
+            raise ValueError(f"level must be at least {self._FEWEST_LEVELS}, got {self.level}")
         self.mode = self._checked_mode(mode)
         self.bands = _checked_bands(bands, count)
         self.layout = choice("layout", layout, LAYOUTS)
@@ -84,14 +89,8 @@ class WaveletDown(_Resampling):
         return bands if type(data) is Tensor else arrays.like(data, [bands])[0]
 
 
-class WaveletUp(_Resampling):
-    """The inverse of the ``WaveletDown`` that has the same arguments.
-
-    ``shape`` has the sizes after the channels, for calls that give none. Without one, the result is
-    the largest that has such bands. With Haar, its sizes are multiples of 2^level.
-    """
-
-    __module__ = "ptwt_fast.nn"
+class _Inverse(_Resampling):
+    """A layer that makes a signal, whose sizes it may be given."""
 
     def __init__(
         self,
@@ -108,13 +107,6 @@ class WaveletUp(_Resampling):
         super().__init__(wavelet, ndim, level, mode, bands=bands, layout=layout, gain=gain)
         self.shape = self._checked_shape(shape)
 
-    def forward(self, bands: Array, shape: int | Sequence[int] | None = None) -> Array:
-        """``shape`` has the original's sizes after the channels. Odd sizes need it."""
-        sizes = self.shape if shape is None else self._checked_shape(shape)
-        tensor = arrays.to_tensor("bands", bands)
-        signal = from_channels(tensor, self._wavelets(), self.mode, self._channels(), sizes)
-        return signal if type(bands) is Tensor else arrays.like(bands, [signal])[0]
-
     def _checked_shape(self, shape: Any) -> tuple[int, ...] | None:
         if type(shape) is torch.Size and len(shape) == len(self.axes):
             return tuple(shape)  # This is the usual case, and a small call would notice the checks.
@@ -125,6 +117,60 @@ class WaveletUp(_Resampling):
                 f"data.shape[2:]; got {sizes}"
             )
         return sizes
+
+
+class WaveletUp(_Inverse):
+    """The inverse of the ``WaveletDown`` that has the same arguments.
+
+    ``shape`` has the sizes after the channels, for calls that give none. Without one, the result is
+    the largest that has such bands. With Haar, its sizes are multiples of 2^level.
+    """
+
+    __module__ = "ptwt_fast.nn"
+
+    def forward(self, bands: Array, shape: int | Sequence[int] | None = None) -> Array:
+        """``shape`` has the original's sizes after the channels. Odd sizes need it."""
+        sizes = self.shape if shape is None else self._checked_shape(shape)
+        tensor = arrays.to_tensor("bands", bands)
+        signal = from_channels(tensor, self._wavelets(), self.mode, self._channels(), sizes)
+        return signal if type(bands) is Tensor else arrays.like(bands, [signal])[0]
+
+
+class WaveletPyramid(_Resampling):
+    """A list of ``level`` tensors, finest first, each with all bands of one level as its channels.
+
+    The first is the result of ``WaveletDown`` with these arguments and one level. Each later one is
+    that layer applied to the approximation of the one before. This is the first half of WTConv.
+    """
+
+    __module__ = "ptwt_fast.nn"
+    _FEWEST_LEVELS = 1
+
+    def forward(self, data: Array) -> list[Array]:
+        tensor = arrays.to_tensor("data", data)
+        return arrays.like(data, to_pyramid(tensor, self._wavelets(), self.mode, self._channels()))
+
+
+class WaveletCollapse(_Inverse):
+    """Adds up the ``level`` tensors of a pyramid, which is the second half of WTConv.
+
+    From the coarsest level on, it applies ``WaveletUp`` and adds the result to the approximation of
+    the next level. So it does not invert ``WaveletPyramid``, whose finest level alone has the whole
+    signal. ``shape`` is as for ``WaveletUp``.
+    """
+
+    __module__ = "ptwt_fast.nn"
+    _FEWEST_LEVELS = 1
+
+    def forward(self, levels: Sequence[Array], shape: int | Sequence[int] | None = None) -> Array:
+        if not isinstance(levels, (list, tuple)) or len(levels) != self.level:
+            raise ValueError(
+                f"levels must be a list of {self.level} arrays, finest first; got {spell(levels)}"
+            )
+        sizes = self.shape if shape is None else self._checked_shape(shape)
+        tensors = arrays.to_tensors("levels", list(levels))
+        signal = from_pyramid(tensors, self._wavelets(), self.mode, self._channels(), sizes)
+        return arrays.like(levels[0], [signal])[0]
 
 
 def _checked_bands(bands: Any, ndim: int) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.routing import chosen_backend
-from ..._runtime.strides import dense_layout, memory_order
+from ..._runtime.strides import Sizes, dense_layout, memory_order
 from ..._runtime.torch_private import may_skip_dispatcher
 from . import arguments
 from .maps import PacketsDown, PacketsUp
@@ -51,29 +51,45 @@ class Channels(NamedTuple):
 
 
 def to_channels(data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels) -> Tensor:
-    known_by = _known_by(to_channels, wavelet, mode, channels)
+    known_by = fixed_arguments(to_channels, wavelet, mode, channels)
     if known_by and (results := run_again(known_by, (data,))):
         return results[0]
-    _check_rank("data", data, channels)
-    if channels.level == 0:
-        return data.clone()
-    order, factors = _order_and_factors(channels, channels.gain)
-    packets = recall(
-        arguments.analysis,
-        *(wavelet, mode, channels.axes, data.shape, channels.level),
-        *(order, channels.band_axis(), data.dtype.itemsize, data.is_cpu),
+    down, taps = analysis_of(data, data.shape, wavelet, mode, channels)
+    return (
+        run_merged(AsChannels(down), [data], taps, known_by)[0] if channels.level else data.clone()
     )
-    taps = tap_tensors_of(wavelet, packets.cascade, data, analysis=True)
-    packets, taps = _scaled(packets, taps, factors)
-    return _run(PacketsDown(packets, data.shape, chosen_backend()), data, taps, known_by)
 
 
 def from_channels(
     data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels, sizes: tuple[int, ...] | None
 ) -> Tensor:
-    known_by = _known_by(from_channels, wavelet, mode, channels, sizes)
+    known_by = fixed_arguments(from_channels, wavelet, mode, channels, sizes)
     if known_by and (results := run_again(known_by, (data,))):
         return results[0]
+    up, taps = synthesis_of(data, wavelet, mode, channels, sizes)
+    return run_merged(AsChannels(up), [data], taps, known_by)[0] if channels.level else data.clone()
+
+
+def analysis_of(
+    data: Tensor, shape: Sizes, wavelet: Wavelets, mode: Modes, channels: Channels
+) -> tuple[PacketsDown, Tensors]:
+    """The checked map and its taps, for a signal of ``shape`` that is like ``data`` otherwise."""
+    _check_rank("data", data, channels)
+    order, factors = _order_and_factors(channels, channels.gain)
+    packets = recall(
+        arguments.analysis,
+        *(wavelet, mode, channels.axes, shape, channels.level),
+        *(order, channels.band_axis(), data.dtype.itemsize, data.is_cpu),
+    )
+    taps = tap_tensors_of(wavelet, packets.cascade, data, analysis=True)
+    packets, taps = _scaled(packets, taps, factors)
+    return PacketsDown(packets, shape, chosen_backend()), taps
+
+
+def synthesis_of(
+    data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels, sizes: Sizes | None
+) -> tuple[PacketsUp, Tensors]:
+    """The checked map and its taps, for the bands ``data`` of a signal with these ``sizes``."""
     _check_rank("bands", data, channels)
     count = channels.band_count()
     if data.shape[1] % count != 0:
@@ -84,31 +100,27 @@ def from_channels(
         )
     own = data.shape[1] // count
     pair = (own, count) if channels.layout == "channel" else (count, own)
-    stack_shape = (data.shape[0], *pair, *data.shape[2:])
-
     order, factors = _order_and_factors(channels, 1 / channels.gain)
     packets, shape = recall(
         arguments.synthesis,
-        *(wavelet, mode, channels.axes, stack_shape, sizes, channels.level),
-        *(order, channels.band_axis(), True),
+        *(wavelet, mode, channels.axes, (data.shape[0], *pair, *data.shape[2:]), sizes),
+        *(channels.level, order, channels.band_axis(), True),
     )
-    if channels.level == 0:
-        return data.clone()
-    taps: Sequence[Tensor] = ()
+    taps: Tensors = ()
     if not all(packets.cascade.taps):
         taps = tap_tensors_of(wavelet, packets.cascade, data[:, :own], analysis=False)
     packets, taps = _scaled(packets, taps, factors)
-    return _run(PacketsUp(packets, shape, chosen_backend()), data, taps, known_by)
+    return PacketsUp(packets, shape, chosen_backend()), taps
 
 
-def _run(map_: PacketsDown | PacketsUp, data: Tensor, taps: Tensors, known_by: Hashable) -> Tensor:
-    """Tracers see the operator and a view. A plain call takes one map for both."""
-    if may_skip_dispatcher([data, *taps]):
-        return run(_AsChannels(map_), [data], taps, known_by)[0]
-    return _AsChannels(map_).compose([data], taps)[0]
+def run_merged(map_: Map, data: Tensors, taps: Tensors, known_by: Hashable) -> list[Tensor]:
+    """Runs a map that merges several operations for a plain call. Tracers see each of those."""
+    if may_skip_dispatcher([*data, *taps]):
+        return run(map_, data, taps, known_by)
+    return map_.compose(data, taps)
 
 
-class _AsChannels(Map):
+class AsChannels(Map):
     """A packet map whose stack has its bands and its channels along one axis.
 
     A view of the stack would be another node for autograd. A network has many such layers, and at
@@ -120,11 +132,11 @@ class _AsChannels(Map):
         self.stack_shape = stacked_shape(map_.signal_shape, map_.packets)
 
     def key(self) -> tuple[Any, ...]:
-        return _AsChannels, self.map.key()
+        return AsChannels, self.map.key()
 
     def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         if self.map.is_down:
-            return [run(self.map, data, taps)[0].reshape(self._merged_shape())]
+            return [run(self.map, data, taps)[0].reshape(self.merged_shape())]
         return run(self.map, [data[0].reshape(self.stack_shape)], taps)
 
     def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
@@ -144,24 +156,26 @@ class _AsChannels(Map):
         return down and (lambda data, taps: [down(data, taps)[0].as_strided_(shape, strides)])
 
     def data_shapes(self) -> Shapes:
-        return [self.map.signal_shape if self.map.is_down else self._merged_shape()]
+        return [self.map.signal_shape if self.map.is_down else self.merged_shape()]
 
     def result_shapes(self) -> Shapes:
-        return [self._merged_shape() if self.map.is_down else self.map.signal_shape]
+        return [self.merged_shape() if self.map.is_down else self.map.signal_shape]
 
     def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
         transpose: Any = self.map.data_gradient(gradients, taps)[0]
-        return _AsChannels(transpose), gradients, taps
+        return AsChannels(transpose), gradients, taps
 
     def on_shards(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         return self.compose(data, taps)
 
-    def _merged_shape(self) -> tuple[int, ...]:
+    def merged_shape(self) -> tuple[int, ...]:
         batch, first, second, *sizes = self.stack_shape
         return batch, first * second, *sizes
 
 
-def _known_by(function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable) -> Hashable:
+def fixed_arguments(
+    function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable
+) -> Hashable:
     """The arguments for ``run_again``, or None if they could change unnoticed."""
     is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
     return (function, wavelet, mode, *others) if is_fixed else None
