@@ -9,7 +9,7 @@ from torch import Tensor
 
 import ptwt_fast
 
-from .jobs import Job, cpu_table, gpu_table
+from .jobs import Job
 
 
 def _ptwt_bands(
@@ -82,6 +82,3 @@ CPU_JOBS = [
     _job("cpu-features-modwt", (2048, 2048), "modwt"),
     _job("cpu-features-long", (32, 65536), level=5),
 ]
-
-GPU_TABLES = {"features": gpu_table(GPU_JOBS)}
-CPU_TABLES = {"cpu-features": cpu_table(CPU_JOBS)}

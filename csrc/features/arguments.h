@@ -21,15 +21,23 @@
 //   | summaries ...   |
 //
 // Example: two levels of 4 taps on 4096 float32 rows of 1000 samples, in the mode symmetric. A
-// block of 128 threads takes 4 rows, and cuts each into 32 runs of up to 33 coefficients:
+// block of 128 threads takes 4 rows, and cuts each into 24 runs of up to 43 coefficients:
 //
-//   band 0   approximation 2   252 coefficients   runs  0 to  7
-//   band 1   detail 2          252 coefficients   runs  8 to 15
-//   band 2   detail 1          501 coefficients   runs 16 to 31
+//   band 0   approximation 2   252 coefficients   runs  0 to  5
+//   band 1   detail 2          252 coefficients   runs  6 to 11
+//   band 2   detail 1          501 coefficients   runs 12 to 23
 //
-// Thread 50 = 1 * 32 + 18 summarises run 18 of row 1, which is coefficients 66 to 98 of detail 1.
-// After a barrier, each band has 4 mergers. The threads from 20 = 4 * (1 * 3 + 2) on merge runs 16
-// to 31 into band 2 of row 1.
+// Thread 38 = 1 * 24 + 14 summarises run 14 of row 1, which is coefficients 86 to 128 of detail 1.
+// After a barrier, each band has 2 mergers. Threads 10 = 2 * (1 * 3 + 2) and 11 merge runs 12 to 23
+// into band 2 of row 1. Very short bands are one run each, and need no merge.
+//
+// The files of the family:
+//   row_features.cuh  the kernels; read it next
+//   block_bands.cuh   the runs and the mergers of a block
+//   summary.cuh       how summaries are made and merged
+//   plan.cpp          the planner
+//
+// The other transforms, the backward pass and the CPU have a family of their own: teams/recipe.h.
 #pragma once
 
 #include "cascade/cuda/rows/arguments.h"

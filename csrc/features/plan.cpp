@@ -15,12 +15,15 @@ namespace {
 
 constexpr int kTableSlot = 1;
 constexpr int kNormsSlot = 2;  // the first scratch, in plans that end with compare_rows
-// A run costs as much as this many coefficients, on top of those that it has.
-constexpr int kRunOverhead = 10;
-// Merging the runs of a band costs as much as this many.
-constexpr int kMergeOverhead = 15;
-// A merger takes at least so many runs of the longest band.
-constexpr int kRunsPerMerger = 4;
+
+// The costs of a warp's work, counted in the coefficients that it could summarise instead.
+constexpr double kRunCost = 16;    // of a run, beyond its coefficients
+constexpr double kMergeCost = 32;  // of merging a band, beyond its summaries
+constexpr double kSummaryCost = 2.6;
+constexpr double kExchangeCost = 2;
+// A block holds its shared memory until its last warp is done. So the time that it takes counts so
+// many times as much as the time that one warp works.
+constexpr double kWaitingWeight = 2.3;
 
 // Where the bands of one step go in the table.
 struct Destination {
@@ -74,38 +77,41 @@ int number_runs(FeaturesArguments& arguments, int run_length) {
   return runs;
 }
 
-// Finds the run length with which `threads` threads finish `rows` rows soonest, if shared memory
-// has room for `most_runs` summaries a row. The length is odd, so that the threads of a warp read
-// different banks.
-int best_run_length(FeaturesArguments& arguments, int rows, int threads, int most_runs) {
+struct Runs {
+  int length;
+  int log_mergers;
+};
+
+// Finds the cheapest runs for a block of `items` rows, if shared memory has room for `most_runs`
+// summaries a row. Their length is odd, so that the threads of a warp read different banks.
+Runs best_runs(FeaturesArguments& arguments, int items, const RowsConfig& config, int most_runs) {
+  const int bands = static_cast<int>(arguments.bands.value);
   const int longest =
       greater(arguments.level[1].axis.length, arguments.level[arguments.levels].axis.length);
-  int best = 0;
-  int least_cost = 0;
-  for (int length = longest | 1; length > kRunOverhead || best == 0; length -= 2) {
+  const auto cost_of = [&](int threads_per_row, double each) {
+    const int threads = threads_per_row * items * config.lanes;
+    return (ceil_div(threads, 32) + kWaitingWeight * ceil_div(threads, config.threads)) * each;
+  };
+  // The mergers of a band lie in one warp.
+  const int most_mergers = divides_warps(config.lanes) ? 32 / config.lanes : 1;
+
+  Runs best = {};
+  double least_cost = 0;
+  for (int length = longest | 1; length > kRunCost || best.length == 0; length -= 2) {
     const int runs = number_runs(arguments, length);
     if (runs > most_runs) break;
-    const int bands = static_cast<int>(arguments.bands.value);
-    const int cost = ceil_div(runs * rows, threads) * (length + kRunOverhead) +
-                     (runs > bands ? ceil_div(bands * rows, threads) * kMergeOverhead : 0);
-    if (best == 0 || cost < least_cost) {
-      best = length;
-      least_cost = cost;
+    for (int log = 0; 1 << log <= most_mergers; ++log) {
+      const int summaries = ceil_div(ceil_div(longest, length), 1 << log);
+      const double merge = kMergeCost + summaries * kSummaryCost + log * kExchangeCost;
+      const double cost =
+          cost_of(runs, length + kRunCost) + (runs > bands ? cost_of(bands << log, merge) : 0);
+      if (best.length == 0 || cost < least_cost) {
+        best = {length, log};
+        least_cost = cost;
+      }
     }
   }
   return best;
-}
-
-// While a band is merged, the rest of its block waits and holds shared memory. So the threads that
-// have no band of their own help, as far as a warp reaches. The finest band has the most runs.
-int log_mergers(const FeaturesArguments& arguments, int items, const RowsConfig& config) {
-  if (const char* log = getenv("LOG_MERGERS")) return atoi(log);
-  if (!divides_warps(config.lanes)) return 0;
-  const int bands = static_cast<int>(arguments.bands.value);
-  const int runs = static_cast<int>(arguments.runs.value) - arguments.band[bands - 1].first_run;
-  const int most = std::min({32 / config.lanes, config.threads / (items * bands * config.lanes),
-                             ceil_div(runs, kRunsPerMerger)});
-  return std::bit_width(static_cast<unsigned>(greater(most, 1))) - 1;
 }
 
 // Plans one step: a launch of rows_features for each part of its batch, and one of merge_segments
@@ -123,9 +129,12 @@ class FeaturesPlanner {
     for (int lanes = widest_lanes(step_, batch); lanes >= 1; lanes = fewer_lanes(lanes)) {
       // All parts have one configuration, so they cut their rows alike and can share one merge.
       auto config = rows_config(step_, limits_, lanes);
-      if (config && getenv("ROW_THREADS")) config->threads = atoi(getenv("ROW_THREADS"));
-      if (config && getenv("ROW_PAIRS")) config->pairs = atoi(getenv("ROW_PAIRS"));
-      if (config && getenv("ROW_TILE")) config->tile_elements = atoi(getenv("ROW_TILE"));
+      // Several lanes take large tiles. If their rows are cut anyway, a smaller tile leaves room
+      // for one more block on a multiprocessor.
+      if (config && lanes >= 4 &&
+          step_.shape[step_.axes[0].axis()] * lanes > config->tile_elements) {
+        config->tile_elements = config->tile_elements * 3 / 4;
+      }
       if (config && add_launches(plan_.launches, batch, limits_,
                                  [&](const Part& part) { return plan_part(*config, part); })) {
         if (segments_ > 1) add_merge();
@@ -158,14 +167,12 @@ class FeaturesPlanner {
     }
     // The runs are chosen for a full block, so that a row's sums do not depend on its batch.
     const int room = limits_.shared_bytes_per_block - planner.place(most_items);
-    const int run_length =
-        best_run_length(arguments, most_items * config.lanes,
-                        getenv("RUN_THREADS") ? atoi(getenv("RUN_THREADS")) : config.threads,
-                        room / (most_items * run_bytes));
+    const auto [run_length, log_mergers] =
+        best_runs(arguments, most_items, config, room / (most_items * run_bytes));
     const int runs = number_runs(arguments, run_length);
     arguments.run_length = make_divisor(run_length);
     arguments.runs = make_divisor(runs);
-    arguments.log_mergers = log_mergers(arguments, most_items, config);
+    arguments.log_mergers = log_mergers;
 
     // Share out the batch, and place the bands and the summaries in shared memory.
     const int64 blocks = builder.bind_batch(config.lanes, most_items, segments_, limits_);

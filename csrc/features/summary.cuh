@@ -22,14 +22,17 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   Summary<Real, kIsFull> own = {};
   own.count = static_cast<Real>(count);
 
-  // Take the energy, the mean and the deviance in one pass. A run is short, so its first value lies
-  // near enough to the mean to take the moments about it.
-  Real first = values[0];
+  // Take the energy, the mean and the deviance in one pass. A run is short, so the median of three
+  // of its values lies near enough to the mean to take the moments about it, even beside a spike.
+  const Real first = values[0];
+  const Real middle = values[(count >> 1) * kStride];
+  const Real last = values[(count - 1) * kStride];
+  Real near = greater(lesser(first, last), lesser(greater(first, last), middle));
   Real sum = 0;
   Real squares = 0;
   const auto add = [&](Real value) {
     own.energy += value * value;
-    const Real deviation = value - first;
+    const Real deviation = value - near;
     sum += deviation;
     squares += deviation * deviation;
   };
@@ -40,7 +43,7 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   own.unit = unit_for(own.energy);
   if (own.unit != 1) {
     const Real factor = reciprocal(own.unit);
-    first *= factor;
+    near *= factor;
     own.energy = sum = squares = 0;
 #pragma unroll 2
     for (int i = 0; i < count; ++i) add(values[i * kStride] *= factor);
@@ -48,7 +51,7 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   }
   const Real offset = sum * reciprocal(own.count);
   own.deviance = greater(squares - sum * offset, Real(0));
-  set_mean(own, first, offset);
+  set_mean(own, near, offset);
 
   // Take the entropy in a second pass, now that the energy is known. Logarithms of the squares
   // themselves would spare this pass, but they would be large and cancel. Adding the least normal
@@ -65,7 +68,7 @@ PTWT_INLINE Summary<Real, kIsFull> summarise(Real* values, int count) {
   if constexpr (kIsFull) {
     const Real scale = square_root(inverse_of(own.deviance));
     int crossings = 0;
-    own.first = own.last = first;
+    own.first = own.last = values[0];
 #pragma unroll 4
     for (int i = 0; i < count; ++i) {
       const Real value = values[i * kStride];

@@ -141,6 +141,7 @@ def test_a_large_offset_costs_no_accuracy(device, route):
     bank = [[0.5, 0.5], [-0.5, 0.5], [1, 1], [1, -1]]
     signal = (torch.randn(3, 2000).exp() * 8).round().to(device) + 2**20
     signal[1, :2] += 4096
+    signal[2, -2:] -= 4096
     wavelet = pywt.Wavelet("exact", filter_bank=bank)
     expected = statistics_of(pywavelets("wavedec", signal, wavelet, level=2))
     found = features(signal, wavelet, level=2, stats=ALL).cpu()

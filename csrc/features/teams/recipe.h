@@ -4,7 +4,7 @@
 // levels.
 //
 // A *team* of threads takes one row through all its levels, in a *workspace* of its own. On the CPU
-// a team is one thread. On the GPU it is a power of two of them, about one for 32 samples, and the
+// a team is one thread. On the GPU it is a power of two of them, one for 32 to 64 samples, and the
 // workspace lies in shared memory. A block is one team, or one warp of smaller teams. A row that is
 // too long for shared memory has its workspace in scratch.
 //

@@ -45,7 +45,7 @@ class Row {
     for (int level = 0;; ++level) {
       const bool is_last = level == recipe_.levels;
       PTWT_ROLLED
-      for (; is_last ? has_turn(turn) : kIsStationary && turn < level; ++turn) {
+      for (const int end = is_last ? turn_count() : kIsStationary ? level : 0; turn < end; ++turn) {
         for_each_band_of(turn, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
           const FullSummary<Real> summary = measure(group, band);
           if (group.place == 0 && band.length > 0) record.summary = summary;
@@ -100,7 +100,7 @@ class Row {
     find_slopes(gradients);
     team_.barrier();  // a group waits for the thread that has its slopes
     PTWT_ROLLED
-    for (int turn = 0; has_turn(turn); ++turn) {
+    for (int turn = 0; turn < turn_count(); ++turn) {
       for_each_band_of(turn, [&](Group group, Band<Real, Index> band, Record<Real>& record) {
         team_.differentiate(group, band, record.slopes, recipe_.terms);
       });
@@ -166,10 +166,11 @@ class Row {
   // itself.
   PTWT_INLINE int details_per_turn() const { return kIsStationary ? 0 : team_.log_size(); }
 
-  PTWT_INLINE bool has_turn(int turn) const {
-    if (turn == 0 || is_packet()) return turn == 0;
+  PTWT_INLINE int turn_count() const {
+    if (is_packet()) return 1;
     const int step = details_per_turn();
-    return step == 0 ? turn <= recipe_.levels : turn * step < recipe_.levels;
+    if (step == 0) return recipe_.levels + 1;
+    return recipe_.levels <= step ? 1 : ceil_div(recipe_.levels, step);
   }
 
   // Calls visit(group, band, record) for the bands of a turn. A group that has none gets an empty

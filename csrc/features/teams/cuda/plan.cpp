@@ -1,6 +1,4 @@
 // Plans the kernel of teams. features/teams/recipe.h describes the family.
-#include <cstdlib>
-
 #include "cuda/host/launch_builder.hpp"
 #include "features/teams/cuda/arguments.h"
 #include "features/teams/problem.hpp"
@@ -8,11 +6,11 @@
 namespace ptwt::teams {
 namespace {
 
-// With fewer samples than this for each thread, a row's fixed costs outweigh its arithmetic.
-constexpr int kSamplesPerThread = 32;
+// Every thread pays the fixed costs of each level and band, so it takes up to so many samples.
+constexpr int kSamplesPerThread = 64;
 constexpr int kSmallestTeam = 4;
 // Teams grow until a multiprocessor has so many threads to hide its latencies with.
-constexpr int kWantedThreads = 384;
+constexpr int kWantedThreads = 288;
 // One block takes about as long for a row of this length as the composition takes to launch its
 // kernels. Longer rows are taken only if so many blocks work at once.
 constexpr int64 kLongRow = 1 << 19;
@@ -25,7 +23,6 @@ constexpr int64 kScratchBytes = int64{1} << 30;
 // A longer chunk loads less for each result. These sizes are odd, and a little more than a power of
 // two, so that rows of such a length fill the team even with their margins.
 int chunk_for(const Problem& problem) {
-  if (const char* chunk = getenv("TEAMS_CHUNK")) return atoi(chunk);
   const int window_bytes = problem.filter_length * real_bytes(problem.scalar);
   if (problem.is_stationary() && problem.scalar != ScalarType::kDouble && window_bytes <= 64) {
     return 17;
@@ -92,11 +89,10 @@ std::optional<Plan> plan_on_gpu(const Problem& problem, const DeviceLimits& limi
   Overrun overrun{.chunk = chunk_at, .reads_zeros = false, .team = kSmallestTeam};
   const auto workspace_bytes = [&] { return recipe_of<int64>(problem, overrun).size * bytes; };
   while (overrun.team < kLargestTeam &&
-         (2 * overrun.team * kSamplesPerThread <= longest ||
+         (overrun.team * kSamplesPerThread < longest ||
           limits.shared_bytes_per_block / workspace_bytes() * overrun.team < kWantedThreads)) {
     overrun.team *= 2;
   }
-  if (const char* team = getenv("TEAMS_SIZE")) overrun.team = atoi(team);
   const int threads = greater(overrun.team, 32);
   const int teams = threads / overrun.team;
   const int64 block_bytes = teams * workspace_bytes();
