@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,8 +15,8 @@ from . import denoising, stationary
 from .jobs import Job
 
 WTCONV_LEVELS = 5
-_WTCONV_DOWN = nn.WaveletDown(mode="zero", bands=("aa", "da", "ad", "dd"))
-_WTCONV_UP = nn.WaveletUp(mode="zero", bands=("aa", "da", "ad", "dd"))
+_PYRAMID = nn.WaveletPyramid(level=WTCONV_LEVELS, mode="zero", bands=("aa", "da", "ad", "dd"))
+_COLLAPSE = nn.WaveletCollapse(level=WTCONV_LEVELS, mode="zero", bands=("aa", "da", "ad", "dd"))
 _COSMOS_DOWN = nn.WaveletDown(ndim=3, level=2, layout="band", gain=8**-0.5)
 
 
@@ -24,20 +25,9 @@ def _wtconv_tensors(device: str) -> list[Tensor]:
     return [torch.randn(64, 96, 56, 56, device=device), *scales]
 
 
-def _wtconv(
-    down: Callable[[Tensor], Tensor], up: Callable[..., Tensor], low: Tensor, *scales: Tensor
-) -> Tensor:
-    """Scales the bands of each level, and adds each coarser result to the next approximation."""
-    levels = []
-    for scale in scales:
-        bands = down(low)
-        levels.append((bands * scale, low.shape[2:]))
-        low = bands[:, ::4]
-    restored = up(*levels.pop())
-    for bands, shape in reversed(levels):
-        bands[:, ::4].add_(restored)
-        restored = up(bands, shape)
-    return restored
+def _wtconv(images: Tensor, *scales: Tensor) -> Any:
+    levels = [bands * scale for bands, scale in zip(_PYRAMID(images), scales, strict=True)]
+    return _COLLAPSE(levels, images.shape[2:])
 
 
 @functools.cache
@@ -68,6 +58,20 @@ def _up_by_hand(bands: Tensor, shape: Sequence[int]) -> Tensor:
     return images[..., : shape[0], : shape[1]]
 
 
+def _wtconv_by_hand(low: Tensor, *scales: Tensor) -> Tensor:
+    """Scales the bands of each level, and adds each coarser result to the next approximation."""
+    levels = []
+    for scale in scales:
+        bands = _down_by_hand(low)
+        levels.append((bands * scale, low.shape[2:]))
+        low = bands[:, ::4]
+    restored = _up_by_hand(*levels.pop())
+    for bands, shape in reversed(levels):
+        bands[:, ::4].add_(restored)
+        restored = _up_by_hand(bands, shape)
+    return restored
+
+
 def _cosmos_by_hand(video: Tensor) -> Tensor:
     """One grouped convolution for each band of each axis."""
     for _ in range(2):
@@ -89,8 +93,8 @@ WORKLOADS = [
         "wtconv",
         "WTConv's cascade: 64x96x56x56, Haar, 5 levels down and up, a scale on each level's bands",
         _wtconv_tensors,
-        functools.partial(_wtconv, _WTCONV_DOWN, _WTCONV_UP),
-        functools.partial(_wtconv, _down_by_hand, _up_by_hand),
+        _wtconv,
+        _wtconv_by_hand,
     ),
     Job(
         "cosmos",

@@ -4,7 +4,7 @@ from ._dual_tree import DTCWT, IDTCWT
 from ._layers import DWT, IDWT, ISWT, IWPT, SWT, WPT
 from ._learnable import LearnableWavelet
 from ._loss import WaveletLoss
-from ._resampling import WaveletDown, WaveletUp
+from ._resampling import WaveletCollapse, WaveletDown, WaveletPyramid, WaveletUp
 
 __all__ = [
     "DTCWT",
@@ -16,7 +16,9 @@ __all__ = [
     "SWT",
     "WPT",
     "LearnableWavelet",
+    "WaveletCollapse",
     "WaveletDown",
     "WaveletLoss",
+    "WaveletPyramid",
     "WaveletUp",
 ]

@@ -5,6 +5,7 @@ import io
 import math
 import pickle
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from ptwt_fast import nn
 from ptwt_fast._cascade.containers import band_keys
 
 from ..support.conformance import with_gradients
+from ..support.marks import more_variants
 from ..support.oracle import MODES, assert_close, pywavelets
 
 MWCNN = {"bands": ("aa", "-ad", "-da", "dd"), "layout": "band"}
@@ -57,6 +59,58 @@ def test_generated_layers_are_their_definition_and_are_inverted(backend):
             bands = nn.WaveletDown(**arguments)(data)
             assert_close(bands, by_definition(data, **arguments))
             assert_close(nn.WaveletUp(**arguments)(bands, sizes), data, scale=1e3)
+
+
+def test_generated_pyramids_are_their_layers_applied_level_by_level():
+    def by_layers(data, arguments, level):
+        """The pyramid, and the collapse of its levels' sines."""
+        down, up = (kind(**arguments | {"level": 1}) for kind in (nn.WaveletDown, nn.WaveletUp))
+        bands, count = down(data), len(arguments["bands"])
+        if level == 1:
+            return [bands, up(bands.sin(), data.shape[2:])]
+        digit = next(i for i, key in enumerate(arguments["bands"]) if "d" not in key)
+        is_by_channel = arguments["layout"] == "channel"
+        lows = torch.tensor(
+            [c * count + digit if is_by_channel else digit * 3 + c for c in range(3)]
+        )
+        *coarser, signal = by_layers(bands[:, lows], arguments, level - 1)
+        return [bands, *coarser, up(bands.sin().index_add(1, lows, signal), data.shape[2:])]
+
+    def by_pyramid(data, arguments):
+        levels = nn.WaveletPyramid(**arguments)(data)
+        return [*levels, nn.WaveletCollapse(**arguments)([t.sin() for t in levels], data.shape[2:])]
+
+    rng = random.Random(1)
+    for _ in range(20):
+        arguments = any_arguments(rng) | {
+            "mode": rng.choice(["zero", "symmetric", "periodization"])
+        }
+        sizes = [rng.randint(3, 10) for _ in range(arguments["ndim"])]
+        data = torch.randn(2, 3, *sizes, dtype=torch.float64, requires_grad=True)
+        expected = with_gradients(
+            partial(by_layers, arguments=arguments, level=arguments["level"])
+        )(data)
+        # The second call is a repeat.
+        for backend in "auto", "auto", rng.choice(["auto", "reference"]):
+            with ptwt_fast.backend(backend):
+                assert_close(
+                    with_gradients(partial(by_pyramid, arguments=arguments))(data), expected
+                )
+
+
+@pytest.mark.parametrize(
+    "memory_format", [torch.contiguous_format, more_variants(torch.channels_last)], ids=str
+)
+def test_a_step_of_a_pyramid_equals_that_of_the_reference(device, memory_format):
+    data = torch.randn(2, 3, 14, 12).to(device, memory_format=memory_format).requires_grad_()
+    pyramid, collapse = (
+        kind(level=3, mode="zero") for kind in (nn.WaveletPyramid, nn.WaveletCollapse)
+    )
+    step = with_gradients(lambda x: [collapse([each.sin() for each in pyramid(x)])])
+    with ptwt_fast.backend("reference"):
+        expected = step(data)
+    assert_close(found := step(data), expected)
+    assert found[0][0].is_contiguous(memory_format=memory_format)
 
 
 def test_a_step_equals_that_of_the_reference(device):
@@ -106,10 +160,14 @@ def test_channels_last_stays_through_slices_and_crops(layout, bands):
 @pytest.mark.parametrize("backend", ["auto", "reference"])
 def test_derivatives_and_edits_in_place(backend):
     down, up = nn.WaveletDown("db2", **MWCNN), nn.WaveletUp("db2", gain=2)
+    pyramid, collapse = nn.WaveletPyramid(level=2, **MWCNN), nn.WaveletCollapse(level=2)
     data = torch.randn(2, 2, 5, 4, dtype=torch.float64, requires_grad=True)
 
     def function(data):
-        return up(down(data).mul_(3).sin()).add_(1)
+        levels = pyramid(up(down(data).mul_(3).sin()).add_(1))
+        return collapse([each.mul_(2) for each in levels]).add_(1) + pyramid(data)[1].sum(
+            (1, 2, 3), True
+        )
 
     options = {"fast_mode": True, "check_batched_grad": True}
     with ptwt_fast.backend(backend):
@@ -127,6 +185,12 @@ def test_a_learnable_wavelet_trains_with_signs_and_a_gain():
     assert_close(down(data), nn.WaveletDown("db2", **arguments)(data), scale=1e3)
     with torch.no_grad():
         assert_close(nn.WaveletUp(wavelet, **arguments)(down(data), (9, 8)), data)
+
+    levels = nn.WaveletPyramid(wavelet, **arguments)(data)
+    signal = nn.WaveletCollapse(wavelet, **arguments)(levels)
+    fixed = nn.WaveletCollapse("db2", **arguments)(nn.WaveletPyramid("db2", **arguments)(data))
+    assert_close(signal, fixed, scale=1e3)
+    assert torch.autograd.grad(signal.square().sum(), wavelet.angles)[0].abs().min() > 0
 
     def bands(angles):
         return torch.func.functional_call(down, {"wavelet.angles": angles}, data)
@@ -150,15 +214,17 @@ def test_arrays_copies_and_pickles():
 @pytest.mark.slow
 @pytest.mark.usefixtures("fresh_compiler")
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
-def test_tracers_see_one_operator_for_each_layer_and_follow_new_sizes():
+def test_tracers_see_one_operator_for_each_layer_or_level_and_follow_new_sizes():
     class Model(torch.nn.Module):
         def __init__(self):
             super().__init__()
             self.down = nn.WaveletDown(level=2, gain=0.5, **MWCNN)
             self.up = nn.WaveletUp(level=2, gain=0.25, bands=("dd", "-aa", "ad", "da"))
+            self.pyramid, self.collapse = nn.WaveletPyramid(level=2), nn.WaveletCollapse(level=2)
 
         def forward(self, data):
-            return [self.up(self.down(data), data.shape[2:])]
+            restored = self.up(self.down(data), data.shape[2:])
+            return [self.collapse(self.pyramid(restored), data.shape[2:])]
 
     model, data = Model(), torch.randn(5, 3, 19, 22)
     file = io.BytesIO()
@@ -166,7 +232,12 @@ def test_tracers_see_one_operator_for_each_layer_and_follow_new_sizes():
     torch.export.save(torch.export.export(model, (data,), dynamic_shapes=shapes), file)
     program = torch.export.load(file)
     called = [str(node.target) for node in program.graph.nodes]
-    assert [name.split(".")[1] for name in called if "ptwt_fast" in name] == ["wp_down", "wp_up"]
+    assert [name.split(".")[1] for name in called if "ptwt_fast" in name] == [
+        "wp_down",
+        "wp_up",
+        *["wp_down"] * 2,
+        *["dwt_up"] * 2,
+    ]
 
     compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager")
     for traced, shape in [
@@ -200,6 +271,13 @@ def test_tracers_see_one_operator_for_each_layer_and_follow_new_sizes():
             TypeError,
             "bands must be a sequence of keys",
             lambda x: nn.WaveletDown(ndim=1, bands="ad"),
+        ),
+        (ValueError, "level must be at least 1", lambda x: nn.WaveletPyramid(level=0)),
+        (ValueError, "a list of 2 arrays.*got Tensor", lambda x: nn.WaveletCollapse(level=2)(x)),
+        (
+            ValueError,
+            r"finest first, with the shapes .*\(1, 8, 3, 3\)",
+            lambda x: nn.WaveletCollapse(level=2)([x, x]),
         ),
         (ValueError, "layout must be", lambda x: nn.WaveletDown(layout="bands")),
         (ValueError, "ndim must be", lambda x: nn.WaveletDown(ndim=0)),

@@ -42,6 +42,10 @@ def examples():
         "resampling": torch.nn.Sequential(
             nn.WaveletDown(custom, 1, 2, "zero", bands=("d", "-a"), layout="band", gain=0.5),
             nn.WaveletUp("haar", 1, 1, "zero", bands=("-d", "a"), layout="band", gain=3, shape=9),
+            nn.WaveletPyramid("db2", 1, 2, "smooth", bands=("d", "-a"), layout="band", gain=2),
+            nn.WaveletCollapse(
+                "db2", 1, 2, "zero", bands=("a", "-d"), layout="band", gain=3, shape=9
+            ),
         ),
         "dual tree": torch.nn.Sequential(
             nn.DTCWT(2, (-2, -1), first="legall", qshift=(0.5**0.5, 0.5**0.5)),
