@@ -18,6 +18,7 @@ import ptwt_fast
 from ptwt_fast._runtime import NATIVE, constants, torch_private
 from ptwt_fast._transforms.continuous import arguments, filters, taps
 
+from ..support.conformance import with_dynamic_wavelet_object
 from ..support.oracle import (
     assert_close,
     inner_product,
@@ -342,7 +343,7 @@ def test_schemas_stay_as_saved_programs_know_them():
 
 
 @pytest.mark.usefixtures("fresh_compiler")
-@pytest.mark.xfail(torch.__version__ < "2.10", reason="its compiler cannot fix such an attribute")
+@with_dynamic_wavelet_object
 def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
     def function(signal, scales, wavelet):
         return ptwt_fast.cwt(signal, scales, wavelet, 0.1), ptwt_fast.cwt(signal, 2, "gaus2")

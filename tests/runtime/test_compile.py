@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
-from ..support.conformance import expected, with_gradients
+from ..support.conformance import expected, with_dynamic_wavelet_object, with_gradients
 from ..support.oracle import assert_close, filter_bank, pywavelets
 
 pytestmark = [
@@ -51,7 +51,7 @@ def test_every_function_traces(device, dynamic):
     assert_close(traced(everything, dynamic=dynamic)(data), expected(everything, [data]))
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dynamic", [False, pytest.param(True, marks=with_dynamic_wavelet_object)])
 def test_wavelet_objects_and_a_change_of_them(device, dynamic):
     def round_trip(x, wavelet, mode, level):
         bands = ptwt_fast.wavedec(x, wavelet, mode, level)
@@ -65,7 +65,11 @@ def test_wavelet_objects_and_a_change_of_them(device, dynamic):
         assert_close(restored, pywavelets("waverec", bands, wavelet, "smooth"))
 
 
-@pytest.mark.parametrize("wavelet", ["db2", pywt.Wavelet("db2")], ids=["name", "object"])
+@pytest.mark.parametrize(
+    "wavelet",
+    ["db2", pytest.param(pywt.Wavelet("db2"), marks=with_dynamic_wavelet_object)],
+    ids=["name", "object"],
+)
 @pytest.mark.parametrize("mode", ["reflect", "periodization"])
 def test_odd_and_even_sizes_share_one_round_trip(device, mode, wavelet):
     def smoothed(x):

@@ -87,3 +87,8 @@ def with_gradients(function):
         return results, torch.autograd.grad(loss, [t for t in inputs if t.requires_grad])
 
     return results_and_gradients
+
+
+with_dynamic_wavelet_object = pytest.mark.xfail(
+    torch.__version__ < "2.10", reason="its compiler cannot fix the floats of a compiled object"
+)
