@@ -89,8 +89,13 @@ class Labels:
     def values_of(self, name: str, other: Any, along: Sequence[int] = ()) -> Array:
         """The values of the owner or of a like object, with the owner's axes and order of labels.
 
-        Axes that ``other`` lacks get the size 1. A Series beside a table runs ``along`` an axis.
+        Axes that ``other`` lacks get the size 1. A Series runs ``along`` an axis, unless the name
+        of its index is that of a DataArray's dimension.
         """
+        raise NotImplementedError
+
+    def ignoring(self, axes: Sequence[int]) -> "Labels":
+        """The labels for an object that has other positions along ``axes``."""
         raise NotImplementedError
 
     def on(self, values: Array, places: Sequence[Place], *, keeps_unit: bool = False) -> Any:
@@ -127,6 +132,14 @@ class Labels:
         if name not in self.dims:
             raise unknown_dimension(argument, name, self.dims)
         return self.dims.index(name)
+
+    def _axes_of_table(self, name: str, table: Any, along: Sequence[int]) -> Sequence[int]:
+        count = len(self.dims)
+        if table.ndim not in (count, len(along)):
+            raise ValueError(
+                f"{name} must have {len(along)} or {count} axes, got a {type(table).__name__}"
+            )
+        return range(count) if table.ndim == count else along
 
     def _order(self, name: str, axis: int, theirs: Any) -> Any:
         """The index that brings another object's labels into the order of those of ``axis``."""
@@ -168,16 +181,14 @@ class TableLabels(Labels):
             ) from None
 
     def values_of(self, name: str, other: Any, along: Sequence[int] = ()) -> Array:
+        if is_instance(other, "xarray", "DataArray") and other.indexes and other.ndim <= 2:
+            other = other.to_pandas()
         if not is_table(other):
             return other
         values, count = arrays.as_array(name, other), len(self.indexes)
         if other is self.owner and count != other.ndim:
             return values.reshape([len(index) for index in self.indexes])
-        axes = range(count) if other.ndim == count else along
-        if len(axes) != other.ndim:
-            raise ValueError(
-                f"{name} must have {len(along)} or {count} axes, got a {type(other).__name__}"
-            )
+        axes = self._axes_of_table(name, other, along)
         for place, (axis, theirs) in enumerate(zip(axes, other.axes, strict=True)):
             values = values[(*[slice(None)] * place, self._order(name, axis, theirs))]
         return np.expand_dims(values, tuple([axis for axis in range(count) if axis not in axes]))
@@ -201,7 +212,6 @@ class TableLabels(Labels):
         return result
 
     def ignoring(self, axes: Sequence[int]) -> "TableLabels":
-        """The labels for a table that has other positions along ``axes``."""
         labels = copy.copy(self)
         labels.indexes = [None if i in axes else index for i, index in enumerate(self.indexes)]
         return labels
@@ -267,6 +277,12 @@ class ArrayLabels(Labels):
         return found[0] if found else default
 
     def values_of(self, name: str, other: Any, along: Sequence[int] = ()) -> Array:
+        if is_table(other):
+            dims = [index.name for index in other.axes]
+            if not set(dims) <= set(self.dims):
+                dims = [self.dims[axis] for axis in self._axes_of_table(name, other, along)]
+            coords = list(zip(dims, [index.to_flat_index() for index in other.axes], strict=True))
+            other = sys.modules["xarray"].DataArray(arrays.as_array(name, other), coords)
         if not is_instance(other, "xarray", "DataArray"):
             return other
         for dim in other.dims:
@@ -276,6 +292,11 @@ class ArrayLabels(Labels):
         if other.ndim == len(self.dims):
             return values
         return values[tuple([slice(None) if dim in other.dims else None for dim in self.dims])]
+
+    def ignoring(self, axes: Sequence[int]) -> "ArrayLabels":
+        along = {self.dims[axis] for axis in axes}
+        names = [name for name, each in self.owner.coords.items() if along & set(each.dims)]
+        return ArrayLabels(self.owner.drop_vars(names))
 
     def on(self, values: Array, places: Sequence[Place], *, keeps_unit: bool = False) -> Any:
         dims, cuts, added = [], {}, {}

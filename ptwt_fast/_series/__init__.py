@@ -4,7 +4,8 @@ This layer lies around the public functions, which know only arrays. A call with
 passes straight through it. Any other goes through these steps, each of which calls the next:
 
 * ``entry``: gives ``axis`` or ``axes`` the function's own name, and binds the arguments to a call;
-* ``groups``: takes each variable of a Dataset, or each series of a long table, by itself;
+* ``groups``: takes each variable of a Dataset, or each series of a long table, by itself, and
+  makes arrays of the labelled entries of a list;
 * ``labelled``: takes the labels off the data, and puts them on the results;
 * ``lazy`` or ``conversion``: divides the data into ``pieces``, for Dask or to bound the memory;
 * ``long_signals``: serves ``conversion`` where a result depends on more than any piece holds.

@@ -60,7 +60,7 @@ def _is_ordinary(data: Any, takes_bands: bool) -> bool:
     if isinstance(data, (Tensor, np.ndarray)):
         return torch.compiler.is_compiling() or not conversion.is_costly(data)
     if not takes_bands:
-        return not (is_labelled(data) or lazy.is_lazy(data))
+        return not (is_labelled(data) or lazy.is_lazy(data) or groups.is_labelled_list(data))
     lead = data[0] if isinstance(data, (list, tuple)) and data else None
     lead = data.values if isinstance(data, Result) else lead
     if isinstance(lead, Tensor) or torch.compiler.is_compiling():

@@ -1,7 +1,7 @@
 """Objects that hold several arrays, each of which gets a call of its own.
 
 Those are the variables of a Dataset, and the series of a *long table*, whose index has a level for
-time and others that tell its series apart.
+time and others that tell its series apart. The entries of a list share one call instead.
 """
 
 import sys
@@ -10,13 +10,20 @@ from typing import Any
 import numpy as np
 
 from .._arguments.default_axis import holds_times, is_default
-from .._arguments.labels import ArrayLabels, is_dataset, is_labelled, is_table
+from .._arguments.labels import ArrayLabels, is_dataset, is_labelled, is_table, labels_of
 from . import labelled
 from .call import Call
 from .trees import leaves, mapped
 
 
+def is_labelled_list(data: Any) -> bool:
+    is_listed = isinstance(data, (list, tuple)) and len(data) > 0
+    return is_listed and is_labelled(data[0]) and not is_dataset(data[0])
+
+
 def computed(call: Call) -> Any:
+    if not call.rule.takes_bands and is_labelled_list(call.data):
+        return _of_list(call)
     first: Any = next((each for each in leaves(call.data) if is_labelled(each)), None)
     if is_dataset(first):
         return _of_dataset(call, first)
@@ -31,6 +38,52 @@ def computed(call: Call) -> Any:
                 f"or pass {call.axis_name}=0 if all rows are one series"
             )
     return labelled.computed(call)
+
+
+def _of_list(call: Call) -> Any:
+    """The list is axis 0 of an array, and gives arrays. Labels only choose and match the axes."""
+    argument, (first, *_) = call.axis_name, call.data
+    if call.rule.unfolds or argument not in call.arguments or not call.rule.takes_labels(call):
+        return call()
+    labels, given = labels_of(first), call.arguments[argument]
+    if is_default(given) and is_table(first) and first.ndim == 2 and not holds_times(first.index):
+        raise ValueError(
+            f"{argument} must be given for a list of DataFrames whose index holds no times: pass "
+            f'{argument}="index" if each column is a signal, or "columns" if each row is one'
+        )
+
+    def in_list(axis: Any) -> Any:
+        if not (is_default(axis) or isinstance(axis, str)):
+            return axis
+        own = labels.axes(argument, axis)
+        return own if own < 0 else own + 1
+
+    call = call.changed({argument: mapped(in_list, given)})
+    axes = [axis - 1 for axis in call.axes((len(call.data), *first.shape)) if axis > 0]
+    of_any_length, is_causal = labels.ignoring(axes), bool(call.arguments.get("causal"))
+
+    def values_of(name: str, entry: Any) -> Any:
+        if not is_labelled(entry):
+            return entry
+        if entry.ndim != first.ndim:
+            raise ValueError(
+                f"{name} must have the dimensions of the first entry, {labels.dims}, got the "
+                f"shape {entry.shape}"
+            )
+        values, own = of_any_length.values_of(name, entry), labels_of(entry)
+        for axis in axes:
+            dim = labels.dims[axis]
+            own.check_times(own.dims.index(dim) if dim in own.dims else axis, is_causal=is_causal)
+        return values
+
+    for name in call.data_name, *call.rule.other_signals:
+        signal = call.arguments[name]
+        if is_labelled_list(signal):
+            values = [values_of(f"{name}[{i}]", entry) for i, entry in enumerate(signal)]
+        else:
+            values = values_of(name, signal)
+        call = call.changed({name: values})
+    return call()
 
 
 def _of_dataset(call: Call, dataset: Any) -> Any:

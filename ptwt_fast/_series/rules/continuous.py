@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._arguments.default_axis import is_default
 from ..._arguments.integers import Axes, integer
-from ..._arguments.labels import Along, ArrayLabels, Labels, New, Place, is_table
+from ..._arguments.labels import Along, ArrayLabels, Labels, New, Place, is_instance
 from ..._transforms.continuous.arguments import checked_scales, describe_bank
 from ..._transforms.continuous.bank import span
 from ..call import Call, Division, Halo, Rule, Shape
@@ -21,7 +21,9 @@ class Cwt(Rule):
     def takes_labels(self, call: Call) -> bool:
         """A call that PyWavelets can make gives its arrays."""
         is_named = isinstance(call.arguments["axis"], str)
-        return is_named or (not is_table(call.data) and is_lazy(call.data.data))
+        return is_named or (
+            is_instance(call.data, "xarray", "DataArray") and is_lazy(call.data.data)
+        )
 
     def bare(self, call: Call, labels: Labels) -> Call:
         is_left_out = is_default(call.arguments["axis"])
