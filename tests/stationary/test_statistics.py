@@ -171,3 +171,13 @@ def test_extreme_correlations():
 def test_bad_arguments(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         ptwt_fast.wavelet_correlation(*arguments, **keywords)
+
+
+@pytest.mark.parametrize("wavelet", ["db2", "sym4"])
+def test_a_constant_series_has_no_correlation(device, wavelet):
+    x = torch.randn(3, 80, device=device)
+    x[:2] = 0.7
+    y = torch.cat([x[:1] + 1, x[2:], x[2:]])
+    for each in ptwt_fast.wavelet_correlation(x, y, wavelet, 2):
+        assert each[:2].isnan().all()
+        assert_close(each[2], torch.ones_like(each[2]))

@@ -76,8 +76,8 @@ def wavelet_correlation(
     """The correlation of two real series at each level, from ``level`` down to 1.
 
     It is the mean product of the details that ``wavelet_variance`` takes, over the root of both
-    variances, and NaN if one of those is 0. The interval is Fisher's for N // 2^j independent
-    pairs at level j. With 3 or fewer it runs from -1 to 1.
+    variances, and NaN if one of those is 0 or a series is constant. The interval is Fisher's for
+    N // 2^j independent pairs at level j. With 3 or fewer it runs from -1 to 1.
 
     ``x`` and ``y`` have one length along ``axis``, and their other axes broadcast.
     """
@@ -100,6 +100,9 @@ def wavelet_correlation(
     of_x, of_y = [_inner_details(s, wavelet, levels, filter_length, axis) for s in (first, second)]
     spread = _mean_products(of_x, of_x, axis).sqrt() * _mean_products(of_y, of_y, axis).sqrt()
     values = (_mean_products(of_x, of_y, axis) / spread).clamp(-1, 1)
+    # The details of a constant are equal rounding errors, so two of them would correlate perfectly.
+    is_constant = _is_constant(first, axis) | _is_constant(second, axis)
+    values = values.masked_fill(is_constant.unsqueeze(-1), torch.nan)
     # These are tanh(atanh(r) -+ w), by the rule for a sum, which also holds where r is 1 or -1.
     width, has_bounds = _table(correlation_widths, values, first.shape[axis], levels, chance)
     known = values * has_bounds
@@ -114,6 +117,10 @@ def _real(name: str, signal: Tensor) -> Tensor:
             "series of their own"
         )
     return widened(signal)
+
+
+def _is_constant(signal: Tensor, axis: int) -> Tensor:
+    return signal.detach().amax(axis) == signal.detach().amin(axis)
 
 
 def _tail(confidence: Any) -> float:
