@@ -89,6 +89,14 @@ def test_a_traced_inverse_follows_new_sizes(device, name, choice):
             assert_close(with_gradients(loaded)(data), with_gradients(function)(data))
 
 
+def test_a_traced_scattering_layer_pads_new_sizes(device):
+    layer = pytorch_wavelets.ScatLayerj2().to(device)
+    traced = torch.jit.trace(layer, signal(1, 2, 16, 8, device=device), check_trace=False)
+    for shape in (1, 2, 12, 19), (2, 1, 8, 24):
+        data = signal(*shape, device=device)
+        assert_close(traced(data), layer(data))
+
+
 def test_a_trace_refuses_bands_that_do_not_fit_a_fixed_length(device):
     def upsample(x):
         return ptwt_fast.waverec([x, None, None], "db2", "periodization", length=18)

@@ -113,7 +113,8 @@ class ScatLayerj2(_Scattering):
             size, missing = images.shape[axis], -images.shape[axis] % 8
             if size < 3:
                 raise ValueError(f"x must have at least 3 x 3 pixels, got shape {tuple(x.shape)}")
-            if missing:
+            # A trace must also hold the copies that other sizes need.
+            if torch.jit.is_tracing() or missing:
                 before, after = missing // 2, (missing + 1) // 2
                 ends = images.narrow(axis, 0, before), images.narrow(axis, size - after, after)
                 images = torch.cat([ends[0], images, ends[1]], axis)
