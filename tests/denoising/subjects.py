@@ -40,7 +40,9 @@ def _loss(signal):
 SUBJECTS = [
     Subject("pad_and_threshold", [], _elementwise, lambda b, n: [(b, 2, n), (2,)]),
     Subject("shrink", ["shrink"], _shrink, lambda b, n: [(b, 2, n), (2,)], basic=True),
-    Subject("sigma", ["noise_sigma"], _sigma, lambda b, n: [(b, 2, n)], basic=True),
+    Subject(
+        "sigma", ["noise_sigma"], _sigma, lambda b, n: [(b, 2, n)], basic=True, more_variants=True
+    ),
     Subject("denoise", ["shrink"], _denoise, lambda b, n: [(b, 2, n)]),
     Subject("loss", ["band_loss"], _loss, lambda b, n: [(b, 2, n)], basic=True, more_variants=True),
 ]

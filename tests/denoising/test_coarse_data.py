@@ -22,6 +22,7 @@ def coarse_samples(shape):
     return torch.tensor(np.stack([*counts, *rounded, salted]), dtype=torch.float32)
 
 
+@pytest.mark.more_variants
 @pytest.mark.parametrize("wavelet", WAVELETS)
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_sigma_is_the_standard_deviation_and_the_noise_goes(device, wavelet, shape):

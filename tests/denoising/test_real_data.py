@@ -106,6 +106,7 @@ def test_nor_are_edges_on_a_slope(wavelet):
     assert estimate_sigma(data, wavelet, axes=None) == 0
 
 
+@pytest.mark.more_variants
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["soft", "hard", "garrote"])
 @pytest.mark.parametrize("sigma", [None, 0.1])

@@ -7,6 +7,8 @@
 #ifdef __clang__
 #define PTWT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #pragma clang diagnostic ignored "-Wpass-failed"
+// The actions join conditions with & and | on purpose, so that they take no branch.
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
 #else
 #define PTWT_INDEPENDENT _Pragma("GCC ivdep")
 #endif

@@ -37,12 +37,16 @@ struct RowSample {
   }
 };
 
+// How many blocks should fit a multiprocessor's registers. The rare passes would otherwise take
+// many registers from the usual ones. Doubles and long filters need all that they can get.
+PTWT_INLINE constexpr int resident_teams(int threads, int real_bytes, int filter_length) {
+  return real_bytes == 4 && filter_length <= 20 ? greater(768 / threads, 2) : 1;
+}
+
 // The template arguments are those of rows_shrink, and the team's.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, int kRule,
           int kBinBits>
-PTWT_KERNEL(kThreads, sizeof(RealOf<Scalar>) == 4 && AnyFilter::kLength <= 20
-                          ? greater(768 / kThreads, 2)
-                          : 1)
+PTWT_KERNEL(kThreads, resident_teams(kThreads, sizeof(RealOf<Scalar>), AnyFilter::kLength))
 rows_denoise(PTWT_PARAMETER(DenoiseArguments) arguments,
              PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) analysis_values,
              PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) synthesis_values) {

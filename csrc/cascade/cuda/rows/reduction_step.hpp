@@ -1,5 +1,5 @@
-// What the planners of features and shrink share. Both go down all levels of rows, and store
-// something other than the bands.
+// For the planner of features, which goes down all levels of rows and stores something other than
+// the bands.
 #pragma once
 
 #include <stdexcept>
