@@ -157,7 +157,8 @@ def _wavedec2(images):
         (lambda x: ptwt_fast.fswavedecn(x, "db4", levels=3, axes=(2, 3)), 2),
         (lambda x: ptwt_fast.coeffs_to_array(_wavedec2(x), axes=(2, 3)), 2),
         (lambda x: ptwt_fast.ravel_coeffs(_wavedec2(x), axes=(2, 3)), 2),
-        (lambda x: DWTInverse("db4")(DWTForward(2, "db4")(x)), 4),
+        # The two modules hold the same taps, so they share the plan that reads their buffers.
+        (lambda x: DWTInverse("db4")(DWTForward(2, "db4")(x)), 3),
     ],
     ids=["operator", "fswavedecn", "coeffs_to_array", "ravel_coeffs", "pytorch_wavelets"],
 )
