@@ -119,16 +119,6 @@ class TapGradients(Job):
             *[_laid_out_like(signal, each) for each in (*made, *merged)],
         ]
 
-    def gradients(
-        self, gradients: Tensors, data: Tensors, taps: Tensors, wanted: Sequence[int], /
-    ) -> Sequence[Tensor]:
-        if self.wanted != NEITHER:
-            return super().gradients(gradients, data, taps, wanted)
-        # Taps that are applied only once do not enter their own gradient, and autograd would miss
-        # them. They do enter the up map, so we add that, with a gradient of 0.
-        zero = gradients[0].new_zeros((), dtype=data[0].dtype).expand(data[0].shape)
-        return replace(self, wanted=UP).gradients([*gradients, zero], data, taps, wanted)
-
 
 def _laid_out_like(signal: Tensor, result: Tensor) -> Tensor:
     result = result.to(signal.dtype)

@@ -55,14 +55,21 @@ class Job(Operation):
         A job with a backward kernel of its own overrides this. If gradients are enabled, what it
         returns must be differentiable too.
         """
+        if torch.is_inference_mode_enabled():
+            # In that mode autograd would not record the composition.
+            with torch.inference_mode(False), torch.no_grad():
+                return Job.gradients(self, gradients, data, extras, wanted)
         inputs, create_graph = (*data, *extras), torch.is_grad_enabled()
 
         def of_views(views: Tensors, gradients: Tensors) -> Sequence[Tensor]:
             results = self.compose(views[: len(data)], views[len(data) :])
             pairs = [pair for pair in zip(results, gradients, strict=True) if pair[0].requires_grad]
             results, gradients = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+            # An input may have no part in the results, as the taps have none in 0 levels.
             by = [views[i] for i in wanted]
-            return torch.autograd.grad(results, by, gradients, create_graph=create_graph)
+            return torch.autograd.grad(
+                results, by, gradients, create_graph=create_graph, materialize_grads=True
+            )
 
         # We differentiate by views of the inputs. So the derivatives stay partial if one input
         # depends on another, and the hooks of the inputs see only the sum over the chunks.

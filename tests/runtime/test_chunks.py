@@ -7,7 +7,7 @@ import pytest
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ptwt_fast import denoise, features, shrink
+from ptwt_fast import FilterBank, denoise, estimate_sigma, features, shrink
 from ptwt_fast._ops import job
 
 from ..support.conformance import with_gradients
@@ -40,6 +40,28 @@ def test_chunks_give_the_values_and_derivatives_of_the_whole(monkeypatch, name):
     for room in 200, 700:
         monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", room)
         assert_close(derivatives(), whole)
+
+
+@pytest.mark.parametrize("room", [200, 2**20])
+def test_an_input_that_plays_no_part_has_a_gradient_of_zero(monkeypatch, room):
+    monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", room)
+    signal = torch.randn(3, 21, dtype=torch.float64, requires_grad=True)
+    taps = torch.randn(4, 2, dtype=torch.float64, requires_grad=True)
+    features(signal, FilterBank(*taps), level=0, stats="energy").sum().backward()
+    assert_close(signal.grad, 2 * signal.detach())
+    assert taps.grad is None or not taps.grad.any()
+
+
+@pytest.mark.parametrize("room", [200, 2**20])
+def test_a_composed_backward_pass_may_run_in_inference_mode(monkeypatch, room):
+    monkeypatch.setattr(job, "CHUNK_BYTES_PER_THREAD", room)
+    signal = torch.randn(3, 21, dtype=torch.float64, requires_grad=True)
+    sigma = estimate_sigma(signal).sum()
+    expected = torch.autograd.grad(sigma, signal, retain_graph=True)
+    with torch.inference_mode():
+        found = torch.autograd.grad(sigma, signal)
+    assert expected[0].any()
+    assert_close(found, expected)
 
 
 def test_overlapping_windows_are_never_held_at_once(monkeypatch):
