@@ -89,6 +89,25 @@ def test_a_traced_inverse_follows_new_sizes(device, name, choice):
             assert_close(with_gradients(loaded)(data), with_gradients(function)(data))
 
 
+@pytest.mark.parametrize(
+    ("choice", "method", "wavelet", "transform"),
+    [
+        ("reference", "VisuShrink", "haar", "dwt"),
+        ("auto", "Minimax", "haar", "modwt"),
+        ("auto", "VisuShrink", "legall", "dtcwt"),
+    ],
+)
+def test_a_traced_threshold_follows_new_sizes(device, choice, method, wavelet, transform):
+    def function(x):
+        return ptwt_fast.denoise(x, wavelet, level=1, method=method, sigma=0.3, transform=transform)
+
+    with ptwt_fast.backend(choice):
+        traced = torch.jit.trace(function, signal(2, 40, device=device), check_trace=False)
+    for length in 20, 301:
+        data = signal(2, length, device=device)
+        assert_close(traced(data), function(data))
+
+
 def test_a_traced_scattering_layer_pads_new_sizes(device):
     layer = pytorch_wavelets.ScatLayerj2().to(device)
     traced = torch.jit.trace(layer, signal(1, 2, 16, 8, device=device), check_trace=False)

@@ -9,12 +9,14 @@ sigma^2 either way.
 """
 
 import math
-from typing import Final
+from typing import Any, Final, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from .noise import in_order
+
+_Number = TypeVar("_Number", float, Tensor)
 
 # The threshold of these methods depends on nothing but sigma and the size of the signal.
 FIXED_METHODS: Final = ("VisuShrink", "Minimax")
@@ -29,10 +31,14 @@ _FIXED_POINT: Final = 2.0**20
 
 def fixed_factor(method: str, count: int) -> float:
     """The threshold of one of ``FIXED_METHODS`` in sigmas, for a signal of ``count`` values."""
+    # Under torch.jit.trace a size is a tensor. As a number, it would stay that of the example.
+    if isinstance(size := cast("Any", count), Tensor):
+        log = size.double().log()
+        factor = (2 * log).sqrt() if method == "VisuShrink" else _minimax(log) * (size > 32)
+        return cast("float", factor)
     if method == "VisuShrink":
         return math.sqrt(2 * math.log(count))
-    # This is the usual straight line through Donoho and Johnstone's table.
-    return 0.3936 + 0.1829 * math.log(count) / math.log(2) if count > 32 else 0.0
+    return _minimax(math.log(count)) if count > 32 else 0.0
 
 
 def sure_threshold(magnitudes: Tensor, sigma: Tensor, *, is_complex: bool) -> Tensor:
@@ -69,6 +75,11 @@ def fdr_threshold(magnitudes: Tensor, count: Tensor, sigma: Tensor, *, is_comple
     chance = step * (ranks * (chances <= ranks * step)).amax(-1, keepdim=True).clamp(min=1)
     factor: Tensor = (-chance.log()).sqrt() if is_complex else -torch.special.ndtri(chance / 2)
     return sigma * factor
+
+
+def _minimax(log_of_count: _Number) -> _Number:
+    """The usual straight line through Donoho and Johnstone's table."""
+    return 0.3936 + 0.1829 * log_of_count / math.log(2)
 
 
 def _running_sum(values: Tensor) -> Tensor:
