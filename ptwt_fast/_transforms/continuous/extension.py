@@ -72,6 +72,6 @@ def _absent(length: int, margin: int, mode: str) -> Tensor:
 def _folded(extended: Tensor, length: int, mode: str) -> Tensor:
     """The transpose of the extension: each sample gets the sum of the positions that repeat it."""
     arguments = length, (extended.shape[-1] - length) // 2, mode
-    images = extended.index_select(-1, cached(extended.device, _taken, *arguments))
-    absent = cached(extended.device, _absent, *arguments)
-    return images.unflatten(-1, absent.shape).masked_fill_(absent, 0).sum(-2)
+    taken, absent = [cached(extended.device, each, *arguments) for each in (_taken, _absent)]
+    images: Tensor = extended.index_select(-1, taken).unflatten(-1, absent.shape)
+    return images.masked_fill_(absent, 0).sum(-2)

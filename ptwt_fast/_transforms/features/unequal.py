@@ -68,8 +68,8 @@ class Series(NamedTuple):
         first, width = self.tensors[0], max(self._sizes())
         zeros = first.new_zeros((*first.shape[:-1], width))
         parts = [part for each in self.tensors for part in (each, zeros[..., each.shape[-1] :])]
-        joined: Tensor = arrays.concatenate(parts, -1)
-        return joined.unflatten(-1, (len(self.tensors), width)).movedim(-2, 0)
+        rows: Tensor = arrays.concatenate(parts, -1).unflatten(-1, (len(self.tensors), width))
+        return rows.movedim(-2, 0)
 
 
 def has_tensors(data: Array) -> bool:
