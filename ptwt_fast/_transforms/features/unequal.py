@@ -91,9 +91,11 @@ def series_of(data: Array, axis: Any) -> Series | None:
         return None
 
     (axis,) = resolve_axes((integer("axis", axis),), (len(entries), *shapes[0]))
+    if axis == 0:
+        raise ValueError("axis 0 is the list itself: the series in data run along axis 1 or later")
     rest = [(*shape[: axis - 1], *shape[axis:]) for shape in shapes]
     for index, shape in enumerate(shapes):
-        if axis == 0 or len(shape) != len(shapes[0]) or rest[index] != rest[0]:
+        if len(shape) != len(shapes[0]) or rest[index] != rest[0]:
             raise ValueError(
                 f"the series in data may differ only along axis, which is {axis} if the list is "
                 f"axis 0; data[0] has the shape {shapes[0]}, and data[{index}] has {shape}"
