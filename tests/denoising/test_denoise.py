@@ -118,3 +118,16 @@ def test_bad_arguments():
         denoise(signal, "db2", sigma=-1)
     with pytest.raises(ValueError, match=r"sigma must be a number, or broadcast to \(2,\)"):
         denoise(signal, "db2", sigma=[1, 2, 3])
+
+
+@pytest.mark.parametrize("transform", ["dwt", "modwt"])
+def test_bayes_shrink_ignores_the_sign_of_a_learnt_sigma(transform):
+    samples = noisy(200)
+    samples[1, :120] = 0
+
+    def step(sigma):
+        result = denoise(samples, "db2", level=2, sigma=sigma.requires_grad_(), transform=transform)
+        return result, torch.autograd.grad(result.square().sum(), sigma)[0] * sigma.sign()
+
+    for sizes in torch.tensor([[0.1, 0.3], [50, 0.3]], dtype=torch.float64):
+        assert_close(step(-sizes), step(sizes.clone()))

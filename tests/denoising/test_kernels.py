@@ -35,7 +35,7 @@ def check_denoise(backends, rng, signal, cascade, kind="soft"):
     for method in METHODS:
         check(backends, rng, shrinkage(rng, cascade, kind, method, estimates=True), signal)
     job = shrinkage(rng, cascade, kind, "BayesShrink")
-    check(backends, rng, job, signal, [table_for(rng, job, signal).abs()])
+    check(backends, rng, job, signal, [table_for(rng, job, signal)])
 
 
 # Rows.

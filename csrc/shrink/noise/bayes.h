@@ -55,9 +55,10 @@ class Bayes {
 
  private:
   // Squares are taken in units of sigma. Those that overflow then give a threshold of 0, where the
-  // true one is below sigma's rounding error.
+  // true one is below sigma's rounding error. A learnt sigma may be negative.
   PTWT_INLINE static Real unit_of(Real sigma) {
-    return lesser(greater(sigma, Format<Real>::kLeastNormal), Format<Real>::kLargest);
+    const Real size = actions::absolute(sigma);
+    return lesser(greater(size, Format<Real>::kLeastNormal), Format<Real>::kLargest);
   }
 
   template <int kCounts>
@@ -89,7 +90,8 @@ class Bayes {
     if (!team_.pass(top, find_peak)) return false;
 
     const Real of_peak = sizeof(Real) == 4 ? Real(1e-6) : Real(1e-10);
-    const Real rounding = lesser(actions::size_of(top.peak[0]) * of_peak, Real(0.01) * sigma);
+    const Real rounding =
+        lesser(actions::size_of(top.peak[0]) * of_peak, Real(0.01) * actions::absolute(sigma));
     Tally<Real, typename Team::Sum, 2> tally;
     const auto series = sample_.detail(model_.bands - 1);
     const auto count = [&] {

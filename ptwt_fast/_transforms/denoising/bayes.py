@@ -42,7 +42,7 @@ def unflat_share(signal: Tensor, bands: Tensors, sigma: PerSample, axes: Sequenc
     It is judged by the finest details, whose noise is ``sigma``. Those of gaps do not count.
     """
     peak = bands[0].detach().abs().nan_to_num(0, 0).amax(tuple(axes), keepdim=True)
-    rounding = (peak * _FLAT_OF_PEAK[peak.dtype]).clamp(max=_FLAT_OF_SIGMA * sigma).detach()
+    rounding = (peak * _FLAT_OF_PEAK[peak.dtype]).clamp(max=_FLAT_OF_SIGMA * abs(sigma)).detach()
     sizes, count = bands[-1].detach().abs(), len(axes)
     for axis in axes:
         # At the end of an odd axis, the extension can make a detail flat.
@@ -64,6 +64,7 @@ def bayesian_threshold(
     band: Tensor, sigma: PerSample, share: Tensor, axes: Sequence[int], *, has_gaps: bool
 ) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
+    sigma = abs(sigma)  # A learnt one may be negative.
     # Coefficients that are NaN or infinite do not count, and of the rest only the live ``share``.
     count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
     if has_gaps:
