@@ -112,7 +112,7 @@ def test_no_noise_keeps_all_details_and_endless_noise_none():
 
 def test_bad_arguments():
     signal = torch.zeros(2, 32)
-    with pytest.raises(ValueError, match="one of BayesShrink, VisuShrink, .*; got 'sure'"):
+    with pytest.raises(ValueError, match=r"one of BayesShrink, VisuShrink, .*; got 'sure'"):
         denoise(signal, "db2", method="sure")
     with pytest.raises(ValueError, match="sigma must be at least 0"):
         denoise(signal, "db2", sigma=-1)
