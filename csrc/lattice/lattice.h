@@ -86,7 +86,8 @@ PTWT_INLINE void run_channel(const Arguments& arguments, int64 channel, double* 
                              DirectionOf direction_of) {
   const int taps = arguments.taps();
   const auto direction = [&](int stage) {
-    return direction_of(arguments.tensor[kAngles].at<Angle>(channel, stage));
+    // NVRTC 13.5 needs this `template` inside a lambda, though the language does not.
+    return direction_of(arguments.tensor[kAngles].template at<Angle>(channel, stage));
   };
   double* const filter = workspace;
   double* const gradient = workspace + taps;

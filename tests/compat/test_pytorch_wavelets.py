@@ -40,12 +40,8 @@ def like_pywavelets(data, wavelet, mode, level):
 def test_names():
     for name in theirs.__all__[1:]:
         original, replacement = getattr(theirs, name), getattr(ours, name)
-        if ".dwt." in original.__module__:
-            assert replacement.__module__ == f"ptwt_fast.compat.{original.__module__}"
-            assert replacement.__name__ == original.__name__
-        else:
-            with pytest.raises(NotImplementedError, match="no dual-tree"):
-                replacement(J=2)
+        assert replacement.__module__ == f"ptwt_fast.compat.{original.__module__}"
+        assert replacement.__name__ == original.__name__
 
 
 @pytest.mark.usefixtures("_doubles")

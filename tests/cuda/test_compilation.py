@@ -12,7 +12,7 @@ import pytest
 from ptwt_fast._runtime.cuda.compiler import Compiler
 
 from ..support.families import modules_named
-from ..support.planning import idle_backend
+from ..support.planning import defined_kernels, idle_backend, template_of
 from .machines import kernel_sources, nvrtc_of
 
 REACH = modules_named("reach")
@@ -30,11 +30,7 @@ def planned_kernels(family, turn):
 
 
 def test_the_problems_reach_every_kernel():
-    defined = {
-        (header, name)
-        for header, text in kernel_sources().items()
-        for name in re.findall(r"^PTWT_KERNEL\(.*\)\s+(\w+)\(", text, re.MULTILINE)
-    }
+    defined = defined_kernels()
     assert {header for header, _ in defined} == {
         header
         for header, text in kernel_sources().items()
@@ -46,8 +42,7 @@ def test_the_problems_reach_every_kernel():
         kernels = set().union(
             *(planned_kernels(family, turn) for family in REACH for turn in turns)
         )
-        reached = {(header, re.match(r"[\w:]*::(\w+)", name)[1]) for header, name, _ in kernels}
-        assert reached == defined
+        assert {(header, template_of(name)) for header, name, _ in kernels} == defined
 
 
 def target_of(turn):

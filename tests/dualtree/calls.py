@@ -6,4 +6,4 @@ from ..support.call import Inverse, on_data
 
 _FORWARD = on_data(pw.dtcwt, 2, -1)
 
-CALLS = {"dtcwt": _FORWARD, "idtcwt": Inverse(pw.idtcwt, _FORWARD)}
+CALLS = {"dtcwt": _FORWARD, "idtcwt": Inverse(pw.idtcwt, _FORWARD, -1)}

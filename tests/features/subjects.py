@@ -43,9 +43,10 @@ SUBJECTS = [
         ["features_gradient"],
         _gradient,
         lambda b, n: [(b, 2, n), (b, 2, 2, 1)],
-        exempt=dict.fromkeys(
-            _OF_FORWARD_PASSES, "only a backward pass outside torch.func calls it"
-        ),
+        exempt={
+            **dict.fromkeys(_OF_FORWARD_PASSES, "only a backward pass outside torch.func calls it"),
+            "test_gradients[eager": "its composition calls operators; the traced case sees inside",
+        },
         basic=True,
     ),
 ]

@@ -184,7 +184,7 @@ def test_one_long_series_does_not_pad_all_others():
             r"only along axis, which is 2 .*data\[1\] has \(7, 8\)",
         ),
         ([np.ones(9), 3.0], {}, r"data\[1\] has \(\)"),
-        ([np.ones(9), np.ones(7)], {"axis": 0}, "only along axis, which is 0"),
+        ([np.ones(9), np.ones(7)], {"axis": 0}, "axis 0 is the list itself"),
         ([np.ones(9), np.ones(7)], {"lengths": [5, 5]}, "lengths must be None for a list"),
     ],
 )

@@ -1,6 +1,5 @@
 """What differs between systems and compilers, beyond the values that the CPU kernels give."""
 
-import re
 from types import SimpleNamespace
 
 import pytest
@@ -8,9 +7,9 @@ import pytest
 from ptwt_fast import _native
 from ptwt_fast._runtime import system
 from ptwt_fast._runtime.cuda import CudaBackend
-from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 
 from ..support.families import modules_named
+from ..support.planning import defined_kernels, template_of
 
 
 def test_the_memory_is_known():
@@ -33,7 +32,7 @@ def test_the_cuda_planners_reach_every_kernel():
     limits = _native.DeviceLimits(132, 227 * 1024, 2**31 - 1, 90)
     launches = []
     device = SimpleNamespace(limits=limits, run=lambda *_: None)
-    gpu = SimpleNamespace(device=device, function=launches.append)
+    gpu = SimpleNamespace(device=device, functions_of=launches.extend)
     backend = CudaBackend(lambda _: gpu, lambda _: 0)
     for module in modules_named("reach").values():
         for turn in range(3):
@@ -43,8 +42,4 @@ def test_the_cuda_planners_reach_every_kernel():
         assert launch.blocks > 0, launch.kernel
         assert 0 < launch.threads <= 1024, launch.kernel
         assert 0 <= launch.shared_bytes <= 227 * 1024, launch.kernel
-    assert {re.match(r"[\w:]*::(\w+)", launch.kernel)[1] for launch in launches} == {
-        name
-        for path in SOURCE_DIRECTORY.rglob("*.cuh")
-        for name in re.findall(r"^PTWT_KERNEL\(.*\)\s+(\w+)\(", path.read_text("utf-8"), re.M)
-    }
+    assert {(each.header, template_of(each.kernel)) for each in launches} == defined_kernels()

@@ -4,16 +4,34 @@ A family's ``reach.py`` has ``call(backend, turn)``, which makes this back end a
 family's kernels. Turns count from 0 to 5, and rotate the dtypes and the other variants.
 """
 
+import re
+
 import torch
 
 from ptwt_fast import _native
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.gpu import Gpu
 from ptwt_fast._runtime.cuda.nvrtc import Binary
+from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 
 from .. import emulation
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
+
+
+def defined_kernels():
+    """The header and the name of every kernel in csrc/."""
+    found = set()
+    for path in SOURCE_DIRECTORY.rglob("*.cuh"):
+        header = path.relative_to(SOURCE_DIRECTORY).as_posix()
+        for definition in re.split(r"(?m)^PTWT_KERNEL\(", path.read_text("utf-8"))[1:]:
+            found.add((header, re.search(r"\)\s+(\w+)\(", definition)[1]))
+    return found
+
+
+def template_of(kernel):
+    """The name in csrc/ of a kernel that a planner asks for."""
+    return re.match(r"[\w:]*::(\w+)", kernel)[1]
 
 
 class Recorder:

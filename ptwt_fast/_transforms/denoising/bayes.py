@@ -22,6 +22,11 @@ _FLAT_OF_PEAK: Final = {torch.float32: 1e-6, torch.float64: 1e-10}
 _FLAT_OF_SIGMA: Final = 0.01
 
 
+def _size(sigma: PerSample) -> PerSample:
+    """A learnt sigma may be negative. A number has been checked."""
+    return sigma.abs() if isinstance(sigma, Tensor) else sigma
+
+
 def bayesian_thresholds(
     signal: Tensor, bands: Tensors, sigmas: Sequence[PerSample], axes: Sequence[int]
 ) -> list[Tensor]:
@@ -42,7 +47,7 @@ def unflat_share(signal: Tensor, bands: Tensors, sigma: PerSample, axes: Sequenc
     It is judged by the finest details, whose noise is ``sigma``. Those of gaps do not count.
     """
     peak = bands[0].detach().abs().nan_to_num(0, 0).amax(tuple(axes), keepdim=True)
-    rounding = (peak * _FLAT_OF_PEAK[peak.dtype]).clamp(max=_FLAT_OF_SIGMA * abs(sigma)).detach()
+    rounding = (peak * _FLAT_OF_PEAK[peak.dtype]).clamp(max=_FLAT_OF_SIGMA * _size(sigma)).detach()
     sizes, count = bands[-1].detach().abs(), len(axes)
     for axis in axes:
         # At the end of an odd axis, the extension can make a detail flat.
@@ -64,7 +69,7 @@ def bayesian_threshold(
     band: Tensor, sigma: PerSample, share: Tensor, axes: Sequence[int], *, has_gaps: bool
 ) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
-    sigma = abs(sigma)  # A learnt one may be negative.
+    sigma = _size(sigma)
     # Coefficients that are NaN or infinite do not count, and of the rest only the live ``share``.
     count: Tensor | int = math.prod([band.shape[axis] for axis in axes])
     if has_gaps:
