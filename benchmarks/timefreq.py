@@ -117,8 +117,8 @@ def _coherence(device: str) -> Calls:
 
 def _synchrosqueeze(device: str) -> Calls:
     data = torch.randn(16 if device == "cuda" else 1, 16384, device=device)
-    # As many rows as ssqueezepy has by default for this length, down to its lowest frequency.
-    freqs = np.geomspace(0.5, 1 / 16384, 269)
+    # ssqueezepy's default for this length: 219 rows at 32 to the octave, and then 50 at 8.
+    freqs = 0.5 * 2 ** -np.cumsum([0, *[1 / 32] * 218, *[1 / 8] * 50])
 
     def ours() -> Any:
         return timefreq.synchrosqueeze(data, 1, freqs, timefreq.Morse(3, 60))

@@ -195,7 +195,8 @@ def test_a_signal_that_is_extended(device, backends_for, window_size, mode, name
     window_size(256)
     source, rng = direct.RandomFilters((9, 101, 4), True), random.Random(0)
     for backend in backends_for():
-        for length, hop in (20, 1), (400, 3):
+        # The short signals have periods, odd and even, on both sides of a filter's length.
+        for length, hop in (2, 1), (9, 1), (20, 1), (51, 1), (101, 2), (400, 3):
             call = native.Filtering(True, length, torch.float32, 3, True, hop)
             signal = kernel_checks.dense(rng, (2, length), torch.float32, device)
             (found,) = extension.extended(backend, call, source, mode)([signal], ())

@@ -11,6 +11,7 @@ import torch
 import ptwt_fast
 from ptwt_fast import timefreq
 from ptwt_fast._transforms.timefreq import analysis, operations
+from ptwt_fast._transforms.timefreq.filters import Bank
 from ptwt_fast.timefreq import DOG, Morlet, Morse, Paul, transform
 
 from ..support.oracle import assert_close
@@ -243,3 +244,19 @@ def test_schemas_stay_as_saved_programs_know_them():
     }.items():
         found = getattr(torch.ops.ptwt_fast, f"timefreq_{name}").default._schema
         assert str(found) == f"ptwt_fast::timefreq_{name}({arguments}) -> Tensor"
+
+
+@pytest.mark.parametrize(
+    ("family", "parameters"),
+    [
+        *[("morse", each) for each in [(1, 1), (1, 4), (3, 20), (10, 1), (3, 10_000)]],
+        *[("morlet", (cycles,)) for cycles in (0.1, 6, 10_000)],
+        *[("dog", (order,)) for order in (1, 100)],
+    ],
+)
+def test_the_tones_that_are_left_out_give_nothing(family, parameters):
+    for freq in 0.5, 0.03, 0.002:
+        filters = Bank(family, ((freq, *parameters),), "amplitude").filters()
+        whole = filters.responses(4000)
+        assert (filters.responses(4000, highest=filters.highest_tone()) - whole).abs().max() < 1e-12
+    assert filters.highest_tone() < 0.2

@@ -3,6 +3,9 @@
 The signal is small beside its coefficients, so its margins are made, or folded back, in torch.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -11,13 +14,51 @@ from ..._runtime.plans import Backend, Compute, Tensors
 from .native import Filtering, Source, of_known_filters
 
 
+class _Wrapped(NamedTuple):
+    """The filters of ``source``, none of which is longer than the period of the extended signal.
+
+    Taps that lie a period apart meet the same sample, so their sum can stand for them. The work
+    then follows the length of the signal, however long a filter is.
+    """
+
+    source: Source
+    period: int
+
+    def spans(self) -> Sequence[int]:
+        limit = self.period // 2 * 2
+        return [span if span <= self.period else limit for span in self.source.spans()]
+
+    def taps(self, scales: Sequence[int], reach: int, /) -> Tensor:
+        spans = self.source.spans()
+        if all(spans[scale] <= self.period for scale in scales):
+            return self.source.taps(scales, reach)
+        # Whole filters can be far longer than ``reach``, so they are made one at a time.
+        return torch.cat([self._taps_of(scale, spans[scale], reach) for scale in scales])
+
+    def _taps_of(self, scale: int, span: int, reach: int) -> Tensor:
+        if span <= self.period:
+            return self.source.taps([scale], reach)
+        own, kept = (span + 1) // 2, self.period // 2
+        whole = self.source.taps([scale], own)
+        # Place 0 of a period is the lag -kept.
+        places = (torch.arange(-own, own + 1, device="cpu") + kept) % self.period
+        taps = whole.new_zeros(1, 2 * kept + 1).index_add_(1, places, whole)
+        if self.period % 2 == 0:
+            # The lags -kept and kept meet the same sample, and share its weight.
+            taps[:, [0, -1]] = taps[:, :1] / 2
+        return torch.nn.functional.pad(taps, (reach - kept, reach - kept))
+
+
 def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Compute:
     """A function of the data, and of a gradient if the ending takes one.
 
     ``mode`` is "zero", "reflect" or "periodic".
     """
+    length = call.length
+    if mode != "zero" and max(source.spans()) > _period(length, mode):
+        source = _Wrapped(source, _period(length, mode))
     margin = 0 if mode == "zero" else (max(source.spans()) + 1) // 2
-    call, length = call._replace(margin=margin, is_mirrored=mode == "reflect"), call.length
+    call = call._replace(margin=margin, is_mirrored=mode == "reflect")
     # The engine keeps this function for tensors of one layout, or for the chunks of such tensors.
     prepared: dict[torch.Size, Compute] = {}
 

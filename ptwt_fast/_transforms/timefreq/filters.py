@@ -22,6 +22,8 @@ PASS_BAND: Final = 0.475
 MAX_REACH: Final = 1 << 26
 # At PASS_BAND, the edge is within 1e-7 of 1.
 _EDGE_WIDTH: Final = (0.5 - PASS_BAND) / 3.7
+# As a share of the peak. It lies far below the rounding of float64.
+_NO_RESPONSE: Final = 1e-24
 
 
 class Filters(NamedTuple):
@@ -60,19 +62,34 @@ class Filters(NamedTuple):
         ringing = at_least(log(height) - LOG_TAIL, 0) / (math.pi * _EDGE_WIDTH) ** 2
         return ((form.radius() * scales) ** 2 + ringing) ** 0.5
 
-    def responses(self, size: int, is_derivative: bool = False) -> Tensor:
-        """(rows, size): what becomes of the tones with 0, 1, 2 ... cycles in ``size`` samples."""
-        tones = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device) / size
+    def highest_tone(self) -> float:
+        """The frequency, at most 1, beyond which no row responds. The host reads the rows."""
+        form, steps = self.form, 1.25 ** torch.arange(1, 40, dtype=torch.float64, device="cpu")
+        is_gone = form.positive(form.peak() * steps) < _NO_RESPONSE * form.positive(form.peak())
+        tones = form.peak() * steps / (2 * math.pi * self.scales())
+        return min(float(tones.where(is_gone, 1).amin(-1).max()), 1)
+
+    def responses(self, size: int, is_derivative: bool = False, highest: float = 1) -> Tensor:
+        """(rows, size): what becomes of the tones with 0, 1, 2 ... cycles in ``size`` samples.
+
+        Tones beyond the frequency ``highest``, of either sign, are taken to give 0.
+        """
+        count = size if highest == 1 else math.ceil(highest * size)
+        cycles = torch.arange(count, dtype=self.freqs.dtype, device=self.freqs.device)
         scales, terms = self.scales(), []
-        for tone in tones, tones - 1:
+        for tone in cycles / size, (cycles - count) / size:
             edge = torch.special.erfc((tone.abs() - 0.5) / _EDGE_WIDTH) / 2
             term = self.form.spectrum(2 * math.pi * scales * tone) * edge
             terms.append(term * (2j * math.pi * tone) if is_derivative else term)
-        return (terms[0] + terms[1]) * self.gains()  # type: ignore[no-any-return]
+        pad, rest = torch.nn.functional.pad, size - count
+        responses: Tensor = (pad(terms[0], (0, rest)) + pad(terms[1], (rest, 0))) * self.gains()
+        return responses
 
-    def taps(self, reaches: Tensor, size: int, is_derivative: bool = False) -> Tensor:
+    def taps(
+        self, reaches: Tensor, size: int, is_derivative: bool = False, highest: float = 1
+    ) -> Tensor:
         """(rows, size), from the lag 0 on. The negative lags are at the end, as in an FFT."""
-        taps: Tensor = torch.fft.fft(self.responses(size, is_derivative), norm="forward")
+        taps: Tensor = torch.fft.fft(self.responses(size, is_derivative, highest), norm="forward")
         at = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device)
         lags = torch.minimum(at, size - at)
         taps = (taps if self.is_complex() else taps.real) * (lags <= reaches)
@@ -127,7 +144,8 @@ class Bank(NamedTuple):
         for size, members in itertools.groupby(pairs, lambda pair: grid_size(pair[1])):
             rows, reaches = zip(*members, strict=True)
             column = torch.tensor(reaches, dtype=torch.float64, device="cpu")[:, None]
-            taps = self._replace(rows=rows).filters().taps(column, size, self.is_derivative)
+            filters = self._replace(rows=rows).filters()
+            taps = filters.taps(column, size, self.is_derivative, filters.highest_tone())
             parts.append(centred(taps, max(reaches), reach))
         return torch.cat(parts)
 
