@@ -6,10 +6,6 @@ where they are installed.
 
 import functools
 import importlib
-import importlib.resources
-import importlib.util
-import sys
-import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +18,7 @@ from ptwt_fast.compat import pytorch_wavelets as our_modules
 
 from .cpu import Call, interleaved_seconds
 from .jobs import GPU_COLUMNS, Function, Job, check, gpu_cells, step
+from .libraries import import_pytorch_wavelets
 from .measure import PEER_TOLERANCE, require_close
 from .timing import microseconds
 
@@ -78,17 +75,6 @@ def _on_any_device(make: Callable[[], torch.nn.Module]) -> Function:
     return lambda data: on(tree_leaves(data)[0].device)(data)
 
 
-@functools.cache
-def _pytorch_wavelets() -> Any:
-    if "pkg_resources" not in sys.modules and not importlib.util.find_spec("pkg_resources"):
-        sys.modules["pkg_resources"] = types.ModuleType("pkg_resources")
-        vars(sys.modules["pkg_resources"])["resource_stream"] = None
-    # It opens its tables through pkg_resources, which setuptools no longer has.
-    tables: Any = importlib.import_module("pytorch_wavelets.dtcwt.coeffs")
-    tables.resource_stream = lambda at, name: (importlib.resources.files(at) / name).open("rb")
-    return sys.modules["pytorch_wavelets"]
-
-
 class Peer(NamedTuple):
     """A peer's function, and what turns our tensors into its arguments and its results."""
 
@@ -102,7 +88,7 @@ def _peer(name: str, row: Row) -> Peer | None:
     if name == "torchwavelets":
         module: Any = importlib.import_module("torchwavelets")
     elif row.rank == 2:
-        module = _pytorch_wavelets()
+        module = import_pytorch_wavelets()
     else:
         return None
     if row.kind.startswith("Scat"):
@@ -125,7 +111,7 @@ def _peer(name: str, row: Row) -> Peer | None:
 
 
 def _with_their_taps(row: Row) -> Function:
-    original = _pytorch_wavelets()
+    original = import_pytorch_wavelets()
     if not row.kind.startswith("Scat"):
         return row.job(original.dtcwt.coeffs.qshift("qshift_a")[0]).ours
 

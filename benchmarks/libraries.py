@@ -1,7 +1,8 @@
 """Each library's way to do a case, behind one interface."""
 
+import functools
 import importlib
-import importlib.util
+import importlib.resources
 import sys
 import types
 from collections.abc import Callable
@@ -76,13 +77,18 @@ def _modules(library: Any, names: dict[int, tuple[str, str]], case: Case) -> Tra
     return Transform(lambda x: analyse(x.unsqueeze(1) if needs_channel else x), synthesise, bands)
 
 
+@functools.cache
+def import_pytorch_wavelets() -> Any:
+    """It opens its tables through pkg_resources, which setuptools no longer has."""
+    stand_in: Any = types.ModuleType("pkg_resources")
+    stand_in.resource_stream = lambda at, name: (importlib.resources.files(at) / name).open("rb")
+    sys.modules.setdefault("pkg_resources", stand_in)
+    return importlib.import_module("pytorch_wavelets")
+
+
 def _pytorch_wavelets(case: Case) -> Transform:
-    if "pkg_resources" not in sys.modules and not importlib.util.find_spec("pkg_resources"):
-        # setuptools no longer has it. Only the dual-tree transform calls what is imported from it.
-        stand_in = sys.modules["pkg_resources"] = types.ModuleType("pkg_resources")
-        vars(stand_in)["resource_stream"] = None
     names = {1: ("DWT1DForward", "DWT1DInverse"), 2: ("DWTForward", "DWTInverse")}
-    return _modules(importlib.import_module("pytorch_wavelets"), names, case)
+    return _modules(import_pytorch_wavelets(), names, case)
 
 
 def _torchwavelets(case: Case) -> Transform:

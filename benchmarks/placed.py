@@ -1,7 +1,6 @@
 """Jobs whose bands end up within one tensor, or within the stacks of pytorch_wavelets."""
 
 import functools
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ import ptwt_fast
 from ptwt_fast.compat import pytorch_wavelets
 
 from .jobs import Job
+from .libraries import import_pytorch_wavelets
 
 WAVELET, LEVELS, SIZE = "db4", 3, 512
 
@@ -94,7 +94,7 @@ def _jobs(prefix: str, batch: int, channels: int) -> list[Job]:
 
 @functools.cache
 def _module(is_original: bool, device: torch.device) -> Any:
-    library = importlib.import_module("pytorch_wavelets") if is_original else pytorch_wavelets
+    library = import_pytorch_wavelets() if is_original else pytorch_wavelets
     return library.DWTForward(1, "db2", "zero").to(device)
 
 
