@@ -76,7 +76,10 @@ def _peer_passes(job: Job, tensors: Sequence[Tensor], result: Any) -> tuple[Call
         return "not offered"
     try:
         _require_agreement(job.peer(*tensors), result, PEER_TOLERANCE)
-        return _passes(job.peer, tensors)
+        passes = _passes(job.peer, tensors)
+        # Some of torch's backward passes refuse a batch that their forward pass takes.
+        passes[1]()
+        return passes
     except ImportError:
         return "not installed"
     except WrongResultError:
