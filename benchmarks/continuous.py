@@ -12,7 +12,7 @@ from torch import Tensor
 
 import ptwt_fast
 
-from .cpu import Call, interleaved_seconds
+from .cpu import Call, interleaved_seconds, three_digits
 from .jobs import on_one_thread
 from .libraries import NotOfferedError
 from .measure import WrongResultError, require_close
@@ -283,7 +283,7 @@ def cpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         }
         calls |= {"step": _step(ours, signal), "copy": lambda: target.copy_(source)}  # noqa: B023
         times = interleaved_seconds({name: (call, 1) for name, call in calls.items()})
-        cells = {name: f"{1e3 * time:.3g}" for name, time in times.items()}
+        cells = {name: three_digits(1e3 * time) for name, time in times.items()}
         peers = [cells.get(name, why) for name, why in found.items()]
         ratio = f"{times['ours'] / times['copy']:.1f}"
         yield str(case), cells["ours"], ratio, cells["step"], *peers

@@ -21,6 +21,8 @@ from .measure import TOLERANCES, check_against_pywavelets, require_close
 ROUNDS = 15
 # Two threads need both cores undisturbed, so their times scatter more.
 THREAD_ROUNDS = 100
+# For tables in which a peer's step takes a second or more.
+SLOW_ROUNDS = 3
 TRAIN_SECONDS = 0.01
 CPU_PEERS = ("PyWavelets", "ndwt", "ptwt")
 
@@ -42,6 +44,11 @@ def _train(call: Call, length: int) -> float:
     for _ in range(length):
         call()
     return (time.perf_counter() - start) / length
+
+
+def three_digits(value: float) -> str:
+    """Without an exponent, also from 1000 on."""
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
 
 
 def interleaved_seconds(

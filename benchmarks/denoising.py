@@ -195,9 +195,9 @@ WORKLOADS = [
     ),
 ]
 CPU_JOBS = [
-    _shrink("cpu-shrink-1d", (4096, 1024), 1, 4),
-    _shrink("cpu-shrink-2d", (16, 512, 512), 2, 3),
-    _denoise("cpu-denoise-1d", (1024, 4096), 1),
-    _denoise("cpu-denoise-2d", (16, 512, 512), 2),
-    _loss("cpu-loss-2d", (16, 512, 512)),
+    _shrink("shrink-1d", (4096, 1024), 1, 4),
+    _shrink("shrink-2d", (16, 512, 512), 2, 3),
+    _denoise("denoise-1d", (1024, 4096), 1),
+    _denoise("denoise-2d", (16, 512, 512), 2),
+    _loss("loss-2d", (16, 512, 512)),
 ]

@@ -16,7 +16,7 @@ from torch.utils._pytree import tree_leaves
 import ptwt_fast
 from ptwt_fast.compat import pytorch_wavelets as our_modules
 
-from .cpu import Call, interleaved_seconds
+from .cpu import SLOW_ROUNDS, Call, interleaved_seconds, three_digits
 from .jobs import GPU_COLUMNS, Function, Job, check, gpu_cells, step
 from .libraries import import_pytorch_wavelets
 from .measure import PEER_TOLERANCE, require_close
@@ -24,8 +24,6 @@ from .timing import microseconds
 
 LEVELS = 3
 PEERS = "pytorch_wavelets", "torchwavelets"
-# The peers' steps take seconds on the CPU.
-CPU_ROUNDS = 3
 
 
 class Row(NamedTuple):
@@ -162,9 +160,11 @@ def cpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         ours = functools.partial(job.ours, *tensors), step(job.ours, tensors)
         passes = [ours, *[_peer_passes(name, row, tensors) for name in PEERS]]
         calls = [call for each in passes if not isinstance(each, str) for call in each]
-        times = interleaved_seconds({call: (call, 1) for call in calls}, CPU_ROUNDS)
+        times = interleaved_seconds({call: (call, 1) for call in calls}, SLOW_ROUNDS)
         cells = [
-            each if isinstance(each, str) else " / ".join(f"{times[c] * 1e3:.3g}" for c in each)
+            each
+            if isinstance(each, str)
+            else " / ".join(three_digits(times[c] * 1e3) for c in each)
             for each in passes
         ]
         gains = [

@@ -77,8 +77,8 @@ GPU_JOBS = [
     _job("features-long", (64, 1048576), level=6),
 ]
 CPU_JOBS = [
-    _job("cpu-features-dwt", (4096, 1024)),
-    _job("cpu-features-packet", (2048, 2048), "packet"),
-    _job("cpu-features-modwt", (2048, 2048), "modwt"),
-    _job("cpu-features-long", (32, 65536), level=5),
+    _job("features-dwt", (4096, 1024)),
+    _job("features-packet", (2048, 2048), "packet"),
+    _job("features-modwt", (2048, 2048), "modwt"),
+    _job("features-long", (32, 65536), level=5),
 ]

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 
 import ptwt_fast
 
-from .cpu import Call, interleaved_seconds
+from .cpu import SLOW_ROUNDS, Call, interleaved_seconds, three_digits
 from .measure import PEER_TOLERANCE, TOLERANCES, WrongResultError, require_close
 from .timing import copy_microseconds, microseconds
 
@@ -155,8 +155,8 @@ def cpu_table(jobs: Sequence[Job]) -> Table:
             tensors = job.tensors("cpu")
             theirs = _peer_passes(job, tensors, check(job, tensors))
             calls = [*_passes(job.ours, tensors), *(() if isinstance(theirs, str) else theirs)]
-            times = interleaved_seconds({call: (call, 1) for call in calls})
-            cells = [f"{times[call] * 1e3:.3g}" for call in calls]
+            times = interleaved_seconds({call: (call, 1) for call in calls}, SLOW_ROUNDS)
+            cells = [three_digits(times[call] * 1e3) for call in calls]
             peer = theirs if isinstance(theirs, str) else " / ".join(cells[2:])
             yield job.name, job.description, " / ".join(cells[:2]), peer
 

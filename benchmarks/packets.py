@@ -184,6 +184,6 @@ JOBS = [
     _job("packets-3d-haar", (16, 3, 16, 512, 512), torch.bfloat16, "haar", 2),
 ]
 CPU_JOBS = [
-    _job("cpu-packets-2d-db4", (4, 4, 512, 512), torch.float32, "db4", 3),
-    _job("cpu-packets-3d-haar", (1, 4, 16, 256, 256), torch.float32, "haar", 2),
+    _job("packets-2d-db4", (4, 4, 512, 512), torch.float32, "db4", 3),
+    _job("packets-3d-haar", (1, 4, 16, 256, 256), torch.float32, "haar", 2),
 ]

@@ -61,12 +61,12 @@ def _nested_in_ptwt(images: Tensor, levels: int = LEVELS) -> Tensor:
     return torch.cat([torch.cat(row, -1) for row in rows], -2)
 
 
-def _jobs(prefix: str, batch: int, channels: int) -> list[Job]:
+def _jobs(batch: int, channels: int) -> list[Job]:
     images, planes = f"{batch}x{channels}x{SIZE}x{SIZE}", f"{batch * channels}x{SIZE}x{SIZE}"
     cascade = f"{WAVELET}, {LEVELS} levels"
     return [
         Job(
-            f"{prefix}separable-2d",
+            "separable-2d",
             f"`fswavedecn`, {images}, {cascade}",
             _random(batch, channels, SIZE, SIZE),
             _separable,
@@ -74,7 +74,7 @@ def _jobs(prefix: str, batch: int, channels: int) -> list[Job]:
             is_linear=True,
         ),
         Job(
-            f"{prefix}operator-2d",
+            "operator-2d",
             f"`WaveletOperator`, {planes}, {cascade}",
             _random(batch * channels, SIZE, SIZE),
             ptwt_fast.WaveletOperator((SIZE, SIZE), WAVELET, level=LEVELS),
@@ -82,7 +82,7 @@ def _jobs(prefix: str, batch: int, channels: int) -> list[Job]:
             is_linear=True,
         ),
         Job(
-            f"{prefix}mallat-array",
+            "mallat-array",
             f"`coeffs_to_array` of `wavedec2`, {images}, {cascade}, periodization",
             _random(batch, channels, SIZE, SIZE),
             _nested,
@@ -98,8 +98,8 @@ def _module(is_original: bool, device: torch.device) -> Any:
     return library.DWTForward(1, "db2", "zero").to(device)
 
 
-JOBS = _jobs("", 64, 3)
-CPU_JOBS = _jobs("cpu-", 4, 4)
+JOBS = _jobs(64, 3)
+CPU_JOBS = _jobs(4, 4)
 SMALL_JOBS = [
     Job(
         "stacked-small-call",
