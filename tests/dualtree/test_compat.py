@@ -142,6 +142,46 @@ def test_without_a_checkpoint_the_values_are_near(qshift, most):
     theirs.DTCWTForward(qshift=qshift).load_state_dict(ours.DTCWTForward().state_dict())
 
 
+@pytest.mark.parametrize(
+    ("name", "filters"),
+    [("ScatLayer", ["near_sym_b_bp"]), ("ScatLayerj2", ["near_sym_b_bp", "qshift_b_bp"])],
+)
+@pytest.mark.filterwarnings("error:the band-pass filters")
+def test_a_layer_warns_while_it_lacks_its_band_pass_filters(name, filters):
+    layer, original = getattr(ours, name)(*filters), getattr(theirs, name)(*filters)
+    plain = getattr(ours, name)(*[each.removesuffix("_bp") for each in filters])
+    images, stand_ins = torch.randn(1, 1, 8, 8), copy.deepcopy(layer.state_dict())
+    for state in {}, stand_ins:
+        layer.load_state_dict(state, strict=False)
+        with pytest.warns(UserWarning, match="44% off"):
+            assert_close(layer(images), plain(images))
+        layer.load_state_dict(original.state_dict())
+        assert_close(pickle.loads(pickle.dumps(layer))(images), original(images))
+
+
+@pytest.mark.usefixtures("fresh_compiler")
+def test_a_compiled_layer_warns_of_its_band_pass_filters_too():
+    layer = torch.compile(ours.ScatLayer("near_sym_b_bp"), backend="eager", fullgraph=True)
+    with pytest.warns(UserWarning, match="44% off"):
+        layer(torch.randn(1, 1, 8, 8))
+
+
+@pytest.mark.parametrize("way", ["export", pytest.param("compile", marks=pytest.mark.thorough)])
+@pytest.mark.usefixtures("fresh_compiler")
+def test_a_dynamic_program_of_the_second_order_pads_new_sizes(way):
+    layer, images = ours.ScatLayerj2(), torch.randn(2, 3, 32, 37)
+    if way == "export":
+        sizes = dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC)
+        program = torch.export.export(layer, (images,), dynamic_shapes=(sizes,)).module()
+    else:
+        program = torch.compile(layer, backend="aot_eager", fullgraph=True, dynamic=True)
+    assert_close(program(images), layer(images))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for size in range(17, 25):
+            images = torch.randn(2, 3, size, 49 - size)
+            assert_close(program(images), layer(images))
+
+
 def test_custom_filters():
     tables = theirs.dtcwt.coeffs
     h0o, g0o, h1o, g1o = tables.biort("legall")

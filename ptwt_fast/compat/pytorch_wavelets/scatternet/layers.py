@@ -7,6 +7,8 @@ from typing import Any, Final
 import torch
 from torch import Tensor
 
+from ...._arguments.warn import warn
+from ...._runtime.torch_private import constant, hold_their_values
 from ...._transforms.dualtree import levels, scattering
 from .. import _dual_tree as tree
 from ..dwt.lowlevel import int_to_mode, mode_to_int
@@ -17,6 +19,9 @@ _DIAGONALS: Final = 1, 4
 
 
 class _Scattering(tree.TreeModule):
+    # Whether a high-pass filter stands in for a band-pass one. A pickle of the original has none.
+    _lacks_band_pass: bool = False
+
     def __init__(
         self, biort: Any, qshift: Any, mode: str, magbias: float, combine_colour: bool
     ) -> None:
@@ -40,6 +45,18 @@ class _Scattering(tree.TreeModule):
             if self.bandpass_diag:
                 taps |= {f"h2{name[2]}": level[name] for name in level if name[1] == "1"}
         self._hold(taps, as_parameters=True)
+        self._lacks_band_pass = self.bandpass_diag
+
+    def _load_from_state_dict(self, *arguments: Any, **keywords: Any) -> None:
+        super()._load_from_state_dict(*arguments, **keywords)
+        state, prefix = arguments[:2]
+        names = [name for name in self._parameters if name.startswith("h2")]
+        if names and all(prefix + name in state for name in names):
+            # A checkpoint may have come from a layer of ours that had only the stand-ins.
+            pairs = [(getattr(self, name), getattr(self, f"h1{name[2]}")) for name in names]
+            self._lacks_band_pass = any(
+                hold_their_values(pair) and torch.equal(*pair) for pair in pairs
+            )
 
     def _scatter(self, images: Tensor, order: int) -> Tensor:
         if self.combine_colour and images.shape[1] != 3:
@@ -49,6 +66,8 @@ class _Scattering(tree.TreeModule):
         images = tree.with_zeros(images, margin)
         if not (self.combine_colour or self.bandpass_diag):
             return tree.cropped(scattering.scatter(images, order, filters, bias), margin)
+        if self._lacks_band_pass:
+            _warn_of_stand_ins()
         band_pass = self._filters(images, 2) if self.bandpass_diag else None
 
         def split(images: Tensor, is_first: bool) -> Sequence[Tensor]:
@@ -72,6 +91,8 @@ class ScatLayer(_Scattering):
     The channels are the 2 x 2 means of the first level's low band, and then for each orientation
     sqrt(|z|^2 + magbias^2) - magbias of its high band. With ``combine_colour``, |z|^2 is summed
     over three channels, which gives 9. ``mode`` is ``"symmetric"`` or ``"zero"``.
+
+    With ``biort="near_sym_b_bp"``, a call warns until a checkpoint of the original is loaded.
     """
 
     def __init__(
@@ -113,9 +134,30 @@ class ScatLayerj2(_Scattering):
             size, missing = images.shape[axis], -images.shape[axis] % 8
             if size < 3:
                 raise ValueError(f"x must have at least 3 x 3 pixels, got shape {tuple(x.shape)}")
+            before, after = missing // 2, (missing + 1) // 2
+            if torch.compiler.is_compiling() and not _is_known(missing == 0):
+                # Slices that may be empty would tie the program to the sizes that it has met.
+                places = torch.arange((size + 7) // 8 * 8, device=images.device) - before
+                places = places + before * (places < 0) - after * (places >= size)
+                images = images.index_select(axis, places)
             # A trace must also hold the copies that other sizes need.
-            if torch.jit.is_tracing() or missing:
-                before, after = missing // 2, (missing + 1) // 2
+            elif torch.jit.is_tracing() or missing:
                 ends = images.narrow(axis, 0, before), images.narrow(axis, size - after, after)
                 images = torch.cat([ends[0], images, ends[1]], axis)
         return tree.as_given(self._scatter(images, 2), x)
+
+
+def _is_known(condition: Any) -> bool:
+    return torch.fx.experimental.symbolic_shapes.statically_known_true(condition)
+
+
+@constant
+def _warn_of_stand_ins() -> None:
+    """As a constant, it also warns while torch.compile traces the layer."""
+    warn(
+        f"the band-pass filters of {tree.BAND_PASS[0]!r} are licensed for research only and not "
+        "included, so this layer's diagonal magnitudes are about 44% off pytorch_wavelets'. Give "
+        "load_state_dict a checkpoint of the original layer, or ask for 'near_sym_b', whose values "
+        "these are.",
+        UserWarning,
+    )
