@@ -59,6 +59,18 @@ def test_shift_invariance_is_as_good_as_with_kingsburys_tables(theirs, ours):
     assert _dependence_on_shifts(ours) <= _dependence_on_shifts(table(theirs))
 
 
+@pytest.mark.parametrize("name", [*QSHIFT, *STAND_INS])
+def test_only_the_low_pass_filter_of_tree_a_is_taken(name):
+    h0a, signal = np.array(QSHIFT.get(name) or table(name)), torch.randn(16, dtype=torch.float64)
+    low = dtcwt(signal, 2, qshift=h0a)[0]
+    assert torch.equal(dtcwt(signal, 2, qshift=-h0a)[0], -low)
+    h1b = h0a * (-1) ** np.arange(len(h0a))
+    others = [(h0a[::-1], "tree b"), (-h0a[::-1], "tree b"), (h1b, "high"), (h1b[::-1], "high")]
+    for taps, message in others:
+        with pytest.raises(ValueError, match=message):
+            dtcwt(signal, 2, qshift=taps)
+
+
 @pytest.mark.parametrize(
     ("filters", "error", "message"),
     [

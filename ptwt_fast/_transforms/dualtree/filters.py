@@ -157,6 +157,7 @@ def _fixed(first: Any, qshift: Any, analysis: bool) -> tuple[tuple[int, ...], Nu
 def _remembered(first: Any, qshift: Any, analysis: bool) -> tuple[tuple[int, ...], Numbers]:
     (h0, g0), h0a = checked_first(first), checked_qshift(qshift)
     _check_values(np.array(h0), np.array(g0), np.array(h0a))
+    _check_is_of_tree_a(np.array(h0a))
     kept, other = (h0, g0) if analysis else (g0, h0)
     taps = (*kept, *first_high_pass(other), *h0a, *qshift_high_pass(h0a))
     return (len(kept), len(other), len(h0a)), taps
@@ -179,6 +180,20 @@ def _check_values(h0: NDArray[Any], g0: NDArray[Any], h0a: NDArray[Any]) -> None
         )
     if not is_impulse(np.correlate(h0a, h0a, "full"), 1):
         raise ValueError("qshift must be orthonormal to its shifts by an even number of taps")
+
+
+def _check_is_of_tree_a(h0a: NDArray[Any]) -> None:
+    """Refuses the other three filters of a Q-shift set, which invert but depend on shifts."""
+    if abs(h0a[::2].sum() - h0a[1::2].sum()) > abs(h0a.sum()):
+        raise ValueError("qshift must be the low-pass filter h0a, got a high-pass filter")
+    # The delay from the filter's middle is the slope of the phase over the pass band.
+    frequencies, offsets = np.linspace(0, np.pi / 2, 16), np.arange(len(h0a)) - (len(h0a) - 1) / 2
+    phase = np.angle(np.exp(1j * np.outer(frequencies, offsets)) @ h0a * h0a.sum())
+    if np.allclose(phase, frequencies / 4, rtol=0, atol=0.1):
+        raise ValueError(
+            "qshift must be the filter of tree a, got that of tree b, whose delay is a quarter of "
+            "a sample after its middle: reverse it. pytorch_wavelets' modules hold theirs backwards"
+        )
 
 
 def _of_kernel(coefficients: Sequence[float], kernel: Sequence[float]) -> Numbers:
