@@ -28,6 +28,15 @@ def _denoise(signal):
     return [ptwt_fast.denoise(signal, "db2", "periodic", 1)]
 
 
+def _false_discoveries(signal):
+    # The default kind is "hard", whose thresholds have no gradient.
+    options = {"mode": "periodic", "level": 1, "method": "FDR"}
+    return [
+        ptwt_fast.denoise(signal, "db2", sigma=0.3, **options),
+        ptwt_fast.denoise(signal, "db2", kind="soft", noise="level", **options),
+    ]
+
+
 _LOSS = ptwt_fast.nn.WaveletLoss(
     "db2", weights=[1, 2], loss="charbonnier", delta=0.5, reduction="none"
 )
@@ -44,5 +53,12 @@ SUBJECTS = [
         "sigma", ["noise_sigma"], _sigma, lambda b, n: [(b, 2, n)], basic=True, more_variants=True
     ),
     Subject("denoise", ["shrink"], _denoise, lambda b, n: [(b, 2, n)]),
+    Subject(
+        "fdr",
+        ["dwt_down", "dwt_up", "noise_sigma"],
+        _false_discoveries,
+        lambda b, n: [(b, 2, n)],
+        thorough=True,
+    ),
     Subject("loss", ["band_loss"], _loss, lambda b, n: [(b, 2, n)], basic=True, more_variants=True),
 ]

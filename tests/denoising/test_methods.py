@@ -7,6 +7,7 @@ import torch
 from scipy import signal, stats
 
 import ptwt_fast as pw
+from ptwt_fast._transforms.denoising import methods
 
 from ..support.oracle import assert_close, filter_bank, widened
 
@@ -157,6 +158,46 @@ def test_fdr_removes_pure_noise_and_takes_any_kind():
     hard, soft = [pw.denoise(data, "db2", method="FDR", kind=kind) for kind in ("hard", "soft")]
     assert_close(pw.denoise(data, "db2", method="FDR"), hard)
     assert soft.std() < hard.std()
+
+
+@pytest.mark.parametrize("unit", [1, 1 + 1j])
+@pytest.mark.parametrize("transform", ["dwt", "modwt", "dtcwt"])
+@pytest.mark.parametrize("method", ["BayesShrink", "SURE", "FDR"])
+def test_the_length_of_a_gap_does_not_change_the_rest(device, method, transform, unit):
+    wavelet = "near_sym_a" if transform == "dtcwt" else "db2"
+    signal = (clean(256) + noise(256)) * (1 if transform == "dtcwt" else unit)
+    short, long = [
+        pw.denoise(
+            torch.tensor(np.r_[signal, np.full(gap, np.nan)], device=device),
+            wavelet,
+            level=2,
+            method=method,
+            transform=transform,
+        )[:200]
+        for gap in (256, 2**14)
+    ]
+    assert short.isfinite().all()
+    assert_close(long, short)
+
+
+@pytest.mark.parametrize("transform", ["dwt", "modwt"])
+def test_a_flat_region_is_not_among_the_tests_of_fdr(device, transform):
+    # The details are only a few times as large as the noise, so they show any change of threshold.
+    signal = 2 * noise(1024)
+    options = {"level": 2, "method": "FDR", "sigma": 1, "transform": transform}
+    alone, padded = [
+        widened(pw.denoise(torch.tensor(each, device=device), "db2", **options))[:1000]
+        for each in (signal, np.r_[signal, np.zeros(15 * 1024)])
+    ]
+    assert error(padded, alone) < 0.15
+
+
+def test_the_thresholds_of_fdr_are_the_same_in_an_export_to_onnx(monkeypatch):
+    sizes = torch.tensor(abs(noise(5, 4000)) * [[0.5], [1], [1.2], [3], [1e4]])
+    arguments = sizes, torch.tensor([4000]), torch.ones(1)
+    wanted = methods.fdr_threshold(*arguments, is_complex=False)
+    monkeypatch.setattr(methods, "is_exporting_onnx", lambda: True)
+    np.testing.assert_allclose(methods.fdr_threshold(*arguments, is_complex=False), wanted, 1e-8)
 
 
 def test_minimax_leaves_short_signals():

@@ -35,9 +35,19 @@ def _unequal(signal):
     return [ptwt_fast.features(signal, "db2", "zero", 1, lengths=lengths, **options)]
 
 
+def _with_gaps(signal):
+    gaps = torch.arange(signal.shape[-1], device=signal.device) == 1
+    stats = ("relative_energy", "std", "rms")
+    gappy = torch.where(gaps, torch.nan, signal)
+    return [ptwt_fast.features(gappy, "db2", "zero", 1, stats=stats, nan="omit")]
+
+
 SUBJECTS = [
     Subject("features", ["features"], _features, lambda b, n: [(b, 2, n)]),
     Subject("features_of_lengths", ["features"], _unequal, lambda b, n: [(b, 2, n)], basic=True),
+    Subject(
+        "features_with_gaps", ["features"], _with_gaps, lambda b, n: [(b, 2, n)], thorough=True
+    ),
     Subject(
         "features_gradient",
         ["features_gradient"],

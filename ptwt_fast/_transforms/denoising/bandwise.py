@@ -203,26 +203,30 @@ class NoiseThresholds(_Bandwise):
             factor = fixed_factor(self.method, math.prod([signal.shape[axis] for axis in axes]))
             return [sigma * factor for sigma in sigmas]
         has_gaps = may_have_gaps(signal)
-        if self.method != "BayesShrink":
-            return [self._by_rank(band, sigma, has_gaps=has_gaps) for band, sigma in pairs]
+        if self.method == "SURE":
+            return [self._by_rank(*pair, None, has_gaps=has_gaps) for pair in pairs]
         finest = bands[-1]
         if self.transform == "modwt":
             # These are the coefficients of one shift.
             finest = finest[tuple([slice(0, None, 1 + (i in axes)) for i in range(finest.ndim)])]
         share = unflat_share(signal, [bands[0], finest], sigmas[-1], axes)
+        if self.method == "FDR":
+            return [self._by_rank(*pair, share, has_gaps=has_gaps) for pair in pairs]
         return [bayesian_threshold(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
 
-    def _by_rank(self, band: Tensor, sigma: Tensor, *, has_gaps: bool) -> Tensor:
-        """The threshold of SURE or FDR."""
+    def _by_rank(
+        self, band: Tensor, sigma: Tensor, share: Tensor | None, *, has_gaps: bool
+    ) -> Tensor:
+        """The threshold of SURE, or that of FDR for the ``share`` of the band that is not flat."""
         axes, is_complex = self.cascade.axes, band.is_complex()
         values = axes_last(band, axes).flatten(-len(axes))
         unit = sigma.squeeze(axes).unsqueeze(-1)
         is_finite = compared(values.detach().abs(), lt, torch.inf)
         magnitudes = (values.where(is_finite, 0) if has_gaps else values).abs()
-        if self.method == "SURE":
+        if share is None:
             threshold = sure_threshold(magnitudes, unit, is_complex=is_complex)
         else:
-            count = counted(is_finite, 1).unsqueeze(-1)
+            count = (counted(is_finite, 1) * share.squeeze(axes)).unsqueeze(-1)
             threshold = fdr_threshold(magnitudes, count, unit, is_complex=is_complex)
         return self._for_each_sample(threshold.squeeze(-1), band)
 

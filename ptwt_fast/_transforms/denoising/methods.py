@@ -14,6 +14,7 @@ from typing import Any, Final, TypeVar, cast
 import torch
 from torch import Tensor
 
+from ..._runtime.routing import is_exporting_onnx
 from .noise import in_order
 
 _Number = TypeVar("_Number", float, Tensor)
@@ -27,6 +28,15 @@ _FALSE_DISCOVERY_RATE: Final = 0.05
 _LARGEST_RATIO: Final = 16.0
 # Running sums are taken in whole multiples of the inverse of this.
 _FIXED_POINT: Final = 2.0**20
+# Acklam's rational function of sqrt(-2 ln p) is the normal quantile of a tail p of up to 2.5%.
+_TAIL_NUMERATOR: Final = (
+    *(7.784894002430293e-03, 3.223964580411365e-01, 2.400758277161838),
+    *(2.549732539343734, -4.374664141464968, -2.938163982698783),
+)
+_TAIL_DENOMINATOR: Final = (
+    *(7.784695709041462e-03, 3.224671290700398e-01, 2.445134137142996),
+    *(3.754408661907416, 1.0),
+)
 
 
 def fixed_factor(method: str, count: int) -> float:
@@ -69,12 +79,34 @@ def fdr_threshold(magnitudes: Tensor, count: Tensor, sigma: Tensor, *, is_comple
     The threshold is the magnitude that has this chance, for the last k that passes, or else for 1.
     """
     ratios = in_order(magnitudes.detach()) / sigma.detach()
-    chances = (-ratios * ratios).exp() if is_complex else torch.erfc(ratios * math.sqrt(0.5))
     ranks = torch.arange(ratios.shape[-1], 0, -1, device=ratios.device)
     step = _FALSE_DISCOVERY_RATE / count.clamp(min=1).to(ratios.dtype)
-    chance = step * (ranks * (chances <= ranks * step)).amax(-1, keepdim=True).clamp(min=1)
-    factor: Tensor = (-chance.log()).sqrt() if is_complex else -torch.special.ndtri(chance / 2)
-    return sigma * factor
+    if is_complex:
+        passes = (-ratios * ratios).exp() <= ranks * step
+    elif is_exporting_onnx():
+        # ONNX has only 1 - erf, which loses the small chances.
+        passes = ratios >= _exceeded_with(ranks * step)
+    else:
+        passes = torch.erfc(ratios * math.sqrt(0.5)) <= ranks * step
+    # Gaps have the last ranks, which would allow any chance if nearly all of the band is gaps.
+    chance = step * (ranks * (passes & (ranks <= count))).amax(-1, keepdim=True).clamp(min=1)
+    return sigma * ((-chance.log()).sqrt() if is_complex else _exceeded_with(chance))
+
+
+def _exceeded_with(chance: Tensor) -> Tensor:
+    """The magnitude that real noise with a sigma of 1 exceeds with a chance of up to 5%."""
+    if not is_exporting_onnx():
+        return torch.neg(torch.special.ndtri(chance / 2))
+    # ONNX has no quantiles.
+    root = (-2 * (chance / 2).log()).sqrt()
+    return _polynomial(_TAIL_NUMERATOR, root) / _polynomial(_TAIL_DENOMINATOR, root)
+
+
+def _polynomial(coefficients: tuple[float, ...], at: Tensor) -> Tensor:
+    value = torch.zeros_like(at)
+    for coefficient in coefficients:
+        value = value * at + coefficient
+    return value
 
 
 def _minimax(log_of_count: _Number) -> _Number:
