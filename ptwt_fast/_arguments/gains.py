@@ -31,6 +31,10 @@ Gains = Sequence[tuple[Any, Any]]
 # with each level, and at most 2.6 for every other named wavelet.
 _JUDGED_LEVEL: Final = 10
 _MAX_AMPLIFICATION: Final = 4.0
+# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
+_ROUNDING: Final = 2
+# A filter that leaks more than this does so by design, and its details are no rounding errors.
+_MAX_LEAK: Final = 1e-10
 
 
 def noise_gains(wavelet: Wavelet, levels: int, data: Tensor, axes: Sequence[int]) -> Gains:
@@ -58,6 +62,11 @@ def fixed_leak(wavelet: Wavelet) -> float:
     taps = taps_of(wavelet).analysis
     low, high = sum(taps[: len(taps) // 2]), sum(taps[len(taps) // 2 :])
     return abs(high / low) if low else 0.0
+
+
+def rounding_share(dtype: torch.dtype, of_leak: float) -> float:
+    """Details are rounding errors if all are below this share of their approximation."""
+    return _ROUNDING * (torch.finfo(dtype).eps + min(of_leak, _MAX_LEAK))
 
 
 def check_stable(wavelet: Wavelets, axis_count: int) -> None:

@@ -181,3 +181,17 @@ def test_a_constant_series_has_no_correlation(device, wavelet):
     for each in ptwt_fast.wavelet_correlation(x, y, wavelet, 2):
         assert each[:2].isnan().all()
         assert_close(each[2], torch.ones_like(each[2]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("wavelet", ["db2", "sym4", "sym8", "coif3"])
+def test_a_straight_line_has_no_correlation(device, wavelet, dtype):
+    steps = torch.arange(300, dtype=dtype, device=device)
+    assert ptwt_fast.wavelet_correlation(steps / 10, 0.3 * steps + 7, wavelet).values.isnan().all()
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-30, 0), (1e-22, 0), (1e25, 0), (1, 1e4)])
+def test_the_unit_does_not_change_a_correlation(device, unit, offset):
+    x, y = [torch.tensor(each * unit + offset, device=device).float() for each in (X, Y)]
+    found = torch.stack(ptwt_fast.wavelet_correlation(x, y, "sym4", 3))
+    np.testing.assert_allclose(found.cpu(), CORRELATIONS["la8"], atol=1e-3 if offset else 1e-6)

@@ -10,6 +10,7 @@ from typing import Final, NamedTuple
 
 import torch
 
+from ..._arguments.gains import rounding_share
 from ..._arguments.modes import (
     ANTIREFLECT,
     ANTISYMMETRIC,
@@ -36,11 +37,6 @@ STATISTICS: Final = (
     "entropy",
     "zero_crossings",
 )
-
-# Rounding leaves at most this in a detail band of a constant, in epsilons of the approximation.
-_ROUNDING: Final = 2
-# A filter that leaks more than this does so by design, and its details are no rounding errors.
-_MAX_LEAK: Final = 1e-10
 
 
 class Windows(NamedTuple):
@@ -72,7 +68,7 @@ class Recipe(NamedTuple):
 
     def rounding(self, dtype: torch.dtype) -> float:
         """The most that the details of a constant have, as a share of the approximation's norm."""
-        return _ROUNDING * (torch.finfo(accumulation_dtype(dtype)).eps + min(self.leak, _MAX_LEAK))
+        return rounding_share(accumulation_dtype(dtype), self.leak)
 
     def margins(self, length: int) -> tuple[int, int]:
         """How much of the extension the composed MODWT needs before and after a row."""

@@ -11,8 +11,9 @@ from ..._arguments import arrays
 from ..._arguments.arrays import Array
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.default_level import check_not_short
+from ..._arguments.gains import fixed_leak, rounding_share
 from ..._arguments.integers import integer, resolve_axes
-from ..._arguments.wavelets import Wavelet
+from ..._arguments.wavelets import FilterBank, Wavelet
 from ..._cascade import stationary
 from ..._cascade.description import cascade_of
 from ..._ops.sharding import replicated_beside
@@ -76,8 +77,9 @@ def wavelet_correlation(
     """The correlation of two real series at each level, from ``level`` down to 1.
 
     It is the mean product of the details that ``wavelet_variance`` takes, over the root of both
-    variances, and NaN if one of those is 0 or a series is constant. The interval is Fisher's for
-    N // 2^j independent pairs at level j. With 3 or fewer it runs from -1 to 1.
+    variances. It is NaN if one of those is 0, or if all details of a series are rounding errors, as
+    those of a constant are. The interval is Fisher's for N // 2^j independent pairs at level j.
+    With 3 or fewer it runs from -1 to 1.
 
     ``x`` and ``y`` have one length along ``axis``, and their other axes broadcast.
     """
@@ -97,12 +99,9 @@ def wavelet_correlation(
             )
 
     levels, filter_length = _levels(wavelet, level, first.shape, axis)
-    of_x, of_y = [_inner_details(s, wavelet, levels, filter_length, axis) for s in (first, second)]
-    spread = _mean_products(of_x, of_x, axis).sqrt() * _mean_products(of_y, of_y, axis).sqrt()
-    values = (_mean_products(of_x, of_y, axis) / spread).clamp(-1, 1)
-    # The details of a constant are equal rounding errors, so two of them would correlate perfectly.
-    is_constant = _is_constant(first, axis) | _is_constant(second, axis)
-    values = values.masked_fill(is_constant.unsqueeze(-1), torch.nan)
+    of_x, of_y = [_spread(s, wavelet, levels, filter_length, axis) for s in (first, second)]
+    values = _mean_products(of_x.details, of_y.details, axis) / (of_x.rms * of_y.rms)
+    values = values.clamp(-1, 1).masked_fill(of_x.is_void | of_y.is_void, torch.nan)
     # These are tanh(atanh(r) -+ w), by the rule for a sum, which also holds where r is 1 or -1.
     width, has_bounds = _table(correlation_widths, values, first.shape[axis], levels, chance)
     known = values * has_bounds
@@ -119,8 +118,24 @@ def _real(name: str, signal: Tensor) -> Tensor:
     return widened(signal)
 
 
-def _is_constant(signal: Tensor, axis: int) -> Tensor:
-    return signal.detach().amax(axis) == signal.detach().amin(axis)
+class _Spread(NamedTuple):
+    """The details of a series in units of its peak, so that their squares stay in range."""
+
+    details: list[Tensor]
+    rms: Tensor  # of each level
+    is_void: Tensor  # whether all details are rounding errors, which may correlate perfectly
+
+
+def _spread(
+    signal: Tensor, wavelet: Wavelet, levels: int, filter_length: int, axis: int
+) -> _Spread:
+    high, low = signal.detach().amax(axis, keepdim=True), signal.detach().amin(axis, keepdim=True)
+    peak = torch.maximum(high, -low).clamp(min=torch.finfo(signal.dtype).tiny)
+    details = [band / peak for band in _inner_details(signal, wavelet, levels, filter_length, axis)]
+    rms = _mean_products(details, details, axis).sqrt()
+    leak = 0.0 if isinstance(wavelet, FilterBank) else fixed_leak(wavelet)
+    is_rounding = rms.detach().amax(-1) < rounding_share(signal.dtype, leak)
+    return _Spread(details, rms, (is_rounding | (high == low).squeeze(axis)).unsqueeze(-1))
 
 
 def _tail(confidence: Any) -> float:
