@@ -57,4 +57,11 @@ def check_default_axis(given: Any, shape: Sequence[int], chosen: Any = -1) -> No
 def holds_times(labels: Any) -> bool:
     if not hasattr(labels, "inferred_type"):
         return False
-    return labels.dtype.kind in "mM" or labels.inferred_type in _TIME_LABELS
+    # xarray has an index of its own for the calendars of climate models.
+    if labels.dtype.kind in "mM" or type(labels).__name__ == "CFTimeIndex":
+        return True
+    return labels.inferred_type in _TIME_LABELS
+
+
+def names_time(name: Any) -> bool:
+    return isinstance(name, str) and name.lower() in ("time", "times")

@@ -15,7 +15,7 @@ import numpy as np
 
 from . import arrays
 from .arrays import Array
-from .default_axis import axis_for, holds_times, is_default
+from .default_axis import axis_for, holds_times, is_default, names_time
 from .integers import has_entries, integer
 
 # A new dimension gets this before its name if the data has one of that name, as rasters have bands.
@@ -118,15 +118,21 @@ class Labels:
 
     def check_times(self, axis: int, *, is_causal: bool = False) -> None:
         """Refuses times that are out of order, since neighbours would not be neighbours in time."""
-        index = self.index(axis)
-        if index is None or not (index.dtype.kind in "mM" or index.inferred_type == "period"):
+        if not self._has_times(axis):
             return
+        index = self.index(axis)
         if not (index.is_monotonic_increasing or (index.is_monotonic_decreasing and not is_causal)):
             raise ValueError(
                 f"the times along {self.dims[axis]!r} must be "
                 f"{'rising for a causal transform' if is_causal else 'in order'}, with none "
                 "missing: sort the data by them, or drop them if its own order is the right one"
             )
+
+    def _has_times(self, axis: int) -> bool:
+        """Numbers are times too, such as seconds or years, if the name of their axis says so."""
+        index = self.index(axis)
+        is_numeric = index is not None and index.dtype.kind in "fiu"
+        return holds_times(index) or (is_numeric and names_time(self.dims[axis]))
 
     def _axis_named(self, argument: str, name: str) -> int:
         if name not in self.dims:
@@ -168,6 +174,7 @@ class TableLabels(Labels):
         return self.indexes[axis]
 
     def default_axis(self, argument: str, default: Any) -> Any:
+        self._check_one_series(argument)
         if self.owner.ndim == 1:
             return default
         try:
@@ -241,6 +248,21 @@ class TableLabels(Labels):
             )
         return TableLabels(self.owner, [*parts, self.indexes[1]])
 
+    def _check_one_series(self, argument: str) -> None:
+        """Times repeat where the rows of several series are mixed, as in a table of many sites."""
+        index = self.indexes[0]
+        if not self._has_times(0):
+            return
+        # Once pandas has found an index to be in order, it needs no hash table to look for repeats.
+        is_in_order = index.is_monotonic_increasing or index.is_monotonic_decreasing
+        if (is_in_order or not index.hasnans) and not index.is_unique:
+            raise ValueError(
+                f"{argument} must be given, since times repeat along {self.dims[0]!r}, as "
+                f"{index[index.duplicated()][0]} does. If the rows hold several series, add what "
+                "tells them apart to the index with set_index(..., append=True), and name the "
+                f'level of time; if they are one series, pass {argument}="index"'
+            )
+
     def _axis_named(self, argument: str, name: str) -> int:
         if name in ("index", "columns")[: self.owner.ndim]:
             return int(name == "columns")
@@ -267,7 +289,7 @@ class ArrayLabels(Labels):
 
     def default_axis(self, argument: str, default: Any) -> Any:
         found = [
-            i for i, dim in enumerate(self.dims) if dim == "time" or holds_times(self.index(i))
+            i for i, dim in enumerate(self.dims) if names_time(dim) or holds_times(self.index(i))
         ]
         if len(found) > 1:
             raise ValueError(

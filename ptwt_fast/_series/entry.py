@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._arguments.default_axis import DEFAULT_AXIS
-from .._arguments.labels import is_labelled
+from .._arguments.default_axis import DEFAULT_AXIS, is_default
+from .._arguments.labels import is_dataset, is_labelled, labels_of
 from .._transforms.timefreq.result import Result
 from . import conversion, groups, lazy
 from .call import Call, Rule
@@ -24,11 +24,14 @@ def with_series(function: Callable[..., Any], rule: Rule) -> Callable[..., Any]:
     first = next(iter(signature.parameters))
     own = next((name for name in _OTHER_NAME if name in signature.parameters), "")
     other, takes_bands = _OTHER_NAME.get(own, ""), rule.takes_bands
+    is_of_pair = bool(rule.other_signals)
 
     def public(*args: Any, **kwargs: Any) -> Any:
         if other in kwargs:
             kwargs = _renamed(kwargs, other, own)
         data = args[0] if args else kwargs.get(first)
+        if is_of_pair and isinstance(data, np.ndarray) and not torch.compiler.is_compiling():
+            kwargs = {**kwargs, **_axis_of_second(signature, rule, args, kwargs)}
         if (type(data) is Tensor and data.is_floating_point()) or _is_ordinary(data, takes_bands):
             return function(*args, **kwargs)
         bound = signature.bind(*args, **kwargs)
@@ -53,6 +56,20 @@ def _renamed(kwargs: dict[str, Any], other: str, own: str) -> dict[str, Any]:
             raise ValueError(f"axes must name one axis, got {value!r}")
         value = value[0]
     return {**{name: each for name, each in kwargs.items() if name != other}, own: value}
+
+
+def _axis_of_second(
+    signature: inspect.Signature, rule: Rule, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, int]:
+    """Beside a plain array, a second signal with labels chooses the default axis."""
+    given = signature.bind(*args, **kwargs).arguments
+    second = given[rule.other_signals[0]]
+    if "axis" in given or not is_labelled(second) or is_dataset(second) or second.ndim == 0:
+        return {}
+    labels = labels_of(second)
+    axis = labels.default_axis("axis", DEFAULT_AXIS)
+    labels.check_times(axis)
+    return {} if is_default(axis) else {"axis": axis % second.ndim - second.ndim}
 
 
 def _is_ordinary(data: Any, takes_bands: bool) -> bool:

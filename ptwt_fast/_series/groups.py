@@ -31,13 +31,18 @@ def computed(call: Call) -> Any:
         axis = call.arguments.get(call.axis_name)
         if isinstance(axis, str) and axis in first.index.names:
             return _of_long_table(call, first, axis)
-        if is_default(axis) and any(map(holds_times, first.index.levels)):
+        if is_default(axis) and _may_be_long(first) and call.rule.takes_labels(call):
             raise ValueError(
                 f"{call.axis_name} must be given for an index with the levels "
                 f"{tuple(first.index.names)}: name that of time if the others tell series apart, "
                 f"or pass {call.axis_name}=0 if all rows are one series"
             )
     return labelled.computed(call)
+
+
+def _may_be_long(table: Any) -> bool:
+    """A DataFrame whose levels hold no times is asked for its axis later, as any other is."""
+    return table.ndim == 1 or any(map(holds_times, table.index.levels))
 
 
 def _of_list(call: Call) -> Any:

@@ -75,3 +75,22 @@ def test_arguments_of_the_other_library_are_matched_by_their_labels(name):
 def test_a_second_signal_of_the_other_library_is_matched_by_its_labels():
     for x, y in (TABLE, xr.DataArray(TABLE.iloc[:, ::-1])), (xr.DataArray(TABLE), TABLE.T[::-1]):
         assert_close(np.array(pw.wavelet_correlation(x, y, "db2", 2).values), np.ones((6, 2)))
+
+
+@every_library
+def test_beside_an_array_the_second_signal_chooses_the_axis(made):
+    other = np.random.default_rng(1).normal(size=VALUES.shape)
+    wanted = pw.wavelet_correlation(other, VALUES, "haar", 2, axis=0)
+    assert_close(pw.wavelet_correlation(other, made(TABLE), "haar", 2), wanted)
+    found = pw.timefreq.coherence(other, y=made(TABLE))
+    assert_close(found.values, pw.timefreq.coherence(other, VALUES, axis=0).values)
+    with pytest.raises(ValueError, match="must be in order"):
+        pw.wavelet_correlation(other, made(TABLE.sort_values("a")), "haar", 2)
+
+
+@pytest.mark.parametrize("name", ["time", "Time", "TIME", "times"])
+def test_a_dimension_is_that_of_time_by_its_name(name):
+    data = xr.DataArray(VALUES, {name: np.arange(64) / 10}, (name, "sensor"))
+    assert_close(pw.denoise(data, "db2").values, pw.denoise(VALUES, "db2", axes=0))
+    with pytest.raises(ValueError, match="must be in order"):
+        pw.denoise(data.roll({name: 5}, roll_coords=True), "db2")

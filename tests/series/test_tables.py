@@ -99,6 +99,44 @@ def test_times_must_be_in_order():
         pw.modwt(newest_first, "db2", causal=True)
 
 
+OTHER_TIMES = {
+    "dates": pd.Index(pd.date_range("2024", periods=96).date, name="day"),
+    "times of day": pd.Index(pd.date_range("2024", periods=96, freq="min").time),
+    "seconds": pd.Index(np.arange(96) / 250, name="Time"),
+}
+
+
+@pytest.mark.parametrize("index", OTHER_TIMES.values(), ids=OTHER_TIMES)
+def test_times_of_any_kind_must_be_in_order(index):
+    series = TABLE.x.set_axis(index)
+    assert_close(np.array(pw.denoise(series, "db2")), pw.denoise(VALUES[:, 0], "db2"))
+    with pytest.raises(ValueError, match="must be in order"):
+        pw.denoise(series.sort_values(), "db2")
+    with pytest.raises(ValueError, match="rising for a causal transform"):
+        pw.modwt(series[::-1], "db2", causal=True)
+
+
+@every_filter
+def test_times_that_repeat_need_an_axis(call):
+    stacked = pd.concat([TABLE, 2 * TABLE])
+    mixed = stacked.sort_index(kind="stable")
+    for table in stacked, mixed, mixed.x:
+        with pytest.raises(ValueError, match=r'times repeat along .*set_index.*axes="index"'):
+            call(table)
+    assert_close(np.array(call(mixed, axes="index")), call(mixed.to_numpy(), axes=0))
+    told_apart = mixed.set_index(pd.Index(["a", "b"] * 96), append=True)
+    assert_close(np.array(call(told_apart, axes="time"))[::2], call(VALUES, axes=0))
+
+
+def test_a_series_with_several_levels_needs_an_axis_also_without_times():
+    trials = pd.concat(dict(enumerate(map(pd.Series, VALUES.T))), names=["trial", "step"])
+    with pytest.raises(ValueError, match=r"levels \('trial', 'step'\): name that of time"):
+        pw.denoise(trials, "db2")
+    found = pw.denoise(trials, "db2", axis="step")
+    assert_close(np.array(found), pw.denoise(VALUES.T, "db2").ravel())
+    assert_close(pw.cwt(trials, [2], "mexh"), pw.cwt(trials.to_numpy(), [2], "mexh"))
+
+
 def test_values_for_each_signal_go_by_their_labels():
     sigma = pw.estimate_sigma(TABLE)
     pd.testing.assert_series_equal(sigma, pd.Series(pw.estimate_sigma(VALUES.T), TABLE.columns))
