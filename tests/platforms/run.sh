@@ -18,7 +18,7 @@ python=("$home/python/bin/python")
 options=()
 
 # What a compiler or a system can break: the CPU kernels, the planners and the threads.
-short_tests=(tests/platforms tests/cpu tests/*/test_kernels.py tests/test_exact_zeros.py)
+short_tests=(tests/platforms/test_platform.py tests/cpu tests/*/test_*kernels.py tests/test_exact_zeros.py)
 
 # Makes the environment $home/python from conda-forge, unless it is complete.
 install_python() {

@@ -76,7 +76,7 @@ def exact(tensor):
 
 
 def assert_close(actual, expected, dtype, what):
-    scale = max(each.nan_to_num().abs().max() for each in expected)
+    scale = max(each.nan_to_num().abs().max().item() for each in expected)
     for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         torch.testing.assert_close(
             exact(ours),
