@@ -1,5 +1,6 @@
 """How the CPU kernels use threads."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -20,7 +21,12 @@ def run_python(script, modules="torch, ptwt_fast"):
     prelude = f"import os, numpy as np, {modules}\ntorch.set_num_threads(3)\n"
     environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
     command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
-    subprocess.run(command, env=environment, check=True, timeout=120)
+    try:
+        subprocess.run(command, env=environment, check=True, timeout=120)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+        pytest.skip("QEMU cannot start its guest's Python unless binfmt_misc is set up")
 
 
 @pytest.mark.parametrize("mode", ["symmetric", "periodization", "smooth"])

@@ -180,13 +180,14 @@ def test_the_length_of_a_gap_does_not_change_the_rest(device, method, transform,
     assert_close(long, short)
 
 
-@pytest.mark.parametrize("transform", ["dwt", "modwt"])
+@pytest.mark.parametrize("transform", ["dwt", "modwt", "dtcwt"])
 def test_a_flat_region_is_not_among_the_tests_of_fdr(device, transform):
     # The details are only a few times as large as the noise, so they show any change of threshold.
     signal = 2 * noise(1024)
     options = {"level": 2, "method": "FDR", "sigma": 1, "transform": transform}
+    wavelet = "near_sym_a" if transform == "dtcwt" else "db2"
     alone, padded = [
-        widened(pw.denoise(torch.tensor(each, device=device), "db2", **options))[:1000]
+        widened(pw.denoise(torch.tensor(each, device=device), wavelet, **options))[:1000]
         for each in (signal, np.r_[signal, np.zeros(15 * 1024)])
     ]
     assert error(padded, alone) < 0.15

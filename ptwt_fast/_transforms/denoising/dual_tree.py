@@ -129,12 +129,14 @@ class _NoiseThresholds(_InTree):
             return [sigma * fixed_factor(self.method, count) * math.sqrt(0.5) for sigma in sigmas]
 
         axes, pairs = tree.high_axes(), list(zip(bands[1:], sigmas, strict=True))
-        if self.method != "BayesShrink":
-            return [self._by_rank(band, sigma) for band, sigma in pairs]
+        if self.method == "SURE":
+            return [self._by_rank(*pair, None) for pair in pairs]
         # Orientation 1 of two axes, and the last of three, is high-pass along all of them.
         rank = len(axes)
         finest = bands[-1].select(min(tree.axes), 1 if rank == 2 else -1) if rank > 1 else bands[-1]
         share = tree.oriented(unflat_share(signal, [bands[0], finest], white, tree.axes))
+        if self.method == "FDR":
+            return [self._by_rank(*pair, share) for pair in pairs]
         has_gaps = may_have_gaps(signal)
         return [bayesian_threshold(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
 
@@ -142,15 +144,15 @@ class _NoiseThresholds(_InTree):
         scaled = [white * gain for gain in gains]
         return torch.stack(scaled, min(self.tree.axes)) if len(gains) > 1 else scaled[0]
 
-    def _by_rank(self, band: Tensor, sigma: Tensor) -> Tensor:
-        """The threshold of SURE or FDR."""
+    def _by_rank(self, band: Tensor, sigma: Tensor, share: Tensor | None) -> Tensor:
+        """The threshold of SURE, or that of FDR for the ``share`` of the band that is not flat."""
         axes = self.tree.high_axes()
         values = axes_last(band, axes).flatten(-len(axes))
         unit, is_finite = sigma.squeeze(axes).unsqueeze(-1), values.isfinite()
         magnitudes = values.where(is_finite, 0).abs()
-        if self.method == "SURE":
+        if share is None:
             threshold = sure_threshold(magnitudes, unit, is_complex=True)
         else:
-            count = is_finite.sum(-1, keepdim=True)
+            count = (is_finite.sum(-1) * share.squeeze(axes)).unsqueeze(-1)
             threshold = fdr_threshold(magnitudes, count, unit, is_complex=True)
         return threshold.reshape([1 if i in axes else size for i, size in enumerate(band.shape)])
