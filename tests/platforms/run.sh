@@ -66,6 +66,8 @@ case $platform in
     set_up_foreign linux-aarch64 .so --platform manylinux_2_28_aarch64 \
       --platform manylinux2014_aarch64
     compiler=aarch64-linux-gnu-g++ flags+=" -Wno-psabi"
+    # The tests build the stub driver with this.
+    export CXX=$compiler
     options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
       "-DPython_INCLUDE_DIR=$home/python/include/python3.12")
     python=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1 "$home/python/bin/python3.12")
