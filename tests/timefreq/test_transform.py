@@ -256,7 +256,8 @@ def test_schemas_stay_as_saved_programs_know_them():
 )
 def test_the_tones_that_are_left_out_give_nothing(family, parameters):
     for freq in 0.5, 0.03, 0.002:
-        filters = Bank(family, ((freq, *parameters),), "amplitude").filters()
+        bank = Bank(family, ((freq, *parameters),), "amplitude")
+        filters, highest = bank.filters(), bank.filter(bank.rows[0]).highest_tone()
         whole = filters.responses(4000)
-        assert (filters.responses(4000, highest=filters.highest_tone()) - whole).abs().max() < 1e-12
-    assert filters.highest_tone() < 0.2
+        assert (filters.responses(4000, highest=highest) - whole).abs().max() < 1e-12
+    assert highest < 0.2

@@ -151,7 +151,7 @@ class NoiseThresholds(_Bandwise):
         # Without the norm, each band has the same gain in both transforms.
         spinning = Spinning(self.wavelet, self.cascade, data[0].shape, norm=False)
 
-        def thresholds_of(signal: Tensor, bands: list[Tensor]) -> Sequence[PerSample]:
+        def thresholds_of(signal: Tensor, bands: list[Tensor]) -> "Sequence[PerSample]":
             if self.transform == "modwt":
                 bands = [spinning.inside(band) for band in bands]
             return self._thresholds(signal, bands, self._sigmas(signal, bands[1:], extras[0]))

@@ -61,7 +61,7 @@ class Shrinkage(SampleJob):
             lambda bands: run(DwtUp(synthesis, signal.shape, self.choice), bands)[0],
         )
 
-        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> Sequence[PerSample]:
+        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> "Sequence[PerSample]":
             given = tables
             if self.finest is not None:
                 estimate = NoiseEstimate(cascade._replace(levels=1), self.choice, self.finest)

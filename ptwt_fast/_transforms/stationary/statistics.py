@@ -187,4 +187,5 @@ def _table(build: Callable[..., Tensor], like: Tensor, *arguments: Any) -> tuple
     """The rows of a table of ``intervals``. It is kept, unless a tracer has to see it made."""
     if may_skip_dispatcher((like,)):
         return cached(like.device, build, like.dtype, torch.device("cpu"), *arguments).unbind()
-    return replicated_beside(like, build(like.dtype, like.device, *arguments)).unbind()
+    rows = build(like.dtype, like.device, *arguments).unbind()
+    return tuple([replicated_beside(like, row) for row in rows])

@@ -63,11 +63,12 @@ class Filters(NamedTuple):
         return ((form.radius() * scales) ** 2 + ringing) ** 0.5
 
     def highest_tone(self) -> float:
-        """The frequency, at most 1, beyond which no row responds. The host reads the rows."""
-        form, steps = self.form, 1.25 ** torch.arange(1, 40, dtype=torch.float64, device="cpu")
-        is_gone = form.positive(form.peak() * steps) < _NO_RESPONSE * form.positive(form.peak())
-        tones = form.peak() * steps / (2 * math.pi * self.scales())
-        return min(float(tones.where(is_gone, 1).amin(-1).max()), 1)
+        """The frequency, at most 1, beyond which one filter in numbers does not respond."""
+        u = self.form.peak()
+        floor = _NO_RESPONSE * self.form.positive(u)
+        while self.form.positive(u) > floor:
+            u *= 1.25
+        return min(float(u / (2 * math.pi * self.scales())), 1)
 
     def responses(self, size: int, is_derivative: bool = False, highest: float = 1) -> Tensor:
         """(rows, size): what becomes of the tones with 0, 1, 2 ... cycles in ``size`` samples.
@@ -144,8 +145,9 @@ class Bank(NamedTuple):
         for size, members in itertools.groupby(pairs, lambda pair: grid_size(pair[1])):
             rows, reaches = zip(*members, strict=True)
             column = torch.tensor(reaches, dtype=torch.float64, device="cpu")[:, None]
+            highest = max([self.filter(row).highest_tone() for row in rows])
             filters = self._replace(rows=rows).filters()
-            taps = filters.taps(column, size, self.is_derivative, filters.highest_tone())
+            taps = filters.taps(column, size, self.is_derivative, highest)
             parts.append(centred(taps, max(reaches), reach))
         return torch.cat(parts)
 
