@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._ops import sharding
+from .._ops.sharding import stacked
 from .._runtime import torch_private
 from .._runtime.transfer import is_capturing
 from . import alignment
@@ -170,7 +171,7 @@ def _stacked(bank: FilterBank, dtype: torch.dtype) -> Tensor | None:
             if any([1 != m != n != 1 for m, n in zip(first, second)]):  # noqa: B905
                 return None
         tensors = torch.broadcast_tensors(*bank)
-    filters = torch.stack(list(tensors), -2).detach().to(dtype)
+    filters = stacked(tensors, -2).detach().to(dtype)
     if chooses_its_zeros(bank):
         return alignment.completed(filters)
     return torch.nn.functional.pad(filters, (0, 1)) if filters.shape[-1] % 2 else filters

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .._ops import sharding
+from .._ops.sharding import stacked
 from .._runtime.dtypes import accumulation_dtype, flipped
 from .._runtime.torch_private import constant
 from . import alignment
@@ -137,12 +138,12 @@ def tap_tensor(bank: FilterBank, data: Tensor, axes: Sequence[int], *, analysis:
         )
     if chooses_its_zeros(bank):
         filters = _stacked(bank, FilterBank._fields, data, axes)
-        stacked = alignment.completed(filters)[..., pair, :].contiguous()
+        taps = alignment.completed(filters)[..., pair, :].contiguous()
     else:
-        stacked = _stacked(bank, FilterBank._fields[pair], data, axes)
-        if stacked.shape[-1] % 2:
-            stacked = torch.nn.functional.pad(stacked, (0, 1))
-    return flipped(stacked) if analysis else stacked
+        taps = _stacked(bank, FilterBank._fields[pair], data, axes)
+        if taps.shape[-1] % 2:
+            taps = torch.nn.functional.pad(taps, (0, 1))
+    return flipped(taps) if analysis else taps
 
 
 def given(bank: FilterBank) -> list[Tensor]:
@@ -185,8 +186,8 @@ def _stacked(bank: FilterBank, names: Sequence[str], data: Tensor, axes: Sequenc
     # Each of torch's operators costs as much as a small transform, so we call as few as we can.
     if any([taps.shape != filters[0].shape for taps in filters[1:]]):
         filters = torch.broadcast_tensors(*filters)
-    stacked = torch.stack(filters, dim=-2)
-    return stacked.view(*[1] * (len(batch) + 2 - stacked.ndim), *stacked.shape)
+    pair = stacked(filters, -2)
+    return pair.view(*[1] * (len(batch) + 2 - pair.ndim), *pair.shape)
 
 
 def _advice(name: str) -> str:

@@ -32,6 +32,11 @@ def replicated_beside(data: Any, table: Tensor) -> Tensor:
     return DTensor.from_local(table, data.device_mesh, run_check=False)
 
 
+def stacked(tensors: Tensors, axis: int) -> Tensor:
+    """``torch.stack`` along a negative ``axis``, for which torch 2.9 misplaces DTensors' shards."""
+    return torch.stack(list(tensors), tensors[0].ndim + 1 + axis)
+
+
 def run_locally(
     compute: Compute,
     data: Tensors,

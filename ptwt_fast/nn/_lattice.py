@@ -21,6 +21,7 @@ from .._arguments.verdicts import take_as_aligned
 from .._arguments.wavelets import FilterBank
 from .._ops.dispatch import run
 from .._ops.job import Job
+from .._ops.sharding import stacked
 from .._runtime import routing, torch_private
 from .._runtime.dtypes import SCALAR_TYPES, flipped, widened, widest_dtype
 from .._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, Request, Tensors
@@ -108,7 +109,7 @@ def _low_pass(angles: Tensor) -> Tensor:
 
 
 def _directions(angles: Tensor) -> Tensor:
-    return torch.stack([angles.cos(), angles.sin()], -1)
+    return stacked([angles.cos(), angles.sin()], -1)
 
 
 def _shifted(pairs: Tensor, direction: Tensor, delay: int) -> Tensor:

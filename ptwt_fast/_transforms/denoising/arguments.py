@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.integers import Axes
+from ..._ops.sharding import stacked
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.transfer import to_device
 
@@ -83,7 +84,7 @@ def tabulated(values: Sequence[PerSample], axes: Axes) -> tuple[tuple[float, ...
     table, columns = tensors[0], 1
     if any([value is not table for value in values]):
         every = [each if isinstance(each, Tensor) else _as_tensor(each, table) for each in values]
-        table, columns = torch.stack(torch.broadcast_tensors(*every), -1), len(values)
+        table, columns = stacked(torch.broadcast_tensors(*every), -1), len(values)
     batch = [size for axis, size in enumerate(table.shape[: tensors[0].ndim]) if axis not in axes]
     return (1.0,) * len(values), [table.reshape(*batch, columns)]
 

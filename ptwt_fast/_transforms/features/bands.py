@@ -11,6 +11,7 @@ from ..._cascade.cascade import band_length
 from ..._cascade.maps import DwtDown
 from ..._cascade.stationary_maps import SwtDown
 from ..._ops.dispatch import run
+from ..._ops.sharding import stacked
 from ..._runtime.plans import Tensors
 from ..decimated.padding import pad
 from ..packets.maps import PacketsDown
@@ -93,7 +94,7 @@ def _of_cut_rows(
         low, high = _split(rows, lengths, taps, recipe, choice)
         lengths = band_length(lengths, recipe.filter_length, recipe.mode)  # type: ignore[arg-type, assignment]
         if recipe.transform == "packet":
-            rows = torch.stack([low, high], -2).flatten(-3, -2)
+            rows = stacked([low, high], -2).flatten(-3, -2)
         else:
             rows, details = low, [stack(high, lengths), *details]
     if recipe.transform == "packet" and recipe.order == "freq":

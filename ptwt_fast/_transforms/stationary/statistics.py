@@ -16,7 +16,7 @@ from ..._arguments.integers import integer, resolve_axes
 from ..._arguments.wavelets import FilterBank, Wavelet
 from ..._cascade import stationary
 from ..._cascade.description import cascade_of
-from ..._ops.sharding import replicated_beside
+from ..._ops.sharding import replicated_beside, stacked
 from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened
 from ..._runtime.torch_private import may_skip_dispatcher
@@ -180,7 +180,7 @@ def _inner_details(
 
 
 def _mean_products(first: list[Tensor], second: list[Tensor], axis: int) -> Tensor:
-    return torch.stack([(a * b).mean(axis) for a, b in zip(first, second, strict=True)], -1)
+    return stacked([(a * b).mean(axis) for a, b in zip(first, second, strict=True)], -1)
 
 
 def _table(build: Callable[..., Tensor], like: Tensor, *arguments: Any) -> tuple[Tensor, ...]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..._arguments.arrays import Array, like
 from ..._arguments.integers import integer
+from ..._ops.sharding import stacked
 from ..._runtime.dtypes import widened
 from .analysis import number
 from .inverse import check_is_invertible, restored
@@ -58,12 +59,12 @@ def ridges(
             ((logs - logs[:, 0][paths[-1]][..., None, :]).abs() <= half * 1.0001) & ~is_taken
         )
         is_taken = is_taken | bands[-1]
-    (freqs,) = like(result.values, [hertz[torch.stack(paths, -2)]])
+    (freqs,) = like(result.values, [hertz[stacked(paths, -2)]])
     try:
         check_is_invertible(values, origin)
     except ValueError:
         return Ridges(freqs, None)
-    modes = torch.stack([restored(values, origin, band) for band in bands], -2)
+    modes = stacked([restored(values, origin, band) for band in bands], -2)
     return Ridges(freqs, like(result.values, [modes])[0])
 
 
