@@ -121,9 +121,10 @@ def constant_of_wavelet(function: Callable[..., _Result]) -> Callable[..., _Resu
         if not (isinstance(wavelet, pywt.Wavelet) and torch.compiler.is_compiling()):
             return of_name(wavelet, *arguments)
         filters = [wavelet.dec_lo, wavelet.dec_hi, wavelet.rec_lo, wavelet.rec_hi]
-        # torch.compile may hold a tap as a symbol, and a constant needs its value.
+        # torch.compile may hold a tap as a symbol, and a constant needs its value. In torch 2.10,
+        # an object's number becomes such a symbol only through float().
         value_of = torch.fx.experimental.symbolic_shapes.guard_scalar
-        return of_filters([[value_of(tap) for tap in taps] for taps in filters], *arguments)
+        return of_filters([[value_of(float(tap)) for tap in taps] for taps in filters], *arguments)
 
     return call
 

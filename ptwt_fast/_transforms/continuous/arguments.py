@@ -203,7 +203,7 @@ def settled(value: float) -> float:
     if torch.compiler.is_dynamo_compiling():
         from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-        return float(guard_scalar(value))
+        return float(guard_scalar(float(value)))
     return float(value)
 
 
