@@ -14,7 +14,7 @@ from torch import Tensor
 from .._ops import sharding
 from .._ops.sharding import stacked
 from .._runtime.dtypes import accumulation_dtype, flipped
-from .._runtime.torch_private import constant
+from .._runtime.torch_private import constant, settled
 from . import alignment
 from .limits import MAX_TAPS
 
@@ -121,10 +121,7 @@ def constant_of_wavelet(function: Callable[..., _Result]) -> Callable[..., _Resu
         if not (isinstance(wavelet, pywt.Wavelet) and torch.compiler.is_compiling()):
             return of_name(wavelet, *arguments)
         filters = [wavelet.dec_lo, wavelet.dec_hi, wavelet.rec_lo, wavelet.rec_hi]
-        # torch.compile may hold a tap as a symbol, and a constant needs its value. In torch 2.10,
-        # an object's number becomes such a symbol only through float().
-        value_of = torch.fx.experimental.symbolic_shapes.guard_scalar
-        return of_filters([[value_of(float(tap)) for tap in taps] for taps in filters], *arguments)
+        return of_filters([[settled(tap) for tap in taps] for taps in filters], *arguments)
 
     return call
 

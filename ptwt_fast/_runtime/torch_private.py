@@ -174,6 +174,15 @@ def single_level_apply(function: type[torch.autograd.Function]) -> Any:
     return single_level.apply
 
 
+def settled(value: float) -> float:
+    """The value of a number that torch.compile may hold as a symbol, as ``constant`` needs it."""
+    # In torch 2.10, an object's number becomes such a symbol only through float().
+    number = float(value)
+    if torch.compiler.is_dynamo_compiling():
+        return float(torch.fx.experimental.symbolic_shapes.guard_scalar(number))
+    return number
+
+
 def constant(function: _Function) -> _Function:
     """Has torch.compile call ``function`` while it traces, and take the result as a constant."""
     # torch.compiler.assume_constant_result sets this mark, after seconds spent on importing Dynamo.

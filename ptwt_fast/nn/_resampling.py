@@ -15,6 +15,7 @@ from .._arguments.integers import checked_level, has_entries, integer, shape_siz
 from .._arguments.limits import MAX_AXES
 from .._arguments.modes import Modes
 from .._cascade.containers import band_keys, spell
+from .._runtime.torch_private import settled
 from .._transforms.packets.channels import LAYOUTS, Channels, from_channels, to_channels
 from .._transforms.packets.orders import band_order
 from .._transforms.packets.pyramid import from_pyramid, to_pyramid
@@ -59,11 +60,7 @@ class _Resampling(WaveletModule):
         return super().extra_repr().replace(f"axes={self.axes}", f"ndim={self.ndim}")
 
     def _channels(self) -> Channels:
-        gain = self.gain
-        if torch.compiler.is_compiling():
-            # torch.compile may hold a float as a symbol, but the taps need its value.
-            gain = torch.fx.experimental.symbolic_shapes.guard_scalar(gain)
-        return Channels(self.axes, self.level, self.bands, self.layout, gain)
+        return Channels(self.axes, self.level, self.bands, self.layout, settled(self.gain))
 
 
 class WaveletDown(_Resampling):

@@ -17,7 +17,7 @@ from ..._arguments.integers import integer
 from ..._arguments.warn import warn
 from ..._arguments.wavelets import FilterBank
 from ..._runtime.dtypes import widest_dtype
-from ..._runtime.torch_private import constant, is_plain
+from ..._runtime.torch_private import constant, is_plain, settled
 from ..._runtime.transfer import to_device
 from .bank import MAX_CYCLES, MAX_PRECISION, MAX_SCALE_COUNT, METHODS, Bank
 from .mother import (
@@ -196,15 +196,6 @@ def _of_object(wavelet: pywt.ContinuousWavelet, precision: int) -> Mother:
     family, dtype = (COMPLEX_SAMPLES, complex) if np.iscomplexobj(values) else (REAL_SAMPLES, float)
     parts = np.ascontiguousarray(values, dtype).view(float)
     return Mother(family, tuple(parts.tolist()), float(times[0]), float(times[-1]))
-
-
-def settled(value: float) -> float:
-    """With dynamic shapes, a compiler would keep the number open."""
-    if torch.compiler.is_dynamo_compiling():
-        from torch.fx.experimental.symbolic_shapes import guard_scalar
-
-        return float(guard_scalar(float(value)))
-    return float(value)
 
 
 def _discrete(name: str) -> ValueError:

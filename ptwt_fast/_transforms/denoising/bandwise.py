@@ -7,7 +7,6 @@ are native, and the thresholds are found and applied one band at a time.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import lt
 from typing import Any, Final
 
 import torch
@@ -29,8 +28,8 @@ from .band_noise import Evidence, sigma_in_band, straddlers
 from .bayes import bayesian_threshold, unflat_share
 from .coarse import is_coarse
 from .gains import band_gains
-from .marks import axes_last, compared, counted, may_have_gaps
-from .methods import FIXED_METHODS, fdr_threshold, fixed_factor, sure_threshold
+from .marks import axes_last, may_have_gaps
+from .methods import FIXED_METHODS, fixed_factor, threshold_by_rank
 from .noise import finest_level
 from .single_thresholds import per_coefficient
 from .spinning import Spinning
@@ -204,31 +203,15 @@ class NoiseThresholds(_Bandwise):
             return [sigma * factor for sigma in sigmas]
         has_gaps = may_have_gaps(signal)
         if self.method == "SURE":
-            return [self._by_rank(*pair, None, has_gaps=has_gaps) for pair in pairs]
+            return [threshold_by_rank(*pair, None, axes, has_gaps=has_gaps) for pair in pairs]
         finest = bands[-1]
         if self.transform == "modwt":
             # These are the coefficients of one shift.
             finest = finest[tuple([slice(0, None, 1 + (i in axes)) for i in range(finest.ndim)])]
         share = unflat_share(signal, [bands[0], finest], sigmas[-1], axes)
         if self.method == "FDR":
-            return [self._by_rank(*pair, share, has_gaps=has_gaps) for pair in pairs]
+            return [threshold_by_rank(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
         return [bayesian_threshold(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
-
-    def _by_rank(
-        self, band: Tensor, sigma: Tensor, share: Tensor | None, *, has_gaps: bool
-    ) -> Tensor:
-        """The threshold of SURE, or that of FDR for the ``share`` of the band that is not flat."""
-        axes, is_complex = self.cascade.axes, band.is_complex()
-        values = axes_last(band, axes).flatten(-len(axes))
-        unit = sigma.squeeze(axes).unsqueeze(-1)
-        is_finite = compared(values.detach().abs(), lt, torch.inf)
-        magnitudes = (values.where(is_finite, 0) if has_gaps else values).abs()
-        if share is None:
-            threshold = sure_threshold(magnitudes, unit, is_complex=is_complex)
-        else:
-            count = (counted(is_finite, 1) * share.squeeze(axes)).unsqueeze(-1)
-            threshold = fdr_threshold(magnitudes, count, unit, is_complex=is_complex)
-        return self._for_each_sample(threshold.squeeze(-1), band)
 
     def _for_each_sample(self, values: Tensor, like: Tensor) -> Tensor:
         """Gives values in the shape of the batch the transformed axes, with the size 1."""

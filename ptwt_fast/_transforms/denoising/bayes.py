@@ -23,7 +23,7 @@ _FLAT_OF_SIGMA: Final = 0.01
 
 
 def _size(sigma: PerSample) -> PerSample:
-    """A learnt sigma may be negative. A number has been checked."""
+    """The magnitude of sigma. A learnt tensor may be negative; a negative number was refused."""
     return sigma.abs() if isinstance(sigma, Tensor) else sigma
 
 

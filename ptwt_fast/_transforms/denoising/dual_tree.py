@@ -17,8 +17,8 @@ from ..dualtree.as_option import DualTree
 from . import composed
 from .arguments import PerSample, per_sample
 from .bayes import bayesian_threshold, unflat_share
-from .marks import axes_last, may_have_gaps
-from .methods import FIXED_METHODS, fdr_threshold, fixed_factor, sure_threshold
+from .marks import may_have_gaps
+from .methods import FIXED_METHODS, fixed_factor, threshold_by_rank
 from .single_thresholds import has_single_thresholds
 
 
@@ -130,29 +130,16 @@ class _NoiseThresholds(_InTree):
 
         axes, pairs = tree.high_axes(), list(zip(bands[1:], sigmas, strict=True))
         if self.method == "SURE":
-            return [self._by_rank(*pair, None) for pair in pairs]
+            return [threshold_by_rank(*pair, None, axes, has_gaps=True) for pair in pairs]
         # Orientation 1 of two axes, and the last of three, is high-pass along all of them.
         rank = len(axes)
         finest = bands[-1].select(min(tree.axes), 1 if rank == 2 else -1) if rank > 1 else bands[-1]
         share = tree.oriented(unflat_share(signal, [bands[0], finest], white, tree.axes))
         if self.method == "FDR":
-            return [self._by_rank(*pair, share) for pair in pairs]
+            return [threshold_by_rank(*pair, share, axes, has_gaps=True) for pair in pairs]
         has_gaps = may_have_gaps(signal)
         return [bayesian_threshold(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
 
     def _in_band(self, white: Tensor, gains: tuple[float, ...]) -> Tensor:
         scaled = [white * gain for gain in gains]
         return torch.stack(scaled, min(self.tree.axes)) if len(gains) > 1 else scaled[0]
-
-    def _by_rank(self, band: Tensor, sigma: Tensor, share: Tensor | None) -> Tensor:
-        """The threshold of SURE, or that of FDR for the ``share`` of the band that is not flat."""
-        axes = self.tree.high_axes()
-        values = axes_last(band, axes).flatten(-len(axes))
-        unit, is_finite = sigma.squeeze(axes).unsqueeze(-1), values.isfinite()
-        magnitudes = values.where(is_finite, 0).abs()
-        if share is None:
-            threshold = sure_threshold(magnitudes, unit, is_complex=True)
-        else:
-            count = (is_finite.sum(-1) * share.squeeze(axes)).unsqueeze(-1)
-            threshold = fdr_threshold(magnitudes, count, unit, is_complex=True)
-        return threshold.reshape([1 if i in axes else size for i, size in enumerate(band.shape)])

@@ -9,12 +9,15 @@ sigma^2 either way.
 """
 
 import math
+from collections.abc import Sequence
+from operator import lt
 from typing import Any, Final, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from ..._runtime.routing import is_exporting_onnx
+from .marks import axes_last, compared, counted
 from .noise import in_order
 
 _Number = TypeVar("_Number", float, Tensor)
@@ -49,6 +52,27 @@ def fixed_factor(method: str, count: int) -> float:
     if method == "VisuShrink":
         return math.sqrt(2 * math.log(count))
     return _minimax(math.log(count)) if count > 32 else 0.0
+
+
+def threshold_by_rank(
+    band: Tensor, sigma: Tensor, share: Tensor | None, axes: Sequence[int], *, has_gaps: bool
+) -> Tensor:
+    """SURE's threshold for each sample of a band, or with a ``share`` that of FDR.
+
+    ``share`` is the part of each sample that is not flat. It, ``sigma`` and the result have the
+    size 1 along ``axes``.
+    """
+    is_complex, axes = band.is_complex(), tuple(axes)
+    values = axes_last(band, axes).flatten(-len(axes))
+    unit = sigma.squeeze(axes).unsqueeze(-1)
+    is_finite = compared(values.detach().abs(), lt, torch.inf)
+    magnitudes = (values.where(is_finite, 0) if has_gaps else values).abs()
+    if share is None:
+        threshold = sure_threshold(magnitudes, unit, is_complex=is_complex)
+    else:
+        count = (counted(is_finite, 1) * share.squeeze(axes)).unsqueeze(-1)
+        threshold = fdr_threshold(magnitudes, count, unit, is_complex=is_complex)
+    return threshold.reshape([1 if i in axes else size for i, size in enumerate(band.shape)])
 
 
 def sure_threshold(magnitudes: Tensor, sigma: Tensor, *, is_complex: bool) -> Tensor:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..._cascade.containers import spell
-from ..._runtime.torch_private import constant
+from ..._runtime.torch_private import constant, settled
 from .designed import DESIGNED
 from .tree import MAX_FILTER_LENGTH
 
@@ -119,11 +119,8 @@ def check_length(name: str, length: int, parity: int) -> None:
 def _one_filter(name: str, taps: Any, parity: int) -> Any:
     """A filter may also be a column or a row, as those of MATLAB's files are."""
     if isinstance(taps, (tuple, list)) and all([isinstance(tap, (int, float)) for tap in taps]):
-        # torch.compile may hold a tap as a symbol, and a constant needs its value.
-        if torch.compiler.is_compiling():
-            taps = [torch.fx.experimental.symbolic_shapes.guard_scalar(tap) for tap in taps]
         check_length(name, len(taps), parity)
-        return tuple([float(tap) for tap in taps])
+        return tuple([settled(tap) for tap in taps])
     array = taps if isinstance(taps, Tensor) else np.asarray(taps)
     is_real = not array.is_complex() if isinstance(array, Tensor) else array.dtype.kind in "fiu"
     if not is_real or array.ndim == 0 or math.prod(array.shape) != max(array.shape):

@@ -18,9 +18,9 @@ from ..._ops.dispatch import run
 from ..._runtime.constants import cached
 from ..._runtime.dtypes import widened, widest_dtype
 from ..._runtime.routing import chosen_backend
-from ..._runtime.torch_private import constant, is_plain, may_skip_dispatcher
+from ..._runtime.torch_private import constant, is_plain, may_skip_dispatcher, settled
 from ..._runtime.traces import tied_to_sizes
-from ..continuous.arguments import checked_hop, moved, settled
+from ..continuous.arguments import checked_hop, moved
 from ..continuous.bank import MAX_SCALE_COUNT
 from . import reference
 from .filters import MAX_REACH, MODES, NORMS, PASS_BAND, Bank, Filters
