@@ -1,9 +1,12 @@
 // Synchrosqueezing: each coefficient moves to the row of the frequency at which its phase turns.
 //
 // The tensors are (items, rows, times). A *column* is all rows of one item at one time. Values move
-// only within their column, so one thread owns a whole column, and adds its values in the order of
-// the rows. That needs no atomics and no shared memory. Neighbouring threads have neighbouring
-// times, so their loads are coalesced.
+// only within their column, and are added in the order of the rows. That needs no atomics.
+//
+// On a GPU, a block owns 32 neighbouring columns of one item, one for each place in a warp, so
+// loads and stores are coalesced. Its warps share out the rows, a slide of four to each in turn.
+// Shared memory has the block's sums, as (rows, 32), and then the table. So each result is stored
+// once. With too many rows for that, the sums are made in the result itself.
 //
 // For example, let four rows have the edges 0.1, 0.2 and 0.4 between them, and let the coefficients
 // of a column turn by 0.15, 0.16, 0.18 and 0.5 radians a sample. Their *targets* are the rows 1, 1,
@@ -49,7 +52,9 @@ struct Arguments {
   int64 first_block;  // not 0 if the grid cannot hold all blocks at once
 };
 
-constexpr int kThreads = 128;
+constexpr int kBlockColumns = 32;
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarps * kBlockColumns;
 
 template <class Real>
 PTWT_INLINE Real absolute(Real value) {

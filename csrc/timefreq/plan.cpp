@@ -1,4 +1,4 @@
-// Plans the launch that moves values between rows: one thread for each column.
+// Plans the launch that moves values between rows. arguments.h describes it.
 #include "timefreq/plan.hpp"
 
 #include <cstddef>
@@ -9,11 +9,16 @@
 namespace ptwt::squeeze {
 
 Plan plan_on_gpu(const SqueezeProblem& problem, const DeviceLimits& limits) {
+  // A row has a sum for each column, and its two numbers of the table.
+  const int64 bytes = int64{problem.rows} * (kBlockColumns + 1) * 2 * scalar_bytes(problem.scalar);
+  const bool is_shared = !problem.gathers && bytes <= limits.shared_bytes_per_block;
   Launch launch{.header = "timefreq/squeeze.cuh",
-                .kernel = instantiate(problem.gathers ? "squeeze::gather" : "squeeze::scatter",
-                                      problem.scalar),
-                .blocks = ceil_div(problem.items * problem.times, kThreads),
+                .kernel = problem.gathers
+                              ? instantiate("squeeze::gather", problem.scalar)
+                              : instantiate("squeeze::scatter", problem.scalar, is_shared),
+                .blocks = problem.items * ceil_div(problem.times, kBlockColumns),
                 .threads = kThreads,
+                .shared_bytes = is_shared ? static_cast<int>(bytes) : 0,
                 .summary = "columns of " + std::to_string(problem.rows) + " rows"};
   for (int slot = 0; slot < kSlots; ++slot) {
     const std::size_t position = offsetof(Arguments, operands) + slot * sizeof(Operand);

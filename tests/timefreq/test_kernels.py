@@ -12,7 +12,8 @@ from ..support import kernel_checks
 from ..support.oracle import assert_close
 
 
-@pytest.mark.parametrize("shape", [(2, 130), (3, 7, 1), (2, 1, 41, 70)])
+# The sums of the last shape do not fit the shared memory of a GPU.
+@pytest.mark.parametrize("shape", [(2, 130), (3, 7, 1), (2, 1, 41, 70), (269, 33), (2, 1001, 17)])
 @pytest.mark.parametrize(("dtype", "direction"), [(torch.complex64, 1), (torch.complex128, -1)])
 def test_values_go_to_the_row_of_their_turn(device, backends_for, shape, dtype, direction):
     rng, rows = random.Random(0), shape[-2]
