@@ -9,6 +9,8 @@ import pytest
 import torch
 
 import ptwt_fast
+from ptwt_fast._ops import job
+from ptwt_fast._transforms.timefreq import squeezing
 from ptwt_fast.timefreq import DOG, Morlet, Morse, Paul, inverse, ridges, synchrosqueeze, transform
 
 from ..support.oracle import assert_close
@@ -83,8 +85,7 @@ def test_a_squeezed_cosine_has_one_row(device, direction):
 @pytest.mark.parametrize("unit", [1e-20, 1e20])
 def test_squeezing_loses_nothing_in_any_unit(device, dtype, unit):
     data = fast_noise()
-    with mock.patch.dict(synchrosqueeze.__globals__, items_per_chunk=lambda *_: 1):
-        result = synchrosqueeze((data * unit).to(device, dtype), mode="periodic", voices=10)
+    result = synchrosqueeze((data * unit).to(device, dtype), mode="periodic", voices=10)
     assert error(inverse(result) / unit, data) < 1e-4
 
 
@@ -93,6 +94,24 @@ def test_squeezing_equals_the_reference(device):
     found = synchrosqueeze(data, voices=4).values
     with ptwt_fast.backend("reference"):
         assert_close(found, synchrosqueeze(data, voices=4).values)
+
+
+@pytest.mark.parametrize("choice", ["native", "reference"])
+@pytest.mark.parametrize("learns", [False, True])
+def test_squeezing_in_chunks_equals_the_whole(device, choice, learns):
+    data = torch.randn(90, 5, 1, dtype=torch.float64, device=device).permute(1, 2, 0)
+    freqs = torch.tensor([0.3, 0.2, 0.15, 0.1], dtype=torch.float64, requires_grad=learns)
+    # A call that autograd records is composed whole.
+    wanted = synchrosqueeze(data.clone().requires_grad_(), 1, freqs, hop=2).values
+    with (
+        mock.patch.object(squeezing, "items_per_chunk", return_value=2),
+        mock.patch.dict(synchrosqueeze.__globals__, items_per_chunk=lambda *_: 2),
+        mock.patch.multiple(job, CHUNK_BYTES_PER_THREAD=6000, CHUNK_BYTES_OFF_CPU=6000),
+        ptwt_fast.backend(choice),
+    ):
+        found = synchrosqueeze(data, 1, freqs, hop=2).values
+    assert found.is_contiguous()
+    assert_close(found, wanted)
 
 
 def test_gaps_stay_where_the_transform_has_them_and_zeros_stay_zeros(device):

@@ -32,7 +32,7 @@ _SCHEMA: Final = (
 # "direction" is the coefficient over its magnitude.
 _ENDINGS: Final = ("abs", "power", "direction")
 
-_Kind = TypeVar("_Kind", bound="_Filtering")
+_Kind = TypeVar("_Kind", bound="BankOperation")
 
 
 def finished(values: Tensor, ending: str) -> Tensor:
@@ -47,7 +47,9 @@ def items_per_chunk(data: Tensor, count: int, coefficients: int) -> int:
 
 
 @dataclass(eq=False)
-class _Filtering(Operation):
+class BankOperation(Operation):
+    """What the maps and the jobs have in common."""
+
     bank: Bank
     mode: str
     hop: int
@@ -126,7 +128,7 @@ class _Filtering(Operation):
         return cls(bank, choice("mode", mode, MODES), hop, shape, dtype, backend, ending)
 
 
-class _FilteringMap(_Filtering, Map):
+class _BankMap(BankOperation, Map):
     def batch_axes(self) -> tuple[Sequence[int], Sequence[int]]:
         return range(len(self.shape) - 1), range(len(self.shape) - 1)
 
@@ -135,7 +137,7 @@ class _FilteringMap(_Filtering, Map):
 
 
 @register
-class Down(_FilteringMap):
+class Down(_BankMap):
     """Takes the signal to its coefficients."""
 
     schema = f"timefreq_down(Tensor signal, {_SCHEMA}) -> Tensor"
@@ -170,7 +172,7 @@ class Down(_FilteringMap):
 
 
 @register
-class Up(_FilteringMap):
+class Up(_BankMap):
     """The adjoint. It takes coefficients to a signal of ``length``, or to its ``real`` part."""
 
     schema = f"timefreq_up(Tensor coefficients, SymInt length, bool real, {_SCHEMA}) -> Tensor"
@@ -212,7 +214,7 @@ class Up(_FilteringMap):
 
 
 @register
-class Output(_Filtering, Job):
+class Output(BankOperation, Job):
     """Takes the signal to an ending of its coefficients. Autograd keeps only the signal."""
 
     schema = f"timefreq_output(Tensor signal, str ending, {_SCHEMA}) -> Tensor"
@@ -249,7 +251,7 @@ class Output(_Filtering, Job):
         return [self.empty_coefficients(data[0])]
 
 
-class _OutputGradient(_Filtering, Job):
+class _OutputGradient(BankOperation, Job):
     """The gradient of the signal. The one extra is that of its magnitudes or powers."""
 
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:

@@ -16,12 +16,12 @@ import torch
 from torch import Tensor
 
 from ... import _native
+from ..._ops.dispatch import run
 from ..._ops.library import register
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application
 from ..._runtime.dtypes import SCALAR_TYPES
-from ..._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, Request, Tensors
-from ..._runtime.strides import dense_layout
+from ..._runtime.plans import Backend, Compute, Planners, PreparedCall, Request, Tensors
 
 _PLANNERS: Final = Planners(_native.plan_squeeze_on_cpu, _native.plan_squeeze_on_gpu)
 
@@ -45,12 +45,10 @@ class _Rows(Map):
         shape, gathers = self.shape, self.gathers
 
         def compute(data: Tensors, extras: Tensors) -> list[Tensor]:
-            count = math.prod(shape[:-2])
-            values, guide, slopes, table = [
-                each.reshape(count, *each.shape[-2:]) for each in (*data, *extras)
-            ]
-            rest = guide, slopes, table.contiguous()
-            return backend.execute(_prepare, (gathers, shape), [values], rest)
+            count, result = math.prod(shape[:-2]), data[0].new_empty(shape)
+            items = [each.reshape(count, *each.shape[-2:]) for each in (result, *data, *extras)]
+            launch(backend, gathers, *items)
+            return [result]
 
         return compute
 
@@ -106,6 +104,12 @@ class _Gather(_Rows):
         return Squeeze(self.shape, self.choice), gradients, extras
 
 
+def squeezed(values: Tensor, guide: Tensor, slopes: Tensor, table: Tensor, choice: str) -> Tensor:
+    """The map, with one table (rows, 2) for the whole batch."""
+    extras = [guide.detach(), slopes.detach(), table.detach().expand(*values.shape[:-1], 2)]
+    return run(Squeeze(tuple(values.shape), choice), [values], extras)[0]
+
+
 def _targets(guide: Tensor, slopes: Tensor, table: Tensor) -> Tensor:
     """The row to which each value goes."""
     turns = (slopes / guide).imag.abs() * table[..., :1, :1].sign()
@@ -114,15 +118,28 @@ def _targets(guide: Tensor, slopes: Tensor, table: Tensor) -> Tensor:
     return torch.where(turns.isnan() | (guide == 0), own, found.view(guide.shape))
 
 
-def _prepare(
-    backend: Backend, request: Request, gathers: bool, shape: tuple[int, ...]
-) -> PreparedCall:
-    results = [Buffer(*dense_layout(shape), request.dtype)]
-    if 0 in shape:
-        return PreparedCall(results)
-    values, guide, slopes, _ = request.layouts
-    items, rows, times = values.shape
-    strides = values.strides, (rows * times, times, 1), guide.strides, slopes.strides, (rows, 1, 0)
+def launch(
+    backend: Backend,
+    gathers: bool,
+    result: Tensor,
+    values: Tensor,
+    guide: Tensor,
+    slopes: Tensor,
+    table: Tensor,
+) -> None:
+    """Fills ``result``, whose times are adjacent. Each tensor has one axis of items."""
+    # Mostly all items share one table, which need not be repeated for them.
+    table = table[:1].contiguous().expand_as(table) if table.stride(0) == 0 else table.contiguous()
+    backend.execute(_prepare, (gathers,), [values, result], [guide, slopes, table])
+
+
+def _prepare(backend: Backend, request: Request, gathers: bool) -> PreparedCall:
+    *operands, table = request.layouts
+    items, rows, times = operands[0].shape
+    if 0 in (items, rows, times):
+        return PreparedCall([])
+    # The kernels count the table's strides in rows.
+    strides = *[each.strides for each in operands], (table.strides[0] // 2, 1, 0)
     scalar = SCALAR_TYPES[request.dtype.to_real()]
     problem = _native.SqueezeProblem(gathers, scalar, items, rows, times, strides)
-    return PreparedCall(results, backend.plan(_PLANNERS, request.ordinal, problem))
+    return PreparedCall([], backend.plan(_PLANNERS, request.ordinal, problem))

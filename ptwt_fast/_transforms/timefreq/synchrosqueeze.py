@@ -9,13 +9,14 @@ from torch import Tensor
 from ..._arguments.arrays import Array, like
 from ..._arguments.default_axis import DEFAULT_AXIS
 from ..._ops.dispatch import run
-from ..._runtime.dtypes import widened
+from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.routing import chosen_backend
 from .analysis import Analysis, check_is_complex, check_is_ordered, describe, signal_of
 from .inverse import weights
 from .operations import items_per_chunk
 from .result import Origin, Result
-from .squeeze import Squeeze
+from .squeeze import squeezed
+from .squeezing import Squeezing
 from .transform import check_size
 from .wavelets import Morse, Wavelet
 
@@ -48,28 +49,35 @@ def synchrosqueeze(
     shape, count = analysis.shape_for(signal), math.prod(signal.shape[:-1])
     check_size(shape, signal, 2)
     signal = widened(signal)
-    step = items_per_chunk(signal, count, math.prod(shape[-2:]))
-    if step >= count:
-        values = _squeezed(analysis, signal)
+    if analysis.columns:
+        step = items_per_chunk(signal, count, math.prod(shape[-2:]))
+        chunks = [signal] if step >= count else signal.flatten(0, -2).split(step)
+        parts = [_of_tensors(analysis, chunk) for chunk in chunks]
+        values = parts[0] if step >= count else torch.cat(parts).view(shape)
     else:
-        chunks = signal.flatten(0, -2).split(step)
-        values = torch.cat([_squeezed(analysis, chunk) for chunk in chunks]).view(shape)
+        table = analysis.row_table(signal, _table).to(accumulation_dtype(signal.dtype))
+        job = Squeezing(
+            analysis.bank, analysis.mode, analysis.hop, signal.shape, signal.dtype, chosen_backend()
+        )
+        (values,) = run(job, [signal], [table])
     values, hertz, times, cone = like(data, [values, *analysis.axes(signal)])
     return Result(
         values, hertz, times, cone, Origin(analysis, "squeezed", axis, not signal.is_complex())
     )
 
 
-def _squeezed(analysis: Analysis, signal: Tensor) -> Tensor:
+def _of_tensors(analysis: Analysis, signal: Tensor) -> Tensor:
+    """For frequencies or parameters that come in tensors."""
     values = analysis.apply(signal)
-    slopes = analysis.apply(signal.detach(), is_derivative=True).detach()
-    columns = [analysis.row_table(signal, each).to(values.real.dtype) for each in (_edges, weights)]
-    guide = values.detach()
-    if analysis.columns:
-        # These weights may have a gradient, which the map would not give them.
-        values, columns[1] = values * columns[1], torch.ones_like(columns[1])
-    table = torch.cat(columns, -1).expand(*values.shape[:-1], 2)
-    return run(Squeeze(tuple(values.shape), chosen_backend()), [values], [guide, slopes, table])[0]
+    slopes = analysis.apply(signal.detach(), is_derivative=True)
+    edges, factors = analysis.row_table(signal, _table).to(values.real.dtype).split(1, -1)
+    # These weights may have a gradient, which the map would not give them.
+    table = torch.cat([edges, torch.ones_like(factors)], -1)
+    return squeezed(values * factors, values, slopes, table, chosen_backend())
+
+
+def _table(analysis: Analysis) -> Tensor:
+    return torch.cat([_edges(analysis), weights(analysis)], -1)
 
 
 def _edges(analysis: Analysis) -> Tensor:
