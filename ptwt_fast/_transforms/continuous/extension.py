@@ -1,25 +1,23 @@
 """A bank of filters on the native back ends, for a signal that is reflected or wrapped.
 
-The signal is small beside its coefficients, so its margins are made, or folded back, in torch.
+The signal is small beside its coefficients, so its margins are made, or folded back, in a pass of
+their own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..._runtime.constants import cached
+from ..._arguments.modes import REFLECT
 from ..._runtime.plans import Backend, Compute, Tensors
+from ..stationary.extension import ExtensionMap, Margins
 from .native import Filtering, Source, of_known_filters
 
 
 class _Wrapped(NamedTuple):
-    """The filters of ``source``, none of which is longer than the period of the extended signal.
-
-    Taps that lie a period apart meet the same sample, so their sum can stand for them. The work
-    then follows the length of the signal, however long a filter is.
-    """
+    """The filters of ``source``, none of which is longer than the period of the extended signal."""
 
     source: Source
     period: int
@@ -39,14 +37,28 @@ class _Wrapped(NamedTuple):
         if span <= self.period:
             return self.source.taps([scale], reach)
         own, kept = (span + 1) // 2, self.period // 2
-        whole = self.source.taps([scale], own)
-        # Place 0 of a period is the lag -kept.
-        places = (torch.arange(-own, own + 1, device="cpu") + kept) % self.period
-        taps = whole.new_zeros(1, 2 * kept + 1).index_add_(1, places, whole)
-        if self.period % 2 == 0:
-            # The lags -kept and kept meet the same sample, and share its weight.
-            taps[:, [0, -1]] = taps[:, :1] / 2
+        taps = wrapped(self.source.taps([scale], own), -own, self.period)
         return torch.nn.functional.pad(taps, (reach - kept, reach - kept))
+
+
+def period_of(length: int, mode: str) -> int:
+    return length if mode == "periodic" else 2 * length - 2
+
+
+def wrapped(taps: Tensor, first_lag: int, period: int) -> Tensor:
+    """The sums of the taps that lie whole periods apart, for the lags up to half a period.
+
+    Such taps meet the same sample of the extended signal, so their sum can stand for them. The work
+    then follows the length of the signal, however long a filter is.
+    """
+    before = (first_lag + period // 2) % period
+    padded = torch.nn.functional.pad(taps, (before, -(before + taps.shape[-1]) % period))
+    sums: Tensor = padded.unflatten(-1, (-1, period)).sum(-2)
+    if period % 2:
+        return sums
+    # The first lag and the last meet the same sample, and share its weight.
+    end = sums[..., :1] / 2
+    return torch.cat([end, sums[..., 1:], end], -1)
 
 
 def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Compute:
@@ -54,65 +66,55 @@ def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Co
 
     ``mode`` is "zero", "reflect" or "periodic".
     """
-    length = call.length
-    if mode != "zero" and max(source.spans()) > _period(length, mode):
-        source = _Wrapped(source, _period(length, mode))
+    if mode != "zero" and max(source.spans()) > period_of(call.length, mode):
+        source = _Wrapped(source, period_of(call.length, mode))
     margin = 0 if mode == "zero" else (max(source.spans()) + 1) // 2
     call = call._replace(margin=margin, is_mirrored=mode == "reflect")
-    # The engine keeps this function for tensors of one layout, or for the chunks of such tensors.
+
+    def filtering(data: Tensors, gradient: Tensors) -> Compute:
+        return of_known_filters(backend, call, source, data[0], gradient)
+
+    def margins(data: Tensors, _: Tensors) -> Compute:
+        if mode == "periodic":
+            change = _with_wrapped_margins if call.is_down else _without_wrapped_margins
+            return lambda data, _: [change(data[0], margin)]
+        shape = (*data[0].shape[:-1], call.length)
+        both = Margins(len(shape) - 1, REFLECT, margin, margin)
+        map_ = ExtensionMap(call.is_down, both, shape, "native")
+        return map_.native(backend, data, ()) or map_.reference
+
+    bank, ends = _once_for_each_shape(filtering), _once_for_each_shape(margins)
+    if not margin:
+        return bank
+    if call.is_down:
+        return lambda data, gradient: bank(ends(data, ()), gradient)
+    return lambda data, gradient: ends(bank(data, gradient), ())
+
+
+def _once_for_each_shape(prepare: Callable[[Tensors, Tensors], Compute]) -> Compute:
+    """The engine keeps a function for tensors of one layout, or for the chunks of such tensors."""
     prepared: dict[torch.Size, Compute] = {}
 
-    def compute(data: Tensors, gradient: Tensors) -> list[Tensor]:
-        (given,) = data
-        if margin and call.is_down:
-            sources = cached(given.device, _sources, length, margin, mode)
-            given = given.gather(-1, sources.expand(*given.shape[:-1], -1))
-        if given.shape not in prepared:
-            prepared[given.shape] = of_known_filters(backend, call, source, given, gradient)
-        results = prepared[given.shape]([given], gradient)
-        return results if call.is_down or not margin else [_folded(results[0], length, mode)]
+    def compute(data: Tensors, extras: Tensors) -> list[Tensor]:
+        shape = data[0].shape
+        if shape not in prepared:
+            prepared[shape] = prepare(data, extras)
+        return prepared[shape](data, extras)
 
     return compute
 
 
-def _period(length: int, mode: str) -> int:
-    return length if mode == "periodic" else 2 * length - 2
+def _with_wrapped_margins(signal: Tensor, margin: int) -> Tensor:
+    """The filters are no longer than a period, so a margin is no longer than the signal."""
+    return torch.cat([signal[..., -margin:], signal, signal[..., :margin]], -1)
 
 
-def _sources(length: int, margin: int, mode: str) -> Tensor:
-    """The sample at each position of the extended signal."""
-    period = _period(length, mode)
-    at = torch.arange(-margin, length + margin, device="cpu") % period
-    return torch.where(at < length, at, period - at)
-
-
-def _images(length: int, margin: int, mode: str) -> Tensor:
-    """(images, length): the positions that repeat each sample. A -1 fills up a column."""
-    period, samples = _period(length, mode), torch.arange(length, device="cpu")
-    turns = -(-margin // period)
-    starts = period * torch.arange(-turns, turns + 2, device="cpu")[:, None]
-    at = starts + samples
-    if mode == "reflect":
-        # The two ends are their own mirror images.
-        at = torch.cat(
-            [at, (starts - samples).masked_fill(samples % (length - 1) == 0, -margin - 1)]
-        )
-    at = (at + margin).masked_fill((at < -margin) | (at >= length + margin), -1)
-    at = at.sort(0, descending=True).values
-    return at[: int((at >= 0).sum(0).max())]
-
-
-def _taken(length: int, margin: int, mode: str) -> Tensor:
-    return _images(length, margin, mode).clamp(min=0).flatten()
-
-
-def _absent(length: int, margin: int, mode: str) -> Tensor:
-    return _images(length, margin, mode) < 0
-
-
-def _folded(extended: Tensor, length: int, mode: str) -> Tensor:
-    """The transpose of the extension: each sample gets the sum of the positions that repeat it."""
-    arguments = length, (extended.shape[-1] - length) // 2, mode
-    taken, absent = [cached(extended.device, each, *arguments) for each in (_taken, _absent)]
-    images: Tensor = extended.index_select(-1, taken).unflatten(-1, absent.shape)
-    return images.masked_fill_(absent, 0).sum(-2)
+def _without_wrapped_margins(whole: Tensor, margin: int) -> Tensor:
+    """The transpose: each margin is added to the far end of the signal."""
+    before, middle, after = whole.split_with_sizes(
+        [margin, whole.shape[-1] - 2 * margin, margin], -1
+    )
+    signal = middle.clone(memory_format=torch.contiguous_format)
+    signal[..., :margin].add_(after)
+    signal[..., -margin:].add_(before)
+    return signal

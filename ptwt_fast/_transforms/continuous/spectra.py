@@ -130,9 +130,20 @@ def _store_in_order(target: Tensor, values: Tensor, layout: Layout) -> None:
         target.view(digits.shape).copy_(digits)
     else:
         # The CPU has all real parts of a spectrum before its imaginary parts.
-        order = _bits_reversed(size).view(-1, layout.vector_bytes // layout.real_bytes, 2)
-        parts = torch.view_as_real(values[:, order.mT.flatten()]).mT
+        ordered = _in_bit_reversed_order(values.to(layout.dtype))
+        lanes = layout.vector_bytes // layout.real_bytes
+        parts = torch.view_as_real(ordered).view(len(values), -1, lanes, 2, 2)
+        parts = parts.permute(0, 4, 1, 3, 2)
         torch.view_as_real(target).view(parts.shape).copy_(parts)
+
+
+def _in_bit_reversed_order(values: Tensor) -> Tensor:
+    """Reverses each half of an index's bits by moving whole rows, which spares the cache."""
+    count, size = values.shape
+    rows = 1 << size.bit_length() // 2
+    by_high_bits = values.view(count, rows, -1).index_select(1, _bits_reversed(rows))
+    by_low_bits = by_high_bits.mT.contiguous().index_select(1, _bits_reversed(size // rows))
+    return by_low_bits.view(count, size)
 
 
 def _bits_reversed(count: int) -> Tensor:

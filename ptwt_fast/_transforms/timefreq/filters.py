@@ -87,10 +87,21 @@ class Filters(NamedTuple):
         return responses
 
     def taps(
-        self, reaches: Tensor, size: int, is_derivative: bool = False, highest: float = 1
+        self,
+        reaches: Tensor,
+        size: int,
+        is_derivative: bool = False,
+        highest: float = 1,
+        widest: int | None = None,
     ) -> Tensor:
-        """(rows, size), from the lag 0 on. The negative lags are at the end, as in an FFT."""
+        """(rows, size), from the lag 0 on. The negative lags are at the end, as in an FFT.
+
+        If the ``widest`` of the reaches is given, the zeros beyond it are left out.
+        """
         taps: Tensor = torch.fft.fft(self.responses(size, is_derivative, highest), norm="forward")
+        if widest is not None:
+            taps = torch.cat([taps[..., : widest + 1], taps[..., size - widest :]], -1)
+            size = 2 * widest + 1
         at = torch.arange(size, dtype=self.freqs.dtype, device=self.freqs.device)
         lags = torch.minimum(at, size - at)
         taps = (taps if self.is_complex() else taps.real) * (lags <= reaches)
@@ -147,7 +158,7 @@ class Bank(NamedTuple):
             column = torch.tensor(reaches, dtype=torch.float64, device="cpu")[:, None]
             highest = max([self.filter(row).highest_tone() for row in rows])
             filters = self._replace(rows=rows).filters()
-            taps = filters.taps(column, size, self.is_derivative, highest)
+            taps = filters.taps(column, size, self.is_derivative, highest, max(reaches))
             parts.append(centred(taps, max(reaches), reach))
         return torch.cat(parts)
 

@@ -12,6 +12,7 @@ from ..._arguments.modes import CODES
 from ..._cascade import boundary
 from ..continuous import fourier
 from ..continuous.bank import upsampled
+from ..continuous.extension import period_of, wrapped
 from .filters import Filters, centred, grid_size
 
 
@@ -46,21 +47,17 @@ def taps_of_tensors(
     reaches = filters.reaches().detach().floor()
     is_valid = (filters.freqs > 0) & (filters.freqs <= 0.5) & reaches.isfinite()
     if widest is not None:
-        size = grid_size(widest)
-        taps = centred(filters.taps(reaches, size, is_derivative), widest, widest)
+        taps = filters.taps(reaches, grid_size(widest), is_derivative, widest=widest)
+        taps = centred(taps, widest, widest)
     elif mode == "zero":
         size, widest = grid_size(length), length - 1
         is_valid = is_valid & (reaches + length <= size)
         taps = centred(filters.taps(reaches, size, is_derivative), widest, widest)
     else:
         # The extended signal has a period, so a filter of any reach can be wrapped onto that.
-        period = length if mode == "periodic" else 2 * length - 2
+        period = period_of(length, mode)
         size, widest = period * -(-(length + 1024) // period) * 2, period // 2
-        taps = filters.taps(reaches, size, is_derivative).unflatten(-1, (-1, period)).sum(-2)
-        taps = centred(taps, widest, widest)
-        if period % 2 == 0:
-            # The first lag and the last are the same one.
-            taps = torch.nn.functional.pad(taps[..., 1:], (1, 0))
+        taps = wrapped(filters.taps(reaches, size, is_derivative), 0, period)
     spans = 2 * reaches.nan_to_num().clamp(0, widest).long()[:, 0]
     return taps.masked_fill(~is_valid, math.nan), spans
 
