@@ -55,7 +55,12 @@ struct BankProblem {
 
   int slots() const { return kGradient + takes_gradient(ending); }
   int64 rows() const { return outer_rows * inner_rows; }
-  int64 windows_per_row(int64 kept) const { return ceil_div(output.extent(), kept); }
+  // Going up, so many results at each end of a row lie further out in a margin than the group's
+  // filters reach. They are *blank*: the group adds 0 to them, and its windows leave them out.
+  int64 blanks(const Group& group) const { return greater<int64>(-offset - group.reach, 0); }
+  int64 windows_per_row(const Group& group, int64 kept) const {
+    return ceil_div(output.extent() - 2 * blanks(group), kept);
+  }
 };
 
 // The order of a spectrum on the CPU depends on this: see cpu/loops.hpp.

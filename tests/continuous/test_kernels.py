@@ -30,8 +30,8 @@ def window_size():
         def windows(reach, extent):
             if extent.costs is groups.CPU:
                 return best_windows(reach, extent)
-            is_whole = extent.may_wrap and size >= extent.length + reach
-            return 1, size, extent.length if is_whole else (size - 2 * reach) // 16 * 16
+            is_whole = extent.is_one_window(reach, size)
+            return 1, size, extent.results(reach) if is_whole else (size - 2 * reach) // 16 * 16
 
         native._layout.cache_clear()
         patched.side_effect = windows
@@ -229,6 +229,33 @@ def test_margins_get_only_what_their_filters_cover(
     for backend in backends_for():
         found = filtered(backend, source, values, 300, dtype, False, margin=margin)
         assert (abs(widened(found) - wanted) <= 2**8 * TOLERANCE[dtype] * sizes).all()
+
+
+@pytest.mark.parametrize("size", [256, 8192])
+@pytest.mark.parametrize("hop", [1, 700])
+def test_each_group_makes_only_the_margins_that_it_reaches(device, backends_for, size, hop):
+    # Plans are kept, so each size has a margin of its own.
+    spans, margin = (9, 30, 101), 600 + size // 256
+    source = direct.RandomFilters(spans, False)
+    # The first group has one window for a row, if its size allows that.
+    chosen = (
+        groups.Group(((0, 1),), 16, size, 332 if size > 332 else 224),
+        groups.Group(((2, -1),), 56, 256, 144),
+    )
+    values = kernel_checks.dense(random.Random(0), (3, 3, -(-300 // hop)), torch.float32, device)
+    spread = np.zeros((3, 3, 300 + 2 * margin))
+    spread[..., margin:-margin:hop] = widened(values)
+    wanted = direct.up(spread, source, 300 + 2 * margin)
+    for backend in backends_for():
+        native._layout.cache_clear()
+        with mock.patch.object(groups, "grouped", return_value=chosen):
+            found = filtered(
+                backend, source, values, 300, torch.float32, False, hop=hop, margin=margin
+            )
+        native._layout.cache_clear()
+        assert_close(found, wanted)
+        assert not found[:, : margin - 56].any()
+        assert not found[:, 56 - margin :].any()
 
 
 @pytest.mark.parametrize(("size", "spans"), [(256, (4, 9, 101)), (8192, (1500, 2400))])

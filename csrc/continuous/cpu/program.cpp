@@ -47,10 +47,11 @@ class Task {
 
   // The windows are numbered through all rows.
   void run(int64 window, int first_filter, int end_filter) {
-    const int64 per_row = problem_.windows_per_row(group_.kept);
+    const int64 per_row = problem_.windows_per_row(group_, group_.kept);
+    const int64 blanks = problem_.blanks(group_);
     row_ = window / per_row;
-    begin_ = window % per_row * group_.kept;
-    kept_ = lesser<int64>(group_.kept, problem_.output.extent() - begin_);
+    begin_ = blanks + window % per_row * group_.kept;
+    kept_ = lesser<int64>(group_.kept, problem_.output.extent() - blanks - begin_);
     first_filter_ = first_filter, end_filter_ = end_filter;
     narrowest_ = {0, 2 * group_.reach};
     for_each_filter([&](const Filter& filter, Split<const Real>) {
@@ -110,7 +111,7 @@ class Task {
   }
 
   void up() {
-    // A window far out in a margin has no input.
+    // With a hop, a window beyond the last coefficient may have no input.
     const Range inputs = input_positions();
     if (inputs.begin < inputs.end) {
       sum_in_rounds();
@@ -119,8 +120,15 @@ class Task {
     }
 
     const int parts = problem_.output.is_complex ? 2 : 1;
-    Real* signal = address<Real>(kOutput) + (row_ * problem_.output.count + begin_) * parts;
-    if (&group_ == &problem_.groups.front()) std::fill_n(signal, kept_ * parts, Real{0});
+    const int64 count = problem_.output.count, blanks = problem_.blanks(group_);
+    Real* row = address<Real>(kOutput) + row_ * count * parts;
+    if (&group_ == &problem_.groups.front()) {
+      // The first and the last window also clear the blanks beside them.
+      const int64 from = begin_ == blanks ? 0 : begin_;
+      const int64 to = begin_ + kept_ == count - blanks ? count : begin_ + kept_;
+      std::fill(row + from * parts, row + to * parts, Real{0});
+    }
+    Real* signal = row + begin_ * parts;
     for (int part = 0; part < parts; ++part) {
       const Real* sums = part == 0 ? spare_.re : spare_.im;
       for (int64 i = 0; i < kept_; ++i) signal[i * parts + part] += sums[i];
@@ -352,7 +360,7 @@ class Task {
 template <class Real>
 void run_group(const BankProblem& problem, const Group& group, const cpu::InstructionSet& set,
                const Loops<Real>& loops, const std::uintptr_t* addresses, int threads) {
-  const int64 windows = problem.rows() * problem.windows_per_row(group.kept);
+  const int64 windows = problem.rows() * problem.windows_per_row(group, group.kept);
   const int64 wanted = problem.is_down ? ceil_div(kEnoughTasks, windows) : 1;
   const int bundle = greater(ceil_div(group.filters, wanted), kFewestFiltersPerBundle);
   const int64 bundles = ceil_div(group.filters, bundle);

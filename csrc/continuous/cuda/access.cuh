@@ -125,6 +125,20 @@ struct Access {
     return aside;
   }
 
+  // Going up, the windows of a row share the work of writing zeros to its blanks.
+  PTWT_INLINE static void clear_blanks(const Arguments& a, const Window& window, int partial, int t,
+                                       int step) {
+    if (a.blanks == 0 || !window.exists) return;
+    const Tensor& output = a.output;
+    Output* row = static_cast<Output*>(output.data) + partial * output.scale_stride +
+                  window.row * (output.count + 2 * a.blanks);
+#pragma unroll 1
+    for (int64 i = window.number * step + t; i < a.blanks; i += a.windows_per_row * step) {
+      store_whole(row - a.blanks + i, Output{});
+      store_whole(row + output.count + i, Output{});
+    }
+  }
+
   // The places of a window's outputs, and of the gradients that an ending reads.
   class Target {
    public:

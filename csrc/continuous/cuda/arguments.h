@@ -93,6 +93,7 @@ struct Arguments {
   int kept;
   int pieces, piece_taps;  // a filter that fits its window is one piece
   int64 mirrored;          // the length of each margin of the output if they are mirrored, or 0
+  int64 blanks;            // of ../problem.hpp; they lie before and after each row of `output`
   Overlap overlap;         // the groups of short windows do not depend on each other
 
   // The rest is for long windows.

@@ -92,9 +92,10 @@ class Planner {
       part.first_partial = partial;
       part.filters_per_bundle = bundles[i];
       part.overlap = {.with_previous = i > 0, .with_next = i + 1 < shorts.size()};
-      const std::string name = problem_.is_down ? "down" : "up";
-      add_windows(name, instantiate("bank::" + name, access_, group.size), group.size, part.windows,
-                  part);
+      const std::string kernel =
+          problem_.is_down ? instantiate("bank::down", access_, group.size)
+                           : instantiate("bank::up", access_, group.size);
+      add_windows(problem_.is_down ? "down" : "up", kernel, group.size, part.windows, part);
       partial += ceil_div(group.filters, bundles[i]);
     }
     for (const Group& group : longs) {
@@ -121,14 +122,16 @@ class Planner {
     part.output = tensor_of(problem_.output);
     part.output.scale_stride =
         problem_.is_down ? part.output.scale_stride : problem_.rows() * problem_.output.count;
+    part.blanks = problem_.blanks(group);
+    part.output.count -= 2 * part.blanks;
     part.gradient = tensor_of(problem_.gradient);
-    part.windows_per_row = problem_.windows_per_row(kept);
+    part.windows_per_row = problem_.windows_per_row(group, kept);
     part.windows = problem_.rows() * part.windows_per_row;
     part.inner_rows = problem_.inner_rows;
-    part.shift = problem_.offset - group.reach;
+    part.shift = problem_.offset + part.blanks - group.reach;
     part.filter_count = part.filters_per_bundle = group.filters;
     part.kept = kept;
-    part.mirrored = problem_.is_mirrored ? -problem_.offset : 0;
+    part.mirrored = problem_.is_mirrored ? -problem_.offset - part.blanks : 0;
     part.pieces = 1;
     part.piece_taps = part.long_size = group.size;
     part.long_kept = group.kept;
@@ -171,7 +174,7 @@ class Planner {
                              ? group.filters
                              : greater<int64>(affordable, greater(group.filters / 8, 1));
       const double waves =
-          waves_of(problem_.rows() * problem_.windows_per_row(group.kept), group.size);
+          waves_of(problem_.rows() * problem_.windows_per_row(group, group.kept), group.size);
       bundles[i] = best_bundling(waves, group.filters, most, later, i > 0).filters;
       later += waves * (group.filters + kOverheadInFfts * ceil_div(group.filters, bundles[i]));
     }
@@ -307,10 +310,12 @@ class Planner {
     arguments.blocks_per_bundle = blocks_per_bundle;
 
     const int complex_bytes = 2 * real_bytes_;
+    const int64 partial_offset =
+        partials_ > 1 ? part.first_partial * signal_reals_ * real_bytes_ : 0;
     std::vector<Patch> patches = {
         {offsetof(Arguments, input.data), kInput, 0, problem_.input.element_bytes()},
         {offsetof(Arguments, output.data), partials_ > 1 ? slot_of(kPartials) : kOutput,
-         partials_ > 1 ? part.first_partial * signal_reals_ * real_bytes_ : 0,
+         partial_offset + part.blanks * problem_.output.element_bytes(),
          problem_.output.element_bytes()},
         {offsetof(Arguments, filters), kFilters, part.first_filter * int64{sizeof(Filter)},
          alignof(Filter)},

@@ -54,6 +54,7 @@ repair(PTWT_PARAMETER(Arguments) a) {
   constexpr int kThreads = block_threads(kSize);
   const Bundle bundle(a);
   const Window window(a, bundle.block);
+  if constexpr (!Access::kIsDown) Access::clear_blanks(a, window, 0, thread_index(), kThreads);
   const Peak<Real>* peaks = static_cast<Peak<Real>*>(a.peaks) + window.row * a.stretches;
   const int64 end = lesser(window.begin + a.kept, (a.output.count - 1) * a.output.hop.value + 1);
 

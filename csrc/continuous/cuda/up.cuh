@@ -80,12 +80,13 @@ up(PTWT_PARAMETER(Arguments) a) {
   const Fft<Real, kSize> fft;
   const Bundle bundle(a);
   const Window window(a, bundle.block * windows_per_block(kSize) + Own::window());
+  Access::clear_blanks(a, window, bundle.index, Own::thread(), Own::kThreads);
   const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
 
   Points<Real> sums = {};
   LargestSizes<Real> sizes;
   Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
-  // A window far out in a margin has no input, and all of its sums are 0.
+  // With a hop, a window beyond the last coefficient may have no input. All of its sums are 0.
   const int end = block_any(source.mask) ? bundle.end : bundle.first;
   for (int f = bundle.first; f < end; ++f) {
     const Filter filter = a.filters[f];

@@ -27,14 +27,16 @@ struct Bundle {
 
 struct Window {
   int64 row, outer, inner;
-  int64 begin;  // the position of its first output
-  bool exists;  // false for the second window of a last block that has only one
+  int64 number;  // within its row
+  int64 begin;   // the position of its first output
+  bool exists;   // false for the second window of a last block that has only one
 
-  // `number` counts from the launch's first window.
-  PTWT_INLINE Window(const Arguments& a, int64 number) : exists(number < a.windows) {
-    number = a.first_window + (exists ? number : 0);
-    row = number / a.windows_per_row;
-    begin = (number - row * a.windows_per_row) * a.kept;
+  // `index` counts from the launch's first window.
+  PTWT_INLINE Window(const Arguments& a, int64 index) : exists(index < a.windows) {
+    index = a.first_window + (exists ? index : 0);
+    row = index / a.windows_per_row;
+    number = index - row * a.windows_per_row;
+    begin = number * a.kept;
     outer = row / a.inner_rows;
     inner = row - outer * a.inner_rows;
   }

@@ -51,6 +51,14 @@ class Extent(NamedTuple):
     # because the filters may wrap around to the zeros before it.
     may_wrap: bool
     costs: Costs
+    margin: int = 0  # going up, a row has so many more results beyond each end
+
+    def results(self, reach: int) -> int:
+        """Those of a row that filters of this reach have to make. The rest of a margin is 0."""
+        return self.length + 2 * min(self.margin, reach)
+
+    def is_one_window(self, reach: int, size: int) -> bool:
+        return size >= self.length + reach + (min(self.margin, reach) if self.may_wrap else reach)
 
 
 def grouped(reaches: Sequence[int], is_paired: bool, extent: Extent) -> tuple[Group, ...]:
@@ -118,10 +126,10 @@ def _fixed_cost(size: int, extent: Extent) -> float:
 @functools.lru_cache(maxsize=4096)
 def _best_windows(reach: int, extent: Extent) -> tuple[float, int, int]:
     """The time of one filter for all rows, the size of the windows, and what each keeps."""
-    length, rows, may_wrap, costs = extent
+    length, rows, costs = extent.results(reach), extent.rows, extent.costs
     options, size = [], costs.smallest
     while size <= 4 * MAX_REACH:
-        is_whole = size >= length + (reach if may_wrap else 2 * reach)
+        is_whole = extent.is_one_window(reach, size)
         kept = length if is_whole else (size - 2 * reach) // _ALIGNMENT * _ALIGNMENT
         if kept > 0:
             passes = _outer_passes(size, costs)

@@ -148,7 +148,7 @@ def _layout(call: Filtering, source: Source | None, rows: int, vector_bytes: int
     )
     padded = call.length + 2 * call.margin
     may_wrap = not (call.is_down and call.margin)
-    extent = groups.Extent(call.length if call.is_down else padded, rows, may_wrap, costs)
+    extent = groups.Extent(call.length, rows, may_wrap, costs, 0 if call.is_down else call.margin)
     if source is None:
         chosen = groups.for_any_reach(call.scale_count, call.is_paired, extent)
     else:
