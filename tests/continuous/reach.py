@@ -13,7 +13,9 @@ def call(backend, turn):
     dtype, is_complex = DTYPES[turn % 4], turn % 3 == 0
     for is_down in True, False:
         is_long = is_down == (turn % 2 == 0)
-        spans, length = ((9000,), 30000) if is_long else ((40 << turn,) * 24, 3000)
+        # The shortest row is less than a quarter of its window.
+        short_length = 50 if turn == 3 else 3000
+        spans, length = ((9000,), 30000) if is_long else ((40 << turn,) * 24, short_length)
         ending = ENDINGS[turn] if is_down else "coef"
         down = native.Filtering(True, length, dtype, len(spans), is_complex)
         coefficients = torch.empty(len(spans), length, dtype=down.result_dtype)

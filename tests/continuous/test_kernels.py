@@ -128,6 +128,15 @@ def test_every_size_of_short_window(device, backends_for, window_size, size):
         check_both_maps(backends, device, rng, "complex_filters", (2,), size + 99, spans, 1, spoil)
 
 
+@pytest.mark.parametrize("kind", ["paired", "complex_filters"])
+def test_windows_that_keep_at_most_a_quarter(device, backends_for, window_size, kind):
+    window_size(512)
+    for length in 97, 128:
+        rng = random.Random(length)
+        for spoil in lambda x: x, with_gaps_and_fill_values(rng):
+            check_both_maps(backends_for(), device, rng, kind, (3,), length, (250, 33, 7), 1, spoil)
+
+
 @pytest.mark.parametrize(
     ("kind", "size"),
     [

@@ -142,9 +142,12 @@ struct Access {
   // The places of a window's outputs, and of the gradients that an ending reads.
   class Target {
    public:
-    PTWT_INLINE Target(const Arguments& a, const Window& window, int t, int step)
+    PTWT_INLINE Target(const Arguments& a, const Window& window, int t, int step,
+                       int points = kPoints)
         : outputs_(a.output, window, window.begin, a.kept, t, step),
-          gradients_(a.gradient, window, window.begin, a.kept, t, step) {}
+          gradients_(a.gradient, window, window.begin, a.kept, t, step) {
+      outputs_.mask &= (1u << points) - 1;
+    }
 
     PTWT_INLINE Mask mask() const { return outputs_.mask; }
 

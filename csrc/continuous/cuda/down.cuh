@@ -7,7 +7,9 @@
 
 namespace ptwt::bank {
 
-template <class Access, int kSize, class Real = typename Access::Real>
+// Only a thread's first kKeptPoints positions can be among the results that the window keeps. The
+// compiler leaves out the stores of the others, and the last butterflies that would make them.
+template <class Access, int kSize, int kKeptPoints, class Real = typename Access::Real>
 PTWT_KERNEL(block_threads(kSize), blocks_per_multiprocessor(kSize, sizeof(Real)))
 down(PTWT_PARAMETER(Arguments) a) {
   const Turn turn(a.overlap);
@@ -21,7 +23,7 @@ down(PTWT_PARAMETER(Arguments) a) {
   const Fft<Real, kSize> fft;
   const Window window(a, bundle.block * windows_per_block(kSize) + Own::window());
   const Places source(a.input, window, window.begin + a.shift, kSize, Own::thread(), Own::kThreads);
-  const typename Access::Target target(a, window, Own::thread(), Own::kThreads);
+  const typename Access::Target target(a, window, Own::thread(), Own::kThreads, kKeptPoints);
 
   Support narrowest = {0, kSize};  // the taps that all of the bundle's filters have
   Real limit = infinity<Real>();

@@ -93,7 +93,7 @@ class Planner {
       part.filters_per_bundle = bundles[i];
       part.overlap = {.with_previous = i > 0, .with_next = i + 1 < shorts.size()};
       const std::string kernel =
-          problem_.is_down ? instantiate("bank::down", access_, group.size)
+          problem_.is_down ? instantiate("bank::down", access_, group.size, kept_points(group))
                            : instantiate("bank::up", access_, group.size);
       add_windows(problem_.is_down ? "down" : "up", kernel, group.size, part.windows, part);
       partial += ceil_div(group.filters, bundles[i]);
@@ -115,6 +115,11 @@ class Planner {
 
  private:
   bool is_long(const Group& group) const { return group.size > largest_short_size(real_bytes_); }
+
+  // A row with wide margins, or a very short one, is only a small part of its window.
+  static int kept_points(const Group& group) {
+    return 4 * group.kept <= group.size ? kPoints / 4 : kPoints;
+  }
 
   Part part_of(const Group& group, int kept) const {
     Part part{};
