@@ -1,6 +1,6 @@
 """*Constants* are filters and tables that are made once, and then kept on their device."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Final, NamedTuple
@@ -24,6 +24,8 @@ class _Upload(NamedTuple):
 
 # Each operation on the dict is atomic, so threads need no lock. Two that race build equal values.
 _entries: OrderedDict[Hashable, tuple[Tensor, _Upload | None]] = OrderedDict()
+# The keys that were evicted last. If one comes back, a loop needs more room than it was given.
+_evicted: deque[Hashable] = deque(maxlen=64)
 # A CUDA graph keeps addresses, so what it has seen must outlive its place in the cache.
 _captured: dict[int, Tensor] = {}
 
@@ -44,7 +46,7 @@ def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hasha
             )
         with torch.inference_mode(False):
             entry = _entries[key] = _upload(build(*arguments), device)
-        _evict()
+        _evict(is_repeated=key in _evicted.copy())
     try:  # noqa: SIM105  (a context manager would take as long as the rest of this function)
         _entries.move_to_end(key)
     except KeyError:
@@ -85,13 +87,17 @@ def _empty_outside_graph_pools(like: Tensor, stream: torch.cuda.Stream) -> Tenso
     return on_new_thread(allocate).result()
 
 
-def _evict() -> None:
+def _evict(*, is_repeated: bool) -> None:
     sizes = [tensor.nbytes for tensor, _ in list(_entries.values())]
     total, count = sum(sizes), len(sizes)
-    # The constants of one training step stay whatever their size: a step has at most eight, of
-    # which three are large. Making them again would take far longer than the step.
-    room = max(KEPT_BYTES, 3 * max(sizes[-8:], default=0) + KEPT_BYTES // 16)
+    # The constants of one training step stay whatever their size, since making them again would
+    # take far longer than the step. A step usually has at most eight, of which three are large. It
+    # may have more if it works in chunks of two sizes, or if a model has several such layers.
+    large = 12 if is_repeated else 3
+    room = max(KEPT_BYTES, large * max(sizes[-8:], default=0) + KEPT_BYTES // 16)
     with suppress(KeyError):
         while total > room or count > KEPT_ENTRIES:
-            total -= _entries.popitem(last=False)[1][0].nbytes
+            key, (tensor, _) = _entries.popitem(last=False)
+            _evicted.append(key)
+            total -= tensor.nbytes
             count -= 1

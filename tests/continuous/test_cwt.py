@@ -320,6 +320,21 @@ def test_the_filters_of_a_step_are_kept_whatever_their_size(device):
     assert 0 < counts[0] == counts[1]
 
 
+def test_a_loop_that_needs_more_filters_gets_room_for_them(device):
+    signal = torch.randn(2, 300).to(device)
+    constants._entries.clear()
+    with (
+        mock.patch.object(constants, "KEPT_BYTES", 1000),
+        mock.patch.object(filters, "taps", wraps=filters.taps) as made,
+    ):
+        counts = []
+        for _ in range(3):
+            for layer in range(6):
+                ptwt_fast.cwt(signal, [3 + layer / 64, 9], "cgau1")
+            counts.append(made.call_count)
+    assert 0 < counts[0] < counts[1] == counts[2]
+
+
 def test_constants_bear_the_mark_that_torch_sets():
     marked = torch.compiler.assume_constant_result(lambda: 0)
     assert vars(torch_private.constant(lambda: 0)) == vars(marked)
