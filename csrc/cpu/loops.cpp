@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "cpu/half.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/vector.hpp"
 
 namespace ptwt::cpu {
@@ -19,16 +20,6 @@ namespace {
 // A loop asks for memory so many bytes before it needs it. The hardware's own prefetching starts
 // anew at each page, and falls behind when a loop reads several arrays in turn.
 constexpr int kBytesAhead = 1536;
-constexpr int kCacheLine = 64;
-
-template <int kBytes, bool kForWriting>
-void prefetch(const void* address, int bytes_ahead = kBytesAhead) {
-  const auto start = reinterpret_cast<__UINTPTR_TYPE__>(address) + bytes_ahead;
-#pragma GCC unroll 8
-  for (int i = 0; i + kCacheLine <= kBytes; i += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(start + i), kForWriting);
-  }
-}
 
 // The two sums for a *block* of places, which is kCount vectors long. A block of four vectors has
 // eight independent sums, which is enough to hide the latency of the arithmetic.
@@ -47,7 +38,7 @@ struct Sums : Vector<Real, kBytes> {
 
   // Haar's detail of two equal samples must be exactly 0, so both terms of a two-tap filter are
   // rounded. The compiler fuses the product with the addition of 0, and no longer with the sum.
-  static Type term(Real tap, Type value) {
+  static Type term(auto tap, Type value) {
     return kHasTwoTaps ? Type{} + tap * value : tap * value;
   }
 
@@ -89,110 +80,183 @@ void for_each_block(int64 size, Block block) {
   }
 }
 
-// Does the same, and passes the number of terms to block() as a third argument. For the shortest
-// filters that is a constant, so that their loops are unrolled and their taps stay in registers.
-template <class Real, class Block>
-void for_each_block(int64 size, int terms, Block block) {
-  // clang's `flatten` reaches only one call deep.
-  const auto with = [&]<class Count>(Count count) __attribute__((always_inline)) {
-    for_each_block<Real, PTWT_VECTOR_BYTES, std::is_same_v<Count, Constant<2>>>(
-        size, [&](auto sums, int64 start) { block(sums, start, count); });
-  };
-  if (terms == 2) return with(Constant<2>{});
-  if (size < PTWT_VECTOR_BYTES / int64{sizeof(Real)}) return with(terms);
-  switch (terms) {
-    case 4:
-      return with(Constant<4>{});
-    case 6:
-      return with(Constant<6>{});
-    case 8:
-      return with(Constant<8>{});
-    default:
-      return with(terms);
+// Does that for each turn, with the function that block_of(turn) returns. This gets the number of
+// terms as a third argument. It is always inlined, because clang's `flatten` reaches only one call
+// deep.
+template <class Real, bool kHasTwoTaps, class Terms, class BlockOf>
+[[gnu::always_inline]] inline void for_each_turn(const Turns& turns, int64 size, Terms terms,
+                                                 BlockOf block_of) {
+  for (int64 turn = 0; turn < turns.count; ++turn) {
+    const Upcoming<Real> upcoming(turns, turn);
+    const auto block = block_of(turn);
+    for_each_block<Real, PTWT_VECTOR_BYTES, kHasTwoTaps>(size, [&]<class S>(S sums, int64 start) {
+      upcoming.template fetch<S::kBlockBytes>(start);
+      block(sums, start, terms);
+    });
   }
 }
 
+// Does the same. For the shortest filters the number of terms becomes a constant, so that their
+// loops are unrolled.
+template <class Real, class BlockOf>
+void for_each_turn(const Turns& turns, int64 size, int terms, BlockOf block_of) {
+  if (terms == 2) return for_each_turn<Real, true>(turns, size, Constant<2>{}, block_of);
+  switch (size < PTWT_VECTOR_BYTES / int64{sizeof(Real)} ? 0 : terms) {
+    case 4:
+      return for_each_turn<Real, false>(turns, size, Constant<4>{}, block_of);
+    case 6:
+      return for_each_turn<Real, false>(turns, size, Constant<6>{}, block_of);
+    case 8:
+      return for_each_turn<Real, false>(turns, size, Constant<8>{}, block_of);
+    default:
+      return for_each_turn<Real, false>(turns, size, terms, block_of);
+  }
+}
+
+// The list of inputs of one turn. Its two halves move at their own pitches.
 template <class Real>
-[[gnu::flatten]] void filter(Real* first, Real* second, const Real* const* inputs, const Real* taps,
-                             int terms, int64 size, const Real* const* upcoming) {
-  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
-    for (int i = 0; upcoming && i < 2; ++i) {
-      prefetch<S::kBlockBytes, false>(upcoming[i], start * sizeof(Real));
-    }
-    for (int j = 0; j < count; ++j) {
-      const Real* input = inputs[j] + start;
-      S::for_each([&](int i, int place) { sums.add(i, taps + 2 * j, S::load(input + place)); });
-    }
-    S::for_each([&](int i, int place) {
-      S::store(first + start + place, sums.first[i]);
-      S::store(second + start + place, sums.second[i]);
-    });
+struct Inputs {
+  const Real* const* list;
+  int64 moved;
+  int64 further;  // the second half has moved so much more
+
+  Inputs(const Real* const* inputs, const Turns& turns, int64 turn)
+      : list(inputs),
+        moved(turn * turns.input_pitch[0]),
+        further(turn * turns.input_pitch[1] - moved) {}
+
+  const Real* at(int j, int terms) const {
+    return list[j] + (moved + (2 * j < terms ? 0 : further));
+  }
+};
+
+template <class Real>
+[[gnu::flatten]] void filter(Real* firsts, Real* seconds, const Real* const* all_inputs,
+                             const Real* all_taps, int terms, int64 size, const Turns& turns) {
+  for_each_turn<Real>(turns, size, terms, [&](int64 turn) {
+    Real* const first = firsts + turn * turns.result_pitch[0];
+    Real* const second = seconds + turn * turns.result_pitch[1];
+    const Real* const taps = all_taps + turn * turns.tap_pitch;
+    return [=, inputs = Inputs<Real>(all_inputs, turns, turn)]<class S>(S sums, int64 start,
+                                                                        int count) {
+      for (int j = 0; j < count; ++j) {
+        const Real* input = inputs.at(j, count) + start;
+        S::for_each([&](int i, int place) { sums.add(i, taps + 2 * j, S::load(input + place)); });
+      }
+      S::for_each([&](int i, int place) {
+        S::store(first + start + place, sums.first[i]);
+        S::store(second + start + place, sums.second[i]);
+      });
+    };
   });
 }
 
 template <class Real>
-[[gnu::flatten]] void decimate(Real* first, Real* second, const Real* line, const Real* taps,
-                               int terms, int64 size) {
-  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
-    prefetch<2 * S::kBlockBytes, false>(line + 2 * start, 2 * kBytesAhead);
-    prefetch<S::kBlockBytes, true>(first + start);
-    prefetch<S::kBlockBytes, true>(second + start);
-    for (int j = 0; j < count; j += 2) {
+[[gnu::flatten]] void decimate(Real* firsts, Real* seconds, const Real* lines, const Real* all_taps,
+                               int terms, int64 size, const Turns& turns) {
+  for_each_turn<Real>(turns, size, terms, [&](int64 turn) {
+    Real* const first = firsts + turn * turns.result_pitch[0];
+    Real* const second = seconds + turn * turns.result_pitch[1];
+    const Real* const line = lines + turn * turns.input_pitch[0];
+    const Real* const taps = all_taps + turn * turns.tap_pitch;
+    return [=]<class S>(S sums, int64 start, int count) {
+      prefetch<2 * S::kBlockBytes, false>(line + 2 * start, 2 * kBytesAhead);
+      prefetch<S::kBlockBytes, true>(first + start, kBytesAhead);
+      prefetch<S::kBlockBytes, true>(second + start, kBytesAhead);
+      for (int j = 0; j < count; j += 2) {
+        S::for_each([&](int i, int place) {
+          const auto a = S::load(line + 2 * (start + place) + j);
+          const auto b = S::load(line + 2 * (start + place) + j + S::kWidth);
+          sums.add(i, taps + 2 * j, S::template mixed<0>(a, b));
+          sums.add(i, taps + 2 * j + 2, S::template mixed<1>(a, b));
+        });
+      }
       S::for_each([&](int i, int place) {
-        const auto a = S::load(line + 2 * (start + place) + j);
-        const auto b = S::load(line + 2 * (start + place) + j + S::kWidth);
-        sums.add(i, taps + 2 * j, S::template mixed<0>(a, b));
-        sums.add(i, taps + 2 * j + 2, S::template mixed<1>(a, b));
+        S::store(first + start + place, S::unmixed(sums.first[i]));
+        S::store(second + start + place, S::unmixed(sums.second[i]));
       });
-    }
-    S::for_each([&](int i, int place) {
-      S::store(first + start + place, S::unmixed(sums.first[i]));
-      S::store(second + start + place, S::unmixed(sums.second[i]));
-    });
+    };
   });
 }
 
 template <class Real>
-[[gnu::flatten]] void expand(Real* line, const Real* lows, const Real* highs, const Real* taps,
-                             int terms, int64 size) {
-  for_each_block<Real>(size, terms, [=]<class S>(S sums, int64 start, int count) {
-    prefetch<2 * S::kBlockBytes, true>(line + 2 * start, 2 * kBytesAhead);
-    prefetch<S::kBlockBytes, false>(lows + start);
-    prefetch<S::kBlockBytes, false>(highs + start);
-    for (int j = 0; j < count / 2; ++j) {
+[[gnu::flatten]] void halve(Real* results, const Real* lines, const Real* all_taps, int terms,
+                            int64 size, const Turns& turns) {
+  for_each_turn<Real>(turns, size, terms, [&](int64 turn) {
+    Real* const result = results + turn * turns.result_pitch[0];
+    const Real* const line = lines + turn * turns.input_pitch[0];
+    const Real* const taps = all_taps + turn * turns.tap_pitch;
+    return [=]<class S>(S sums, int64 start, int count) {
+      // The even and the odd terms are summed where they lie, and are only shuffled at the end.
+      for (int j = 0; j < count; j += 2) {
+        const auto pairs = S::alternating(taps + j);
+        const auto later = S::kWidth > 1 ? pairs : taps[j + 1] - typename S::Type{};
+        S::for_each([&](int i, int place) {
+          const Real* from = line + 2 * (start + place) + j;
+          sums.first[i] += S::term(pairs, S::load(from));
+          sums.second[i] += S::term(later, S::load(from + S::kWidth));
+        });
+      }
       S::for_each([&](int i, int place) {
-        sums.add(i, taps + 2 * j, S::load(lows + start + place - j));
-        sums.add(i, taps + count + 2 * j, S::load(highs + start + place - j));
+        const auto even = S::template mixed<0>(sums.first[i], sums.second[i]);
+        const auto odd = S::template mixed<1>(sums.first[i], sums.second[i]);
+        S::store(result + start + place, S::unmixed(even + odd));
       });
-    }
-    S::for_each([&](int i, int place) {
-      Real* to = line + 2 * (start + place);
-      S::store(to, S::template zipped<0>(sums.first[i], sums.second[i]));
-      S::store(to + S::kWidth, S::template zipped<1>(sums.first[i], sums.second[i]));
-    });
+    };
   });
 }
 
 template <class Real>
-[[gnu::flatten]] void gather(Real* result, const Real* const* inputs, const Real* taps, int terms,
-                             int64 size) {
-  // The number of terms is even. Two chains of sums hide the latency of the arithmetic.
-  const auto block = [=]<class S>(S sums, int64 start) {
-    prefetch<S::kBlockBytes, true>(result + start);
-    prefetch<S::kBlockBytes, false>(inputs[terms - 1] + start);
-    for (int j = 0; j < terms; j += 2) {
+[[gnu::flatten]] void expand(Real* lines, const Real* all_lows, const Real* all_highs,
+                             const Real* all_taps, int terms, int64 size, const Turns& turns) {
+  for_each_turn<Real>(turns, size, terms, [&](int64 turn) {
+    Real* const line = lines + turn * turns.result_pitch[0];
+    const Real* const lows = all_lows + turn * turns.input_pitch[0];
+    const Real* const highs = all_highs + turn * turns.input_pitch[1];
+    const Real* const taps = all_taps + turn * turns.tap_pitch;
+    return [=]<class S>(S sums, int64 start, int count) {
+      prefetch<2 * S::kBlockBytes, true>(line + 2 * start, 2 * kBytesAhead);
+      prefetch<S::kBlockBytes, false>(lows + start, kBytesAhead);
+      prefetch<S::kBlockBytes, false>(highs + start, kBytesAhead);
+      for (int j = 0; j < count / 2; ++j) {
+        S::for_each([&](int i, int place) {
+          sums.add(i, taps + 2 * j, S::load(lows + start + place - j));
+          sums.add(i, taps + count + 2 * j, S::load(highs + start + place - j));
+        });
+      }
       S::for_each([&](int i, int place) {
-        sums.first[i] += S::term(taps[j], S::load(inputs[j] + start + place));
-        sums.second[i] += S::term(taps[j + 1], S::load(inputs[j + 1] + start + place));
+        Real* to = line + 2 * (start + place);
+        S::store(to, S::template zipped<0>(sums.first[i], sums.second[i]));
+        S::store(to + S::kWidth, S::template zipped<1>(sums.first[i], sums.second[i]));
       });
-    }
-    S::for_each([&](int i, int place) {
-      S::store(result + start + place, sums.first[i] + sums.second[i]);
-    });
+    };
+  });
+}
+
+template <class Real>
+[[gnu::flatten]] void gather(Real* results, const Real* const* all_inputs, const Real* all_taps,
+                             int terms, int64 size, const Turns& turns) {
+  const auto block_of = [&](int64 turn) {
+    Real* const result = results + turn * turns.result_pitch[0];
+    const Real* const taps = all_taps + turn * turns.tap_pitch;
+    // The number of terms is even. Two chains of sums hide the latency of the arithmetic.
+    return [=, inputs = Inputs<Real>(all_inputs, turns, turn)]<class S>(S sums, int64 start,
+                                                                        int count) {
+      for (int j = 0; j < count; j += 2) {
+        S::for_each([&](int i, int place) {
+          sums.first[i] += S::term(taps[j], S::load(inputs.at(j, count) + start + place));
+          sums.second[i] += S::term(taps[j + 1], S::load(inputs.at(j + 1, count) + start + place));
+        });
+      }
+      S::for_each([&](int i, int place) {
+        S::store(result + start + place, sums.first[i] + sums.second[i]);
+      });
+    };
   };
+  if (terms == 2) return for_each_turn<Real, false>(turns, size, Constant<2>{}, block_of);
   // Two taps on each of two bands make four terms.
-  if (terms == 4) return for_each_block<Real, PTWT_VECTOR_BYTES, true>(size, block);
-  for_each_block<Real, PTWT_VECTOR_BYTES, false>(size, block);
+  if (terms == 4) return for_each_turn<Real, true>(turns, size, Constant<4>{}, block_of);
+  for_each_turn<Real, false>(turns, size, terms, block_of);
 }
 
 template <auto kConvert, class To, class From>
@@ -216,7 +280,8 @@ double dot(const Real* a, const Real* b, int64 size) {
 }
 
 template <class Real>
-constexpr Loops<Real> kLoops{filter<Real>, decimate<Real>, expand<Real>, gather<Real>, dot<Real>};
+constexpr Loops<Real> kLoops{filter<Real>, decimate<Real>, halve<Real>,
+                             expand<Real>, gather<Real>,   dot<Real>};
 
 }  // namespace
 

@@ -7,8 +7,24 @@
 
 namespace ptwt::cpu {
 
-// The first three loops make two sums at each of `size` *places*. Each sum has `terms` terms, and
-// the loops differ in where they find them. The taps of the two sums alternate:
+// A loop can do the same work `count` times in one call, which spares short lines the cost of a
+// call each. From one turn to the next, each array moves on by its *pitch*, in elements. If there
+// are two pitches, the first is for the first array, or for the first half of a list of inputs.
+struct Turns {
+  int64 count = 1;
+  int64 input_pitch[2] = {};
+  int64 result_pitch[2] = {};
+  int64 tap_pitch = 0;
+  // These arrays, up to the first that is null, are fetched into the cache meanwhile, one element
+  // for each place. They are never read, so their addresses need not be valid.
+  const void* upcoming[2] = {};
+  int64 upcoming_pitch[2] = {};
+};
+
+constexpr Turns kOnce;
+
+// The loops filter, decimate and expand make two sums at each of `size` *places*. Each sum has
+// `terms` terms, and the loops differ in where they find them. The taps of the two sums alternate:
 //
 //   first[i]  = sum over j of taps[2j]     * (term j at place i)
 //   second[i] = sum over j of taps[2j + 1] * (term j at place i)
@@ -17,20 +33,24 @@ namespace ptwt::cpu {
 // call it falls.
 template <class Real>
 struct Loops {
-  // This filters across arrays: term j at place i is inputs[j][i]. If `upcoming` is given, its two
-  // arrays are fetched into the cache meanwhile.
+  // This filters across arrays: term j at place i is inputs[j][i].
   void (*filter)(Real* first, Real* second, const Real* const* inputs, const Real* taps, int terms,
-                 int64 size, const Real* const* upcoming);
+                 int64 size, const Turns& turns);
   // This goes down along a line: term j at place i is line[2i + j].
   void (*decimate)(Real* first, Real* second, const Real* line, const Real* taps, int terms,
-                   int64 size);
+                   int64 size, const Turns& turns);
+  // This does the same with only one filter, whose taps are given in their order. Its sums are
+  // rounded in another way.
+  void (*halve)(Real* sums, const Real* line, const Real* taps, int terms, int64 size,
+                const Turns& turns);
   // This goes up along a line. The terms at place i are lows[i], lows[i - 1] and so on, followed by
   // as many of `highs`. The two sums go to line[2i] and line[2i + 1]. The two bands' terms are
   // added in turns.
   void (*expand)(Real* line, const Real* lows, const Real* highs, const Real* taps, int terms,
-                 int64 size);
+                 int64 size, const Turns& turns);
   // This makes only one sum at each place i, of the terms taps[j] * inputs[j][i].
-  void (*gather)(Real* sums, const Real* const* inputs, const Real* taps, int terms, int64 size);
+  void (*gather)(Real* sums, const Real* const* inputs, const Real* taps, int terms, int64 size,
+                 const Turns& turns);
   double (*dot)(const Real* a, const Real* b, int64 size);
 };
 

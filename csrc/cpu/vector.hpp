@@ -23,6 +23,15 @@ struct Vector {
   }
   static void store(Real* to, Type value) { __builtin_memcpy(to, &value, kBytes); }
 
+  // Returns the value with zeros in its first `count` elements.
+  static Type cleared_before(int count, Type value) {
+    Type places;
+    for (int i = 0; i < kWidth; ++i) places[i] = static_cast<Real>(i);
+    using Bits = decltype(places < places);
+    return reinterpret_cast<Type>(reinterpret_cast<Bits>(value) &
+                                  (places >= static_cast<Real>(count)));
+  }
+
   // Element i of the result is element source(i) of a and b laid end to end.
   template <class Source>
   static Type pick(Type a, Type b, Source) {
@@ -35,6 +44,18 @@ struct Vector {
       return __builtin_shuffle(a, b, Indices{Source{}(kIndex)...});
 #endif
     }(std::make_integer_sequence<int, kWidth>{});
+  }
+
+  // Returns pair[0], pair[1], pair[0], pair[1] and so on.
+  static Type alternating(const Real* pair) {
+    if constexpr (sizeof(Real) == 4 && kWidth > 2) {
+      // A load can spread 8 bytes over a vector, without a shuffle.
+      long long both;
+      __builtin_memcpy(&both, pair, 8);
+      return reinterpret_cast<Type>(typename Vector<long long, kBytes>::Type{} + both);
+    } else {
+      return pick(pair[0] - Type{}, pair[1] - Type{}, [](int i) { return i % 2 * kWidth + i; });
+    }
   }
 
   // Shuffles that stay within groups of 16 bytes are the cheapest. With them, mixed() picks the
@@ -59,6 +80,29 @@ struct Vector {
         return i % (kWidth / 2) / kHalf * kGroup + i / (kWidth / 2) * kHalf + i % kHalf;
       });
     }
+  }
+
+  // The inverse of unmixed().
+  static Type remixed(Type a) {
+    if constexpr (kWidth == kGroup) {
+      return a;
+    } else {
+      Type result = pick(a, a, [](int i) {
+        return i % kGroup / kHalf * (kWidth / 2) + i / kGroup * kHalf + i % kHalf;
+      });
+#ifdef __x86_64__
+      // The compiler would merge this shuffle with the next, into a slower one.
+      asm("" : "+v"(result));
+#endif
+      return result;
+    }
+  }
+
+  // Returns the first or the second half of the sequence a[0], a[0], a[1], a[1] and so on.
+  template <int kPart>
+  static Type doubled(Type a) {
+    const Type b = remixed(a);
+    return pick(b, b, [](int i) { return i / kGroup * kGroup + kPart * kHalf + i % kGroup / 2; });
   }
 
   // Returns the first or the second half of the sequence a[0], b[0], a[1], b[1] and so on.

@@ -8,6 +8,7 @@
 
 #include "cascade/cpu/plan.hpp"
 #include "cpu/half.hpp"
+#include "cpu/lines.hpp"
 
 namespace ptwt::cpu {
 
@@ -39,9 +40,15 @@ struct Field {
   int64 lane_stride;
   ScalarType type;
   bool has_room = false;  // the field is a line in a buffer with room to write its margins
+  int64 pitch = 0;        // the distance to the next line, if the field is the first of a group
 
   Field slab(int64 index) const {
-    return {data, offset + index * strides[0], strides + 1, lane_stride, type};
+    return {data, offset + index * strides[0], strides + 1, lane_stride, type, false, strides[0]};
+  }
+
+  // A later line of the group.
+  Field line(int64 number) const {
+    return {data, offset + number * pitch, strides, lane_stride, type, has_room, pitch};
   }
 
   // Every second sample of a line, from `start`. `stride` has to outlive the result.
@@ -103,6 +110,19 @@ class Mover {
     write(starting_at(to, range.begin), from, {&length, 1});
   }
 
+  // These two do the same for a group of `count` lines.
+  void read(Lines<Real> to, const Field& from, Range range, int64 count) const {
+    move_lines<true>(to, from, range, count);
+  }
+  void write(const Field& to, Lines<Real> from, Range range, int64 count) const {
+    move_lines<false>(from, to, range, count);
+  }
+
+  // A group of dense lines in place, from one of their samples on.
+  Lines<Real> lines_of(const Field& line, int64 sample) const {
+    return {line.at<Real>(sample * lanes), line.pitch};
+  }
+
   bool is_dense_line(const Field& line) const {
     return line.type == kReal && line.strides[0] == lanes && (lanes == 1 || line.lane_stride == 1);
   }
@@ -119,6 +139,18 @@ class Mover {
       if (shape[axis] > 1 && field.strides[axis] != stride) return false;
     }
     return lanes == 1 || field.lane_stride == 1;
+  }
+
+  template <bool kIsRead>
+  void move_lines(Lines<Real> dense, const Field& line, Range range, int64 count) const {
+    const int64 length = range.size();
+    if (is_dense_line(line)) {
+      const Lines<Real> stored = lines_of(line, range.begin);
+      return copy_lines(kIsRead ? dense : stored, kIsRead ? stored : dense, length * lanes, count);
+    }
+    for (int64 i = 0; i < count; ++i) {
+      move<kIsRead>(dense[i], starting_at(line.line(i), range.begin), {&length, 1});
+    }
   }
 
   // Copies a field in as few and as long runs as its strides allow.

@@ -12,12 +12,23 @@
 // The rows are read in place if they are dense. Along the last axis, a line with one lane has loops
 // of its own. A line with several lanes is split into its even and its odd positions. Each tap then
 // meets one run of memory, as it does with slabs.
+//
+// Lines with one lane go to the last axis as a *group*: a few neighbouring rows of an image, or a
+// few signals of a batch. All that is decided about a line is then decided once for the group.
 #pragma once
 
 #include "cascade/cpu/field.hpp"
 #include "cpu/workspace.hpp"
 
 namespace ptwt::cpu {
+
+// So many lines of `size` elements make a group, which stays in the L2 cache. Groups that fit the
+// L1 cache are slower, as they take more calls.
+template <class Real>
+int64 group_size(int64 size) {
+  constexpr int64 kGroupBytes = 64 << 10;
+  return greater<int64>(kGroupBytes / (size * sizeof(Real)), 1);
+}
 
 // All that is needed to run one level of one unit.
 template <class Real>
@@ -26,6 +37,7 @@ struct LevelContext {
   Workspace& workspace;
   std::span<const LevelAxis> axes;  // outermost first
   const Real* const* taps;          // for each axis, as Loops::filter takes them
+  int64 tap_pitch;                  // from one line of a group to the next
   // For kSignal and kBand: the length of each axis, and its stride in a buffer.
   const int64* lengths[2];
   const int64* dense_strides[2];
@@ -41,6 +53,14 @@ struct LevelContext {
   // A buffer that holds a slab of `axis`.
   Field dense_slab(int which, std::size_t axis, Real* memory) const {
     return {memory, 0, dense_strides[which] + axis + 1, 1, Mover<Real>::kReal};
+  }
+
+  // Whether the slabs of `axis` are lines with one lane.
+  bool makes_groups(std::size_t axis) const { return axis + 2 == axes.size() && mover.lanes == 1; }
+
+  // How many pairs of slabs, of `size` elements each, go from `axis` to the next axis at once.
+  int64 pairs_at_once(std::size_t axis, int64 size) const {
+    return makes_groups(axis) ? group_size<Real>(2 * size) : 1;
   }
 };
 
@@ -74,6 +94,8 @@ class SlabReader {
   }
 
   bool is_dense() const { return is_dense_; }
+  // The distance between slabs that are used in place.
+  int64 stride() const { return field_.strides[0]; }
 
   // What to fetch into the cache while slab `index` is read, or null if the slabs are copied. That
   // is the slab `step` further on, or, if slabs are large, a later part of the same one.

@@ -8,15 +8,16 @@ namespace ptwt::cpu {
 template <class Real>
 class LevelDown : LevelContext<Real> {
   using Context = LevelContext<Real>;
-  using Context::axes, Context::kSignal, Context::mover, Context::taps, Context::workspace;
+  using Context::axes, Context::kSignal, Context::mover, Context::tap_pitch, Context::taps,
+      Context::workspace;
 
  public:
   explicit LevelDown(const Context& context) : Context(context) {}
 
   // Makes the coefficients `made` along the first axis. The approximation gets them all, and the
-  // details only those in `kept`.
-  void run(const Field& signal, const Field* bands, Range made, Range kept) const {
-    along(0, signal, bands, made, kept, false);
+  // details only those in `kept`. If there is only one axis, the fields are groups of `lines`.
+  void run(const Field& signal, const Field* bands, Range made, Range kept, int64 lines) const {
+    along(0, signal, bands, made, kept, lines);
   }
 
   // Adds to each of the 2F `sums` the products of a band's coefficients in `range` with the
@@ -34,12 +35,10 @@ class LevelDown : LevelContext<Real> {
   }
 
  private:
-  // Filters the axes from number `index` on. `bands` are the bands of those axes. If `only_first`,
-  // no band but the first is wanted.
+  // Filters the axes from number `index` on. `bands` are the bands of those axes.
   void along(std::size_t index, const Field& signal, const Field* bands, Range made, Range kept,
-             bool only_first) const {
-    if (only_first) kept = {made.begin, made.begin};
-    if (index + 1 == axes.size()) return along_line(signal, bands, made, kept);
+             int64 lines) const {
+    if (index + 1 == axes.size()) return along_lines(signal, bands, made, kept, lines);
 
     const LevelAxis& axis = axes[index];
     const Shape shape = this->slab_shape(kSignal, index);
@@ -48,26 +47,23 @@ class LevelDown : LevelContext<Real> {
     const int inner_bands = 1 << shape.size();
     const Range inner{0, axes[index + 1].band_length};
 
-    // Take buffers for the two filtered slabs, and for a ring of F slabs in the margins. The ring
-    // is not needed if each of those is a plain copy of a slab that can be read in place.
+    // Take buffers for the filtered slabs, and for a ring of F slabs in the margins. The ring is
+    // not needed if each of those is a plain copy of a slab that can be read in place.
     Workspace::Frame frame(workspace);
     const SlabReader<Real> slab_at(mover, frame, signal, shape, axis.filter_length);
     const bool needs_margins = !(axis.only_copies && slab_at.is_dense());
     Real* margins = frame.take<Real>(needs_margins ? axis.filter_length * pitch : 0);
     // If the slabs are lines, they get room for their margins.
     const int64 room = shape.size() == 1 ? round_up(axes.back().filter_length, 16) : 0;
-    Real* low = frame.take<Real>(2 * (pitch + 2 * room)) + room;
-    Real* const filtered[2] = {low, low + pitch + 2 * room};
+    const int64 apart = pitch + 2 * room;
+    const int64 most = lesser(this->pairs_at_once(index, apart), made.size());
+    const Lines<Real> lows{frame.take<Real>(2 * most * apart) + room, apart};
+    const Lines<Real> filtered[2] = {lows, lows + most * apart};
     const Real** inputs = frame.take<const Real*>(axis.filter_length);
     Field* slabs = frame.take<Field>(inner_bands);
 
-    const bool are_plain_lines = shape.size() == 1 && mover.lanes == 1 &&
-                                 std::all_of(bands, bands + 4, [&](const Field& band) {
-                                   return mover.is_dense_line(band.slab(0));
-                                 });
-
-    for (int64 k = made.begin; k < made.end; ++k) {
-      // Find the F slabs that coefficient k reads.
+    // Finds the F slabs that coefficient k reads.
+    const auto find_inputs = [&](int64 k) {
       for (int tap = 0; tap < axis.filter_length; ++tap) {
         const int64 position = axis.shift + 2 * k + tap;
         if (position >= 0 && position < axis.length) {
@@ -83,47 +79,54 @@ class LevelDown : LevelContext<Real> {
           inputs[tap] = margin;
         }
       }
+    };
 
-      // Filter them into a low and a high slab.
-      const int64 newest = axis.shift + 2 * k + axis.filter_length - 2;
-      const Real* const upcoming[2] = {slab_at.upcoming(newest, 2),
-                                       slab_at.upcoming(newest + 1, 2)};
-      mover.loops().filter(filtered[0], filtered[1], inputs, taps[index], axis.filter_length, size,
-                           upcoming[0] ? upcoming : nullptr);
+    // The windows of these coefficients lie evenly apart, so one call can filter several.
+    const Range regular = slab_at.is_dense() ? interior_of(axis) : Range{0, 0};
+    for (Range group{made.begin, made.begin}; group.end < made.end;) {
+      // A group wants all of its details or none.
+      const bool is_kept = kept.has(group.end);
+      const int64 limit = is_kept ? kept.end : group.end < kept.begin ? kept.begin : made.end;
+      group = Range{group.end, lesser(group.end + most, limit)}.within(made);
 
-      // In the usual case the slabs are dense lines with one lane. They are filtered right here,
-      // which saves the tests that along_line() would make for each line.
-      if (are_plain_lines && kept.has(k)) {
-        const LevelAxis& x = axes.back();
-        for (Real* line : filtered) {
-          fill_margins(line + x.shift, this->dense_slab(kSignal, index, line),
-                       {x.shift, x.end_position});
-        }
-        for (int half = 0; half < 2; ++half) {
-          mover.loops().decimate(bands[2 * half].slab(k).at<Real>(),
-                                 bands[2 * half + 1].slab(k).at<Real>(), filtered[half] + x.shift,
-                                 taps[index + 1], x.filter_length, x.band_length);
-        }
-        continue;
+      // Make a low and a high slab for each coefficient.
+      const int64 step = 2 * slab_at.stride();
+      for (int64 k = group.begin, count; k < group.end; k += count) {
+        count = regular.has(k) ? lesser(regular.end, group.end) - k : 1;
+        find_inputs(k);
+        const int64 newest = axis.shift + 2 * k + axis.filter_length - 2;
+        mover.loops().filter(
+            filtered[0][k - group.begin], filtered[1][k - group.begin], inputs, taps[index],
+            axis.filter_length, size,
+            {.count = count,
+             .input_pitch = {step, step},
+             .result_pitch = {apart, apart},
+             .upcoming = {slab_at.upcoming(newest, 2), slab_at.upcoming(newest + 1, 2)},
+             .upcoming_pitch = {step, step}});
       }
 
-      // Otherwise hand both slabs to the next axis, or only the low one if no details are wanted.
-      for (int half = 0; half < (kept.has(k) ? 2 : 1); ++half) {
-        for (int i = 0; i < inner_bands; ++i) slabs[i] = bands[half * inner_bands + i].slab(k);
-        Field slab = this->dense_slab(kSignal, index, filtered[half]);
+      // Hand them to the next axis, or only the low ones if no details are wanted.
+      for (int half = 0; half < (is_kept ? 2 : 1); ++half) {
+        for (int i = 0; i < inner_bands; ++i) {
+          slabs[i] = bands[half * inner_bands + i].slab(group.begin);
+        }
+        Field slab = this->dense_slab(kSignal, index, filtered[half].first);
         slab.has_room = room > 0;
-        along(index + 1, slab, slabs, inner, inner, !kept.has(k));
+        slab.pitch = apart;
+        along(index + 1, slab, slabs, inner, is_kept ? inner : Range{0, 0}, group.size());
       }
     }
   }
 
-  // Filters the last axis. The low band gets the coefficients `made`, and the high band `kept`.
-  void along_line(const Field& signal, const Field* bands, Range made, Range kept) const {
+  // Filters `count` lines of the last axis. The low band gets the coefficients `made`, and the high
+  // band `kept`.
+  void along_lines(const Field& signal, const Field* bands, Range made, Range kept,
+                   int64 count) const {
     // Split the range, so that each part wants all of its high band or none.
     if (kept.size() > 0 && kept.size() < made.size()) {
-      along_line(signal, bands, kept, kept);
+      along_lines(signal, bands, kept, kept, count);
       for (const Range rest : {Range{made.begin, kept.begin}, Range{kept.end, made.end}}) {
-        if (rest.size() > 0) along_line(signal, bands, rest, {0, 0});
+        if (rest.size() > 0) along_lines(signal, bands, rest, {0, 0}, count);
       }
       return;
     }
@@ -134,62 +137,70 @@ class LevelDown : LevelContext<Real> {
     // Results go straight to a band that is dense, and otherwise through a buffer.
     const Range wanted[2] = {made, kept};
     bool in_place[2];
-    Real* results[2];
+    Lines<Real> results[2];
     for (int i = 0; i < 2; ++i) {
       in_place[i] = wanted[i].size() == made.size() && mover.is_dense_line(bands[i]);
-      results[i] =
-          in_place[i] ? bands[i].slab(made.begin).template at<Real>() : frame.take<Real>(size);
+      results[i] = in_place[i] ? mover.lines_of(bands[i], made.begin)
+                               : Lines<Real>{frame.take<Real>(count * size), size};
     }
     if (mover.lanes == 1) {
-      decimate(results, signal, made);
+      decimate(results, signal, made, count);
     } else {
-      mover.loops().filter(results[0], results[1], split_line(frame, axis, signal, made),
-                           taps[axes.size() - 1], axis.filter_length, size, nullptr);
+      mover.loops().filter(results[0].first, results[1].first,
+                           split_line(frame, axis, signal, made), taps[axes.size() - 1],
+                           axis.filter_length, size, kOnce);
     }
     for (int i = 0; i < 2; ++i) {
       if (in_place[i] || wanted[i].size() == 0) continue;
-      mover.write(bands[i], results[i], made);
+      mover.write(bands[i], results[i], made, count);
     }
   }
 
-  // Filters a line with one lane.
-  void decimate(Real* const (&results)[2], const Field& line, Range made) const {
+  // Filters `count` lines with one lane.
+  void decimate(const Lines<Real> (&results)[2], const Field& line, Range made, int64 count) const {
     const LevelAxis& axis = axes.back();
-    const auto run = [&](const Real* from, Range range) {
+    const auto run = [&](Lines<Real> from, Range range) {
       const int64 start = range.begin - made.begin;
-      mover.loops().decimate(results[0] + start, results[1] + start, from, taps[axes.size() - 1],
-                             axis.filter_length, range.size());
+      mover.loops().decimate(
+          results[0].first + start, results[1].first + start, from.first, taps[axes.size() - 1],
+          axis.filter_length, range.size(),
+          {count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch});
     };
 
-    // A line in a buffer gets its margins in place.
+    // Lines in a buffer get their margins in place.
     if (line.has_room) {
-      Real* first = line.at<Real>(positions_of(axis, made).begin);
-      fill_margins(first, line, positions_of(axis, made));
-      return run(first, made);
+      const Lines<Real> extended = mover.lines_of(line, positions_of(axis, made).begin);
+      fill_margins(extended, line, positions_of(axis, made), count);
+      return run(extended, made);
     }
 
-    // A short or strided line is copied whole, with its margins.
+    // Short or strided lines are copied whole, with their margins.
     Workspace::Frame frame(workspace);
     const auto copy_of = [&](Range range) {
       const Range positions = positions_of(axis, range);
       const Range samples = positions.within({0, axis.length});
-      Real* copy = frame.take<Real>(positions.size());
-      mover.read(copy + (samples.begin - positions.begin), line, samples);
-      fill_margins(copy, line, positions);
+      const Lines<Real> copy{frame.take<Real>(count * positions.size()), positions.size()};
+      mover.read(copy + (samples.begin - positions.begin), line, samples, count);
+      fill_margins(copy, line, positions, count);
       return copy;
     };
     const int64 end = round_up(axis.filter_length / 2, 8);
     if (!mover.is_dense_line(line) || made.size() < 16 * end) return run(copy_of(made), made);
 
-    // A long one is read in place, and only its head and its tail are copied.
+    // Long ones are read in place, and only their heads and tails are copied. That comes last, when
+    // the run through the lines has brought them into the cache.
     const Range head{made.begin, made.begin + end};
     const Range tail{made.end - end, made.end};
-    // The tail is copied last, when the run through the line has brought it into the cache.
-    const Real* head_copy = copy_of(head);
-    run(line.at<Real>(axis.shift + 2 * head.end), {head.end, tail.begin});
-    const Real* tail_copy = copy_of(tail);
+    run(mover.lines_of(line, axis.shift + 2 * head.end), {head.end, tail.begin});
+    const Lines<Real> head_copy = copy_of(head);
+    const Lines<Real> tail_copy = copy_of(tail);
     run(head_copy, head);
     run(tail_copy, tail);
+  }
+
+  // The coefficients that read no margin.
+  static Range interior_of(const LevelAxis& axis) {
+    return {axis.pair_of(-1) + 1, axis.pair_of(axis.length) - axis.filter_length / 2 + 1};
   }
 
   // The positions that the coefficients read.
@@ -198,26 +209,25 @@ class LevelDown : LevelContext<Real> {
             axis.shift + 2 * coefficients.end + axis.filter_length - 2};
   }
 
-  // Writes those of `positions` that lie in a margin of a line with one lane. `to` is the address
-  // of positions.begin.
-  [[gnu::always_inline]] void fill_margins(Real* to, const Field& line, Range positions) const {
+  // Writes those of `positions` that lie in a margin, for `count` lines with one lane. `to` begins
+  // at positions.begin.
+  void fill_margins(Lines<Real> to, const Field& line, Range positions, int64 count) const {
     const LevelAxis& axis = axes.back();
     const bool is_plain = mover.is_dense_line(line) && !axis.extrapolates;
     for (const Range margin : {Range{positions.begin, lesser<int64>(positions.end, 0)},
                                Range{greater(positions.begin, axis.length), positions.end}}) {
-      if (margin.size() <= 0) continue;
-      const Extension<int64>* source = &axis.margin(margin.begin);
-      Real* value = to + (margin.begin - positions.begin);
-      if (is_plain && axis.only_copies) {
-        for (int64 i = 0; i < margin.size(); ++i) value[i] = *line.at<Real>(source[i].sample);
-      } else if (is_plain) {
-        for (int64 i = 0; i < margin.size(); ++i) {
-          value[i] =
-              source[i].weight == 0 ? 0 : source[i].weight * *line.at<Real>(source[i].sample);
+      for (int64 position = margin.begin; position < margin.end; ++position) {
+        const Extension<int64>& source = axis.margin(position);
+        const Lines<Real> values = to + (position - positions.begin);
+        if (!is_plain) {
+          for (int64 i = 0; i < count; ++i) extend(values[i], axis, position, line.line(i), {});
+        } else if (source.weight == 0) {
+          for (int64 i = 0; i < count; ++i) *values[i] = 0;
+        } else {
+          const Lines<Real> samples = mover.lines_of(line, source.sample);
+          const Real weight = source.weight;
+          for (int64 i = 0; i < count; ++i) *values[i] = weight * *samples[i];
         }
-      } else {
-        for (int64 i = 0; i < margin.size(); ++i)
-          extend(value + i, axis, margin.begin + i, line, {});
       }
     }
   }

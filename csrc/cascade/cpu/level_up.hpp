@@ -11,26 +11,29 @@ namespace ptwt::cpu {
 template <class Real>
 class LevelUp : LevelContext<Real> {
   using Context = LevelContext<Real>;
-  using Context::axes, Context::kBand, Context::mover, Context::taps, Context::workspace;
+  using Context::axes, Context::kBand, Context::mover, Context::tap_pitch, Context::taps,
+      Context::workspace;
 
  public:
   explicit LevelUp(const Context& context) : Context(context) {}
 
-  // Makes the samples `made` along the first axis.
-  void run(const Field* bands, const Field& signal, Range made) const {
-    along(0, bands, signal, made);
+  // Makes the samples `made` along the first axis. If there is only one axis, the fields are groups
+  // of `lines`.
+  void run(const Field* bands, const Field& signal, Range made, int64 lines) const {
+    along(0, bands, signal, made, lines);
   }
 
  private:
   // One tap of the low (0) or the high (1) band, along axis number `index`.
-  Real tap_of(std::size_t index, int band, int tap) const {
-    return taps[index][band * axes[index].filter_length + tap];
+  Real tap_of(std::size_t index, int band, int tap, int64 line = 0) const {
+    return taps[index][line * tap_pitch + band * axes[index].filter_length + tap];
   }
 
   // Filters the axes from number `index` on. `bands` are the bands of those axes: first all that
   // are low along this axis, then all that are high.
-  void along(std::size_t index, const Field* bands, const Field& signal, Range made) const {
-    if (index + 1 == axes.size()) return along_line(bands, signal, made);
+  void along(std::size_t index, const Field* bands, const Field& signal, Range made,
+             int64 lines) const {
+    if (index + 1 == axes.size()) return along_lines(bands, signal, made, lines);
 
     const LevelAxis& axis = axes[index];
     const int window = axis.filter_length / 2;
@@ -39,7 +42,7 @@ class LevelUp : LevelContext<Real> {
     const int64 pitch = padded_size(size);
     const int inner_bands = 1 << shape.size();
 
-    // Take a reader for each band, and buffers for two slabs of each band of the inner axes.
+    // Take a reader for each band, and buffers for pairs of slabs of each band of the inner axes.
     Workspace::Frame frame(workspace);
     auto* slab_at = frame.take<SlabReader<Real>>(2 * inner_bands);
     for (int i = 0; i < 2 * inner_bands; ++i) {
@@ -48,105 +51,126 @@ class LevelUp : LevelContext<Real> {
     Real* zeros = frame.take<Real>(axis.folds ? size : 0);
     std::fill_n(zeros, axis.folds ? size : 0, Real(0));
     const Real** inputs = frame.take<const Real*>(axis.filter_length);
-    Real* filtered = frame.take<Real>(2 * inner_bands * pitch);
-    Field* slabs = frame.take<Field>(2 * inner_bands);
-    for (int i = 0; i < 2 * inner_bands; ++i) {
-      slabs[i] = this->dense_slab(kBand, index, filtered + i * pitch);
+    const Range pairs = pairs_of(axis, made);
+    const int64 most = lesser(this->pairs_at_once(index, inner_bands * pitch), pairs.size());
+    const Lines<Real> filtered{frame.take<Real>(inner_bands * 2 * most * pitch), 2 * most * pitch};
+    Field* slabs = frame.take<Field>(inner_bands);
+
+    // The windows of these pairs lie evenly apart, and nothing folds onto them. So one call can
+    // filter several.
+    Range regular{window - 1, axis.band_length};
+    if (axis.folds) {
+      regular = {axis.pair_of(axis.filter_length) + 1,
+                 axis.pair_of(axis.length - axis.filter_length)};
     }
 
-    const LevelAxis& x = axes.back();
-    const bool are_plain_lines = shape.size() == 1 && mover.lanes == 1 && !x.folds &&
-                                 x.length % 2 == 0 && mover.is_dense_line(signal.slab(0));
-
-    for (int64 pair = axis.pair_of(made.begin); pair <= axis.pair_of(made.end - 1); ++pair) {
-      const int64 first = axis.shift + 2 * pair;
-
-      // Make the pair's two slabs, for each band of the inner axes.
-      for (int inner = 0; inner < inner_bands; ++inner) {
-        const SlabReader<Real>* readers[2] = {slab_at + inner, slab_at + inner_bands + inner};
+    // Makes the two slabs of each pair of a group, for one band of the inner axes.
+    const auto make = [&](Range group, Real* to, const SlabReader<Real>& lows,
+                          const SlabReader<Real>& highs) {
+      const bool is_dense = lows.is_dense() && highs.is_dense();
+      for (int64 pair = group.begin, count; pair < group.end; pair += count) {
+        count = is_dense && regular.has(pair) ? lesser(regular.end, group.end) - pair : 1;
         for (int j = 0; j < window; ++j) {
           const bool exists = pair - j >= 0 && pair - j < axis.band_length;
-          inputs[j] = exists ? (*readers[0])(pair - j) : zeros;
-          inputs[window + j] = exists ? (*readers[1])(pair - j) : zeros;
+          inputs[j] = exists ? lows(pair - j) : zeros;
+          inputs[window + j] = exists ? highs(pair - j) : zeros;
         }
-        Real* results[2] = {filtered + inner * pitch, filtered + (inner_bands + inner) * pitch};
-        const Real* const upcoming[2] = {readers[0]->upcoming(pair, 1),
-                                         readers[1]->upcoming(pair, 1)};
+        const Lines<Real> results{to + 2 * (pair - group.begin) * pitch, pitch};
         mover.loops().filter(results[0], results[1], inputs, taps[index], axis.filter_length, size,
-                             upcoming[0] && upcoming[1] ? upcoming : nullptr);
+                             {.count = count,
+                              .input_pitch = {lows.stride(), highs.stride()},
+                              .result_pitch = {2 * pitch, 2 * pitch},
+                              .upcoming = {lows.upcoming(pair, 1), highs.upcoming(pair, 1)},
+                              .upcoming_pitch = {lows.stride(), highs.stride()}});
 
         // Near an end, add the margin positions that fold onto the two slabs.
+        const int64 first = axis.shift + 2 * pair;
         const Range samples = Range{first, first + 2}.within(made);
         if (!axis.is_near_an_end(samples.begin, samples.end)) continue;
         for_each_margin(axis, samples, [&](int64 position, auto for_each_target) {
           for_each_target([&](int64 sample, Real weight) {
             axis.for_each_coefficient(position, [&](int64 k, int tap) {
-              add(results[sample - first], size, weight * tap_of(index, 0, tap), (*readers[0])(k),
-                  weight * tap_of(index, 1, tap), (*readers[1])(k));
+              add(results[sample - first], size, weight * tap_of(index, 0, tap), lows(k),
+                  weight * tap_of(index, 1, tap), highs(k));
             });
           });
         });
       }
+    };
 
-      // Hand each of the two slabs to the inner axes.
-      for (int i = 0; i < 2; ++i) {
-        if (!made.has(first + i)) continue;
-        // In the usual case the slabs are dense lines with one lane and no fold. They are filtered
-        // right here, which saves the tests that along_line() would make for each line.
-        if (are_plain_lines) {
-          const Real* lows = filtered + 2 * i * pitch + x.pair_of(0);
-          mover.loops().expand(signal.slab(first + i).at<Real>(), lows, lows + pitch,
-                               taps[index + 1], x.filter_length, x.length / 2);
-          continue;
+    for (int64 pair = pairs.begin; pair < pairs.end; pair += most) {
+      const Range group{pair, lesser(pair + most, pairs.end)};
+      for (int i = 0; i < inner_bands; ++i)
+        make(group, filtered[i], slab_at[i], slab_at[inner_bands + i]);
+
+      // Hand the slabs to the inner axes, all at once if they are lines with one lane.
+      const int64 first = axis.shift + 2 * pair;
+      const Range samples = Range{first, first + 2 * group.size()}.within(made);
+      const int64 count = this->makes_groups(index) ? samples.size() : 1;
+      for (int64 sample = samples.begin; sample < samples.end; sample += count) {
+        for (int i = 0; i < inner_bands; ++i) {
+          slabs[i] = this->dense_slab(kBand, index, filtered[i] + (sample - first) * pitch);
+          slabs[i].pitch = pitch;
         }
-        along(index + 1, slabs + i * inner_bands, signal.slab(first + i),
-              {0, axes[index + 1].length});
+        along(index + 1, slabs, signal.slab(sample), {0, axes[index + 1].length}, count);
       }
     }
   }
 
-  // Filters the last axis, and makes its samples `made`.
-  void along_line(const Field* bands, const Field& signal, Range made) const {
+  // The pairs that the samples belong to.
+  static Range pairs_of(const LevelAxis& axis, Range samples) {
+    return {axis.pair_of(samples.begin), axis.pair_of(samples.end - 1) + 1};
+  }
+
+  // Filters `count` lines of the last axis, and makes their samples `made`.
+  void along_lines(const Field* bands, const Field& signal, Range made, int64 count) const {
     const std::size_t index = axes.size() - 1;
     const LevelAxis& axis = axes[index];
     const int window = axis.filter_length / 2;
     const int64 lanes = mover.lanes;
-    const Range pairs{axis.pair_of(made.begin), axis.pair_of(made.end - 1) + 1};
+    const Range pairs = pairs_of(axis, made);
     const int64 first = axis.shift + 2 * pairs.begin;
     const int64 size = pairs.size() * lanes;
 
     Workspace::Frame frame(workspace);
-    // Read both bands. Each pointer is to the last coefficient that the first pair is made from.
-    const Real* lines[2];
+    // Read both bands. Each begins at the last coefficient that the first pair is made from.
+    Lines<Real> read[2];
     for (int band = 0; band < 2; ++band) {
-      lines[band] = read_band(frame, axis, bands[band], {pairs.begin - window + 1, pairs.end}) +
-                    (window - 1) * lanes;
+      read[band] =
+          read_band(frame, axis, bands[band], {pairs.begin - window + 1, pairs.end}, count) +
+          (window - 1) * lanes;
     }
     const bool folds = axis.is_near_an_end(made.begin, made.end);
 
     if (lanes == 1) {
       // The loop writes whole pairs, so it may write one sample too many at each end. It works in
-      // place only if it does not, or if the line has room for them.
+      // place only if it does not, or if the lines have room for them.
       const bool in_place =
           mover.is_dense_line(signal) && (signal.has_room || made.size() == 2 * pairs.size());
-      Real* line = in_place ? signal.at<Real>(first) : frame.take<Real>(2 * size);
-      mover.loops().expand(line, lines[0], lines[1], taps[index], axis.filter_length, size);
-      if (folds) fold_line(bands, made, [&](int64 sample) { return line + (sample - first); });
-      if (!in_place) mover.write(signal, line + (made.begin - first), made);
+      const Lines<Real> lines = in_place
+                                    ? mover.lines_of(signal, first)
+                                    : Lines<Real>{frame.take<Real>(count * 2 * size), 2 * size};
+      mover.loops().expand(lines.first, read[0].first, read[1].first, taps[index],
+                           axis.filter_length, size,
+                           {count, {read[0].pitch, read[1].pitch}, {lines.pitch}, tap_pitch});
+      for (int64 i = 0; folds && i < count; ++i) {
+        fold_line(bands, i, made, [&](int64 sample) { return lines[i] + (sample - first); });
+      }
+      if (!in_place) mover.write(signal, lines + (made.begin - first), made, count);
       return;
     }
 
     // With several lanes, the first and the second samples of the pairs are made in two buffers,
     // and interleaved when they are written.
     const Real** inputs = frame.take<const Real*>(axis.filter_length);
-    for (int j = 0; j < 2 * window; ++j) inputs[j] = lines[j / window] - j % window * lanes;
+    for (int j = 0; j < 2 * window; ++j) inputs[j] = read[j / window].first - j % window * lanes;
     Real* even = frame.take<Real>(2 * padded_size(size));
     Real* odd = even + padded_size(size);
-    mover.loops().filter(even, odd, inputs, taps[index], axis.filter_length, size, nullptr);
+    mover.loops().filter(even, odd, inputs, taps[index], axis.filter_length, size, kOnce);
     const auto place_of = [&](int64 sample) {
       return ((sample - first) % 2 ? odd : even) + (sample - first) / 2 * lanes;
     };
-    if (folds) fold_line(bands, made, place_of);
+    if (folds) fold_line(bands, 0, made, place_of);
     for (int64 start = made.begin; start < lesser(made.begin + 2, made.end); ++start) {
       int64 stride;
       mover.write(signal.phase(start, stride), place_of(start),
@@ -157,7 +181,7 @@ class LevelUp : LevelContext<Real> {
   // Makes each margin position from the edge, and adds it to those of the samples `made` that it
   // was made from. place_of(sample) is the address of a sample's lanes.
   template <class PlaceOf>
-  void fold_line(const Field* bands, Range made, PlaceOf place_of) const {
+  void fold_line(const Field* bands, int64 line, Range made, PlaceOf place_of) const {
     const std::size_t index = axes.size() - 1;
     const LevelAxis& axis = axes[index];
     const int64 lanes = mover.lanes;
@@ -167,13 +191,13 @@ class LevelUp : LevelContext<Real> {
     for (const int side : {kLeft, kRight}) {
       if (!axis.folds_onto(side, made.begin, made.end)) continue;
       const Range edge = edge_of(axis, side);
-      const Real* lows = read_band(frame, axis, bands[0], edge);
-      const Real* highs = read_band(frame, axis, bands[1], edge);
+      const Real* lows = read_band(frame, axis, bands[0].line(line), edge, 1).first;
+      const Real* highs = read_band(frame, axis, bands[1].line(line), edge, 1).first;
       for_each_margin(axis, made, side, [&](int64 position, auto for_each_target) {
         std::fill_n(value, lanes, Real(0));
         axis.for_each_coefficient(position, [&](int64 k, int tap) {
-          add(value, lanes, tap_of(index, 0, tap), lows + (k - edge.begin) * lanes,
-              tap_of(index, 1, tap), highs + (k - edge.begin) * lanes);
+          add(value, lanes, tap_of(index, 0, tap, line), lows + (k - edge.begin) * lanes,
+              tap_of(index, 1, tap, line), highs + (k - edge.begin) * lanes);
         });
         for_each_target([&](int64 sample, Real weight) {
           Real* to = place_of(sample);
@@ -183,19 +207,20 @@ class LevelUp : LevelContext<Real> {
     }
   }
 
-  // The coefficients in `range` as dense memory, with zeros beyond the ends of the band.
-  const Real* read_band(Workspace::Frame& frame, const LevelAxis& axis, const Field& band,
-                        Range range) const {
+  // The coefficients in `range` of `count` lines as dense memory, with zeros beyond the band's
+  // ends.
+  Lines<Real> read_band(Workspace::Frame& frame, const LevelAxis& axis, const Field& band,
+                        Range range, int64 count) const {
     const Range held = range.within({0, axis.band_length});
     if (held.size() == range.size() && mover.is_dense_line(band)) {
-      return band.slab(range.begin).template at<Real>();
+      return mover.lines_of(band, range.begin);
     }
     const int64 lanes = mover.lanes;
-    Real* line = frame.take<Real>(range.size() * lanes);
-    std::fill(line, line + (held.begin - range.begin) * lanes, Real(0));
-    mover.read(line + (held.begin - range.begin) * lanes, band, held);
-    std::fill(line + (held.end - range.begin) * lanes, line + range.size() * lanes, Real(0));
-    return line;
+    const Lines<Real> lines{frame.take<Real>(count * range.size() * lanes), range.size() * lanes};
+    clear_lines(lines, (held.begin - range.begin) * lanes, count);
+    clear_lines(lines + (held.end - range.begin) * lanes, (range.end - held.end) * lanes, count);
+    mover.read(lines + (held.begin - range.begin) * lanes, band, held, count);
+    return lines;
   }
 
   // Calls visit(position, for_each_target) for the positions of a margin. for_each_target(add)

@@ -16,6 +16,9 @@
 // border. A stage ends before that overlap grows large, or after each level if the mode wraps, and
 // leaves its approximation in a scratch tensor.
 //
+// GROUPS. Where each task is a whole line with one lane, a thread takes a few neighbouring tasks
+// through each level together. Their results are the same as one by one.
+//
 // BUFFERS. Within a stage, the approximations stay in buffers of the thread, and so in its cache.
 // The details go straight to their tensors. Going up, the arrows are reversed.
 //

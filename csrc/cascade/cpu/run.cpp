@@ -14,7 +14,9 @@ void transform(const Plan& plan, const std::uintptr_t* addresses, int threads) {
     const Stage& stage = plan.stages[is_down ? i : plan.stages.size() - 1 - i];
     share_out(plan.units * stage.segments, stage.elements, threads, [&](int64 begin, int64 end) {
       Runner runner(plan, stage, addresses);
-      for (int64 task = begin; task < end; ++task) is_down ? runner.down(task) : runner.up(task);
+      for (int64 task = begin; task < end;) {
+        task += is_down ? runner.down(task, end - task) : runner.up(task, end - task);
+      }
     });
   }
 }

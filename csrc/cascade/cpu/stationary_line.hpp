@@ -11,14 +11,22 @@
 
 namespace ptwt::cpu {
 
-// Dense memory that holds the positions `range` of a line, from the address `first` on.
+// Dense memory that holds the positions `range` of a group of lines.
 template <class Real>
 struct Run {
-  Real* first;
+  Lines<Real> lines;
   Range range;
   int64 lanes;
 
-  Real* at(int64 position) const { return first + (position - range.begin) * lanes; }
+  Lines<Real> at(int64 position) const { return lines + (position - range.begin) * lanes; }
+  Run part(Range positions) const { return {at(positions.begin), positions, lanes}; }
+};
+
+// Where each member of the windows of some results begins, in the first line of a group.
+template <class Real>
+struct Windows {
+  const Real** members;
+  int64 pitch = 0;
 };
 
 // A field that holds only a crop of each axis, and is zero elsewhere. A default one holds nothing.
@@ -36,12 +44,13 @@ struct CroppedField {
   }
 };
 
-// One stationary level along one axis.
+// One stationary level along one axis, for a group of `count` lines.
 template <class Real>
 class StationaryLine {
  public:
-  StationaryLine(const Mover<Real>& mover, Workspace& workspace, const DilatedAxis<int64>& axis)
-      : mover_(mover), workspace_(workspace), axis_(axis) {}
+  StationaryLine(const Mover<Real>& mover, Workspace& workspace, const DilatedAxis<int64>& axis,
+                 int64 count = 1, int64 tap_pitch = 0)
+      : mover_(mover), workspace_(workspace), axis_(axis), count_(count), tap_pitch_(tap_pitch) {}
 
   // The positions that the results in `range` read.
   Range windows_of(Range range) const {
@@ -53,13 +62,15 @@ class StationaryLine {
   bool is_compact(Range range) const { return axis_.step <= range.size(); }
 
   Run<Real> take(Workspace::Frame& frame, Range range) const {
-    return {frame.take<Real>(range.size() * mover_.lanes), range, mover_.lanes};
+    const int64 pitch = padded_size(range.size() * mover_.lanes);
+    return {{frame.take<Real>(count_ * pitch), pitch}, range, mover_.lanes};
   }
 
   // Any positions of a line as a run. It is the line itself where that is possible, and otherwise a
   // copy, which wraps around or has zeros beyond the ends and outside the crop.
   Run<Real> read(Workspace::Frame& frame, const CroppedField& line, Range range) const {
-    if (Real* first = in_place(line, range)) return {first, range, mover_.lanes};
+    if (Real* first = in_place(line, range))
+      return {{first, line.field.pitch}, range, mover_.lanes};
     const Run<Real> run = take(frame, range);
     copy(run, line);
     return run;
@@ -67,40 +78,45 @@ class StationaryLine {
 
   void copy(const Run<Real>& run, const CroppedField& line) const {
     for_each_piece(line, run.range, [&](int64 position, Range piece, bool is_held) {
-      if (is_held) return mover_.read(run.at(position), line.field, piece);
-      std::fill_n(run.at(position), piece.size() * mover_.lanes, Real(0));
+      if (is_held) return mover_.read(run.at(position), line.field, piece, count_);
+      clear_lines(run.at(position), piece.size() * mover_.lanes, count_);
     });
   }
 
   // Copies the share of a run to a line, as far as the line's crop has it.
   void write(const Run<Real>& run, const CroppedField& line, Range share) const {
     for_each_piece(line, share, [&](int64 position, Range piece, bool is_held) {
-      if (is_held) mover_.write(line.field, run.at(position), piece);
+      if (is_held) mover_.write(line.field, run.at(position), piece, count_);
     });
   }
 
   // Adds a line, which may be absent, to a run.
   void add(Workspace::Frame& frame, const CroppedField& line, const Run<Real>& sums) const {
     if (!line.exists()) return;
-    const Real* added = read(frame, line, sums.range).first;
-    for (int64 i = 0; i < sums.range.size() * mover_.lanes; ++i) sums.first[i] += added[i];
+    const Lines<Real> added = read(frame, line, sums.range).lines;
+    for (int64 n = 0; n < count_; ++n) {
+      for (int64 i = 0; i < sums.range.size() * mover_.lanes; ++i) sums.lines[n][i] += added[n][i];
+    }
   }
 
-  // Sets windows[j] to where member j of the windows of `range` begins.
-  void open(Workspace::Frame& frame, const CroppedField& line, Range range,
-            const Real** windows) const {
-    if (is_compact(range)) return open(read(frame, line, windows_of(range)), range, windows);
+  // Returns the windows of `range`. If they are not compact, the group has to be a single line.
+  Windows<Real> open(Workspace::Frame& frame, const CroppedField& line, Range range) const {
+    if (is_compact(range)) return open(frame, read(frame, line, windows_of(range)), range);
+    const Real** members = frame.take<const Real*>(axis_.filter_length);
     for (int j = 0; j < axis_.filter_length; ++j) {
       const int64 begin = range.begin + (j - axis_.lead) * axis_.step;
-      windows[j] = read(frame, line, {begin, begin + range.size()}).first;
+      members[j] = read(frame, line, {begin, begin + range.size()}).lines.first;
     }
+    return {members};
   }
 
   // The same for a run that already holds all those windows.
-  void open(const Run<Real>& run, Range range, const Real** windows) const {
+  Windows<Real> open(Workspace::Frame& frame, const Run<Real>& run, Range range) const {
+    const Real** members = frame.take<const Real*>(axis_.filter_length);
     for (int j = 0; j < axis_.filter_length; ++j) {
-      windows[j] = run.at(range.begin + (j - axis_.lead) * axis_.step);
+      members[j] = run.at(range.begin + (j - axis_.lead) * axis_.step).first;
     }
+    return {members, run.lines.pitch};
   }
 
   // Memory for the results in `range`, of which `share` belongs in `line`. It is the line itself
@@ -108,7 +124,7 @@ class StationaryLine {
   Run<Real> results(Workspace::Frame& frame, const CroppedField& line, Range range,
                     Range share) const {
     Real* first = range.size() > share.size() ? nullptr : in_place(line, range);
-    return first ? Run<Real>{first, range, mover_.lanes} : take(frame, range);
+    return first ? Run<Real>{{first, line.field.pitch}, range, mover_.lanes} : take(frame, range);
   }
 
   // Copies the share to the line, if results() gave a buffer.
@@ -121,11 +137,10 @@ class StationaryLine {
             const Real* taps) const {
     if (!bands[0].exists() && !bands[1].exists()) return;
     Workspace::Frame frame(workspace_);
-    const Real** windows = frame.take<const Real*>(axis_.filter_length);
-    open(frame, signal, range, windows);
+    const Windows<Real> windows = open(frame, signal, range);
     const Run<Real> low = results(frame, bands[0], range, range);
     const Run<Real> high = results(frame, bands[1], range, range);
-    split(low.first, high.first, windows, taps, range.size() * mover_.lanes);
+    split(low.lines, high.lines, windows, taps, range.size() * mover_.lanes);
     close(low, bands[0], range);
     close(high, bands[1], range);
   }
@@ -133,30 +148,48 @@ class StationaryLine {
   void up(const CroppedField* bands, const CroppedField& finer, const CroppedField& signal,
           Range range, const Real* taps) const {
     Workspace::Frame frame(workspace_);
-    const Real** windows = frame.take<const Real*>(2 * axis_.filter_length);
-    open(frame, bands[0], range, windows);
-    open(frame, bands[1], range, windows + axis_.filter_length);
+    const Windows<Real> lows = open(frame, bands[0], range);
+    const Windows<Real> highs = open(frame, bands[1], range);
     const Run<Real> sums = results(frame, signal, range, range);
-    merge(sums.first, windows, taps, range.size() * mover_.lanes);
+    merge(sums.lines, lows, highs, taps, range.size() * mover_.lanes);
     add(frame, finer, sums);
     close(sums, signal, range);
   }
 
-  // Makes `size` elements of both bands from the F runs of `windows`.
-  void split(Real* low, Real* high, const Real** windows, const Real* taps, int64 size) const {
+  // Makes `size` elements of both bands.
+  void split(Lines<Real> low, Lines<Real> high, Windows<Real> windows, const Real* taps,
+             int64 size) const {
     // Asking for the results' memory ahead of time spares the stores their wait.
-    const Real* const upcoming[] = {ahead_of(low), ahead_of(high)};
-    mover_.loops().filter(low, high, windows, taps, axis_.filter_length, size, upcoming);
+    mover_.loops().filter(low.first, high.first, windows.members, taps, axis_.filter_length, size,
+                          {.count = count_,
+                           .input_pitch = {windows.pitch, windows.pitch},
+                           .result_pitch = {low.pitch, high.pitch},
+                           .tap_pitch = tap_pitch_,
+                           .upcoming = {ahead_of(low.first), ahead_of(high.first)},
+                           .upcoming_pitch = {low.pitch, high.pitch}});
   }
 
-  // Makes `size` elements of the signal. `windows` has the F runs of the low band and then those of
-  // the high band. This reverses each half in place, so they have to be opened anew for another
-  // call.
-  void merge(Real* sums, const Real** windows, const Real* taps, int64 size) const {
-    const int taps_per_band = axis_.filter_length;
-    std::reverse(windows, windows + taps_per_band);
-    std::reverse(windows + taps_per_band, windows + 2 * taps_per_band);
-    mover_.loops().gather(sums, windows, taps, 2 * taps_per_band, size);
+  // Makes `size` elements of the signal from the windows of both bands.
+  void merge(Lines<Real> sums, Windows<Real> lows, Windows<Real> highs, const Real* taps,
+             int64 size) const {
+    const int length = axis_.filter_length;
+    Workspace::Frame frame(workspace_);
+    const Real** inputs = frame.take<const Real*>(2 * length);
+    std::reverse_copy(lows.members, lows.members + length, inputs);
+    std::reverse_copy(highs.members, highs.members + length, inputs + length);
+    add_up(sums, inputs, taps, 2 * length, size, lows.pitch, highs.pitch);
+  }
+
+  // Makes `size` sums of `terms` inputs, whose two halves have their own pitches.
+  void add_up(Lines<Real> sums, const Real* const* inputs, const Real* taps, int terms, int64 size,
+              int64 first_pitch = 0, int64 second_pitch = 0) const {
+    mover_.loops().gather(sums.first, inputs, taps, terms, size,
+                          {.count = count_,
+                           .input_pitch = {first_pitch, second_pitch},
+                           .result_pitch = {sums.pitch},
+                           .tap_pitch = tap_pitch_,
+                           .upcoming = {ahead_of(sums.first), ahead_of(inputs[terms - 1])},
+                           .upcoming_pitch = {sums.pitch, second_pitch}});
   }
 
  private:
@@ -195,6 +228,8 @@ class StationaryLine {
   const Mover<Real>& mover_;
   Workspace& workspace_;
   const DilatedAxis<int64>& axis_;
+  int64 count_;
+  int64 tap_pitch_;
 };
 
 }  // namespace ptwt::cpu

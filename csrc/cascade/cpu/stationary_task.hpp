@@ -26,75 +26,41 @@ class StationaryRunner {
     bands_.resize(std::size_t{1} << lengths_.size());
   }
 
-  void down(int64 task) {
-    const Range share = locate(task);
-    unit_.load_taps();
+  // These two do a task, or a group of up to `most` tasks from it on. They return how many.
+  int64 down(int64 task, int64 most) {
+    const Range share = locate(task, most);
+    unit_.load_taps(lines_);
     const CroppedField signal = field(stage_.signal);
-    if (!has_details()) return smooth(signal, bands_[0], share, true);
-    if (levels() == 1) return split(0, signal, bands_.data(), share);
-
-    // Several levels of a line: each makes the task's share, and what the later levels read beyond
-    // it.
-    Workspace::Frame frame(workspace_);
-    const Real** windows = frame.take<const Real*>(axes()[0].filter_length);
-    Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
-    Run<Real> low{};
-    for (int level = 0; level < levels(); ++level) {
-      Workspace::Frame inner(workspace_);
-      const StationaryLine<Real> line = line_of(level);
-      const Range range = needed(share, level + 1, levels());
-      if (level > 0) line.write(low, finer(level), share);
-      open_between(inner, level, level == 0, signal, low, range, windows);
-
-      const CroppedField detail = field(stage_.levels[level].details[0]);
-      const Run<Real> high = line.results(inner, detail, range, share);
-      const bool is_last = level + 1 == levels();
-      low = is_last ? line.results(inner, bands_[0], range, share)
-                    : Run<Real>{buffers[level % 2], range, mover_.lanes};
-      line.split(low.first, high.first, windows, unit_.taps()[0], range.size() * mover_.lanes);
-      line.close(high, detail, share);
-      if (is_last) line.close(low, bands_[0], share);
+    if (!has_details()) {
+      smooth(signal, bands_[0], share, true);
+    } else {
+      levels() == 1 ? split(0, signal, bands_.data(), share) : split_levels(signal, share);
     }
+    return lines_;
   }
 
-  void up(int64 task) {
-    const Range share = locate(task);
-    unit_.load_taps();
+  int64 up(int64 task, int64 most) {
+    const Range share = locate(task, most);
+    unit_.load_taps(lines_);
     const CroppedField signal = field(stage_.signal);
-    if (!has_details()) return smooth(bands_[0], signal, share, false);
-    if (levels() == 1) return merge(0, bands_.data(), finer(0), signal, share);
-
-    // Several levels of a line, the coarsest first: each makes what the finer levels read.
-    Workspace::Frame frame(workspace_);
-    const int taps = axes()[0].filter_length;
-    const Real** windows = frame.take<const Real*>(2 * taps);
-    Real* buffers[] = {take_line(frame, share), take_line(frame, share)};
-    Run<Real> low{};
-    for (int level = levels() - 1; level >= 0; --level) {
-      Workspace::Frame inner(workspace_);
-      const StationaryLine<Real> line = line_of(level);
-      const Range range = needed(share, 0, level);
-      open_between(inner, level, level + 1 == levels(), bands_[0], low, range, windows);
-      line.open(inner, field(stage_.levels[level].details[0]), range, windows + taps);
-
-      low = level == 0 ? line.results(inner, signal, range, share)
-                       : Run<Real>{buffers[level % 2], range, mover_.lanes};
-      line.merge(low.first, windows, unit_.taps()[0], range.size() * mover_.lanes);
-      line.add(inner, finer(level), low);
-      if (level == 0) line.close(low, signal, share);
+    if (!has_details()) {
+      smooth(bands_[0], signal, share, false);
+    } else {
+      levels() == 1 ? merge(0, bands_.data(), finer(0), signal, share)
+                    : merge_levels(signal, share);
     }
+    return lines_;
   }
 
   // Adds the task's part of the gradient of the taps to the 2F `sums`.
   void correlate(int64 task, double* sums) {
-    const Range share = locate(task);
+    const Range share = locate(task, 1);
     Workspace::Frame frame(workspace_);
     const StationaryLine<Real> line = line_of(0);
     const int taps = axes()[0].filter_length;
-    const Real** windows = frame.take<const Real*>(taps);
-    line.open(frame, field(stage_.signal), share, windows);
+    const Real** windows = line.open(frame, field(stage_.signal), share).members;
     for (const CroppedField& band : bands_) {
-      const Real* coefficients = line.read(frame, band, share).first;
+      const Real* coefficients = line.read(frame, band, share).lines.first;
       for (int j = 0; j < taps; ++j) {
         *sums++ += mover_.loops().dot(coefficients, windows[j], share.size() * mover_.lanes);
       }
@@ -118,12 +84,17 @@ class StationaryRunner {
   }
 
   StationaryLine<Real> line_of(int level) {
-    return {mover_, workspace_, stage_.levels[level].dilated_axes.back()};
+    return {mover_, workspace_, stage_.levels[level].dilated_axes.back(), lines_,
+            unit_.tap_pitch()};
   }
 
-  // Finds the task's unit, and returns its share of the outermost axis.
-  Range locate(int64 task) {
+  // Finds the task's unit and how many of `most` tasks make a group with it. Returns its share of
+  // the outermost axis.
+  Range locate(int64 task, int64 most) {
     const int64 segment = unit_.locate(task, stage_.segments);
+    // Tasks make a group if each is a whole line with one lane.
+    const bool are_lines = lengths_.size() == 1 && stage_.segments == 1 && has_details();
+    lines_ = are_lines ? std::min({most, unit_.neighbours(), group_size<Real>(lengths_[0])}) : 1;
     int64 stride = mover_.lanes = unit_.lanes();
     for (std::size_t axis = lengths_.size(); axis-- > 0; stride *= lengths_[axis]) {
       dense_strides_[axis] = stride;
@@ -145,19 +116,73 @@ class StationaryRunner {
     return share;
   }
 
-  // A buffer that is large enough for any approximation of the stage.
-  Real* take_line(Workspace::Frame& frame, Range share) {
-    return frame.take<Real>(needed(share, 0, levels()).size() * mover_.lanes);
+  // A buffer that is large enough for any approximation of the stage. Whole lines get room for
+  // their margins, and begin at a cache line.
+  Run<Real> take_line(Workspace::Frame& frame, Range share) {
+    Range range = needed(share, 0, levels());
+    for (int level = 0; level < levels() && stage_.segments == 1; ++level) {
+      range = range.with(line_of(level).windows_of(share));
+    }
+    range.begin = share.begin - round_up(share.begin - range.begin, 16);
+    return line_of(0).take(frame, range);
   }
 
   // Opens the windows of the approximation that a level reads. That is `tensor` for the level that
   // runs first, and for the others what the level before them has `made`.
-  void open_between(Workspace::Frame& frame, int level, bool is_first, const CroppedField& tensor,
-                    const Run<Real>& made, Range range, const Real** windows) {
+  Windows<Real> open_between(Workspace::Frame& frame, int level, bool is_first,
+                             const CroppedField& tensor, const Run<Real>& made, Range range) {
     const StationaryLine<Real> line = line_of(level);
-    if (is_first) return line.open(frame, tensor, range, windows);
-    if (stage_.segments > 1) return line.open(made, range, windows);
-    line.open(frame, dense_field(0, made.first), range, windows);
+    if (is_first) return line.open(frame, tensor, range);
+    if (stage_.segments == 1) {
+      CroppedField whole = dense_field(0, made.lines.first);
+      whole.field.pitch = made.lines.pitch;
+      const Range read = line.windows_of(range);
+      line.copy(made.part({read.begin, 0}), whole);
+      line.copy(made.part({range.end, read.end}), whole);
+    }
+    return line.open(frame, made, range);
+  }
+
+  // Each level makes the task's share, and what the later levels read beyond it.
+  void split_levels(const CroppedField& signal, Range share) {
+    Workspace::Frame frame(workspace_);
+    const Run<Real> buffers[] = {take_line(frame, share), take_line(frame, share)};
+    Run<Real> low{};
+    for (int level = 0; level < levels(); ++level) {
+      Workspace::Frame inner(workspace_);
+      const StationaryLine<Real> line = line_of(level);
+      const Range range = needed(share, level + 1, levels());
+      if (level > 0) line.write(low, finer(level), share);
+      const Windows<Real> windows = open_between(inner, level, level == 0, signal, low, range);
+
+      const CroppedField detail = field(stage_.levels[level].details[0]);
+      const Run<Real> high = line.results(inner, detail, range, share);
+      const bool is_last = level + 1 == levels();
+      low = is_last ? line.results(inner, bands_[0], range, share) : buffers[level % 2].part(range);
+      line.split(low.lines, high.lines, windows, unit_.taps()[0], range.size() * mover_.lanes);
+      line.close(high, detail, share);
+      if (is_last) line.close(low, bands_[0], share);
+    }
+  }
+
+  // The coarsest level comes first, and each makes what the finer levels read.
+  void merge_levels(const CroppedField& signal, Range share) {
+    Workspace::Frame frame(workspace_);
+    const Run<Real> buffers[] = {take_line(frame, share), take_line(frame, share)};
+    Run<Real> low{};
+    for (int level = levels() - 1; level >= 0; --level) {
+      Workspace::Frame inner(workspace_);
+      const StationaryLine<Real> line = line_of(level);
+      const Range range = needed(share, 0, level);
+      const Windows<Real> lows =
+          open_between(inner, level, level + 1 == levels(), bands_[0], low, range);
+      const Windows<Real> highs = line.open(inner, field(stage_.levels[level].details[0]), range);
+
+      low = level == 0 ? line.results(inner, signal, range, share) : buffers[level % 2].part(range);
+      line.merge(low.lines, lows, highs, unit_.taps()[0], range.size() * mover_.lanes);
+      line.add(inner, finer(level), low);
+      if (level == 0) line.close(low, signal, share);
+    }
   }
 
   // Takes a line through the low-pass filters alone, in either direction.
@@ -168,7 +193,7 @@ class StationaryRunner {
     };
     const int first = is_down ? 0 : levels() - 1;
     const int64 longest = range_of(first).size() * mover_.lanes;
-    Real* buffers[] = {frame.take<Real>(longest), frame.take<Real>(longest)};
+    const Run<Real> buffers[] = {take_line(frame, share), take_line(frame, share)};
 
     // The loop takes an even number of terms, so an odd filter gets one more, of zeros.
     const int length = axes()[0].filter_length;
@@ -189,11 +214,10 @@ class StationaryRunner {
       const int level = is_down ? done : first - done;
       const StationaryLine<Real> line = line_of(level);
       const Range range = range_of(level);
-      open_between(inner, level, done == 0, from, low, range, windows);
+      std::copy_n(open_between(inner, level, done == 0, from, low, range).members, length, windows);
       const bool is_last = done + 1 == levels();
-      low = is_last ? line.results(inner, to, range, share)
-                    : Run<Real>{buffers[done % 2], range, mover_.lanes};
-      mover_.loops().gather(low.first, windows, taps, terms, range.size() * mover_.lanes);
+      low = is_last ? line.results(inner, to, range, share) : buffers[done % 2].part(range);
+      line.add_up(low.lines, windows, taps, terms, range.size() * mover_.lanes);
       if (is_last) line.close(low, to, share);
     }
   }
@@ -224,7 +248,7 @@ class StationaryRunner {
     } else if (is_whole(from, axis)) {
       mover_.read(to, from.field, Shape(lengths_).subspan(axis));
     } else if (axis + 1 == lengths_.size()) {
-      line_of(0).copy({to, {0, length}, mover_.lanes}, from);
+      line_of(0).copy({{to, 0}, {0, length}, mover_.lanes}, from);
     } else {
       for (int64 i = 0; i < length; ++i) {
         read_whole(to + i * dense_strides_[axis], from.slab(i, length), axis + 1);
@@ -300,7 +324,7 @@ class StationaryRunner {
     CroppedField* band_slabs = frame.take<CroppedField>(count);
     for_each_slab(axes()[axis], range, [&](int64 index) {
       slabs.open(index, windows);
-      filter.split(halves[0], halves[1], windows, taps, size);
+      filter.split({halves[0], 0}, {halves[1], 0}, {windows}, taps, size);
       for (int half = 0; half < 2; ++half) {
         for (std::size_t i = 0; i < count; ++i) {
           band_slabs[i] = bands[half * count + i].slab(index, lengths_[axis]);
@@ -333,7 +357,8 @@ class StationaryRunner {
       for (std::size_t i = 0; i < count; ++i) {
         slabs[i].open(index, windows);
         slabs[count + i].open(index, windows + taps_per_band);
-        filter.merge(merged[i].field.at<Real>(), windows, taps, size);
+        filter.merge({merged[i].field.at<Real>(), 0}, {windows}, {windows + taps_per_band}, taps,
+                     size);
       }
       merge(axis + 1, merged, finer.slab(index, lengths_[axis]), signal.slab(index, lengths_[axis]),
             {0, lengths_[axis + 1]});
@@ -344,6 +369,7 @@ class StationaryRunner {
   Unit<Real> unit_;
   Mover<Real> mover_;
   Workspace workspace_;
+  int64 lines_ = 1;  // of the group
   Sizes lengths_;
   Sizes dense_strides_;
   std::vector<Crop<int64>> whole_;  // the crops of a buffer

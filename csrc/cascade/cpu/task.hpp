@@ -35,9 +35,11 @@ class TaskRunner {
     }
   }
 
-  void down(int64 task) {
+  // These two do a task, or a group of up to `most` tasks from it on. They return how many.
+  int64 down(int64 task, int64 most) {
     const int64 segment = locate(task);
-    unit_.load_taps();
+    const int64 lines = lines_at_once(most);
+    unit_.load_taps(lines);
 
     // From the coarsest level back: each makes its own share, and what the next level reads.
     ranges_[levels_] = share(levels_, segment);
@@ -49,17 +51,21 @@ class TaskRunner {
     Workspace::Frame frame(workspace_);
     Field signal = field(stage_.signal);
     for (std::size_t level = 1; level <= levels_; ++level) {
-      set_bands(level, level == levels_ ? field(stage_.approximation) : buffer(frame, level));
+      set_bands(level,
+                level == levels_ ? field(stage_.approximation) : buffer(frame, level, lines));
       if (ranges_[level].size() > 0) {
-        LevelDown(context(level)).run(signal, bands_.data(), ranges_[level], share(level, segment));
+        LevelDown(context(level))
+            .run(signal, bands_.data(), ranges_[level], share(level, segment), lines);
       }
       signal = bands_[0];
     }
+    return lines;
   }
 
-  void up(int64 task) {
+  int64 up(int64 task, int64 most) {
     ranges_[0] = share(0, locate(task));
-    unit_.load_taps();
+    const int64 lines = lines_at_once(most);
+    unit_.load_taps(lines);
 
     // From the task's share of the signal on: each level has to make what the finer one reads.
     for (std::size_t level = 1; level < levels_; ++level) {
@@ -71,9 +77,10 @@ class TaskRunner {
     Field signal = field(stage_.approximation);
     for (std::size_t level = levels_; level >= 1; --level) {
       set_bands(level, signal);
-      signal = level == 1 ? field(stage_.signal) : buffer(frame, level - 1);
-      LevelUp(context(level)).run(bands_.data(), signal, ranges_[level - 1]);
+      signal = level == 1 ? field(stage_.signal) : buffer(frame, level - 1, lines);
+      LevelUp(context(level)).run(bands_.data(), signal, ranges_[level - 1], lines);
     }
+    return lines;
   }
 
   // Adds the task's part of the gradient of the taps to the 2F `sums`.
@@ -100,6 +107,12 @@ class TaskRunner {
       }
     }
     return segment;
+  }
+
+  // Tasks make a group if each is a whole line with one lane.
+  int64 lines_at_once(int64 most) const {
+    if (rank_ > 1 || stage_.segments > 1) return 1;
+    return std::min({most, unit_.neighbours(), group_size<Real>(lengths_[0])});
   }
 
   // The geometry of the outermost axis between `level` and the next coarser one.
@@ -132,14 +145,19 @@ class TaskRunner {
 
   Field field(const Tensor& tensor) const { return unit_.field(tensor); }
 
-  // A buffer for the task's range of the approximation of `level`. A line gets room for its
+  // A buffer for the task's range of the approximation of `level`. Lines get room for their
   // margins.
-  Field buffer(Workspace::Frame& frame, std::size_t level) const {
+  Field buffer(Workspace::Frame& frame, std::size_t level, int64 lines) const {
     const int64* strides = &dense_strides_[level * rank_];
     const int64 room = rank_ == 1 ? round_up(lead(0).filter_length, 16) : 0;
-    Real* memory = frame.take<Real>(ranges_[level].size() * strides[0] + 2 * room);
-    return {memory,  room - ranges_[level].begin * strides[0], strides, 1, Mover<Real>::kReal,
-            room > 0};
+    const int64 pitch = padded_size(ranges_[level].size() * strides[0] + 2 * room);
+    return {frame.take<Real>(lines * pitch),
+            room - ranges_[level].begin * strides[0],
+            strides,
+            1,
+            Mover<Real>::kReal,
+            room > 0,
+            pitch};
   }
 
   // Points bands_ at the bands of `level`.
@@ -156,6 +174,7 @@ class TaskRunner {
             .workspace = workspace_,
             .axes = stage_.levels[level - 1].axes,
             .taps = unit_.taps(),
+            .tap_pitch = unit_.tap_pitch(),
             .lengths = {&lengths_[fine], &lengths_[fine + rank_]},
             .dense_strides = {&dense_strides_[fine], &dense_strides_[fine + rank_]}};
   }

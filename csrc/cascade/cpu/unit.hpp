@@ -17,9 +17,8 @@ class Unit {
         taps_(plan.taps.size()),
         tap_lists_(plan.taps.size()) {
     for (std::size_t axis = 0; axis < taps_.size(); ++axis) {
-      taps_[axis].resize(2 * plan.taps[axis].filter_length);
-      tap_lists_[axis] = taps_[axis].data();
-      if (!plan.taps[axis].values.empty()) arrange_taps(axis, plan.taps[axis].values.data());
+      const std::vector<double>& values = plan.taps[axis].values;
+      if (!values.empty()) arrange_taps(axis, Lines<const double>{values.data(), 0}, 1);
     }
   }
 
@@ -38,35 +37,63 @@ class Unit {
   // The last block of lanes may have fewer than the others.
   int64 lanes() const { return lesser(plan_.lanes_per_unit, plan_.batch.back() - place_.back()); }
 
-  // The unit's part of a tensor.
+  // How many units, from this one on, have one lane and lie evenly apart.
+  int64 neighbours() const {
+    return place_.size() < 2 || plan_.batch.back() > 1 ? 1
+                                                       : plan_.batch.end()[-2] - place_.end()[-2];
+  }
+
+  // The unit's part of a tensor. Its pitch leads to the next of its neighbours.
   Field field(const Tensor& tensor) const {
     int64 offset = 0;
     for (std::size_t i = 0; i < place_.size(); ++i) offset += place_[i] * tensor.batch_strides[i];
-    return {reinterpret_cast<void*>(addresses_[tensor.slot]), offset, tensor.axis_strides.data(),
-            tensor.batch_strides.back(), tensor.type};
+    return {reinterpret_cast<void*>(addresses_[tensor.slot]),
+            offset,
+            tensor.axis_strides.data(),
+            tensor.batch_strides.back(),
+            tensor.type,
+            false,
+            pitch_in(tensor)};
   }
 
-  // Reads the unit's taps from the tap tensors. Fixed taps were arranged once, by the constructor.
-  void load_taps() {
+  // Reads the taps of the unit from the tap tensors, and of its neighbours if it begins a group of
+  // several `lines`. Fixed taps were arranged once, by the constructor.
+  void load_taps(int64 lines) {
     for (std::size_t axis = 0; axis < taps_.size(); ++axis) {
       const AxisTaps& taps = plan_.taps[axis];
-      if (taps.values.empty()) arrange_taps(axis, field(taps.tensor).template at<Real>());
+      if (!taps.values.empty()) continue;
+      const Field first = field(taps.tensor);
+      const int64 sets = first.pitch == 0 ? 1 : lines;
+      tap_pitch_ = sets > 1 ? 2 * taps.filter_length : 0;
+      arrange_taps(axis, Lines<const Real>{first.at<Real>(), first.pitch}, sets);
     }
   }
+
+  // The distance between the taps of neighbouring lines of a group.
+  int64 tap_pitch() const { return tap_pitch_; }
 
   // The taps of each axis, in the order in which the loops take them.
   const Real* const* taps() const { return tap_lists_.data(); }
 
  private:
+  int64 pitch_in(const Tensor& tensor) const {
+    return place_.size() < 2 ? 0 : tensor.batch_strides.end()[-2];
+  }
+
   // Loops::filter makes two sums, and wants the two factors of each term side by side. Going down,
   // the sums are the two bands, so low-pass and high-pass taps are interleaved. Going up, they are
   // the two members of a pair, whose taps are neighbours already.
   template <class Tap>
-  void arrange_taps(std::size_t axis, const Tap* given) {
-    std::vector<Real>& taps = taps_[axis];
+  void arrange_taps(std::size_t axis, Lines<const Tap> given, int64 sets) {
+    const int length = plan_.taps[axis].filter_length;
+    taps_[axis].resize(sets * 2 * length);
+    Real* to = taps_[axis].data();
+    tap_lists_[axis] = to;
     const bool is_up = plan_.direction == Direction::kUp;
-    for (std::size_t i = 0; i < taps.size(); ++i) {
-      taps[i] = static_cast<Real>(given[is_up ? i : i % 2 * (taps.size() / 2) + i / 2]);
+    for (int64 set = 0; set < sets; ++set) {
+      for (int i = 0; i < 2 * length; ++i) {
+        *to++ = static_cast<Real>(given[set][is_up ? i : i % 2 * length + i / 2]);
+      }
     }
   }
 
@@ -75,6 +102,7 @@ class Unit {
   Sizes place_;  // the index along each batch axis
   std::vector<std::vector<Real>> taps_;
   std::vector<const Real*> tap_lists_;
+  int64 tap_pitch_ = 0;
 };
 
 // Part number `segment`, if `length` indices are cut into `segments` nearly equal parts.

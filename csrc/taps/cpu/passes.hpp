@@ -202,7 +202,8 @@ class Passes {
       });
       for_each_lines(pass, [&](const Lines& lines) {
         lookahead.advance();
-        maps_.expand(lines.fine + axis.shift, lines.lows, lines.highs, natural(a), taps_, pairs);
+        maps_.expand(lines.fine + axis.shift, lines.lows, lines.highs, natural(a), taps_, pairs,
+                     cpu::kOnce);
       });
     } else {
       for_each_lines(pass, [&](const Lines& lines) {
@@ -216,7 +217,7 @@ class Passes {
           lookahead.advance();
           Real* const even = lines.fine + (axis.shift + 2 * pair) * lines.fine_stride;
           maps_.filter(even, even + lines.fine_stride, inputs_.data(), natural(a), taps_, lines.run,
-                       nullptr);
+                       cpu::kOnce);
         }
       });
     }
@@ -262,7 +263,7 @@ class Passes {
         if (!makes_bands) return;
         lookahead.advance();
         return maps_.decimate(lines.lows, lines.highs, start, alternating(a), taps_,
-                              axis.band_length);
+                              axis.band_length, cpu::kOnce);
       }
       for (int k = 0; k < axis.band_length; ++k) {
         for (int j = 0; j < taps_; ++j) inputs_[j] = start + (2 * k + j) * lines.fine_stride;
@@ -283,7 +284,7 @@ class Passes {
     }
     if (!makes_bands) return;
     maps_.filter(lines.lows + offset, lines.highs + offset, inputs_.data(), alternating(a), taps_,
-                 lines.run, nullptr);
+                 lines.run, cpu::kOnce);
   }
 
   // Points `window` at the members of the window of one result along an outer axis.
@@ -322,13 +323,15 @@ class Passes {
         lookahead.advance();
         find_windows(window, axis, lines.lows);
         find_windows(window + taps_, axis, lines.highs);
-        return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, axis.length * lines.run);
+        return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, axis.length * lines.run,
+                            cpu::kOnce);
       }
       for (int n = 0; n < axis.length; ++n) {
         lookahead.advance();
         find_window(window, axis, lines.lows, lines.band_stride, n);
         find_window(window + taps_, axis, lines.highs, lines.band_stride, n);
-        maps_.gather(lines.fine + n * lines.fine_stride, window, reversed(a), 2 * taps_, lines.run);
+        maps_.gather(lines.fine + n * lines.fine_stride, window, reversed(a), 2 * taps_, lines.run,
+                     cpu::kOnce);
       }
     });
   }

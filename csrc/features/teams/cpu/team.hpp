@@ -67,7 +67,7 @@ class CpuTeam {
     const Real* line = fork.parent + fork.parent_span.begin;
     pieces_.for_each(fork.span, [&](Index begin, Index end) {
       filters_.decimate(fork.low + begin, fork.high + begin, line + 2 * begin, paired_taps_.data(),
-                        length_, end - begin);
+                        length_, end - begin, cpu::kOnce);
     });
   }
 
@@ -79,7 +79,7 @@ class CpuTeam {
     Real* line = fork.parent + fork.parent_span.begin;
     pieces_.for_each({0, fork.span.end + history}, [&](Index begin, Index end) {
       filters_.expand(line + 2 * begin, fork.low + begin, fork.high + begin, taps_.data(), length_,
-                      end - begin);
+                      end - begin, cpu::kOnce);
     });
   }
 
@@ -88,7 +88,7 @@ class CpuTeam {
       const Real** inputs = room_for_inputs();
       for (int j = 0; j < length_; ++j) inputs[j] = fork.parent + begin + distance(j, level);
       filters_.filter(fork.low + begin, fork.high + begin, inputs, paired_taps_.data(), length_,
-                      end - begin, nullptr);
+                      end - begin, cpu::kOnce);
     });
   }
 
@@ -103,7 +103,8 @@ class CpuTeam {
         inputs[2 * j] = fork.low + begin - distance(j, level);
         inputs[2 * j + 1] = fork.high + begin - distance(j, level);
       }
-      filters_.gather(fork.parent + begin, inputs, paired_taps_.data(), 2 * length_, end - begin);
+      filters_.gather(fork.parent + begin, inputs, paired_taps_.data(), 2 * length_, end - begin,
+                      cpu::kOnce);
     });
   }
 
