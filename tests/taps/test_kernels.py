@@ -121,9 +121,12 @@ def test_generated(
 @pytest.mark.parametrize(
     ("axis_count", "length", "start_level"), [(1, 4, None), (2, 4, None), (1, 2, 0)]
 )
-def test_nan_reaches_no_further(backends_for, device, monkeypatch, axis_count, length, start_level):
-    """A NaN in one item's signal or bands, with taps for each item, and tiles that have halos."""
-    monkeypatch.setattr(gradients, "CPU_TILE_BYTES", 2**13)
+@pytest.mark.parametrize("tile_bytes", [2**13, 2**20], ids=["segments", "whole"])
+def test_nan_reaches_no_further(
+    backends_for, device, monkeypatch, tile_bytes, axis_count, length, start_level
+):
+    """A NaN in one item's signal or bands, with taps for each item. Small tiles have halos."""
+    monkeypatch.setattr(gradients, "CPU_TILE_BYTES", tile_bytes)
     rng, backends = random.Random(axis_count), backends_for(emulation.SMALL)
     shape = (12, 3001) if axis_count == 1 else (12, 41, 70)
 
@@ -158,6 +161,18 @@ def test_usual_sizes(backends_for, device, shape, axes, length, levels, start_le
     modes = [SYMMETRIC if start_level is None else PERIODIZATION] * len(axes)
     cascade, backends = cascade_of(axes, modes, length, levels, start_level), backends_for()[:1]
     assert check(backends, device, random.Random(0), shape, cascade, varying=varying)
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize(("length", "start_level"), [(2, 0), (2, 3), (4, 0), (6, 0), (4, None)])
+def test_whole_rows_on_the_cpu(dtype, length, start_level):
+    """Several rows share a task, and the last task has fewer. Windows may go round many times."""
+    rng, backends = random.Random(length), kernel_checks.cpu_backends()
+    for size in [15, 16, 17, 63, 200, 1031]:
+        for varying in [[], [0], [1]]:
+            cascade = cascade_of([2], [PERIODIZATION], length, rng.randint(1, 6), start_level)
+            assert check(backends, "cpu", rng, (2, 23, size), cascade, dtype, dense, varying)
 
 
 def test_the_number_of_threads_changes_no_bit():

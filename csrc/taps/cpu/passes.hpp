@@ -4,32 +4,41 @@
 // The inner loops run over contiguous memory. A pass along an outer axis hands them whole lines of
 // the innermost one. A decimated pass along the innermost axis hands them the rows of one position
 // if there are several, and else goes along the line.
+//
+// A tile with one axis and a width of 1 may instead have `depth` rows, which are *stacked*: each
+// has the whole layout to itself, and may have its own taps. One call of a loop takes them all in
+// turns, as it takes several lines of an image.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
+#include "cpu/lines.hpp"
 #include "cpu/loops.hpp"
 #include "taps/cpu/lookahead.hpp"
 #include "taps/cpu/loops.hpp"
-#include "taps/tiling.hpp"
+#include "taps/cpu/work.hpp"
 
 namespace ptwt::taps {
 
-// What a tile's place in the problem decides.
-struct TilePlace {
-  int width;
-  Segment segments[kMaxAxes];
-};
+// The bands that a pass makes on the way down.
+enum class Made { kNone, kLow, kBoth };
 
 template <class Real>
 class Passes {
  public:
-  Lookahead lookahead;
+  Lookahead<Real> lookahead;
 
-  Passes(const Stage& stage, const TileLayout& layout, int most_width, const cpu::Loops<Real>& maps,
-         const Loops<Real>& loops)
-      : stage_(stage), layout_(layout), maps_(maps), loops_(loops), inputs_(2 * taps_) {
+  // A tile has up to `sets` sets of taps: one, or one for each stacked row.
+  Passes(const Stage& stage, const TileLayout& layout, int most_width, int sets,
+         const cpu::Loops<Real>& maps, const Loops<Real>& loops)
+      : stage_(stage),
+        layout_(layout),
+        maps_(maps),
+        loops_(loops),
+        tap_pitch_(sets > 1 ? 6 * taps_ : 0),
+        sum_pitch_(sets > 1 ? 2 * taps_ * kPartials : 0),
+        inputs_(2 * taps_) {
     int longest = 0;
     for (int pass = 0; pass < stage.passes(); ++pass) {
       longest = greater(longest, layout.buffer[pass + 1].length[inner_]);
@@ -48,8 +57,8 @@ class Passes {
     }
     zeros_.resize(static_cast<std::size_t>(longest) * most_width);
     for (int a = 0; a <= inner_; ++a) {
-      filters_[a].resize(6 * taps_);
-      sums_[a].resize(2 * taps_ * kPartials);
+      filters_[a].resize(sets * 6 * taps_);
+      sums_[a].resize(sets * 2 * taps_ * kPartials);
     }
   }
 
@@ -60,33 +69,34 @@ class Passes {
   }
 
   // Takes the taps of an axis, and puts them into the orders of the inner loops.
-  void set_taps(int a, const Real* taps) {
+  void set_taps(int a, int set, const Real* taps) {
+    Real* const filters = &filters_[a][set * tap_pitch_];
     for (int i = 0; i < 2 * taps_; ++i) {
       const int band = i >= taps_;
       const int j = i - band * taps_;
-      filters_[a][i] = filters_[a][2 * taps_ + 2 * j + band] = taps[i];
-      filters_[a][(5 + band) * taps_ - 1 - j] = taps[i];
+      filters[i] = filters[2 * taps_ + 2 * j + band] = filters[(5 + band) * taps_ - 1 - j] =
+          taps[i];
     }
   }
 
   // Makes the buffer of a pass from the next one.
   void up(int pass) { stage_.start_level ? stationary_up(pass) : decimated_up(pass); }
 
-  // Sums the terms of a pass. With `makes_bands` it also replaces the next buffer.
-  void down(int pass, bool makes_bands) {
-    stage_.start_level ? stationary_down(pass, makes_bands) : decimated_down(pass, makes_bands);
+  // Sums the terms of a pass. The bands that it makes replace those in the next buffer.
+  void down(int pass, Made made) {
+    stage_.start_level ? stationary_down(pass, made) : decimated_down(pass, made);
   }
 
   // Adds the sums of an axis to the 2F `totals`, and clears them.
-  void take_sums(int a, double* totals) {
+  void take_sums(int a, int set, double* totals) {
+    static_assert(kPartials == 16);
     const bool is_paired = goes_along(a);
     for (int tap = 0; tap < 2 * taps_; tap += 1 + is_paired) {
-      Real* const own = &sums_[a][tap * kPartials];
-      for (int half = kPartials / 2; half >= 2; half /= 2) {
-        for (int i = 0; i < half; ++i) own[i] += own[half + i];
-      }
-      totals[tap] += own[0];
-      totals[tap + is_paired] += own[1];
+      Real* const own = &sums_[a][set * sum_pitch_ + tap * kPartials];
+      Real quarters[4];
+      for (int i = 0; i < 4; ++i) quarters[i] = (own[i] + own[8 + i]) + (own[4 + i] + own[12 + i]);
+      totals[tap] += quarters[0] + quarters[2];
+      totals[tap + is_paired] += quarters[1] + quarters[3];
       std::fill_n(own, kPartials, Real(0));
     }
   }
@@ -110,7 +120,19 @@ class Passes {
     // This part of a run lies within the tile's share of the other axes.
     int first_shared;
     int shared;
+    // Along the innermost axis, the loops take so many of these in turns. They lie a pitch apart.
+    int count = 1;
+    int64 fine_pitch = 0;
+    int64 band_pitch = 0;
+    // These turns lie within the tile's share of the other axes.
+    int first_turn = 0;
+    int end_turn = 1;
+
+    Real* at(int position) const { return fine + position * fine_stride; }
   };
+
+  // One call of a loop takes no more lines or runs, so that the next finds them still in the cache.
+  static constexpr int kMostTurns = 32;
 
   const Real* natural(int a) const { return filters_[a].data(); }
   const Real* alternating(int a) const { return natural(a) + 2 * taps_; }
@@ -133,6 +155,8 @@ class Passes {
       lines.lows = memory_ + width * coarse.offset;
       lines.highs = lines.lows + width * coarse.band_stride;
       lines.shared = width;
+      lines.count = lines.end_turn = place_.depth;
+      lines.fine_pitch = lines.band_pitch = layout_.size;
       return visit(lines);
     }
     int shared = width;
@@ -154,137 +178,185 @@ class Passes {
       band_stride[loop] = coarse.stride[a];
       share[loop] = segment(a, pass);
     }
+    const int most = filtered == inner_ && width == 1 ? kMostTurns : 1;
+    lines.fine_pitch = fine_stride[1];
+    lines.band_pitch = band_stride[1];
     for (int band = 0; band < bands; ++band) {
       for (int z = 0; z < count[0]; ++z) {
-        for (int y = 0; y < count[1]; ++y) {
+        for (int y = 0; y < count[1]; y += most) {
           lines.fine = memory_ + width * (fine.offset + band * fine.band_stride +
                                           z * fine_stride[0] + y * fine_stride[1]);
           lines.lows = memory_ + width * (coarse.offset + band * coarse.band_stride +
                                           z * band_stride[0] + y * band_stride[1]);
           lines.highs = lines.lows + width * bands * coarse.band_stride;
-          lines.shared = share[0].shares(z) && share[1].shares(y) ? shared : 0;
+          lines.count = lesser(most, count[1] - y);
+          lines.first_turn = greater(share[1].begin - y, 0);
+          lines.end_turn = lesser(share[1].end - y, lines.count);
+          lines.shared = share[0].shares(z) && lines.first_turn < lines.end_turn ? shared : 0;
           visit(lines);
         }
       }
     }
   }
 
-  // Calls visit(margin, sample, first, last, extension) for each margin position at a true end. The
-  // first four are the runs of that position, and of the samples that it is made from.
+  // Calls visit(position, extension) for each margin position at a true end.
   template <class Visit>
-  void for_each_margin(int pass, const Axis<int>& axis, Visit visit) const {
+  void for_each_margin(int pass, Visit visit) const {
+    const Axis<int>& axis = axes_[pass];
     const Segment& own = place_.segments[filtered_[pass]];
     const int begin = own.true_end[kLeft] ? 0 : -axis.shift;
     const int end = own.true_end[kRight] ? static_cast<int>(extensions_[pass].size()) : -axis.shift;
-    if (begin >= end) return;
-    for_each_lines(pass, [&](const Lines& lines) {
-      const auto at = [&](int position) { return lines.fine + position * lines.fine_stride; };
-      for (int slot = begin; slot < end; ++slot) {
-        const Extension<int>& from = extensions_[pass][slot];
-        visit(at(position_of_slot(slot, axis.shift, axis.length)), at(from.sample), at(0),
-              at(axis.length - 1), from, lines.run);
-      }
+    for (int slot = begin; slot < end; ++slot) {
+      visit(position_of_slot(slot, axis.shift, axis.length), extensions_[pass][slot]);
+    }
+  }
+
+  // Calls visit(offset) for each value that the lines have at one position.
+  template <class Visit>
+  static void for_each_value(const Lines& lines, Visit visit) {
+    if (lines.run == 1) {
+      for (int64 turn = 0; turn < lines.count; ++turn) visit(turn * lines.fine_pitch);
+    } else {
+      for (int64 i = 0; i < lines.run; ++i) visit(i);
+    }
+  }
+
+  void fill_margins(int pass, const Lines& lines) const {
+    const Axis<int>& axis = axes_[pass];
+    const Real* const last = lines.at(axis.length - 1);
+    for_each_margin(pass, [&](int position, const Extension<int>& from) {
+      Real* const margin = lines.at(position);
+      const Real* const sample = lines.at(from.sample);
+      if (axis.only_copies) return for_each_value(lines, [&](int64 i) { margin[i] = sample[i]; });
+      for_each_value(lines, [&](int64 i) {
+        margin[i] =
+            weighed<Real>(from.weight, from.first, from.last, sample[i], lines.fine[i], last[i]);
+      });
     });
+  }
+
+  void fold_margins(int pass, const Lines& lines) const {
+    for_each_margin(pass, [&](int position, const Extension<int>& from) {
+      const Real* const margin = lines.at(position);
+      const auto add = [&](Real* to, Real weight) {
+        for_each_value(lines, [&](int64 i) { to[i] += weight * margin[i]; });
+      };
+      if (from.weight != 0) add(lines.at(from.sample), static_cast<Real>(from.weight));
+      if (from.first != 0) add(lines.fine, static_cast<Real>(from.first));
+      if (from.last != 0) add(lines.at(axes_[pass].length - 1), static_cast<Real>(from.last));
+    });
+  }
+
+  // These three give the turns of a loop over `size` places: one that goes up, one that goes down,
+  // and one that sums terms.
+  cpu::Turns going_up(int64 count, int64 fine_pitch, int64 band_pitch, int64 size) {
+    return lookahead.fetching(
+        {count, {band_pitch, band_pitch}, {fine_pitch, fine_pitch}, tap_pitch_}, size);
+  }
+  cpu::Turns going_down(int64 count, int64 fine_pitch, int64 band_pitch, int64 size) {
+    return lookahead.fetching(
+        {count, {fine_pitch, fine_pitch}, {band_pitch, band_pitch}, tap_pitch_}, size);
+  }
+  cpu::Turns summing(int64 count, int64 fine_pitch, int64 band_pitch, int64 size) {
+    return lookahead.fetching({count, {band_pitch, fine_pitch}, {sum_pitch_}}, size);
   }
 
   void decimated_up(int pass) {
     const int a = filtered_[pass];
-    const Axis<int>& axis = axes_[pass];
-    const int history = taps_ / 2 - 1;
-    const int pairs = axis.band_length + history;
-    if (goes_along(a)) {
-      // All the zeros are written first, since a vector cannot be read quickly just after them.
-      for_each_lines(pass, [&](const Lines& lines) {
-        for (int i = 0; i < history; ++i) {
-          lines.lows[-1 - i] = lines.lows[axis.band_length + i] = 0;
-          lines.highs[-1 - i] = lines.highs[axis.band_length + i] = 0;
-        }
-      });
-      for_each_lines(pass, [&](const Lines& lines) {
-        lookahead.advance();
-        maps_.expand(lines.fine + axis.shift, lines.lows, lines.highs, natural(a), taps_, pairs,
-                     cpu::kOnce);
-      });
-    } else {
-      for_each_lines(pass, [&](const Lines& lines) {
-        for (int pair = 0; pair < pairs; ++pair) {
-          for (int j = 0; j <= history; ++j) {
-            const bool exists = is_below(pair - j, axis.band_length);
-            inputs_[j] = exists ? lines.lows + (pair - j) * lines.band_stride : zeros_.data();
-            inputs_[history + 1 + j] =
-                exists ? lines.highs + (pair - j) * lines.band_stride : zeros_.data();
-          }
-          lookahead.advance();
-          Real* const even = lines.fine + (axis.shift + 2 * pair) * lines.fine_stride;
-          maps_.filter(even, even + lines.fine_stride, inputs_.data(), natural(a), taps_, lines.run,
-                       cpu::kOnce);
-        }
-      });
-    }
-
-    if (!axis.folds) return;
-    for_each_margin(pass, axis,
-                    [](const Real* margin, Real* sample, Real* first, Real* last,
-                       const Extension<int>& from, int run) {
-                      const auto add = [&](Real* to, Real weight) {
-                        if (run == 1) return void(*to += weight * *margin);
-                        for (int i = 0; i < run; ++i) to[i] += weight * margin[i];
-                      };
-                      if (from.weight != 0) add(sample, static_cast<Real>(from.weight));
-                      if (from.first != 0) add(first, static_cast<Real>(from.first));
-                      if (from.last != 0) add(last, static_cast<Real>(from.last));
-                    });
+    for_each_lines(pass, [&](const Lines& lines) {
+      goes_along(a) ? up_along(a, axes_[pass], lines) : up_across(a, axes_[pass], lines);
+      if (axes_[pass].folds) fold_margins(pass, lines);
+    });
   }
 
-  void decimated_down(int pass, bool makes_bands) {
+  void up_along(int a, const Axis<int>& axis, const Lines& lines) {
+    const int history = taps_ / 2 - 1;
+    for (Real* const band : {lines.lows, lines.highs}) {
+      cpu::clear_lines<Real>({band - history, lines.band_pitch}, history, lines.count);
+      cpu::clear_lines<Real>({band + axis.band_length, lines.band_pitch}, history, lines.count);
+    }
+    const int pairs = axis.band_length + history;
+    maps_.expand(lines.at(axis.shift), lines.lows, lines.highs, natural(a), taps_, pairs,
+                 going_up(lines.count, lines.fine_pitch, lines.band_pitch, pairs));
+  }
+
+  void up_across(int a, const Axis<int>& axis, const Lines& lines) {
+    const int history = taps_ / 2 - 1;
+    for (int pair = 0, count; pair < axis.band_length + history; pair += count) {
+      // The pairs that read no zeros are made in turns.
+      count = pair < history ? 1 : std::clamp(axis.band_length - pair, 1, kMostTurns);
+      for (int j = 0; j <= history; ++j) {
+        const bool exists = is_below(pair - j, axis.band_length);
+        inputs_[j] = exists ? lines.lows + (pair - j) * lines.band_stride : zeros_.data();
+        inputs_[history + 1 + j] =
+            exists ? lines.highs + (pair - j) * lines.band_stride : zeros_.data();
+      }
+      Real* const even = lines.at(axis.shift + 2 * pair);
+      maps_.filter(even, even + lines.fine_stride, inputs_.data(), natural(a), taps_, lines.run,
+                   going_up(count, 2 * lines.fine_stride, lines.band_stride, lines.run));
+    }
+  }
+
+  void decimated_down(int pass, Made made) {
     const int a = filtered_[pass];
     const Axis<int>& axis = axes_[pass];
-    for_each_margin(pass, axis,
-                    [&](Real* margin, const Real* sample, const Real* first, const Real* last,
-                        const Extension<int>& from, int run) {
-                      if (axis.only_copies && run == 1) return void(*margin = *sample);
-                      if (axis.only_copies) return void(std::copy_n(sample, run, margin));
-                      for (int i = 0; i < run; ++i) {
-                        margin[i] = weighed<Real>(from.weight, from.first, from.last, sample[i],
-                                                  first[i], last[i]);
-                      }
-                    });
-
     const Segment share = segment(a, pass + 1);
     for_each_lines(pass, [&](const Lines& lines) {
-      const Real* const start = lines.fine + axis.shift * lines.fine_stride;
-      if (goes_along(a)) {
-        lookahead.advance();
-        if (lines.shared > 0) {
-          loops_.along(sums_[a].data(), lines.lows + share.begin, lines.highs + share.begin,
-                       start + 2 * share.begin, taps_,
-                       lesser(share.end, axis.band_length) - share.begin);
-        }
-        if (!makes_bands) return;
-        lookahead.advance();
-        return maps_.decimate(lines.lows, lines.highs, start, alternating(a), taps_,
-                              axis.band_length, cpu::kOnce);
-      }
-      for (int k = 0; k < axis.band_length; ++k) {
-        for (int j = 0; j < taps_; ++j) inputs_[j] = start + (2 * k + j) * lines.fine_stride;
-        down_across(a, lines, k * lines.band_stride, share.shares(k), makes_bands);
+      fill_margins(pass, lines);
+      if (goes_along(a)) return down_along(a, axis, lines, share, made);
+
+      // Neighbouring coefficients are the turns.
+      Lines runs = lines;
+      runs.fine_pitch = 2 * lines.fine_stride;
+      runs.band_pitch = lines.band_stride;
+      for (int k = 0; k < axis.band_length; k += kMostTurns) {
+        runs.count = lesser(kMostTurns, axis.band_length - k);
+        runs.first_turn = greater(share.begin - k, 0);
+        runs.end_turn = lesser(share.end - k, runs.count);
+        for (int j = 0; j < taps_; ++j) inputs_[j] = lines.at(axis.shift + 2 * k + j);
+        down_across(a, runs, k * lines.band_stride, true, made);
       }
     });
   }
 
-  // Sums the terms of the run at `offset` in the bands, whose windows are `inputs_`, and replaces
-  // it.
-  void down_across(int a, const Lines& lines, int64 offset, bool is_shared, bool makes_bands) {
-    lookahead.advance();
-    if (is_shared && lines.shared > 0) {
-      const Real** const shared = inputs_.data() + taps_;
-      for (int j = 0; j < taps_; ++j) shared[j] = inputs_[j] + lines.first_shared;
-      loops_.across(sums_[a].data(), lines.lows + offset + lines.first_shared,
-                    lines.highs + offset + lines.first_shared, shared, taps_, lines.shared);
+  // Sums the terms of the bands' `share` of each line, and replaces the bands.
+  void down_along(int a, const Axis<int>& axis, const Lines& lines, Segment share, Made made) {
+    const Real* const start = lines.at(axis.shift);
+    if (lines.shared > 0) {
+      const int64 first = lines.first_turn * lines.band_pitch + share.begin;
+      const int size = lesser(share.end, axis.band_length) - share.begin;
+      loops_.along(
+          sums_[a].data(), lines.lows + first, lines.highs + first,
+          start + lines.first_turn * lines.fine_pitch + 2 * share.begin, taps_, size,
+          summing(lines.end_turn - lines.first_turn, lines.fine_pitch, lines.band_pitch, size));
     }
-    if (!makes_bands) return;
+    if (made == Made::kNone) return;
+    const cpu::Turns turns =
+        going_down(lines.count, lines.fine_pitch, lines.band_pitch, axis.band_length);
+    if (made == Made::kLow)
+      return maps_.halve(lines.lows, start, natural(a), taps_, axis.band_length, turns);
+    maps_.decimate(lines.lows, lines.highs, start, alternating(a), taps_, axis.band_length, turns);
+  }
+
+  // Sums the terms of the runs at `offset` in the bands, whose windows are `inputs_`, and replaces
+  // them.
+  void down_across(int a, const Lines& lines, int64 offset, bool is_shared, Made made) {
+    if (is_shared && lines.shared > 0 && lines.first_turn < lines.end_turn) {
+      const Real** const shared = inputs_.data() + taps_;
+      for (int j = 0; j < taps_; ++j)
+        shared[j] = inputs_[j] + lines.first_turn * lines.fine_pitch + lines.first_shared;
+      const int64 first = offset + lines.first_turn * lines.band_pitch + lines.first_shared;
+      loops_.across(sums_[a].data(), lines.lows + first, lines.highs + first, shared, taps_,
+                    lines.shared,
+                    summing(lines.end_turn - lines.first_turn, lines.fine_pitch, lines.band_pitch,
+                            lines.shared));
+    }
+    if (made == Made::kNone) return;
+    const cpu::Turns turns = going_down(lines.count, lines.fine_pitch, lines.band_pitch, lines.run);
+    if (made == Made::kLow && taps_ % 2 == 0)
+      return maps_.gather(lines.lows + offset, inputs_.data(), natural(a), taps_, lines.run, turns);
     maps_.filter(lines.lows + offset, lines.highs + offset, inputs_.data(), alternating(a), taps_,
-                 lines.run, cpu::kOnce);
+                 lines.run, turns);
   }
 
   // Points `window` at the members of the window of one result along an outer axis.
@@ -296,22 +368,23 @@ class Passes {
     }
   }
 
-  // Does the same for all results of a line of the innermost axis at once. It first fills the
-  // line's margins, as far as the windows read them.
-  void find_windows(const Real** window, const DilatedAxis<int>& axis, Real* line) const {
+  // Does the same for all results of `count` lines of the innermost axis at once. It first fills
+  // their margins, as far as the windows read them.
+  void find_windows(const Real** window, const DilatedAxis<int>& axis, cpu::Lines<Real> lines,
+                    int count) const {
     const int width = place_.width;
     const auto fill = [&](int position, int end) {
       for (int size; position < end; position += size) {
         const int sample = axis.sample_at(position);
         size = sample < 0 ? end - position : lesser(end - position, axis.length - sample);
-        Real* const to = line + position * width;
-        if (sample < 0) std::fill_n(to, size * width, Real(0));
-        if (sample >= 0) std::copy_n(line + sample * width, size * width, to);
+        const cpu::Lines<Real> to = lines + position * width;
+        if (sample < 0) cpu::clear_lines(to, size * width, count);
+        if (sample >= 0) cpu::copy_lines(to, lines + sample * width, size * width, count);
       }
     };
     fill(-axis.lead * axis.step, 0);
     fill(axis.length, axis.length + (taps_ - 1 - axis.lead) * axis.step);
-    for (int j = 0; j < taps_; ++j) window[j] = line + (j - axis.lead) * axis.step * width;
+    for (int j = 0; j < taps_; ++j) window[j] = lines.first + (j - axis.lead) * axis.step * width;
   }
 
   void stationary_up(int pass) {
@@ -320,37 +393,36 @@ class Passes {
     const Real** const window = inputs_.data();
     for_each_lines(pass, [&](const Lines& lines) {
       if (a == inner_) {
-        lookahead.advance();
-        find_windows(window, axis, lines.lows);
-        find_windows(window + taps_, axis, lines.highs);
-        return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, axis.length * lines.run,
-                            cpu::kOnce);
+        find_windows(window, axis, {lines.lows, lines.band_pitch}, lines.count);
+        find_windows(window + taps_, axis, {lines.highs, lines.band_pitch}, lines.count);
+        const int size = axis.length * lines.run;
+        return maps_.gather(lines.fine, window, reversed(a), 2 * taps_, size,
+                            going_up(lines.count, lines.fine_pitch, lines.band_pitch, size));
       }
       for (int n = 0; n < axis.length; ++n) {
-        lookahead.advance();
         find_window(window, axis, lines.lows, lines.band_stride, n);
         find_window(window + taps_, axis, lines.highs, lines.band_stride, n);
         maps_.gather(lines.fine + n * lines.fine_stride, window, reversed(a), 2 * taps_, lines.run,
-                     cpu::kOnce);
+                     going_up(1, 0, 0, lines.run));
       }
     });
   }
 
-  void stationary_down(int pass, bool makes_bands) {
+  void stationary_down(int pass, Made made) {
     const int a = filtered_[pass];
     const DilatedAxis<int>& axis = dilated_[true][pass];
     const Segment& share = place_.segments[a];
     for_each_lines(pass, [&](Lines lines) {
       if (a == inner_) {
-        find_windows(inputs_.data(), axis, lines.fine);
+        find_windows(inputs_.data(), axis, {lines.fine, lines.fine_pitch}, lines.count);
         lines.first_shared = share.begin * lines.run;
         lines.shared *= lesser(share.end, axis.length) - share.begin;
         lines.run *= axis.length;
-        return down_across(a, lines, 0, true, makes_bands);
+        return down_across(a, lines, 0, true, made);
       }
       for (int n = 0; n < axis.length; ++n) {
         find_window(inputs_.data(), axis, lines.fine, lines.fine_stride, n);
-        down_across(a, lines, n * lines.band_stride, share.shares(n), makes_bands);
+        down_across(a, lines, n * lines.band_stride, share.shares(n), made);
       }
     });
   }
@@ -361,6 +433,9 @@ class Passes {
   const Loops<Real>& loops_;
   const int inner_ = stage_.axis_count() - 1;
   const int taps_ = stage_.filter_length();
+  // From the taps and the sums of one stacked row to those of the next, if each has its own.
+  const int64 tap_pitch_;
+  const int64 sum_pitch_;
   // The axis of each pass and its geometry, which would take divisions to find anew.
   int filtered_[kMaxPasses];
   Axis<int> axes_[kMaxPasses];

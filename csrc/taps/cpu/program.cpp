@@ -1,4 +1,5 @@
 // The gradients of taps on the CPU. taps/tile.h describes the method, and passes.hpp its passes.
+// ring.hpp has a shorter way for some stationary cascades.
 //
 // A task is one tile, in memory that stays in the cache. It has sums of its own, which are added up
 // in the order of the tasks, so the result does not depend on the number of threads.
@@ -6,8 +7,11 @@
 #include <utility>
 
 #include "cpu/threads.hpp"
+#include "cpu/workspace.hpp"
 #include "taps/cpu/passes.hpp"
+#include "taps/cpu/ring_worker.hpp"
 #include "taps/cpu/runs.hpp"
+#include "taps/cpu/work.hpp"
 #include "taps/plan.hpp"
 
 namespace ptwt::taps {
@@ -19,19 +23,6 @@ constexpr int kMostWidth = 64;
 // Lines shorter than this cannot fill vectors, so their rows are interleaved even if that takes a
 // transposition.
 constexpr int64 kShortLine = 48;
-
-struct Work {
-  explicit Work(const Problem& given) : problem(given) {}
-
-  const Problem problem;
-  const Layout layout{problem};
-  const cpu::InstructionSet* instructions = nullptr;
-  // The rows of a tile are neighbours along the last of these axes.
-  std::vector<BatchAxis> batch;
-  std::vector<int> widths;  // for each TileOption
-  Schedule schedule{};
-};
-
 const LoopsOfSet& loops_for([[maybe_unused]] const cpu::InstructionSet* set) {
 #ifdef __x86_64__
   if (set == &cpu::kAvx512) return kAvx512;
@@ -45,68 +36,55 @@ template <class Real>
 class Worker {
  public:
   Worker(const Work& work, const Sweep& sweep, const std::uintptr_t* addresses)
-      : work_(work), sweep_(sweep), addresses_(addresses), index_(work.batch.size()) {
+      : work_(work), sweep_(sweep), addresses_(addresses) {
     for (const BatchAxis& each : work.batch) {
       if (each.size > 1) next_row_ = each;
     }
+    // What lies beyond a false end is filtered too. Zeros keep denormal numbers, which are slow,
+    // out.
+    std::fill_n(memory_, size_, Real(0));
   }
 
-  static int64 task_count(const Work& work, const Sweep& sweep) {
-    int64 count = sweep.tiling.tiles * ceil_div(work.batch.back().size, work.widths[sweep.option]);
-    for (std::size_t i = 0; i + 1 < work.batch.size(); ++i) count *= work.batch[i].size;
-    return count;
-  }
-
-  // Does a task, and adds its sums to the 2F `totals` of each axis. Returns where its taps lie in
-  // their tensors.
-  int64 run(int64 task, double* totals) {
-    locate(task);
+  // Does a task. For each of its sets of taps, it notes in `sets` where that lies in the tensors,
+  // and adds its sums to the 2F `totals` of each axis.
+  void run(int64 task, int64* sets, double* totals) {
+    locator_.locate(task);
     passes_.begin_tile(memory_, place_);
-    const int64 set = offset(stage_.axes[0].filter->tap_strides);
-    for (int a = 0; a < axes_ && set != last_set_; ++a) {
-      passes_.set_taps(a, reinterpret_cast<const Real*>(addresses_[stage_.axes[a].tap_slot]) + set);
+    const Sizes& tap_strides = stage_.axes[0].filter->tap_strides;
+    const int64 first_set = locator_.offset(tap_strides);
+    const int set_count = lesser(most_sets_, place_.depth);
+    for (int i = 0; i < set_count; ++i) {
+      sets[i] = first_set + i * work_.batch.back().stride(tap_strides);
+      if (std::exchange(held_sets_[i], sets[i]) == sets[i]) continue;
+      for (int a = 0; a < axes_; ++a) {
+        passes_.set_taps(
+            a, i, reinterpret_cast<const Real*>(addresses_[stage_.axes[a].tap_slot]) + sets[i]);
+      }
     }
-    last_set_ = set;
 
     // Load the bands and go up. Only the signal's own gradient needs the last pass.
     for (std::size_t i = 0; i < sweep_.bands.size(); ++i) copy_band<true>(sweep_.bands[i], i);
     for (int pass = stage_.passes() - 1; pass >= !sweep_.signal_result; --pass) passes_.up(pass);
     if (sweep_.signal_result) copy<false>(*sweep_.signal_result, 0, 0);
-    if (!sweep_.signal) return set;
+    if (!sweep_.signal) return;
 
     // Load the signal and go down.
     copy<true>(*sweep_.signal, 0, 0);
-    for (int pass = 0; pass < stage_.passes(); ++pass) {
-      passes_.down(pass, pass + 1 < stage_.passes() || sweep_.band_results[0]);
-    }
+    for (int pass = 0; pass < stage_.passes(); ++pass) passes_.down(pass, made_by(pass));
     for (std::size_t i = 0; i < sweep_.bands.size(); ++i) {
       if (sweep_.band_results[i]) copy_band<false>(*sweep_.band_results[i], i);
     }
-    for (int a = 0; a < axes_; ++a) passes_.take_sums(a, totals + a * 2 * stage_.filter_length());
-    return set;
+    for (int i = 0; i < set_count; ++i) {
+      for (int a = 0; a < axes_; ++a, totals += 2 * stage_.filter_length())
+        passes_.take_sums(a, i, totals);
+    }
   }
 
  private:
-  // The digits of a task are (the batch, the segment of each axis, the block of rows).
-  void locate(int64 task) {
-    const auto pop = [&](int64 count) {
-      return count == 1 ? 0 : std::exchange(task, task / count) % count;
-    };
-    const int64 rows = work_.batch.back().size;
-    index_.back() = pop(ceil_div(rows, most_width_)) * most_width_;
-    place_.width = static_cast<int>(lesser<int64>(most_width_, rows - index_.back()));
-    for (int a = axes_ - 1; a >= 0; --a) {
-      place_.segments[a] = Segment(layout_.cut[a], static_cast<int>(pop(layout_.cut[a].count)));
-    }
-    for (std::size_t i = index_.size() - 1; i-- > 0;) index_[i] = pop(work_.batch[i].size);
-  }
-
-  // Returns where the tile's first row begins in a tensor.
-  int64 offset(const Sizes& strides) const {
-    int64 sum = 0;
-    for (std::size_t i = 0; i < index_.size(); ++i)
-      sum += index_[i] * work_.batch[i].stride(strides);
-    return sum;
+  // Unless they are results, no pass reads the details of a level, nor the last approximation.
+  Made made_by(int pass) const {
+    if (sweep_.band_results.back() || (pass + 1) % axes_ != 0) return Made::kBoth;
+    return pass + 1 < stage_.passes() || sweep_.band_results[0] ? Made::kLow : Made::kNone;
   }
 
   template <bool kIsLoad>
@@ -133,9 +111,13 @@ class Worker {
       int end = 1;
       int64 in_tensor = 0;
       int64 in_tile = 0;
+
+      int64 offset(int i) const { return segment.in_axis(i) * in_tensor; }
+      // How many indices there are from i up to the seam or the end.
+      int unbroken(int i) const { return (i < segment.seam ? lesser(segment.seam, end) : end) - i; }
     } extents[kMaxAxes];
     // The next tile mostly lies so much further on in the tensor.
-    int64 to_next = next_row_.stride(operand.strides);
+    int64 to_next = next_row_.stride(operand.strides) * place_.depth;
     for (int a = 0; a < axes_; ++a) {
       if (layout_.cut[a].count > 1) {
         to_next = (layout_.cut[a].stride >> (stage_.start_level ? 0 : level)) *
@@ -149,46 +131,43 @@ class Worker {
           .in_tensor = operand.strides[stage_.axes[a].axis()],
           .in_tile = width * buffer.stride[a]};
     }
+    const int64 row_stride = work_.batch.back().stride(operand.strides);
+    if (work_.stacks_rows)
+      extents[1] = {.end = place_.depth, .in_tensor = row_stride, .in_tile = layout_.size};
     const Extent &z = extents[0], &y = extents[1], &x = extents[2];
 
-    // A line moves up to its seam at once. Runs go along whichever of the line and the rows is
+    // Lines move up to their seams at once. Runs go along whichever of the line and the rows is
     // closer in the tensor.
-    const int64 row_stride = work_.batch.back().stride(operand.strides);
-    const auto copy_line = [&](int64 line, Real* tile) {
-      for (int i = x.begin, count; i < x.end; i += count) {
-        count = (i < x.segment.seam ? lesser(x.segment.seam, x.end) : x.end) - i;
-        const int64 there = line + x.segment.in_axis(i) * x.in_tensor;
-        Real* const here = tile + i * width;
-        if (width == 1 && x.in_tensor == 1) {
-          passes_.lookahead.add(tensor.address(there + to_next), count * tensor.bytes());
+    const auto copy_lines = [&](int64 there, Real* here, int length, int lines) {
+      if (width == 1) {
+        const Runs runs{lines, y.in_tensor, y.in_tile};
+        if (x.in_tensor == 1) {
+          passes_.lookahead.add(tensor.address(there + to_next), length * tensor.bytes(), lines,
+                                y.in_tensor * tensor.bytes());
         }
-        if (width > 1 && row_stride < x.in_tensor) {
-          for (int n = 0; n < count; ++n) {
-            tensor.template move<kIsLoad>(there + n * x.in_tensor, row_stride, here + n * width, 1,
-                                          width);
-          }
+        return tensor.template move<kIsLoad>(there, x.in_tensor, here, 1, length, runs);
+      }
+      for (int j = 0; j < lines; ++j, there += y.in_tensor, here += y.in_tile) {
+        if (row_stride < x.in_tensor) {
+          tensor.template move<kIsLoad>(there, row_stride, here, 1, width,
+                                        {length, x.in_tensor, width});
         } else {
-          for (int row = 0; row < width; ++row) {
-            tensor.template move<kIsLoad>(there + row * row_stride, x.in_tensor, here + row, width,
-                                          count);
-          }
+          tensor.template move<kIsLoad>(there, x.in_tensor, here, width, length,
+                                        {width, row_stride, 1});
         }
       }
     };
-    const int64 origin = offset(operand.strides);
+    const int64 origin = locator_.offset(operand.strides);
     Real* const tile = memory_ + width * (buffer.offset + band * buffer.band_stride);
     for (int k = z.begin; k < z.end; ++k) {
-      for (int j = y.begin; j < y.end; ++j) {
-        copy_line(origin + z.segment.in_axis(k) * z.in_tensor + y.segment.in_axis(j) * y.in_tensor,
-                  tile + k * z.in_tile + j * y.in_tile);
+      for (int j = y.begin; j < y.end; j += y.unbroken(j)) {
+        for (int i = x.begin; i < x.end; i += x.unbroken(i)) {
+          copy_lines(origin + z.offset(k) + y.offset(j) + x.offset(i),
+                     tile + k * z.in_tile + j * y.in_tile + i * width, x.unbroken(i),
+                     y.unbroken(j));
+        }
       }
     }
-  }
-
-  template <class Set>
-  static const auto& of_type(const Set& set) {
-    if constexpr (sizeof(Real) == 4) return set.floats;
-    if constexpr (sizeof(Real) == 8) return set.doubles;
   }
 
   const Work& work_;
@@ -197,17 +176,22 @@ class Worker {
   const Stage& stage_ = sweep_.stage;
   const TileLayout& layout_ = sweep_.tiling.layout;
   const int axes_ = stage_.axis_count();
-  const int most_width_ = work_.widths[sweep_.option];
-  // What lies beyond a false end is filtered too. Zeros keep denormal numbers, which are slow, out.
-  std::vector<Real> buffers_ =
-      std::vector<Real>(static_cast<std::size_t>(layout_.size) * most_width_);
-  Real* const memory_ = buffers_.data();
-  Passes<Real> passes_{stage_, layout_, most_width_, of_type(*work_.instructions),
-                       of_type(loops_for(work_.instructions))};
-  Sizes index_;         // of the tile's first row, along each axis of the batch
+  const int most_rows_ = work_.rows_of(sweep_);
+  const int most_sets_ = work_.sets_of(sweep_);
+  const int64 size_ = int64{layout_.size} * most_rows_;
+  cpu::Workspace workspace_;
+  cpu::Workspace::Frame frame_{workspace_};
+  Real* const memory_ = frame_.take<Real>(size_);
+  Passes<Real> passes_{stage_,
+                       layout_,
+                       work_.widths[sweep_.option],
+                       most_sets_,
+                       of_type<Real>(*work_.instructions),
+                       of_type<Real>(*work_.loops)};
+  Locator locator_{work_, sweep_};
   BatchAxis next_row_;  // the axis of the batch that changes fastest from task to task
-  TilePlace place_{};
-  int64 last_set_ = -1;
+  const TilePlace& place_ = locator_.place();
+  Sizes held_sets_ = Sizes(most_sets_, -1);  // the sets of taps that the passes have
 };
 
 template <class Real>
@@ -217,14 +201,18 @@ void run_sweeps(const Work& work, const std::uintptr_t* addresses, int threads) 
   const int64 size = work.layout.tap_tensor_size();
   std::vector<double> totals(axes * size);
   for (const Sweep& sweep : work.schedule.sweeps) {
-    const int64 tasks = Worker<Real>::task_count(work, sweep);
-    std::vector<double> sums(tasks * axes * per_axis);
-    Sizes sets(tasks);
+    const int64 tasks = work.task_count(sweep);
+    const int64 per_task = work.sets_of(sweep);
+    Sizes sets(tasks * per_task);
+    std::vector<double> sums(sets.size() * axes * per_axis);
     cpu::share_out(tasks, count_of(sweep.stage.shape), threads, [&](int64 begin, int64 end) {
-      Worker<Real> worker(work, sweep, addresses);
-      for (int64 task = begin; task < end; ++task) {
-        sets[task] = worker.run(task, &sums[task * axes * per_axis]);
-      }
+      const auto run = [&](auto&& worker) {
+        for (int64 task = begin; task < end; ++task) {
+          worker.run(task, &sets[task * per_task], &sums[task * per_task * axes * per_axis]);
+        }
+      };
+      has_rings(work, sweep) ? run(RingWorker<Real>(work, sweep, addresses))
+                             : run(Worker<Real>(work, sweep, addresses));
     });
     const double* sum = sums.data();
     for (const int64 set : sets) {
@@ -239,7 +227,7 @@ void run_sweeps(const Work& work, const std::uintptr_t* addresses, int threads) 
   }
 }
 
-// Merges the batch, and returns how many rows a tile may have.
+// Merges the batch, and returns how many rows a tile may interleave.
 int choose_rows(Work& work) {
   const Problem& problem = work.problem;
   const FilteredAxes axes = work.layout.axes();
@@ -261,7 +249,7 @@ int choose_rows(Work& work) {
     std::swap(*each, work.batch.back());
     return static_cast<int>(lesser<int64>(work.batch.back().size, kMostWidth));
   }
-  work.batch.emplace_back();
+  if (axes.size() > 1 || work.batch.empty()) work.batch.emplace_back();
   return 1;
 }
 
@@ -272,10 +260,12 @@ std::optional<cpu::Program> plan_on_cpu(const Problem& problem, Wanted wanted, i
   const auto work = std::make_shared<Work>(problem);
   if (!is_regular(problem)) return std::nullopt;
   work->instructions = &cpu::find_instruction_set(instruction_set);
+  work->loops = &loops_for(work->instructions);
 
   // Fewer rows leave more room for each, and larger tiles leave the fastest caches.
   std::vector<TileOption> options;
   const int most_width = choose_rows(*work);
+  work->stacks_rows = most_width == 1 && work->layout.axes().size() == 1;
   for (int width = most_width; width >= lesser(most_width, kLeastWidth); width /= 2) {
     const int room = tile_bytes / real_bytes(problem.scalar) / width;
     const double cost = 1 + static_cast<double>(kLeastWidth) / width;
