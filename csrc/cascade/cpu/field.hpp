@@ -178,6 +178,7 @@ class Mover {
                 int64 size) const {
     const bool is_run = dense_stride == 1 && stride == 1;
     const auto each = [&](auto* stored, auto widen, auto narrow) {
+#pragma GCC unroll 4
       for (int64 i = 0; i < size; ++i) {
         if constexpr (kIsRead) {
           dense[i * dense_stride] = widen(stored[i * stride]);
