@@ -38,6 +38,12 @@ class Case:
 
 ROWS, PLANES, VOLUMES = (-1,), (-2, -1), (-3, -2, -1)
 
+HALF_TYPES = [
+    Case("bf16-1d", (131072, 1024), ROWS, "db4", "symmetric", 4, torch.bfloat16),
+    Case("bf16-2d", (128, 3, 512, 512), PLANES, "db4", "symmetric", 3, torch.bfloat16),
+    Case("bf16-3d", (8, 256, 256, 256), VOLUMES, "db4", "symmetric", 2, torch.bfloat16),
+]
+
 LARGE = [
     Case("1d-windows", (65536, 1024), ROWS, "db4", "symmetric", 4),
     Case("1d-long", (64, 1048576), ROWS, "db4", "symmetric", 6),
@@ -51,6 +57,7 @@ LARGE = [
     Case("2d-channels-last", (64, 64, 128, 128), PLANES, "db2", "symmetric", 2, channels_last=True),
     Case("3d-haar", (4, 256, 256, 256), VOLUMES, "haar", "zero", 1),
     Case("3d-db4", (4, 256, 256, 256), VOLUMES, "db4", "symmetric", 3),
+    *HALF_TYPES,
 ]
 
 SMALL = [

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
-from .cases import LARGE, SMALL, Case, neighbours
+from .cases import HALF_TYPES, LARGE, SMALL, Case, neighbours
+from .jobs import GPU_COLUMNS, Job, gpu_cells
 from .libraries import PEERS, ours
 from .measure import PASSES, backward_times, measure, measure_peer
 from .timing import queued_microseconds
@@ -24,6 +25,18 @@ def limit_table(chosen: Callable[[Case], bool]) -> Rows:
         figures = figures_of(case)
         shares = [f"{share:.0%}" for share in figures.shares]
         yield case.name, str(case), f"{figures.limit:.0f}", *shares, f"{figures.working_memory:.2f}"
+
+
+def _analysis(case: Case) -> Job:
+    return Job(
+        case.name, str(case), lambda on: [case.signal(on)], ours(case).analyse, is_linear=True
+    )
+
+
+def half_types_table(chosen: Callable[[Case], bool]) -> Rows:
+    yield GPU_COLUMNS
+    for case in filter(chosen, HALF_TYPES):
+        yield gpu_cells(_analysis(case), with_peer=False)
 
 
 def queued_table(chosen: Callable[[Case], bool]) -> Rows:

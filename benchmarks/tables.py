@@ -41,6 +41,7 @@ CPU_JOBS = [
 
 GPU_TABLES: dict[str, jobs.Table] = {
     "limit": decimated.limit_table,
+    "half-types": decimated.half_types_table,
     "queued": decimated.queued_table,
     "peers": decimated.peers_table,
     "neighbours": decimated.neighbours_table,

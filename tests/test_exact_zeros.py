@@ -64,7 +64,7 @@ def test_a_photograph_has_the_zeros_of_pywavelets(on_each_backend, device, dtype
         pytest.param((4, 21, 32), (1,), 1, torch.bfloat16, id="columns"),
         pytest.param((2, 72, 80), (1, 2), 2, torch.float32, id="planes"),
         pytest.param((3, 11, 13), (1, 2), 1, torch.float32, id="boxes"),
-        pytest.param((2, 71, 81), (1, 2), 1, torch.float64, id="tiles"),
+        pytest.param((2, 71, 81), (1, 2), 1, torch.float64, id="strips"),
     ],
 )
 def test_decimated(on_each_backend, device, shape, axes, level, dtype):

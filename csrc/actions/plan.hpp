@@ -100,15 +100,3 @@ struct StepActionPlanner {
 };
 
 }  // namespace ptwt::actions
-
-namespace ptwt {
-
-// plan_planes() and plan_tiles() with an action, which may be null.
-std::optional<Launch> plan_planes_with(const Step& step, const Part& part,
-                                       const DeviceLimits& limits,
-                                       actions::StepActionPlanner* acting);
-std::optional<Launch> plan_tiles_with(const Step& step, const Part& part,
-                                      const DeviceLimits& limits,
-                                      actions::StepActionPlanner* acting);
-
-}  // namespace ptwt

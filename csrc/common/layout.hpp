@@ -13,6 +13,8 @@ struct Operand {
   int slot;
   Sizes strides;
   int64 offset = 0;  // its entry of Problem::offsets, which matters only for its alignment
+  // An approximation between two launches may be float32 although the data has a half type.
+  bool is_wide = false;
 };
 
 // An address within one of a plan's tensors.

@@ -29,16 +29,9 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   if (pass.first_level.filters.size() > kMaxFusedAxes) return std::nullopt;
   const Problem problem = problem_at(pass, pass.places());
   const Layout layout(problem);
-  const Step step{.direction = problem.direction,
-                  .scalar = problem.scalar,
-                  .aligned = problem.aligned,
-                  .is_backwards = false,
-                  .axis_order = &problem.axis_order,
-                  .shape = problem.shape,
-                  .axes = {layout.axes().begin(), layout.axes().end()},
-                  .levels = pass.levels,
-                  .signal = layout.given(0),
-                  .bands = {layout.given(1)}};
+  Step step = step_of(problem, layout);
+  step.levels = pass.levels;
+  step.bands = {layout.given(1)};
 
   // The whole batch has to fit one launch.
   const Part part = whole_batch(step);

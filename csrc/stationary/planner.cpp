@@ -59,13 +59,7 @@ std::optional<Plan> plan_selection(const Problem& problem, const DeviceLimits& l
   };
 
   Plan plan{.given_slots = layout.given_slots()};
-  Step step{.direction = problem.direction,
-            .scalar = problem.scalar,
-            .aligned = problem.aligned,
-            .axis_order = &problem.axis_order,
-            .shape = problem.shape,
-            .axes = {layout.axes().begin(), layout.axes().end()},
-            .signal = layout.given(0)};
+  Step step = step_of(problem, layout);
   const auto plan_part = [&](const Part& part) {
     return plan_stationary(step, problem.selection, part, limits);
   };

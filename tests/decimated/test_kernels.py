@@ -9,9 +9,10 @@ import logging
 import random
 
 import pytest
+import pywt
 import torch
 
-from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH
+from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, SYMMETRIC
 from ptwt_fast._cascade import reference
 from ptwt_fast._cascade.cascade import Cascade, band_shapes
 from ptwt_fast._runtime import NATIVE
@@ -68,7 +69,7 @@ def test_rows_in_segments(backends_for, device, gpu, filter_length):
     "filter_lengths",
     [(2, 2), (8, 8), (4, 6), more_variants((2, 2, 2)), more_variants((8, 8, 8)), (6, 2, 4)],
 )
-def test_small_tiles(backends_for, device, filter_lengths):
+def test_small_strips(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(3)
     axes = range(1, 1 + len(filter_lengths))
     for mode, _ in itertools.product(MODES, range(6)):
@@ -94,10 +95,10 @@ def test_small_tiles(backends_for, device, filter_lengths):
     ],
     ids=str,
 )
-def test_many_tiles(backends_for, device, gpu, filter_lengths):
+def test_many_strips(backends_for, device, gpu, filter_lengths):
     backends, rng = backends_for(gpu), random.Random(4)
     axes = range(1, 1 + len(filter_lengths))
-    ranges = [(33, 70), (250, 700)] if len(axes) == 2 else [(9, 14), (17, 40), (150, 200)]
+    ranges = [(17, 50), (500, 1300)] if len(axes) == 2 else [(5, 12), (9, 20), (260, 400)]
     for mode in MODES:
         shape = (1, *(rng.randint(*each) for each in ranges))
         cascade = random_cascade(rng, axes, [mode] * len(axes), filter_lengths, rng.randint(1, 2))
@@ -105,8 +106,8 @@ def test_many_tiles(backends_for, device, gpu, filter_lengths):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("filter_lengths", [(24, 24), (32, 32), (16, 16, 16), (18, 18, 18)])
-def test_the_longest_filters_of_tiles(backends_for, device, filter_lengths):
+@pytest.mark.parametrize("filter_lengths", [(24, 24), (32, 32), (16, 16, 16), (20, 20, 20)])
+def test_the_longest_filters_of_strips(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(20)
     axes = range(1, 1 + len(filter_lengths))
     longest = [150, 300] if len(axes) == 2 else [20, 30, 50]
@@ -116,24 +117,49 @@ def test_the_longest_filters_of_tiles(backends_for, device, filter_lengths):
         check(backends, device, rng, shape, cascade, make=with_a_nan)
 
 
-@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), thorough((8, 8, 8))])
-def test_tall_tiles_of_volumes(backends_for, device, filter_lengths):
-    backends, rng = backends_for(SMALL), random.Random(17)
-    for mode in MODES:
-        shape = (1, rng.randint(17, 30), rng.randint(300, 500), rng.randint(1, 6))
-        cascade = random_cascade(rng, [1, 2, 3], [mode] * 3, filter_lengths, 1)
-        check(backends, device, rng, shape, cascade, make=with_a_nan)
-
-
-@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), thorough((8, 8, 8))])
-def test_deep_volumes_take_two_rounds(backends_for, device, caplog, filter_lengths):
+@pytest.mark.parametrize("filter_lengths", [(4, 4, 4), more_variants((8, 8, 8))])
+def test_volumes_in_pieces_along_z(backends_for, device, filter_lengths):
     backends, rng = backends_for(SMALL), random.Random(23)
-    with caplog.at_level(logging.DEBUG, "ptwt_fast"):
-        for mode, batch in itertools.product(MODES, [(1, 1), (2, 3)]):
-            shape = (*batch, rng.randint(37, 46), rng.randint(19, 22), rng.randint(19, 60))
-            cascade = random_cascade(rng, [2, 3, 4], [mode] * 3, filter_lengths, rng.randint(1, 2))
-            check(backends, device, rng, shape, cascade, make=rng.choice([dense, strided]))
-    assert ("in two rounds" in caplog.text) == isinstance(backends[0], CudaBackend)
+    # The deepest has more positions than one block can list.
+    for mode, (batch, depth) in itertools.product(MODES, [((1, 1), 290), ((2, 3), 40)]):
+        shape = (*batch, depth + rng.randint(0, 9), rng.randint(1, 12), rng.randint(19, 26))
+        cascade = random_cascade(rng, [2, 3, 4], [mode] * 3, filter_lengths, 1)
+        check(backends, device, rng, shape, cascade, make=rng.choice([with_a_nan, strided]))
+
+
+@pytest.mark.parametrize("filter_lengths", [(8, 8), more_variants((4, 6))])
+def test_strips_around_the_width_of_a_block(backends_for, device, filter_lengths):
+    backends, rng = backends_for(), random.Random(24)
+    for mode, width in itertools.product(MODES, [*range(559, 580, 5), 1141, 1150]):
+        cascade = random_cascade(rng, [1, 2], [mode] * 2, filter_lengths, 1)
+        check(backends, device, rng, (1, rng.randint(2, 5), width), cascade, make=with_a_nan)
+
+
+@pytest.mark.parametrize(
+    ("filter_lengths", "dtype"),
+    [
+        ((4, 6), torch.float16),
+        more_variants((8, 8), torch.bfloat16),
+        more_variants((6, 2, 4), torch.bfloat16),
+    ],
+    ids=str,
+)
+def test_bands_of_half_types_are_rounded_only_once(backends_for, device, filter_lengths, dtype):
+    """Rounded approximations would leave errors of the offset's size in the deeper details."""
+    axes = range(1, 1 + len(filter_lengths))
+    wavelets = [pywt.Wavelet(f"db{length // 2}") for length in filter_lengths]
+    taps = tuple((*each.dec_lo[::-1], *each.dec_hi[::-1]) for each in wavelets)
+    cascade = Cascade(tuple(axes), (SYMMETRIC,) * len(axes), filter_lengths, taps, 3)
+    shape = (2, 70, 90) if len(axes) == 2 else (2, 20, 22, 27)
+    signal = (100 + dense(random.Random(25), shape, torch.float32, device)).to(dtype)
+    exact_bands = reference.down(exact(signal), cascade, ())
+
+    for backend in backends_for():
+        found = native_calls.down(backend, signal, cascade, ())
+        for ours, theirs in zip(found, exact_bands, strict=True):
+            torch.testing.assert_close(
+                exact(ours), theirs, rtol=torch.finfo(dtype).eps / 2, atol=1e-3
+            )
 
 
 @pytest.mark.parametrize(

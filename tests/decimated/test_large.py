@@ -128,7 +128,7 @@ def test_one_row_of_more_than_2_to_the_31_samples(spacious_cuda):
         ((3, 14, 15), (1, 2), "db4", 2),
         ((3, 90, 100), (1, 2), "db4", 3),
     ],
-    ids=["cells", "cells-with-lanes", "rows", "short-rows", "columns", "boxes", "planes-and-tiles"],
+    ids=["cells", "cells-with-lanes", "rows", "short-rows", "columns", "boxes", "strips"],
 )
 def test_elements_more_than_2_to_the_32_apart(spacious_cuda, shape, axes, wavelet, level):
     memory = torch.empty(2**32 + 2**27, dtype=torch.float16, device=spacious_cuda)

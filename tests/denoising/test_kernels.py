@@ -117,7 +117,7 @@ def test_images(device, backends_for, planned):
     for mode, shape in (SYMMETRIC, (1, 83, 481)), (PERIODIZATION, (1, 72, 68)), (0, (3, 67, 70)):
         signal = rng.choice([offset, with_a_nan])(rng, shape, torch.float32, device)
         check_shrink(backends, rng, signal, cascade_for(rng, [2, 1], 4, 3, mode))
-    assert not planned() or {"planes_down+", "tiles_down+"} <= planned()
+    assert not planned() or {"planes_down+", "strips_down+"} <= planned()
 
 
 def test_denoised_images(device, backends_for, planned):
@@ -127,7 +127,7 @@ def test_denoised_images(device, backends_for, planned):
         rng, cascade_for(rng, [1, 2], 4, 3, SYMMETRIC), "soft", METHODS[0], estimates=True
     )
     check(backends, rng, job, signal)
-    assert not planned() or {"planes_down+", "planes_up+", "tiles_up+"} <= planned()
+    assert not planned() or {"planes_down+", "planes_up+", "strips_up+"} <= planned()
 
 
 @pytest.mark.more_variants

@@ -9,20 +9,12 @@
 namespace ptwt::actions {
 
 Step whole_step(const Problem& problem, const Layout& layout) {
-  std::vector<Operand> bands{layout.given(1)};
+  Step step = step_of(problem, layout);
+  step.bands = {layout.given(1)};
   for (int level = problem.levels; level >= 1; --level) {
-    for (Operand& band : layout.details(level)) bands.push_back(std::move(band));
+    for (Operand& band : layout.details(level)) step.bands.push_back(std::move(band));
   }
-  return {.direction = problem.direction,
-          .scalar = problem.scalar,
-          .aligned = problem.aligned,
-          .is_backwards = false,
-          .axis_order = &problem.axis_order,
-          .shape = problem.shape,
-          .axes = {layout.axes().begin(), layout.axes().end()},
-          .levels = problem.levels,
-          .signal = layout.given(0),
-          .bands = std::move(bands)};
+  return step;
 }
 
 void StepActionPlanner::attach_at(Launch& launch, std::size_t position, const Step& step,
@@ -74,8 +66,7 @@ std::optional<Plan> plan_acting_step(const Problem& problem, const ActionProblem
   if (plan_boxes(step, part, limits)) return std::nullopt;
   StepActionPlanner acting{action, layout.given_slots()};
   if (action.verb == kKeepAll && problem.levels == 1) return std::nullopt;
-  const auto plan = problem.levels == 2 ? plan_planes_with : plan_tiles_with;
-  return acting.plan_of(plan(step, part, limits, &acting), limits);
+  return acting.plan_of(plan_several_axes(step, part, limits, &acting), limits);
 }
 
 }  // namespace ptwt::actions

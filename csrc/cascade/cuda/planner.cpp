@@ -24,7 +24,17 @@ class Planner {
                               layout_.tap_tensor_size(), limits_);
     }
 
-    // Go from the finest level to the coarsest. Each step's approximation is the next one's signal.
+    if (!add_wide_levels()) add_levels();
+    if (problem_.direction == Direction::kUp) std::reverse(launches_.begin(), launches_.end());
+    Sizes scratch_sizes = share_scratch();
+    return {std::move(launches_), given_slots_, std::move(scratch_sizes)};
+  }
+
+ private:
+  using Axes = FilteredAxes;
+
+  // Goes from the finest level to the coarsest. Each step's approximation is the next one's signal.
+  void add_levels() {
     Sizes shape = problem_.shape;
     Operand signal = given(0);
     for (int done = 0; done < problem_.levels;) {
@@ -33,12 +43,7 @@ class Planner {
       int levels = lesser(problem_.levels - done, most_fused_levels());
       for (;; --levels) {
         const Sizes band_shape = shape_after(shape, axes_, levels);
-        std::vector<Operand> bands{done + levels == problem_.levels ? given(1)
-                                                                    : scratch(band_shape)};
-        for (int level = done + levels; level > done; --level) {
-          for (Operand& band : layout_.details(level)) bands.push_back(std::move(band));
-        }
-
+        const std::vector<Operand> bands = bands_of(done, levels, band_shape, false);
         if (levels == 1) {
           add_level(shape, axes_, signal, bands);
         } else if (!add_step(shape, axes_, levels, signal, bands)) {
@@ -51,14 +56,48 @@ class Planner {
       done += levels;
       if (start_level_) *start_level_ += levels;
     }
-
-    if (problem_.direction == Direction::kUp) std::reverse(launches_.begin(), launches_.end());
-    Sizes scratch_sizes = share_scratch();
-    return {std::move(launches_), given_slots_, std::move(scratch_sizes)};
   }
 
- private:
-  using Axes = FilteredAxes;
+  // Plans the down map of a half type as strips or tiles, with the approximations between the
+  // levels in float32. Rounding those would drown small details in a large offset. Going up it only
+  // adds errors like that of rounding the result. If the first level suits another family better,
+  // or if they refuse one, this adds no launch and returns false.
+  bool add_wide_levels() {
+    if (scalar_bytes(problem_.scalar) != 2 || problem_.levels < 2 || start_level_ ||
+        axes_.size() < 2 || axes_.size() > kMaxFusedAxes || problem_.direction == Direction::kUp) {
+      return false;
+    }
+    Sizes shape = problem_.shape;
+    Operand signal = given(0);
+    for (int done = 0; done < problem_.levels; ++done) {
+      const Sizes band_shape = shape_after(shape, axes_, 1);
+      const std::vector<Operand> bands = bands_of(done, 1, band_shape, true);
+      const Step step = make_step(shape, axes_, 1, signal, bands);
+      const auto plan = [&](const Part& part) -> std::optional<Launch> {
+        if (done == 0 && (plan_cells(step, part, limits_) || plan_boxes(step, part, limits_))) {
+          return std::nullopt;
+        }
+        return plan_several_axes(step, part, limits_);
+      };
+      if (!add_launches(launches_, whole_batch(step), limits_, plan)) {
+        launches_.clear();
+        return false;
+      }
+      shape = band_shape;
+      signal = bands[0];
+    }
+    return true;
+  }
+
+  // The bands of the `levels` levels that follow the first `done`, in the order of Step::bands.
+  std::vector<Operand> bands_of(int done, int levels, const Sizes& band_shape, bool is_wide) {
+    std::vector<Operand> bands{done + levels == problem_.levels ? given(1)
+                                                                : scratch(band_shape, is_wide)};
+    for (int level = done + levels; level > done; --level) {
+      for (Operand& band : layout_.details(level)) bands.push_back(std::move(band));
+    }
+    return bands;
+  }
 
   // No family takes more levels than this in one step.
   int most_fused_levels() const {
@@ -69,10 +108,10 @@ class Planner {
   Operand given(int slot) const { return layout_.given(slot); }
 
   // A new dense tensor. Its slot is provisional: share_scratch() drops those that no launch uses.
-  Operand scratch(const Sizes& shape) {
+  Operand scratch(const Sizes& shape, bool is_wide = false) {
     const int slot = given_slots_ + static_cast<int>(scratch_sizes_.size());
-    scratch_sizes_.push_back(count_of(shape));
-    return {slot, layout_.dense_strides(shape)};
+    scratch_sizes_.push_back(count_of(shape) * (is_wide ? 2 : 1));
+    return {.slot = slot, .strides = layout_.dense_strides(shape), .is_wide = is_wide};
   }
 
   // The shape of the bands after `levels` levels along `axes`.
@@ -156,7 +195,7 @@ class Planner {
     if (auto launch = plan_cells(step, part, limits_)) return launch;
     if (step.axes.size() > 1) {
       if (auto launch = plan_boxes(step, part, limits_)) return launch;
-      return (step.levels > 1 ? plan_planes : plan_tiles)(step, part, limits_);
+      return plan_several_axes(step, part, limits_);
     }
     if (auto launch = plan_short_rows(step, part, limits_)) return launch;
     if (auto launch = plan_columns(step, part, limits_)) return launch;
@@ -208,6 +247,15 @@ class Planner {
 };
 
 }  // namespace
+
+std::optional<Launch> plan_several_axes(const Step& step, const Part& part,
+                                        const DeviceLimits& limits,
+                                        actions::StepActionPlanner* acting) {
+  const auto plan = step.levels > 1         ? plan_planes
+                    : step.axes.size() == 2 ? plan_strips
+                                            : plan_tiles;
+  return plan(step, part, limits, acting);
+}
 
 Plan make_plan(const Problem& problem, const DeviceLimits& limits) {
   for (const AxisFilter& filter : problem.filters) {

@@ -23,7 +23,6 @@ namespace ptwt {
 template <int kFilterLength, int kPairCount, bool kTapsInMemory>
 struct Filter {
   static_assert(kFilterLength % 2 == 0);
-  static constexpr bool kExists = true;
   static constexpr int kLength = kFilterLength;
   static constexpr int kPairs = kPairCount;
   static constexpr bool kInMemory = kTapsInMemory;

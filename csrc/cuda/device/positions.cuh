@@ -35,16 +35,20 @@ struct PositionRange {
     return !axis.only_copies && (first + index < 0 || first + index + size > axis.length);
   }
 
-  // All threads of the block fill the table together. Entries beyond the range repeat its last
-  // position, so that loading them is safe. They only go into results that are not stored.
+  // Entries beyond the range repeat its last position, so that loading them is safe. They only go
+  // into results that are not stored.
+  template <class Table>
+  PTWT_INLINE void fill_entry(Table& table, int i, unsigned stride) const {
+    const Extension<int> extension = axis.extension(first + lesser(i, count - 1));
+    table.offset[i] = extension.sample * stride;
+    table.weight[i] = static_cast<float>(extension.weight);
+    table.weights[i] = PositionWeights::of(extension);
+  }
+
+  // All threads of the block fill the table together.
   template <class Table>
   PTWT_INLINE void fill(Table& table, int entries, unsigned stride) const {
-    for (int i = thread_index(); i < entries; i += thread_count()) {
-      const Extension<int> extension = axis.extension(first + lesser(i, count - 1));
-      table.offset[i] = extension.sample * stride;
-      table.weight[i] = static_cast<float>(extension.weight);
-      table.weights[i] = PositionWeights::of(extension);
-    }
+    for (int i = thread_index(); i < entries; i += thread_count()) fill_entry(table, i, stride);
   }
 
   // Turns loaded samples into values of the extended signal. There are kCount positions from

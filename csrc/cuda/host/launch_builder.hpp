@@ -101,7 +101,7 @@ class LaunchBuilder {
   // once, so the launcher will check that its address is aligned for that.
   template <class Stride, int kAxes>
   void bind(View<Stride, kAxes>& view, const Operand& operand, int vector = 1) {
-    bind_outer(view, operand.slot, operand.strides, scalar_bytes(step_.scalar));
+    bind_outer(view, operand.slot, operand.strides, scalar_bytes(step_.scalar_of(operand)));
     patches_.back().alignment *= vector;
     view.item_stride = part_.items.stride(operand.strides);
     view.lane_stride = part_.lanes.stride(operand.strides);

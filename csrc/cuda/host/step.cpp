@@ -56,6 +56,17 @@ bool Step::fits_32_bit_offsets(const Part& part) const {
          });
 }
 
+Step step_of(const Problem& problem, const Layout& layout) {
+  return {.direction = problem.direction,
+          .scalar = problem.scalar,
+          .aligned = problem.aligned,
+          .axis_order = &problem.axis_order,
+          .shape = problem.shape,
+          .axes = {layout.axes().begin(), layout.axes().end()},
+          .levels = problem.levels,
+          .signal = layout.given(0)};
+}
+
 bool Part::is_aligned(const Step& step, const Operand& operand, int vector) const {
   return step.aligned && (operand.offset + offset(operand.strides)) % vector == 0 &&
          all_of(std::array{outer[0], outer[1], items}, [&](const BatchAxis& each) {
@@ -84,7 +95,7 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
   // Blocks read so many bytes of the signal ahead, for each multiprocessor. At three times this
   // distance, the data is evicted from the cache before it is used.
   constexpr int64 kBytesAhead = 16384;
-  const int bytes = scalar_bytes(step.scalar);
+  const int bytes = scalar_bytes(step.scalar_of(operand));
   bool is_dense = part.outer_count() == 1 && step.aligned &&
                   (operand.offset + part.offset(operand.strides)) * bytes % 16 == 0;
   int64 elements = 1;
@@ -92,7 +103,8 @@ ReadAhead plan_read_ahead(const Step& step, const Part& part, const Operand& ope
     is_dense &= size == 1 || stride == elements;
     elements *= size;
   };
-  int64 signal_bytes = part.items.size * part.lanes.size * bytes;
+  int64 signal_bytes =
+      part.items.size * part.lanes.size * scalar_bytes(step.scalar_of(step.signal));
   nest(part.lanes.size, part.lanes.stride(operand.strides));
   for (std::size_t i = lengths.size(); i-- > 0;) {
     nest(lengths[i], operand.strides[step.axes[i].axis()]);

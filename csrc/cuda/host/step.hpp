@@ -47,6 +47,10 @@ struct Step {
 
   bool is_down() const { return direction == Direction::kDown; }
 
+  ScalarType scalar_of(const Operand& operand) const {
+    return operand.is_wide ? ScalarType::kFloat : scalar;
+  }
+
   // Returns the level that makes bands[band]. The finest level is 1.
   int level_of(int band) const { return levels - greater(band - 1, 0) / ((1 << axes.size()) - 1); }
 
@@ -83,6 +87,9 @@ struct Step {
   // Returns the same for all the items and lanes of a part together.
   bool fits_32_bit_offsets(const Part& part) const;
 };
+
+// Returns the step that takes a problem's signal through all its levels. It has no bands yet.
+Step step_of(const Problem& problem, const Layout& layout);
 
 // A range of each untransformed axis. cuda/device/arguments.h defines their roles.
 struct Part {

@@ -150,13 +150,8 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
 
 }  // namespace
 
-std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits) {
-  return plan_planes_with(step, part, limits, nullptr);
-}
-
-std::optional<Launch> plan_planes_with(const Step& step, const Part& part,
-                                       const DeviceLimits& limits,
-                                       actions::StepActionPlanner* acting) {
+std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits,
+                                  actions::StepActionPlanner* acting) {
   if (!suits_planes(step, part)) return std::nullopt;
 
   // Cut both axes into tiles that fit a block together with their halo.

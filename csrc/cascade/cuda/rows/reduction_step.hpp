@@ -14,16 +14,7 @@ inline Step reduction_step(const Problem& problem, const Layout& layout) {
       layout.axes()[0].taps_in_memory()) {
     throw std::invalid_argument("a reduction goes down one axis, with its taps by value");
   }
-  return {.direction = Direction::kDown,
-          .scalar = problem.scalar,
-          .aligned = problem.aligned,
-          .is_backwards = false,
-          .axis_order = &problem.axis_order,
-          .shape = problem.shape,
-          .axes = {layout.axes()[0]},
-          .levels = problem.levels,
-          .signal = layout.given(0),
-          .bands = {}};
+  return step_of(problem, layout);
 }
 
 // Binds an operand whose elements have the type in which the step accumulates, not that of the

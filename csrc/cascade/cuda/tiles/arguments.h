@@ -1,17 +1,13 @@
-// Tiles: one level along two or three axes. This file describes the family and holds its
-// parameters. common/boundary.h explains pairs, margins and folds; F is the length of a filter.
+// Tiles: one level along three axes. This file describes the family and holds its parameters.
+// common/boundary.h explains pairs, margins and folds; F is the length of a filter.
 //
 // WHICH PROBLEMS. Tiles take any mode and dtype, with or without lanes, if 32-bit offsets reach
-// through one item. Going down, the bands have to lie alike (see Step). The longest filters are:
+// through one item. Going down, the bands have to lie alike (see Step). Filters have up to 16 taps
+// going down and 18 going up, or 12 in float64 or if a margin folds.
 //
-//                               two axes   three axes
-//   down                           32          16
-//   up                             32          18
-//   up with a fold, or float64     24          12
-//
-// BLOCKS AND THREADS. The axes are (z,) y and x, with x innermost in memory. A block owns one
-// *tile*: up to 288 columns wide with all its items and lanes, up to 256 rows high, and one or two
-// pairs deep. It moves through the tile along y, a few rows at a time. Such a *slide* has two
+// BLOCKS AND THREADS. The axes are z, y and x, with x innermost in memory. A block owns one *tile*:
+// up to 288 columns wide with all its items and lanes, up to 256 rows high, and one or two pairs
+// deep. It moves through the tile along y, two or four rows at a time. Such a *slide* has two
 // halves:
 // - Each thread owns one *column* (one x, one item, one lane). It loads that straight from global
 //   memory, where a warp reads neighbouring columns, and filters it along z and y in its registers.
@@ -32,14 +28,15 @@
 //   tables               | down: the positions along z and y; up: the folds |
 //
 // Going down, x0, x1, ... are positions. Going up, they are coefficients of the low and the high
-// band along x in turns. Each has its lanes side by side. A problem with two axes has one plane.
+// band along x in turns. Each has its lanes side by side.
 //
-// EXAMPLE. Images of 512 x 512 in float32, F = 4: the bands are 257 long, and coefficient k reads
-// the positions 2k - 2 to 2k + 1. Going down, a large batch has 18 x 2 tiles to an image, and a
-// slide takes 16 rows. Tile (1, 1) owns the rows 15 to 29 and the columns 129 to 256 of the bands.
-// - It reads the signal from row 28 and column 256 on. Thread 10 owns column 266, and place 10.
-// - Slide 0 loads the rows 28 to 43, and makes the rows 14 to 21 of both bands along y. Row 14 is
-//   incomplete, and is not stored. Slide 1 loads the rows 44 to 59, and makes the rows 22 to 29.
+// EXAMPLE. Volumes of 64 x 64 x 512 in float32, F = 4: the bands are 33 x 33 x 257, and coefficient
+// k reads the positions 2k - 2 to 2k + 1. Going down, take the tile that owns the coefficients 2
+// and 3 along z, 11 to 21 along y, and 129 to 256 along x.
+// - It reads the planes 2 to 7 of the signal, from row 20 and column 256 on. Thread 10 owns column
+//   266, and place 10.
+// - Slide 0 loads the rows 20 and 21, and makes row 10 of both bands along y. That is incomplete,
+//   and is not stored. Slide 1 loads the rows 22 and 23, and makes row 11.
 // - Thread 5 then makes column 129 + 5 from the places 10 to 13 of the lines that are low along y.
 //   Thread 129 + 5 does the same for those that are high.
 //
@@ -57,7 +54,7 @@ namespace ptwt {
 constexpr int kMaxTileDepth = 24;
 constexpr int kMaxTileRows = 256;
 // The longest filter of any kernel of the family.
-constexpr int kMaxTileTaps = 32;
+constexpr int kMaxTileTaps = 18;
 
 // The weights with which one edge coefficient of the low band, and the same one of the high band,
 // are added to one sample when a margin is folded.

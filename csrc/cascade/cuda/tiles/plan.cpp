@@ -87,7 +87,7 @@ class TilesPlanner {
 
     // Cut z and x, and put as many items side by side as fit a line.
     TilesArguments& arguments = builder_.arguments;
-    const int64 tiles = (has_z_ ? cut(kZ, config_.pairs[kZ]) : 1) * cut(kX, most_x_pairs);
+    const int64 tiles = cut(kZ, config_.pairs[kZ]) * cut(kX, most_x_pairs);
     const int x_pairs = arguments.axis[kX].pairs_per_tile;
     arguments.axis[kX].loads_edges = loads_edges;
     if (!loads_edges && !bring_edges_within_tiles()) return std::nullopt;
@@ -100,29 +100,28 @@ class TilesPlanner {
 
     // Cut y last, because its best height depends on the number of blocks across the other axes.
     cut(kY, best_height(blocks, threads));
-    if (has_z_ && folds(kY)) shorten_ends_of_y();
+    if (folds(kY)) shorten_ends_of_y();
     const int64 item_blocks = blocks / tiles / arguments.batch.lane_blocks.value;
     blocks *= arguments.axis[kY].tiles.value;
-    if (has_z_) plan_rounds(item_blocks, ceil_div(blocks, blocks_at_once(threads)));
+    plan_rounds(item_blocks, ceil_div(blocks, blocks_at_once(threads)));
 
     // Bind the tensors and the taps.
     builder_.bind(arguments.signal, step_.signal);
     for (std::size_t band = 0; band < step_.bands.size(); ++band) {
       builder_.bind(arguments.band[band], step_.bands[band]);
     }
-    std::string filters[kMaxFusedAxes] = {"ptwt::NoFilter"};
+    std::string filters[kMaxFusedAxes];
     std::string size;
-    if (!has_z_) builder_.skip_taps(4);
-    for (int axis = has_z_ ? kZ : kY; axis <= kX; ++axis) {
-      builder_.bind_taps(arguments.axis[axis].taps, step_.axes[index_of(axis)],
-                         filter_length(axis));
-      filters[axis] = filter_type(step_.axes[index_of(axis)], axis == kX ? 1 : config_.pairs[axis]);
+    for (int axis = kZ; axis <= kX; ++axis) {
+      builder_.bind_taps(arguments.axis[axis].taps, step_.axes[axis], filter_length(axis));
+      filters[axis] = filter_type(step_.axes[axis], axis == kX ? 1 : config_.pairs[axis]);
       size += std::to_string(2 * arguments.axis[axis].pairs_per_tile) + (axis == kX ? "" : "x");
     }
 
     const std::string family = step_.is_down() ? "tiles_down" : "tiles_up";
     const std::string shape =
-        instantiate("TileShape", step_.scalar, config_.lanes, config_.columns,
+        instantiate("TileShape", step_.scalar_of(step_.signal), step_.scalar,
+                    step_.bands[0].is_wide, config_.lanes, config_.columns,
                     resident_blocks(config_.columns), filters[kZ], filters[kY], filters[kX]);
     const std::string action = acting ? acting->action.type() : "ptwt::actions::NoAction";
     Launch launch = builder_.finish({
@@ -142,26 +141,17 @@ class TilesPlanner {
   }
 
  private:
-  // The index of kZ, kY or kX in Step::axes.
-  std::size_t index_of(int axis) const { return axis - (has_z_ ? 0 : 1); }
-
-  // A missing z axis has the filter length of NoFilter.
-  int filter_length(int axis) const {
-    return axis == kZ && !has_z_ ? 2 : step_.axes[index_of(axis)].filter->filter_length;
-  }
-
+  int filter_length(int axis) const { return step_.axes[axis].filter->filter_length; }
   int history(int axis) const { return filter_length(axis) / 2 - 1; }
-  int planes() const { return has_z_ ? 2 * config_.pairs[kZ] : 1; }
+  int planes() const { return 2 * config_.pairs[kZ]; }
 
-  int pair_count(int axis) const {
-    return pairs_of(step_.geometry(index_of(axis)), step_.is_down()).count;
-  }
+  int pair_count(int axis) const { return pairs_of(step_.geometry(axis), step_.is_down()).count; }
 
-  bool folds(int axis) const { return axis_folds(step_, step_.geometry(index_of(axis))); }
+  bool folds(int axis) const { return axis_folds(step_, step_.geometry(axis)); }
 
   // Cuts an axis into even tiles of at most `most_pairs`, and returns their number.
   int64 cut(int axis, int most_pairs) {
-    Axis<int> geometry = step_.geometry(index_of(axis));
+    Axis<int> geometry = step_.geometry(axis);
     geometry.folds = folds(axis);
     const int count = ceil_div(pair_count(axis), most_pairs);
     builder_.arguments.axis[axis] = {.taps = {},
@@ -180,7 +170,7 @@ class TilesPlanner {
   // A pair along x takes two columns. An item also needs columns for its halo, and for the anchors
   // (down) or the edges (up). This is their number, in pairs.
   int extra_pairs(bool loads_edges) const {
-    const Axis<int> x = step_.geometry(index_of(kX));
+    const Axis<int> x = step_.geometry(kX);
     return history(kX) + (step_.is_down() ? x.extrapolates : loads_edges * x.filter_length);
   }
 
@@ -212,7 +202,7 @@ class TilesPlanner {
   }
 
   bool has_slow_ends_of_z() const {
-    return has_z_ && (step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ));
+    return step_.is_down() ? step_.geometry(kZ).extrapolates : folds(kZ);
   }
 
   // Fills TilesArguments::round. A second round reads some planes again, which pays only if the
@@ -253,14 +243,13 @@ class TilesPlanner {
   // needs.
   int resident_blocks(int threads) const {
     const int rows = 2 * config_.pairs[kY];
-    const int depth = has_z_ ? planes() + 2 * history(kZ) : 1;
-    const int along_x = filter_length(kX) + (step_.is_down() ? 0 : has_z_ ? 8 : rows);
+    const int depth = planes() + 2 * history(kZ);
+    const int along_x = filter_length(kX) + (step_.is_down() ? 0 : 8);
     const int values = rows * depth + planes() * 2 * history(kY) + along_x;
-    const int registers = (has_z_ ? 36 : 30) + values * real_bytes(step_.scalar) / 4;
+    const int registers = 36 + values * real_bytes(step_.scalar) / 4;
     // The window along x is not needed all at once, and one more block is worth a few spills.
-    const int enough = has_z_ ? 128 : 72;
-    const bool is_close =
-        registers > enough && registers <= enough + 16 && (step_.is_down() || !has_z_);
+    const int enough = 128;
+    const bool is_close = registers > enough && registers <= enough + 16 && step_.is_down();
     return ptwt::resident_blocks(is_close && real_bytes(step_.scalar) == 4 ? enough : registers,
                                  threads);
   }
@@ -274,20 +263,11 @@ class TilesPlanner {
   int best_height(int64 blocks_across, int threads) const {
     const int per_slide = config_.pairs[kY];
     const int64 at_once = blocks_at_once(threads);
-    const double start = has_z_ ? 1 : 1.5;  // what starting a block costs, in slides
+    const double start = 1;  // what starting a block costs, in slides
     int best = 0;
     double best_time = 0;
 
-    // Going down, the rows of an image's bands end in the middle of cache lines. Neighbouring
-    // blocks complete those only while they keep in step. So tiles are as short as they can be with
-    // a halo of no more than a quarter, or as short as possible if one wave then takes them all.
-    if (step_.is_down() && !has_z_) {
-      const int least = per_slide - history(kY) % per_slide;
-      if (blocks_across * ceil_div(pair_count(kY), least) <= at_once) return least;
-      return greater(ceil_div(4 * history(kY), per_slide), 2) * per_slide - history(kY);
-    }
-
-    // Otherwise try each number of slides, and estimate the time as waves times slides. Slow tiles
+    // Try each number of slides, and estimate the time as waves times slides. Slow tiles
     // add a part of a wave.
     const double tail = has_slow_ends_of_z() ? 0.2 : 0;
     for (int slides = history(kY) / per_slide + 1; 2 * slides * per_slide <= kMaxTileRows;
@@ -303,34 +283,31 @@ class TilesPlanner {
   const TilesConfig& config_;
   const Step& step_;
   const DeviceLimits& limits_;
-  const bool has_z_ = step_.axes.size() == 3;
   LaunchBuilder<TilesArguments> builder_;
 };
 
 // Longer filters than this take so many registers that a launch for each axis is faster.
 int longest_filter(const Step& step) {
-  const bool is_volume = step.axes.size() == 3;
-  if (real_bytes(step.scalar) > 4 || has_folds(step)) return is_volume ? 12 : 24;
-  return is_volume ? (step.is_down() ? 16 : 18) : kMaxTileTaps;
+  if (real_bytes(step.scalar) > 4 || has_folds(step)) return 12;
+  return step.is_down() ? 16 : kMaxTileTaps;
 }
 
 bool suits_tiles(const Step& step) {
+  if (step.axes.size() != 3 || step.levels != 1) return false;
   if (step.is_down() && !step.bands_lie_alike()) return false;
   return step.fits_32_bit_offsets() && all_of(step.axes, [&](const FilteredAxis& axis) {
            return axis.filter->filter_length <= longest_filter(step);
          });
 }
 
-// Chooses the sizes of a kernel. `shrink` divides the length of a slide (two axes) or the depth of
-// a tile (three), and so what a thread and a block have to hold.
+// Chooses the sizes of a kernel. `shrink` divides the depth of a tile, and so what a thread and a
+// block have to hold.
 TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
-  const bool has_z = step.axes.size() == 3;
-  const int y_length = step.axes[has_z ? 1 : 0].filter->filter_length;
+  const int y_length = step.axes[kY].filter->filter_length;
   // Long filters leave registers for so few threads that blocks have to be narrow.
-  const bool is_crowded = has_z ? y_length > 8 || real_bytes(step.scalar) > 4 : y_length > 20;
+  const bool is_crowded = y_length > 8 || real_bytes(step.scalar) > 4;
   // The widths for few lanes are a little more than a power of two, as the lengths of bands are.
   const int columns = lanes >= 4 ? 256 : is_crowded ? 160 : 288;
-  if (!has_z) return {lanes, columns, {1, greater((step.is_down() ? 8 : 4) / shrink, 2)}};
 
   // Narrow rows end within sectors, which are cheaper to store if the next row follows at once.
   const bool is_narrow =
@@ -345,13 +322,8 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
 
 }  // namespace
 
-std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits) {
-  return plan_tiles_with(step, part, limits, nullptr);
-}
-
-std::optional<Launch> plan_tiles_with(const Step& step, const Part& part,
-                                      const DeviceLimits& limits,
-                                      actions::StepActionPlanner* acting) {
+std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits,
+                                 actions::StepActionPlanner* acting) {
   if (!suits_tiles(step) || (acting && has_folds(step))) return std::nullopt;
 
   // Take the first configuration that fits, beginning with the most lanes.

@@ -9,26 +9,22 @@
 
 namespace ptwt {
 
-// The z axis of a two-dimensional transform. Its sizes only keep unused arrays from being empty.
-struct NoFilter : Filter<2, 1, false> {
-  static constexpr bool kExists = false;
-};
-
 // What is fixed at compile time about a kernel. Z::kPairs is the depth of a tile, and Y::kPairs the
 // length of a slide, both in pairs.
-template <class ScalarType, int kLaneCount, int kColumnCount, int kBlockCount, class FilterZ,
-          class FilterY, class FilterX>
+template <class SignalType, class BandType, bool kIsApproximationWide, int kLaneCount,
+          int kColumnCount, int kBlockCount, class FilterZ, class FilterY, class FilterX>
 struct TileShape {
-  using Scalar = ScalarType;
-  using Real = RealOf<Scalar>;
+  using Signal = SignalType;
+  using Band = BandType;
+  using Real = RealOf<Band>;
   using Z = FilterZ;
   using Y = FilterY;
   using X = FilterX;
   static constexpr int kLanes = kLaneCount;
   static constexpr int kColumns = kColumnCount;  // the most threads of a block
   static constexpr int kBlocks = kBlockCount;    // so many should fit a multiprocessor's registers
-  static constexpr bool kHasZ = Z::kExists;
-  static constexpr int kPlanes = kHasZ ? 2 * Z::kPairs : 1;
+  static constexpr bool kHasWideBand = kIsApproximationWide;  // see Operand::is_wide
+  static constexpr int kPlanes = 2 * Z::kPairs;
   static constexpr int kRows = 2 * Y::kPairs;  // the lines of one plane in a slide
   static_assert(X::kPairs == 1);
 
@@ -68,7 +64,6 @@ struct Tile {
   // Takes the index of the tile along z off `number`, and leaves the part that numbers the items
   // and the outer axes. See TileRound.
   PTWT_INLINE static int pop_z(const TilesArguments& arguments, int& number) {
-    if (!Shape::kHasZ) return 0;
     const TileRound& round = arguments.round[number >= arguments.round[1].start];
     number -= round.start;
     const int tile = round.first_tile + round.tiles.pop(number);

@@ -1,4 +1,4 @@
-// The down map of one level along two or three axes. arguments.h describes the family.
+// The down map of one level along three axes. arguments.h describes the family.
 //
 // In shared memory, the low band (b = 0) comes before the high band (b = 1) along z and along y:
 // - Plane b * Z::kPairs + k holds the tile's coefficient k of band b along z.
@@ -29,7 +29,7 @@ struct TileDown : Tile<Shape> {
 
   // Lists the offset and the weights of each position along z and y. All threads share the work.
   PTWT_INLINE void fill_tables() const {
-    if (Shape::kHasZ) z.fill(tables.z, Shape::Z::kSignalWindow, arguments.signal.stride[kZ]);
+    z.fill(tables.z, Shape::Z::kSignalWindow, arguments.signal.stride[kZ]);
     y.fill(tables.y, this->slides() * Shape::kRows, arguments.signal.stride[kY]);
   }
 };
@@ -41,11 +41,11 @@ struct TileDown : Tile<Shape> {
 // anchors.
 template <class Shape, bool kHasAnchors>
 class ColumnDown {
-  using Scalar = typename Shape::Scalar;
+  using Signal = typename Shape::Signal;
   using Real = typename Shape::Real;
   using Z = typename Shape::Z;
   using Y = typename Shape::Y;
-  static constexpr int kDepth = Shape::kHasZ ? Z::kSignalWindow : 1;
+  static constexpr int kDepth = Z::kSignalWindow;
 
  public:
   PTWT_INLINE explicit ColumnDown(const TileDown<Shape>& tile) : tile_(tile) {
@@ -71,7 +71,7 @@ class ColumnDown {
     }
     weights_ = PositionWeights::of(extension);
     to_anchors_ = to_anchors * Shape::kLanes;
-    column_ = tile.share.template origin<const Scalar>(arguments.signal, seat.item, seat.lane,
+    column_ = tile.share.template origin<const Signal>(arguments.signal, seat.item, seat.lane,
                                                        extension.sample);
   }
 
@@ -137,7 +137,7 @@ class ColumnDown {
     if (tile_.y.has_weights(first_row, Shape::kRows)) {
       const auto anchor = [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
         const unsigned offset = sample * tile_.arguments.signal.stride[kY];
-        Scalar window[kDepth];
+        Signal window[kDepth];
         load_window(window, offset);
         filter_along_z<1>(&planes, &window, &offset, z_taps);
       };
@@ -157,25 +157,23 @@ class ColumnDown {
   }
 
   // Loads the positions along z of one row of the column.
-  PTWT_INLINE void load_window(Scalar (&window)[kDepth], unsigned row_offset) const {
+  PTWT_INLINE void load_window(Signal (&window)[kDepth], unsigned row_offset) const {
 #pragma unroll
     for (int i = 0; i < kDepth; ++i) {
-      window[i] =
-          load_whole(column_ + (row_offset + (Shape::kHasZ ? tile_.tables.z.offset[i] : 0)));
+      window[i] = load_whole(column_ + (row_offset + tile_.tables.z.offset[i]));
     }
   }
 
-  // Turns the windows along z of kRows rows into planes[row][plane]. Without a z axis it only
-  // widens.
+  // Turns the windows along z of kRows rows into planes[row][plane].
   template <int kRows>
-  PTWT_INLINE void filter_along_z(Real (*planes)[Shape::kPlanes], const Scalar (*loaded)[kDepth],
+  PTWT_INLINE void filter_along_z(Real (*planes)[Shape::kPlanes], const Signal (*loaded)[kDepth],
                                   const unsigned* row_offsets, const Taps<Real, Z>& taps) const {
     Real copies[kDepth][kRows];
 #pragma unroll
     for (int i = 0; i < kDepth * kRows; ++i) {
       copies[i / kRows][i % kRows] = widen(loaded[i % kRows][i / kRows]);
     }
-    if (Shape::kHasZ && tile_.z.has_weights(0, kDepth)) {
+    if (tile_.z.has_weights(0, kDepth)) {
       const auto anchor = [&](Real(&rows)[kRows], unsigned sample) {
         const unsigned offset = sample * tile_.arguments.signal.stride[kZ];
 #pragma unroll
@@ -186,28 +184,24 @@ class ColumnDown {
     }
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      if constexpr (Shape::kHasZ) {
-        Real window[kDepth];
+      Real window[kDepth];
 #pragma unroll
-        for (int i = 0; i < kDepth; ++i) window[i] = copies[i][row];
-        taps.down(window, [&](int k, Real low, Real high) {
-          planes[row][k] = low;
-          planes[row][Z::kPairs + k] = high;
-        });
-      } else {
-        planes[row][0] = copies[0][row];
-      }
+      for (int i = 0; i < kDepth; ++i) window[i] = copies[i][row];
+      taps.down(window, [&](int k, Real low, Real high) {
+        planes[row][k] = low;
+        planes[row][Z::kPairs + k] = high;
+      });
     }
   }
 
   const TileDown<Shape>& tile_;
-  const Scalar* column_;  // the column's sample at z = 0 and y = 0
+  const Signal* column_;  // the column's sample at z = 0 and y = 0
   bool is_active_;
   PositionWeights weights_;  // of the column's position along x
   int to_anchors_;           // from the thread's place in a line to that of its first anchor
   // The rows of the coming slide. They are not widened before their use, which would wait for the
   // loads.
-  Scalar loaded_[Shape::kRows][kDepth];
+  Signal loaded_[Shape::kRows][kDepth];
   Stream<Real, Y, true> streams_[Shape::kPlanes];  // the unfinished sums along y
 };
 
@@ -215,9 +209,9 @@ class ColumnDown {
 // line of its band along y. Half of the threads take the low band, and the other half the high one.
 template <class Shape, class AnyAction>
 class LinesDown {
-  using Scalar = typename Shape::Scalar;
+  using Band = typename Shape::Band;
   using Real = typename Shape::Real;
-  static constexpr int kBands = Shape::kHasZ ? 4 : 2;
+  static constexpr int kBands = 4;
   static constexpr int kDepth = Shape::Z::kPairs;
   static constexpr int kHeight = Shape::Y::kPairs;
 
@@ -237,11 +231,12 @@ class LinesDown {
       return tile.share.offset(arguments.band[band], seat.item, seat.lane,
                                tile.pairs[kX].first + seat.index);
     };
+    is_wide_ = Shape::kHasWideBand && seat.half == 0;
     const int64 offsets[] = {offset_in(seat.half), offset_in(1)};
 #pragma unroll
     for (int i = 0; i < kBands; ++i) {
-      bands_[i] =
-          opaque(static_cast<Scalar*>(arguments.band[band_of(seat.half, i)].data) + offsets[i > 0]);
+      const int64 offset = i > 0 ? offsets[1] : offsets[0] * (is_wide_ ? 2 : 1);
+      bands_[i] = opaque(static_cast<Band*>(arguments.band[band_of(seat.half, i)].data) + offset);
       if (is_active_) actor_.cast(i, band_of(seat.half, i), sample_of(seat.item, seat.lane));
     }
     acts_on_first_ = seat.half == 1 || actor_.takes_approximation();
@@ -271,7 +266,18 @@ class LinesDown {
       read_window<Shape::kLanes>(
           window, lines + (line / kHeight * Shape::kRows + line % kHeight) * Shape::kColumns);
       taps.down(window, [&](int, Real low, Real high) {
-        actor_.end(role, acts_on(role), is_kept, bands_[role], offset, low, companions[line][0]);
+        if (Shape::kHasWideBand && role == 0) {
+          // The two stores differ by thread. Both are predicated if all that they need is at hand.
+          offset = opaque_index(offset);
+          Band narrow;
+          store(&narrow, low);
+          Real* const wide = opaque(reinterpret_cast<Real*>(bands_[0]) + offset);
+          Band* const plain = opaque(bands_[0] + offset);
+          if (is_kept & is_wide_) *wide = low;
+          if (is_kept & !is_wide_) *plain = narrow;
+        } else {
+          actor_.end(role, acts_on(role), is_kept, bands_[role], offset, low, companions[line][0]);
+        }
         actor_.end(role + 1, true, is_kept, bands_[role + 1], offset, high, companions[line][1]);
       });
     });
@@ -283,7 +289,7 @@ class LinesDown {
     const TilesArguments& arguments = tile_.arguments;
     const Seat<kLanes> seat(tile_.share, arguments.results_per_item, 2);
     int tile = 0;
-    for (int i = Shape::kHasZ ? kZ : kY; AnyAction::kSums && i <= kX; ++i) {
+    for (int i = kZ; AnyAction::kSums && i <= kX; ++i) {
       const TileAxis& axis = arguments.axis[i];
       tile = tile * axis.tiles.value + tile_.pairs[i].first / axis.pairs_per_tile;
     }
@@ -312,7 +318,7 @@ class LinesDown {
   PTWT_INLINE void for_each_line(int slide, Visit visit) const {
     const int first = tile_.first_made(slide);
     const unsigned y_stride = tile_.arguments.band[0].stride[kY];
-    const unsigned z_stride = Shape::kHasZ ? tile_.arguments.band[0].stride[kZ] : 0;
+    const unsigned z_stride = tile_.arguments.band[0].stride[kZ];
     const unsigned corner =
         (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
 #pragma unroll
@@ -320,15 +326,16 @@ class LinesDown {
       const int plane = i / kHeight;
       const int row = i % kHeight;
       const bool is_kept = (kHeight == 1 || is_below(first + row, tile_.pairs[kY].count)) &&
-                           (!Shape::kHasZ || plane % kDepth < tile_.pairs[kZ].count);
+                           plane % kDepth < tile_.pairs[kZ].count;
       visit(i, plane / kDepth * 2, is_kept, corner + row * y_stride + plane % kDepth * z_stride);
     }
   }
 
   const TileDown<Shape>& tile_;
   actions::Actor<Real, AnyAction, kBands> actor_;  // its roles are the thread's bands
-  bool acts_on_first_;     // the thread's first band may be the approximation
-  Scalar* bands_[kBands];  // bit 0 of the index says high-pass along x, and bit 1 along z
+  bool acts_on_first_;   // the thread's first band may be the approximation
+  Band* bands_[kBands];  // bit 0 of the index says high-pass along x, and bit 1 along z
+  bool is_wide_;         // the first band is in float32, beside details of a half type
   bool is_active_;
   int place_;  // where the thread's window begins in the first line of its band along y
 };

@@ -1,4 +1,4 @@
-// The up map of one level along two or three axes. arguments.h describes the family, and
+// The up map of one level along three axes. arguments.h describes the family, and
 // up_tile.cuh the folds. This file has the first half of a slide and the kernel; up_lines.cuh has
 // the second half.
 #pragma once
@@ -16,14 +16,14 @@ namespace ptwt {
 // and load the left edge and then the right one. They filter only along z, and write no lines.
 template <class Shape, bool kSameStrides, bool kFolds, class AnyAction>
 class ColumnUp {
-  using Scalar = typename Shape::Scalar;
+  using Band = typename Shape::Band;
   using Real = typename Shape::Real;
   using Z = typename Shape::Z;
   using Y = typename Shape::Y;
-  static constexpr int kDepth = Shape::kHasZ ? Z::kBandWindow : 1;
+  static constexpr int kDepth = Z::kBandWindow;
   // Bit 0 of a source's index says high-pass along y, and bit 1 along z.
-  static constexpr int kSources = Shape::kHasZ ? 4 : 2;
-  using Windows = Scalar[kSources][kDepth];
+  static constexpr int kSources = 4;
+  using Windows = Band[kSources][kDepth];
 
   static constexpr int kEdge = Y::kLength / 2;
   static constexpr int kMostEdgeSlides = 2 * ((kEdge + Y::kPairs - 1) / Y::kPairs);
@@ -55,8 +55,8 @@ class ColumnUp {
 
     // Find which slides can load without testing their indices.
     const int first_z = tile.z.first_coefficient;
-    const bool is_inside = !Shape::kHasZ || (tile.z.has_coefficient(first_z) &&
-                                             tile.z.has_coefficient(first_z + kDepth - 1));
+    const bool is_inside =
+        tile.z.has_coefficient(first_z) && tile.z.has_coefficient(first_z + kDepth - 1);
     const Axis<int>& y = tile.y.axis;
     inside_ = kept_by_warp(is_inside ? greater(y.band_length - Y::kPairs + 1, 0) : 0);
 
@@ -72,7 +72,7 @@ class ColumnUp {
       const auto& view = tile.arguments.band[2 * i + seat.half];
       const auto& layout = kSameStrides ? tile.arguments.band[0] : view;
       const int64 offset = tile.share.offset(layout, seat.item, seat.lane, is_active_ ? k : 0);
-      sources_[i] = {opaque(static_cast<const Scalar*>(view.data) + offset),
+      sources_[i] = {opaque(static_cast<const Band*>(view.data) + offset),
                      static_cast<unsigned>(layout.stride[kZ]),
                      static_cast<unsigned>(layout.stride[kY])};
       const int sample = actions::sample_of(tile.arguments.batch, tile.share, seat.item, seat.lane);
@@ -82,7 +82,7 @@ class ColumnUp {
 
   // Notes which edge coefficients along z fold onto the tile. The tables have to be filled by now.
   PTWT_INLINE void find_folds() {
-    if (kFolds && Shape::kHasZ) z_folds_ = tile_.z.template folded_rows<kDepth>();
+    if (kFolds) z_folds_ = tile_.z.template folded_rows<kDepth>();
   }
 
   PTWT_INLINE int first_slide() const {
@@ -144,12 +144,12 @@ class ColumnUp {
   }
 
   struct Source {
-    const Scalar* column;
+    const Band* column;
     unsigned z_stride;
     unsigned y_stride;
 
-    PTWT_INLINE const Scalar* at(int z, int y) const {
-      return column + ((Shape::kHasZ ? z * z_stride : 0) + y * y_stride);
+    PTWT_INLINE const Band* at(int z, int y) const {
+      return column + (z * z_stride + y * y_stride);
     }
   };
 
@@ -188,7 +188,7 @@ class ColumnUp {
         const int entry = y.axis.zone_index(side, first + row);
         if (!is_below(entry, Y::kLength)) continue;
         Planes sums = {};
-#pragma unroll(Shape::kHasZ ? 2 : kEdge)
+#pragma unroll 2
         for (int i = 0; i < kEdge; ++i) {
           const FoldWeight<Real> weight = y.table[i][side][entry];
           if (!weight.is_present) continue;
@@ -214,15 +214,15 @@ class ColumnUp {
     // Few tiles take this path. opaque_index() keeps the compiler from working out their offsets
     // before the loop over the slides, and holding them in registers.
     const int first_z = tile_.z.first_coefficient;
-    const int first = kMayBeOutside && kFolds && Shape::kHasZ ? opaque_index(first_z) : first_z;
+    const int first = kMayBeOutside && kFolds ? opaque_index(first_z) : first_z;
 #pragma unroll
     for (int i = 0; i < kSources * kDepth; ++i) {
       int z = first + i / kSources;
-      if (kMayBeOutside && Shape::kHasZ) z = tile_.z.source_of(z);
-      const bool is_inside = !kMayBeOutside || (tile_.y.has_coefficient(y) &&
-                                                (!Shape::kHasZ || tile_.z.has_coefficient(z)));
+      if (kMayBeOutside) z = tile_.z.source_of(z);
+      const bool is_inside =
+          !kMayBeOutside || (tile_.y.has_coefficient(y) && tile_.z.has_coefficient(z));
       windows[i % kSources][i / kSources] =
-          is_inside ? load_whole(sources_[i % kSources].at(z, y)) : Scalar{};
+          is_inside ? load_whole(sources_[i % kSources].at(z, y)) : Band{};
     }
   }
 
@@ -230,33 +230,28 @@ class ColumnUp {
   // The sums start from what the margins along z fold onto those planes.
   PTWT_INLINE void filter_along_z(Planes (&bands)[2], const Windows& loaded, int slide,
                                   const Taps<Real, Z>& taps) const {
-    if constexpr (Shape::kHasZ) {
-      // The far fold goes first, so that its loads are under way together with those of the
-      // windows.
-      if (kFolds) fold_far_along_z(bands, slide);
-      Real windows[kSources][kDepth];
+    // The far fold goes first, so that its loads are under way together with those of the
+    // windows.
+    if (kFolds) fold_far_along_z(bands, slide);
+    Real windows[kSources][kDepth];
 #pragma unroll
-      for (int i = 0; i < kSources * kDepth; ++i) {
-        windows[i / kDepth][i % kDepth] =
-            actor_.begin(i / kDepth, widen(loaded[i / kDepth][i % kDepth]));
-      }
-      // Edge coefficients that lie within the window are folded from the registers.
-      if (kFolds && z_folds_.near != 0) {
-        const int first = opaque_index(z_folds_.first);
+    for (int i = 0; i < kSources * kDepth; ++i) {
+      windows[i / kDepth][i % kDepth] =
+          actor_.begin(i / kDepth, widen(loaded[i / kDepth][i % kDepth]));
+    }
+    // Edge coefficients that lie within the window are folded from the registers.
+    if (kFolds && z_folds_.near != 0) {
+      const int first = opaque_index(z_folds_.first);
 #pragma unroll
-        for (int j = 0; j < kDepth; ++j) {
-          if (z_folds_.near >> j & 1) {
-            add_fold(bands, tile_.z.row(first + 2 * j),
-                     {windows[0][j], windows[1][j], windows[2][j], windows[3][j]});
-          }
+      for (int j = 0; j < kDepth; ++j) {
+        if (z_folds_.near >> j & 1) {
+          add_fold(bands, tile_.z.row(first + 2 * j),
+                   {windows[0][j], windows[1][j], windows[2][j], windows[3][j]});
         }
       }
-      taps.template up<kFolds>(windows[0], windows[2], bands[0]);
-      taps.template up<kFolds>(windows[1], windows[3], bands[1]);
-    } else {
-      bands[0][0] = actor_.begin(0, widen(loaded[0][0]));
-      bands[1][0] = actor_.begin(1, widen(loaded[1][0]));
     }
+    taps.template up<kFolds>(windows[0], windows[2], bands[0]);
+    taps.template up<kFolds>(windows[1], windows[3], bands[1]);
   }
 
   // Sets the planes to what the edge coefficients outside the tile's window fold onto them.
@@ -335,7 +330,7 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   column.start_loads(slide);
 
   // Fill the tables meanwhile. That of x begins with the last thread, to spread the work.
-  if (kFolds && Shape::kHasZ && tile.z.folds()) tile.z.fill_table(z_taps, thread_index());
+  if (kFolds && tile.z.folds()) tile.z.fill_table(z_taps, thread_index());
   if (kFolds && tile.y.folds()) tile.y.fill_table(y_taps, thread_index());
   if (kFolds && tile.x.folds()) tile.x.fill_table(x_taps, thread_count() - 1 - thread_index());
   tile.fill_x_taps(x_taps);

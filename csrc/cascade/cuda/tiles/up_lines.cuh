@@ -10,7 +10,7 @@ namespace ptwt {
 // coefficients of each band, and its parity selects the half of the taps that meet them.
 template <class Shape, bool kFolds>
 class LinesUp {
-  using Scalar = typename Shape::Scalar;
+  using Signal = typename Shape::Signal;
   using Real = typename Shape::Real;
   using X = typename Shape::X;
   static constexpr int kEdge = X::kLength / 2;
@@ -42,7 +42,7 @@ class LinesUp {
   // Fills the thread's entries of LineSeats, but for those of the folds.
   PTWT_INLINE explicit LinesUp(const TileUp<Shape>& tile) : tile_(tile) {
     const int thread = thread_index();
-    seats_.column[thread] = tile.share.template origin<Scalar>(
+    seats_.column[thread] = tile.share.template origin<Signal>(
         tile.arguments.signal, seat_.item, seat_.lane, is_active_ ? sample_ : 0);
     seats_.place[thread] =
         is_active_ ? tile.place_of(seat_.item, seat_.index / 2, 0, seat_.lane) : 0;
@@ -50,7 +50,7 @@ class LinesUp {
     int planes = 0;
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes; ++i) {
-      planes |= (is_active_ && (!Shape::kHasZ || tile.z.has(tile.z.first + i))) << i * Shape::kRows;
+      planes |= (is_active_ && tile.z.has(tile.z.first + i)) << i * Shape::kRows;
     }
     seats_.planes[thread] = planes;
   }
@@ -162,10 +162,10 @@ class LinesUp {
   }
 
   // Stores the sums of those lines that belong to the tile. The slide's rows begin at sample `y`.
-  PTWT_INLINE void store_lines(const Real (&sums)[kLines], Scalar* column, int y,
+  PTWT_INLINE void store_lines(const Real (&sums)[kLines], Signal* column, int y,
                                unsigned planes) const {
     const unsigned y_stride = tile_.arguments.signal.stride[kY];
-    const unsigned z_stride = Shape::kHasZ ? tile_.arguments.signal.stride[kZ] : 0;
+    const unsigned z_stride = tile_.arguments.signal.stride[kZ];
     const unsigned corner = y * y_stride + tile_.z.first * z_stride;
     const auto rows_before = [&](int end) {
       return (1u << lesser(greater(end - y, 0), Shape::kRows)) - 1;
@@ -181,7 +181,7 @@ class LinesUp {
   }
 
   const TileUp<Shape>& tile_;
-  LineSeats<Scalar, Shape::kColumns>& seats_ = tile_.tables.seats;
+  LineSeats<Signal, Shape::kColumns>& seats_ = tile_.tables.seats;
   const Seat<Shape::kLanes> seat_{tile_.share, tile_.arguments.results_per_item, 1};
   const int sample_ = tile_.x.first + seat_.index;
   const bool is_active_ = seat_.is_taken && tile_.x.has(sample_);

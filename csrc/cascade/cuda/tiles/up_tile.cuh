@@ -145,7 +145,7 @@ struct TileUp : Tile<Shape> {
   using RangeY = SampleRange<typename Shape::Real, typename Shape::Y>;
   using RangeX = SampleRange<typename Shape::Real, typename Shape::X>;
   struct Tables {
-    LineSeats<typename Shape::Scalar, Shape::kColumns> seats;
+    LineSeats<typename Shape::Signal, Shape::kColumns> seats;
     typename RangeZ::Table z;
     typename RangeY::Table y;
     typename RangeX::Table x;
