@@ -28,6 +28,13 @@ def is_default(axis: Any) -> bool:
     return isinstance(axis, _Default)
 
 
+def is_table(data: Any) -> bool:
+    # The compiler of torch 2.11 cannot look into the type of a value that the traced code made.
+    if data is None or isinstance(data, (Tensor, np.ndarray, list, tuple)):
+        return False
+    return hasattr(type(data), "columns")
+
+
 def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
     """``axis`` as it is, or the axis to take if it is ``DEFAULT_AXIS``.
 
@@ -35,7 +42,7 @@ def axis_for(data: Any, axis: Any, name: str = "axis") -> Any:
     """
     if not is_default(axis):
         return axis
-    if isinstance(data, (Tensor, np.ndarray)) or not hasattr(type(data), "columns"):
+    if not is_table(data):
         return -1
     # The tables of other libraries than pandas have columns, but no index.
     if holds_times(getattr(data, "index", None)) and not holds_times(data.columns):

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ..._arguments import arrays
 from ..._arguments.arrays import Array
-from ..._arguments.default_axis import DEFAULT_AXIS, check_default_axis
+from ..._arguments.default_axis import DEFAULT_AXIS, check_default_axis, is_table
 from ..._arguments.integers import axes_tuple, checked_level, has_entries, integer, shape_sizes
 from ..._arguments.modes import Modes
 from ..._arguments.operands import operand, run_on
@@ -45,7 +45,7 @@ def wpdec(
     """
     signal = operand("data", data, wavelet)
     if axes is DEFAULT_AXIS:
-        if hasattr(type(data), "columns"):
+        if is_table(data):
             raise ValueError(
                 f"axes must be given for a {type(data).__name__}: pass axes=0 if each column is a "
                 "signal, or axes=1 if each row is one, here and to wprec"
