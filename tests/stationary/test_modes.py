@@ -228,3 +228,18 @@ def test_the_operators_keep_their_schemas_and_check_what_saved_programs_pass():
     for margins in [(1, 0, 1, 1), (0, 4, 1, 1), (0, 1, -1, 1), (0, 1, 4, 4)]:
         with pytest.raises(ValueError, match="not the margins"):
             extend(ones, False, *margins, "auto")
+
+
+@pytest.mark.usefixtures("fresh_compiler")
+def test_the_inverse_of_a_stack_is_compiled_once_for_all_lengths():
+    options = {"mode": "symmetric", "align": True, "band_axis": 0}
+
+    def inverse(stack):
+        return ptwt_fast.imodwt(stack, "haar", **options)
+
+    compiled = torch.compile(inverse, fullgraph=True, dynamic=True, backend="eager")
+    for length, stance in (11, "default"), (12, "fail_on_recompile"), (45, "fail_on_recompile"):
+        data = torch.randn(length, dtype=torch.float64)
+        stack = ptwt_fast.modwt(data, "haar", 1, **options)
+        with torch.compiler.set_stance(stance):
+            assert_close(compiled(stack), data)

@@ -1,5 +1,6 @@
 """The stationary transform in any mode, aligned or stacked, on the flat list of bands."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -136,7 +137,7 @@ def operands_of(
     stack = operand("coeffs", checked_stack(coeffs), wavelet)
     at = resolve_band_axis(band_axis, stack.ndim)
     # The count fixes the levels, so a tracer has to take it as a constant.
-    count = int(stack.shape[at])
+    count = operator.index(stack.shape[at])
     if count < 1 or (count - 1) % per_level:
         raise ValueError(
             f"coeffs must have 1 + {per_level} * levels bands along band_axis {band_axis}, got the "

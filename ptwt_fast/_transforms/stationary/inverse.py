@@ -31,7 +31,7 @@ from ..._ops.dispatch import run
 from ..._ops.sharding import replicated_beside
 from ..._runtime.dtypes import widened
 from ..._runtime.routing import chosen_backend
-from ..._runtime.torch_private import constant
+from ..._runtime.torch_private import constant, settled
 from .bands import crops_for, merge, operands_of
 from .extension import WRAPPING, Margins, extensions
 from .maps import SelectionMap
@@ -117,14 +117,16 @@ def _checked_spectrum(
     align: bool,
 ) -> tuple[float, float]:
     """Bounds on the eigenvalues of G. It raises if they are too far apart."""
-    # Ends that are three reaches apart do not affect each other, so any longer axis is like that.
+    # Ends that are three reaches apart do not affect each other, so all longer axes are alike.
+    # One of at least 32 samples stands for them, since its interior has enough frequencies.
     lengths = []
     for axis, taps in zip(cascade.axes, cascade.filter_lengths, strict=True):
-        longest = max(3 * stationary.reach(taps, cascade.levels), 32)
-        lengths.append(longest if shape[axis] >= longest else operator.index(shape[axis]))
+        apart = 3 * stationary.reach(taps, cascade.levels)
+        lengths.append(max(apart, 32) if shape[axis] >= apart else operator.index(shape[axis]))
     modes = tuple([tuple(each[1:]) for each in all_margins])
+    filters = tuple([tuple([settled(tap) for tap in each]) for each in cascade.taps])
     lowest, highest = _spectrum(
-        cascade.taps, cascade.levels, modes, selection.dropped, selection.firsts, tuple(lengths)
+        filters, cascade.levels, modes, selection.dropped, selection.firsts, tuple(lengths)
     )
     if highest > _LARGEST_GAIN**2 * lowest:
         names = [name for each in all_margins for name, code in CODES.items() if code == each.mode]
