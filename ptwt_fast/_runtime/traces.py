@@ -1,4 +1,4 @@
-"""Keeps ``torch.jit.trace`` from being wrong at other sizes than those that it met."""
+"""Keeps traced code from being wrong, or compiled anew, at other sizes than those it met."""
 
 from collections.abc import Sequence
 
@@ -15,3 +15,11 @@ def tied_to_sizes(tensor: Tensor, axes: Sequence[int]) -> Tensor:
         for axis in axes:
             tensor = tensor.unflatten(axis, (int(tensor.shape[axis]),))
     return tensor
+
+
+def is_open(size: int) -> bool:
+    """Whether a tracer follows ``size`` as a symbol or a tensor, to serve other values too."""
+    # To the code that torch.compile traces, a symbol is an int. Its bit_length() would fix it.
+    if torch.compiler.is_dynamo_compiling():
+        return not torch.fx.experimental.symbolic_shapes.has_static_value(size)
+    return not isinstance(size, int)

@@ -14,6 +14,7 @@ from ptwt_fast._transforms.timefreq import analysis, operations
 from ptwt_fast._transforms.timefreq.filters import Bank
 from ptwt_fast.timefreq import DOG, Morlet, Morse, Paul, transform
 
+from ..support.marks import thorough
 from ..support.oracle import assert_close
 
 WAVELETS = [Morse(), Morse(2, 9), Morlet(), Paul(), DOG(), DOG(6)]
@@ -261,3 +262,19 @@ def test_the_tones_that_are_left_out_give_nothing(family, parameters):
         whole = filters.responses(4000)
         assert (filters.responses(4000, highest=highest) - whole).abs().max() < 1e-12
     assert highest < 0.2
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fresh_compiler")
+@pytest.mark.parametrize("mode", ["zero", thorough("reflect"), thorough("periodic")])
+def test_learnt_frequencies_are_compiled_once_for_all_lengths(mode):
+    def power(signal, freqs):
+        return transform(signal, 1.0, freqs, Morlet(4), mode=mode, output="power").values
+
+    compiled = torch.compile(power, fullgraph=True, dynamic=True, backend="eager")
+    freqs = torch.tensor([0.2, 0.1], dtype=torch.float64)
+    compiled(torch.randn(3, 21, dtype=torch.float64), freqs)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for length in 22, 23, 700, 3001:
+            signal = torch.randn(3, length, dtype=torch.float64)
+            assert_close(compiled(signal, freqs), power(signal, freqs))

@@ -54,11 +54,10 @@ def wrapped(taps: Tensor, first_lag: int, period: int) -> Tensor:
     before = (first_lag + period // 2) % period
     padded = torch.nn.functional.pad(taps, (before, -(before + taps.shape[-1]) % period))
     sums: Tensor = padded.unflatten(-1, (-1, period)).sum(-2)
-    if period % 2:
-        return sums
-    # The first lag and the last meet the same sample, and share its weight.
-    end = sums[..., :1] / 2
-    return torch.cat([end, sums[..., 1:], end], -1)
+    # In an even period, the first lag and the last meet the same sample, and share its weight. A
+    # branch on that would be compiled anew for the other parity, and so would a plain divisor.
+    end = sums[..., :1] / torch.full((), 2 - period % 2, device=sums.device)
+    return torch.cat([end, sums[..., 1:], end], -1).narrow(-1, 0, period // 2 * 2 + 1)
 
 
 def extended(backend: Backend, call: Filtering, source: Source, mode: str) -> Compute:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ..._runtime.dtypes import flipped
+from ..._runtime.traces import is_open
 from .bank import conjugate, upsampled
 
 _POINTS_AT_ONCE: Final = 1 << 24
@@ -118,7 +119,7 @@ def _fft(values: Tensor, size: int) -> Tensor:
 
 
 def _size(length: int, reach: int) -> int:
-    if not isinstance(length, int):
+    if is_open(length):
         return 2 * length
     # A multiple of a power of two by at most 8 has no prime factor above 7.
     unit = 1 << max(1, (length + reach).bit_length() - 3)

@@ -14,6 +14,7 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor
 
+from ..._runtime.traces import is_open
 from .forms import FORMS, LOG_TAIL, DogForm, Form, Value, at_least, log
 
 NORMS: Final = ("amplitude", "energy")
@@ -112,7 +113,11 @@ class Filters(NamedTuple):
 
 def grid_size(reach: int) -> int:
     """A number of tones at which the tails of a filter no longer wrap around onto its taps."""
-    return 1 << (3 * reach + 512).bit_length()
+    least = 3 * reach + 512
+    if is_open(reach):
+        # This is never less than the power of two, so it has room for the same filters.
+        return 1024 * (least // 512 + 1)
+    return 1 << least.bit_length()
 
 
 def centred(taps: Tensor, own: int, reach: int) -> Tensor:
