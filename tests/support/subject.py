@@ -17,10 +17,12 @@ class Subject(NamedTuple):
     basic: bool = False  # it stands for its operator where a test is too costly for all subjects
     more_variants: bool = False  # its kernels are only variants of those of other subjects
     thorough: bool = False  # it is costly and built on other subjects, so it needs --thorough
+    from_noise: Callable = lambda noise: noise  # for a function ill-conditioned on noise
     family: str = ""  # the folder that lists it; filled in when it is found
 
     def inputs(self, device, batch=3, length=11, dtype=torch.float64):
-        return [torch.randn(shape, dtype=dtype).to(device) for shape in self.shapes(batch, length)]
+        noise = [torch.randn(shape, dtype=dtype) for shape in self.shapes(batch, length)]
+        return [self.from_noise(each).to(device) for each in noise]
 
     def leaves(self, device, **sizes):
         return [tensor.requires_grad_() for tensor in self.inputs(device, **sizes)]

@@ -1,5 +1,7 @@
 """The operators of the time-frequency family, and the functions that are composed of them."""
 
+import torch
+
 from ptwt_fast import timefreq
 from ptwt_fast._ops.dispatch import run
 from ptwt_fast._runtime.routing import chosen_backend
@@ -37,6 +39,15 @@ def _trial_coherence(signal):
     return [timefreq.transform(signal, 1.0, [0.2], output="phase", average=1).values]
 
 
+def _noisy_tones(noise):
+    """Trials whose coefficients stay away from 0, where a phase magnifies any rounding error.
+
+    At the ends of a reflected signal the coefficients are real, so those of noise come close to 0.
+    """
+    times = torch.arange(noise.shape[2]) - torch.arange(noise.shape[1])[:, None]
+    return noise / 32 + torch.cos(2 * torch.pi * 0.2 * times).to(noise.dtype)
+
+
 def _learnt(signal, parameters):
     freqs, wavelet = 0.2 + parameters.tanh() / 100, timefreq.Morse(3, 20 + parameters.sin())
     return [timefreq.transform(signal, 1.0, freqs, wavelet, mode="zero", output="power").values]
@@ -67,7 +78,9 @@ SUBJECTS = [
     _subject("transform", ["down"], _transform, basic=True),
     _subject("adjoint", ["up"], _adjoint, basic=True),
     _subject("power", ["output"], _power, basic=True),
-    _subject("trial_coherence", ["output"], _trial_coherence, has_phases=True),
+    _subject("trial_coherence", ["output"], _trial_coherence, has_phases=True)._replace(
+        from_noise=_noisy_tones
+    ),
     _subject("learnt", [], _learnt, lambda b, n: [(2,)]),
     _subject("coherence", ["down"], _coherence, lambda b, n: [(b, 2, n)], has_phases=True),
     _subject("squeezed", ["squeeze", "down"], _squeezed, basic=True, has_phases=True),
