@@ -136,21 +136,24 @@ def test_strips_around_the_width_of_a_block(backends_for, device, filter_lengths
 
 
 @pytest.mark.parametrize(
-    ("filter_lengths", "dtype"),
+    ("filter_lengths", "dtype", "shape", "levels"),
     [
-        ((4, 6), torch.float16),
-        more_variants((8, 8), torch.bfloat16),
-        more_variants((6, 2, 4), torch.bfloat16),
+        ((4, 6), torch.float16, (2, 70, 90), 3),
+        ((4,), torch.bfloat16, (3, 30_001), 11),
+        more_variants((8,), torch.float16, (2, 30_000, 3), 9),
+        more_variants((8, 8), torch.bfloat16, (2, 70, 90), 3),
+        more_variants((6, 2, 4), torch.bfloat16, (2, 20, 22, 27), 3),
     ],
     ids=str,
 )
-def test_bands_of_half_types_are_rounded_only_once(backends_for, device, filter_lengths, dtype):
+def test_bands_of_half_types_are_rounded_only_once(
+    backends_for, device, filter_lengths, dtype, shape, levels
+):
     """Rounded approximations would leave errors of the offset's size in the deeper details."""
     axes = range(1, 1 + len(filter_lengths))
     wavelets = [pywt.Wavelet(f"db{length // 2}") for length in filter_lengths]
     taps = tuple((*each.dec_lo[::-1], *each.dec_hi[::-1]) for each in wavelets)
-    cascade = Cascade(tuple(axes), (SYMMETRIC,) * len(axes), filter_lengths, taps, 3)
-    shape = (2, 70, 90) if len(axes) == 2 else (2, 20, 22, 27)
+    cascade = Cascade(tuple(axes), (SYMMETRIC,) * len(axes), filter_lengths, taps, levels)
     signal = (100 + dense(random.Random(25), shape, torch.float32, device)).to(dtype)
     exact_bands = reference.down(exact(signal), cascade, ())
 

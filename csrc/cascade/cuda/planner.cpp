@@ -13,6 +13,10 @@
 namespace ptwt {
 namespace {
 
+// After so many levels, a wide approximation adds 1/16 to the bytes that a transform moves. Rows of
+// a half type have that to spare, because they are bound by instructions.
+constexpr int kFewestLevelsBeforeWideRows = 4;
+
 class Planner {
  public:
   Planner(const Problem& problem, const DeviceLimits& limits)
@@ -24,7 +28,10 @@ class Planner {
                               layout_.tap_tensor_size(), limits_);
     }
 
-    if (!add_wide_levels()) add_levels();
+    if (!may_be_wide() || !add_levels(true)) {
+      launches_.clear();
+      add_levels(false);
+    }
     if (problem_.direction == Direction::kUp) std::reverse(launches_.begin(), launches_.end());
     Sizes scratch_sizes = share_scratch();
     return {std::move(launches_), given_slots_, std::move(scratch_sizes)};
@@ -33,18 +40,27 @@ class Planner {
  private:
   using Axes = FilteredAxes;
 
+  // The down map of a half type tries to keep the approximations between its launches in float32.
+  // Rounding those would drown small details in a large offset. Going up, it only adds errors like
+  // that of rounding the result.
+  bool may_be_wide() const {
+    return scalar_bytes(problem_.scalar) == 2 && problem_.direction == Direction::kDown &&
+           !start_level_ && axes_.size() <= kMaxFusedAxes;
+  }
+
   // Goes from the finest level to the coarsest. Each step's approximation is the next one's signal.
-  void add_levels() {
+  // Returns false if those are to be wide, and no family takes some level then.
+  bool add_levels(bool is_wide) {
     Sizes shape = problem_.shape;
     Operand signal = given(0);
     for (int done = 0; done < problem_.levels;) {
-      // Try the most levels first, and then fewer until a family takes them. One level always
-      // works.
-      int levels = lesser(problem_.levels - done, most_fused_levels());
+      // Try the most levels first, and then fewer until a family takes them.
+      int levels = lesser(problem_.levels - done, most_fused_levels(is_wide));
       for (;; --levels) {
+        if (levels == 0) return false;
         const Sizes band_shape = shape_after(shape, axes_, levels);
-        const std::vector<Operand> bands = bands_of(done, levels, band_shape, false);
-        if (levels == 1) {
+        const std::vector<Operand> bands = bands_of(done, levels, band_shape, is_wide);
+        if (levels == 1 && !is_wide) {
           add_level(shape, axes_, signal, bands);
         } else if (!add_step(shape, axes_, levels, signal, bands)) {
           continue;
@@ -55,36 +71,6 @@ class Planner {
       }
       done += levels;
       if (start_level_) *start_level_ += levels;
-    }
-  }
-
-  // Plans the down map of a half type as strips or tiles, with the approximations between the
-  // levels in float32. Rounding those would drown small details in a large offset. Going up it only
-  // adds errors like that of rounding the result. If the first level suits another family better,
-  // or if they refuse one, this adds no launch and returns false.
-  bool add_wide_levels() {
-    if (scalar_bytes(problem_.scalar) != 2 || problem_.levels < 2 || start_level_ ||
-        axes_.size() < 2 || axes_.size() > kMaxFusedAxes || problem_.direction == Direction::kUp) {
-      return false;
-    }
-    Sizes shape = problem_.shape;
-    Operand signal = given(0);
-    for (int done = 0; done < problem_.levels; ++done) {
-      const Sizes band_shape = shape_after(shape, axes_, 1);
-      const std::vector<Operand> bands = bands_of(done, 1, band_shape, true);
-      const Step step = make_step(shape, axes_, 1, signal, bands);
-      const auto plan = [&](const Part& part) -> std::optional<Launch> {
-        if (done == 0 && (plan_cells(step, part, limits_) || plan_boxes(step, part, limits_))) {
-          return std::nullopt;
-        }
-        return plan_several_axes(step, part, limits_);
-      };
-      if (!add_launches(launches_, whole_batch(step), limits_, plan)) {
-        launches_.clear();
-        return false;
-      }
-      shape = band_shape;
-      signal = bands[0];
     }
     return true;
   }
@@ -100,9 +86,10 @@ class Planner {
   }
 
   // No family takes more levels than this in one step.
-  int most_fused_levels() const {
+  int most_fused_levels(bool is_wide) const {
     if (axes_.size() == 1) return kMaxFusedLevels;
-    return axes_.size() > kMaxFusedAxes || start_level_ ? 1 : kMaxBoxPasses / std::ssize(axes_);
+    if (axes_.size() > kMaxFusedAxes || start_level_ || is_wide) return 1;
+    return kMaxBoxPasses / std::ssize(axes_);
   }
 
   Operand given(int slot) const { return layout_.given(slot); }
@@ -181,6 +168,7 @@ class Planner {
   // Plans one launch. Points take over if no other family can do one level along one axis, or if
   // its grid is too large and the batch cannot be halved any more.
   std::optional<Launch> plan_part(const Step& step, const Part& part) const {
+    if (step.signal.is_wide || step.bands[0].is_wide) return plan_wide(step, part);
     std::optional<Launch> launch = plan_fused(step, part);
     const bool can_be_halved =
         std::max({part.outer[0].size, part.outer[1].size, part.items.size, part.lanes.size}) > 1;
@@ -189,17 +177,32 @@ class Planner {
     return std::nullopt;
   }
 
-  // Asks all families but points, the more specialised ones first.
+  // Only the general families take wide operands. The first step refuses them where they would cost
+  // time: if a special family suits it, or if its rows leave a large approximation.
+  std::optional<Launch> plan_wide(const Step& step, const Part& part) const {
+    const bool is_large = step.axes.size() == 1 && step.levels < kFewestLevelsBeforeWideRows;
+    if (!step.signal.is_wide && (is_large || plan_special(step, part))) return std::nullopt;
+    return plan_general(step, part);
+  }
+
+  // Asks all families but points.
   std::optional<Launch> plan_fused(const Step& step, const Part& part) const {
     if (step.start_level) return plan_stationary(step, part, limits_);
+    if (auto launch = plan_special(step, part)) return launch;
+    return plan_general(step, part);
+  }
+
+  // Asks the families that are made for two taps, for small items, or for many lanes.
+  std::optional<Launch> plan_special(const Step& step, const Part& part) const {
     if (auto launch = plan_cells(step, part, limits_)) return launch;
-    if (step.axes.size() > 1) {
-      if (auto launch = plan_boxes(step, part, limits_)) return launch;
-      return plan_several_axes(step, part, limits_);
-    }
+    if (step.axes.size() > 1) return plan_boxes(step, part, limits_);
     if (auto launch = plan_short_rows(step, part, limits_)) return launch;
-    if (auto launch = plan_columns(step, part, limits_)) return launch;
-    return plan_rows(step, part, limits_);
+    return plan_columns(step, part, limits_);
+  }
+
+  std::optional<Launch> plan_general(const Step& step, const Part& part) const {
+    return step.axes.size() == 1 ? plan_rows(step, part, limits_)
+                                 : plan_several_axes(step, part, limits_);
   }
 
   // Renumbers the scratch tensors so that those which are never needed at the same time share a

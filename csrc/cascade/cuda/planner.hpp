@@ -12,7 +12,8 @@
 //
 // For example, three levels of large images with four taps become a launch of planes for the levels
 // 1 and 2, and one of strips for level 3. The approximation of level 2 is a scratch tensor. Scratch
-// tensors have the data's dtype, except that strips and tiles keep approximations in float32.
+// tensors have the data's dtype. But going down, rows, strips and tiles can keep the approximations
+// of a half type in float32.
 #pragma once
 
 #include "cuda/host/step.hpp"

@@ -130,11 +130,11 @@ struct RowBlock {
     return {band.buffer.offset + static_cast<int>(first & band.phase_mask), band.buffer.pitch};
   }
 
-  // Starts to load the block's segment of a tensor. The data is in place after wait_for_copies()
-  // and a barrier.
-  template <bool kIsSignal>
+  // Starts to load the block's segment of a tensor, whose elements have the type Stored. The data
+  // is in place after wait_for_copies() and a barrier.
+  template <bool kIsSignal, class Stored = Scalar>
   PTWT_INLINE void start_load(const RowTensor& tensor) const {
-    using Copy = RowCopy<Scalar, kLanes, true>;
+    using Copy = RowCopy<Stored, kLanes, true>;
     const RowBuffer buffer = kIsSignal ? tensor.buffer : buffer_of(tensor);
     // Rows that are copied across are whole, so they can skip the arithmetic of segments.
     if (tensor.way == RowWay::kAcross)

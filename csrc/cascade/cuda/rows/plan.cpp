@@ -160,7 +160,9 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
 
   return builder.finish({
       .header = "cascade/cuda/rows/rows.cuh",
-      .kernel = planner.kernel(step.is_down() ? "rows_down" : "rows_up"),
+      .kernel = step.is_down() ? planner.kernel("rows_down", step.scalar_of(step.signal),
+                                                step.scalar_of(step.bands[0]))
+                               : planner.kernel("rows_up"),
       .blocks = blocks,
       .threads = config.threads,
       .shared_bytes = shared_bytes,

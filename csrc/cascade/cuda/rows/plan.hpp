@@ -82,7 +82,7 @@ class RowPlanner {
 
   int rows_per_block() const { return arguments_.batch.items_per_block * config_.lanes; }
 
-  // Spells the instantiation of a kernel whose template arguments begin as those of rows_down do.
+  // Spells the instantiation of a kernel whose template arguments begin as those of rows_up do.
   template <class... More>
   std::string kernel(const std::string& name, const More&... more) const {
     return instantiate(name, step_.scalar, config_.lanes, config_.threads,

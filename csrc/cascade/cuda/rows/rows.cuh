@@ -25,7 +25,9 @@ PTWT_INLINE BandBuffers band_buffers(const Block& block, const RowBandsArguments
           block.buffer_of(arguments.band[arguments.levels + 1 - level])};
 }
 
-template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
+// The signal and the approximation may be wider than the details: see Operand::is_wide.
+template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, class Signal,
+          class Approximation>
 PTWT_KERNEL(kThreads, 1)
 rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
           PTWT_PARAMETER(TapValues<RealOf<Scalar>, AnyFilter>) tap_values) {
@@ -38,7 +40,7 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
 
   // Load the rows. While the loads are under way, fill the margin tables and find this thread's
   // place in level 1.
-  block.template start_load<true>(arguments.signal);
+  block.template start_load<true, Signal>(arguments.signal);
   if (block.has_true_end()) margins.fill_margins();
   const auto prepare = [&](int level) {
     return LevelDown<kLanes, fills_vectors(kLanes, sizeof(Real)), Block>(
@@ -61,8 +63,12 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
   }
 
   // Store the block's share of each band.
-  for_each_own_band(arguments, block.warp,
-                    [&](const RowTensor& band) { block.template store_share<false>(band); });
+  for_each_own_band(arguments, block.warp, [&](const RowTensor& band) {
+    if (sizeof(Approximation) > sizeof(Scalar) && &band == &arguments.band[0]) {
+      return block.template store_share<false, Approximation>(band);
+    }
+    block.template store_share<false>(band);
+  });
 }
 
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift>
