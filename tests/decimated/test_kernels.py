@@ -105,6 +105,14 @@ def test_many_strips(backends_for, device, gpu, filter_lengths):
         check(backends, device, rng, shape, cascade)
 
 
+def test_strips_of_any_batch_fit_a_small_gpu(backends_for, device):
+    """A batch that leaves a block fewer images than it could take may need more shared memory."""
+    backends, rng = backends_for(SMALL), random.Random(26)
+    cascade = random_cascade(rng, [1, 2], [SYMMETRIC] * 2, (8, 8), 1)
+    for batch, width in itertools.product(range(3, 8), [75, 80]):
+        check(backends, device, rng, (batch, 64, width), cascade)
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize("filter_lengths", [(24, 24), (32, 32), (16, 16, 16), (20, 20, 20)])
 def test_the_longest_filters_of_strips(backends_for, device, filter_lengths):

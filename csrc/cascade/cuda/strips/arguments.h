@@ -5,17 +5,22 @@
 // reach through one image. Filters have up to 32 taps, or 24 in float64.
 //
 // BLOCKS AND THREADS. The axes are y and x, with x innermost in memory. A block owns one *strip*: 8
-// pairs of rows (4 in float64), over the whole width if that is at most 288 pairs, and else over
-// one *piece* of it. Narrow images lie side by side. The kernels are bound by instructions, so one
-// warp works out where the block stands, and the others read that from shared memory. Then:
-// 1. Each thread owns two *columns*: two positions going down, and one coefficient of both bands
-//    along x going up. It loads them straight from global memory, filters them along y in its
-//    registers, and writes the 16 resulting *lines* of both to its *cell*.
+// pairs of rows. Each pair along x takes a thread for each lane. So a strip spans the whole width
+// if 288 threads cover that, and else one *piece* of it. Narrow images lie side by side. In float64
+// a strip has 4 pairs of rows, and all numbers of lines below are halved.
+//
+// The kernels are bound by instructions, so a few threads work out where the block stands, and the
+// others read that from shared memory. Then:
+// 1. Each thread owns two *columns*. Going down, these are two positions along x. Going up, they
+//    are one coefficient along x, of the low and of the high bands. The thread loads them straight
+//    from global memory, and filters them along y in its registers. That gives 16 values for each
+//    column, one in each *line* of the strip, which the thread writes to a *cell* in shared memory.
 // 2. Each thread owns one *chunk* of 5 pairs in a *group* of 4 lines, and filters it along x.
 // 3. The rows of a band have any length, and begin anywhere within the 32-byte sectors of the L2
 //    cache. So the results are *staged*: they are put together in shared memory as they will lie in
 //    global memory, and then copied in aligned vectors. Results with 8 lanes or more fill sectors
-//    as they are, and are stored directly.
+//    as they are, and are stored directly. So are those whose rows are not contiguous, or whose
+//    lanes do not fit one block.
 //
 // MARGINS. Going down, the rows of a margin are loaded from their samples, and its columns are
 // either loaded too, or made from the cells. Going up, a strip at an end of y also loads the last
@@ -26,7 +31,9 @@
 // actions/action.h. A thread applies it to each coefficient that it puts, or that it has loaded.
 //
 // SHARED MEMORY. A group of one column is one vector of 16 bytes. A cell has an odd number of them,
-// so that neighbouring threads use different banks, both when they write and when they read.
+// so that neighbouring threads use different banks, both when they write and when they read. The
+// digits of a cell's place are (item, cell, lane). The staging reuses the cells' memory, unless a
+// large zone makes it follow them: see Staging::overlays_cells.
 //
 //   | strip | rows | corners | weights of the fold along y | cell 0 | cell 1 | ... |
 //                                                          | the staging, later    |
@@ -34,9 +41,9 @@
 //   a cell:  | g0 g1 g2 g3 | g0 g1 g2 g3 | spare |
 //              column 0      column 1
 //
-// EXAMPLE. Images of 512 x 512, F = 4: the bands are 257 long, and coefficient k reads the
-// positions 2k - 2 to 2k + 1. Going down, an image has 33 strips, and strip 1 owns the rows 8 to 15
-// of the bands. Cell 0 and cell 257 hold the margins along x.
+// EXAMPLE. Images of 512 x 512 in float32, F = 4, mode symmetric: the bands are 257 long, and
+// coefficient k reads the positions 2k - 2 to 2k + 1. Going down, an image has 33 strips, and strip
+// 1 owns the rows 8 to 15 of the bands. Cell 0 and cell 257 hold the margins along x.
 // - Thread 10 loads the columns 20 and 21 of the rows 14 to 31. It writes cell 11, whose groups 0
 //   and 1 are low-pass along y, and 2 and 3 high-pass.
 // - A line has 52 chunks, so thread 57 has chunk 5 of group 1. From the cells 25 to 30 it makes the
@@ -45,7 +52,7 @@
 //
 // Going up, strip 1 makes the rows 16 to 31 from the rows 8 to 16 of the bands. Thread 10 writes
 // coefficient 10 to cell 10. Thread 57 makes the columns 50 to 59 of the rows 20 to 23 from the
-// cells 25 to 30. In the mode symmetric, the zone is the columns 0, 1, 510 and 511.
+// cells 25 to 30. The zone is the columns 0, 1, 510 and 511.
 //
 // The files of the family:
 //   strips_down.cuh, strips_up.cuh     the kernels; read them next
@@ -68,7 +75,7 @@ constexpr int kMaxStripTaps = 32;
 constexpr int kMaxStripRows = 48;
 // The size of the vectors in which staged results are copied.
 constexpr int kStagedVectorBytes = 16;
-// So many threads copy together, and each has so many vectors in flight.
+// So many threads, a *team*, copy together. Each has a *batch* of so many vectors in flight.
 constexpr int kStagingTeam = 16;
 constexpr int kStagingBatch = 4;
 
@@ -156,15 +163,17 @@ struct StripTensor {
 // How staged results are copied.
 struct Staging {
   int item_bytes;  // the room of all results of one item
-  Divisor runs;    // of a result: 1 if its rows follow each other without gaps
+  Divisor runs;    // of a result: 1 if its rows follow each other without gaps, else one for each
   Divisor teams_per_run;
   int threads;  // so many copy
+  // If so, no result may be put before all threads have read the cells. A thread can hold back only
+  // its chunk and one sample of the zone, so a zone with more tasks than threads rules this out.
   bool overlays_cells;
 };
 
 // The zone's samples at the start of x take its first *slots*, and those at the end the others.
 struct Zone {
-  IndexRange outside;
+  IndexRange outside;  // the samples between those two parts, which the chunks make
   Divisor slots;
   // For each slot, bit 32 * side + entry says that this margin position folds onto it.
   uint64 images[2 * kMaxStripTaps];
@@ -189,7 +198,7 @@ struct StripsArguments {
   int weights_offset;
   int cells_offset;
   // Going down, the margins along x are loaded as columns of their own, or made from the cells.
-  // Periodization with a zero needs both.
+  // Periodization that completes an odd length with a zero needs both.
   bool loads_margins;
   bool makes_margins;
   Staging staging;
@@ -206,10 +215,10 @@ struct alignas(16) Corner {
   int pitch;
 };
 
-// Going up: the rows of the bands that the block reads, and which rows they fold onto.
+// Going up: the rows of the bands that the block reads, and the lines onto which the edges fold.
 struct BandRows {
   unsigned row[kMaxStripRows / 2];
-  // By side and coefficient, from that end on: a bit for each row of the strip.
+  // By side and coefficient, from that end on: a bit for each line of the strip.
   unsigned folded[2][kMaxStripTaps / 2];
 };
 

@@ -43,7 +43,7 @@ struct StripDown : Strip<Shape::kLanes> {
     return {arguments.y.geometry, {corner_row, rows}};
   }
 
-  // The threads of one warp share this work.
+  // Fills StripHead::signal_rows. The threads of the first warp share this work.
   PTWT_INLINE void list_rows(const StripsArguments& arguments) const {
     const unsigned stride = arguments.tensor[kStripSignal].view.stride[0];
 #pragma unroll 1

@@ -68,11 +68,14 @@ class StripsPlanner {
   std::optional<Launch> plan(actions::StepActionPlanner* acting) {
     if (!cut_x()) return std::nullopt;
 
-    // Put as many items side by side as the threads and shared memory allow.
-    int most_items = kStripThreads / item_threads_;
-    while (lay_out(most_items) > limits_.shared_bytes_per_block) --most_items;
+    // Put as many items side by side as the threads and shared memory allow. Fewer items can need
+    // more memory, if their staging no longer overlays the cells. So the final number is tested.
     const int64 tiles = int64{y_.pieces.value} * x_.pieces.value;
-    const int64 blocks = builder_.bind_batch(lanes_, most_items, tiles, limits_);
+    int most_items = kStripThreads / item_threads_;
+    int64 blocks;
+    do {
+      blocks = builder_.bind_batch(lanes_, most_items--, tiles, limits_);
+    } while (lay_out(arguments_.batch.items_per_block) > limits_.shared_bytes_per_block);
     const int items = arguments_.batch.items_per_block;
     arguments_.items_per_block = make_divisor(items);
     const int shared_bytes = lay_out(items);
@@ -120,7 +123,9 @@ class StripsPlanner {
     return lanes_ * (step_.is_down() ? pairs : lesser(2 * pairs, x_.geometry.length));
   }
 
-  // A thread moves two samples at once if they are whole and aligned. Going up, they are a pair.
+  // A thread moves two samples at once if every row is made of aligned vectors of two. Going down,
+  // a margin that wraps must then lie within one turn of the signal. Going up, each pair has to be
+  // such a vector, so it has to begin at an even sample.
   int samples_per_vector() const {
     const Axis<int>& x = x_.geometry;
     const bool has_vectors = lanes_ == 1 && x.length % 2 == 0 && x.length >= x.filter_length &&
@@ -157,7 +162,9 @@ class StripsPlanner {
 
     int loaders = cells;
     if (step_.is_down()) {
-      // Margins that are plain copies are loaded, unless that would take another warp.
+      // Margins that wrap are loaded, because their samples may belong to another block. Others are
+      // loaded only if they are plain copies and take no further warp, which saves a barrier.
+      // A vector cannot load them, because it cannot mirror or repeat a sample.
       const int within = lesser(cells, ceil_div(x.length, 2));
       const auto warps = [&](int count) { return ceil_div(count * lanes_, 32); };
       const bool is_free = x.only_copies && vector_ == 1 && warps(cells) == warps(within);
@@ -186,15 +193,15 @@ class StripsPlanner {
     const int cells_end = arguments_.cells_offset + cells * (2 * kGroups + 1) * kGroupBytes;
     if (!stages_) return cells_end;
 
-    // The staging can overlay the cells if each thread keeps all its results in registers
-    // meanwhile.
+    // The staging can overlay the cells if no thread has more than one task of the zone.
     Staging& staging = arguments_.staging;
     const int zone_tasks = items * arguments_.zone.slots.value * kGroups * lanes_;
     staging.overlays_cells = zone_tasks <= threads(items);
     const int start = staging.overlays_cells ? arguments_.cells_offset : cells_end;
     staging.item_bytes = 0;
     for (const int number : results_of(step_)) {
-      // A staged row has the same place within a vector as it has in global memory.
+      // A staged row has the same place within a vector as it has in global memory. The pitch keeps
+      // that from row to row, and a spare vector lets the first row begin at any place.
       StripTensor& tensor = arguments_.tensor[number];
       const int bytes = bytes_of(step_, number), width = result_width() * bytes;
       tensor.pitch =
@@ -203,6 +210,7 @@ class StripsPlanner {
       staging.item_bytes +=
           round_up(result_rows() * tensor.pitch, kStagedVectorBytes) + kStagedVectorBytes;
     }
+    // copy_run() reads up to a batch beyond the end of a run.
     const int overrun = kStagingTeam * kStagingBatch * kStagedVectorBytes;
     return greater(cells_end, start + items * staging.item_bytes + overrun);
   }

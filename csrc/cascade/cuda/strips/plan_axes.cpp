@@ -5,7 +5,8 @@
 namespace ptwt {
 namespace {
 
-// Periodization may complete an odd length with its last sample. That position has to be folded.
+// Whether wrapping the bands once can take the place of the fold: see StripAxis::period. It cannot
+// if periodization completes an odd length with its last sample, because that has to be folded.
 bool bands_wrap(const Axis<int>& axis) {
   return axis.is_periodized && axis.band_length >= axis.filter_length / 2 &&
          (axis.length % 2 == 0 || axis.mode == Mode::kPeriodizationZero);

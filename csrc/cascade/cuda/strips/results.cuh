@@ -52,6 +52,8 @@ PTWT_INLINE void copy_run(char* to, const char* from, int bytes, int team, int t
   const int head = lesser<int>(-low_bits % kStagedVectorBytes, bytes);
   const int end = head + ((bytes - head) & -kStagedVectorBytes);
 
+  // In team 0, the first kUnits threads copy the loose Units before the vectors, and the next
+  // kUnits those after them.
   const bool is_before = member < kUnits;
   const int loose = member * int{sizeof(Unit)} + (is_before ? 0 : end - kStagedVectorBytes);
   if (team == 0 && loose < (is_before ? head : bytes)) {

@@ -80,7 +80,8 @@ struct Strip {
     return x_piece == side * (static_cast<int>(arguments.x.pieces.value) - 1);
   }
 
-  // The threads of one warp share this work. The block's results begin at that row and column.
+  // Fills the Corner of each item and tensor. The threads of one warp share this work. The block's
+  // results begin at that row and column.
   template <bool kIsDown>
   PTWT_INLINE void list_corners(const StripsArguments& arguments, int row, int column) const {
 #pragma unroll 1
@@ -99,8 +100,9 @@ struct Strip {
   }
 };
 
-// Starts a block, and returns its AnyStrip in shared memory. The block waits for this, so each of
-// its four parts goes to another warp if there are so many.
+// Starts a block, and returns its AnyStrip in shared memory. There are four jobs: the rows, the
+// strip itself, the corners, and reading ahead. The block waits for them, so each goes to another
+// warp if there are so many.
 template <class AnyStrip, bool kIsDown>
 PTWT_INLINE const AnyStrip& find_strip(const StripsArguments& arguments) {
   static_assert(sizeof(AnyStrip) <= sizeof(StripHead::strip));
@@ -121,7 +123,8 @@ PTWT_INLINE const AnyStrip& find_strip(const StripsArguments& arguments) {
 }
 
 // A thread's number, read as the digits (group, item, index, lane), where the index has `per_item`
-// values. A seat is *taken* if the block has that group, item and lane.
+// values. A seat is *taken* if the block has that group, item and lane. With more than one group,
+// all threads of a warp have to find their seats together.
 template <int kLanes, int kGroups>
 struct StripSeat {
   unsigned group;
@@ -140,7 +143,7 @@ struct StripSeat {
     group = kGroups > 1 ? rest : 0;
     is_taken = group < kGroups && item < share.items && (kLanes == 1 || lane < share.lanes);
     if (kGroups > 1) {
-      // The assembler would work these out anew for each use.
+      // The assembler would work the digits out anew for each use, so one register keeps them.
       const unsigned digits = kept(is_taken ? index | item << 10 | int(group) << 20 : -1);
       index = digits % 1024, item = digits / 1024 % 1024, group = digits >> 20;
       is_taken = static_cast<int>(digits) >= 0;

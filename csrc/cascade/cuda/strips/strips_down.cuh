@@ -57,9 +57,10 @@ class ChunkDown {
     return AnyAction::kStores ? ~0u : !actor_.takes_approximation();
   }
 
-  // The digits of the number of one of the ending's groups are (item, lane, band along y).
+  // Writes the block's partial sums. Here a group is not one of lines, but the threads that add to
+  // the same sums: see Actor::add_up(). The digits of its number are (item, lane, band along y).
   PTWT_INLINE void finish_ending() const {
-    // The sums overwrite the strip in shared memory.
+    // This is a copy, because the sums overwrite the strip in shared memory.
     const Share<kLanes> share = strip_.share;
     const int tile = strip_.y_piece * arguments_.x.pieces.value + strip_.x_piece;
     const int own = (seat_.item * kLanes + seat_.lane) * 2 + low_band_ / 2;

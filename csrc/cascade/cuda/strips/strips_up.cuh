@@ -179,8 +179,9 @@ strips_up(PTWT_PARAMETER(StripsArguments) arguments,
   const ChunkUp<Shape> chunk(arguments, strip);
   block_barrier();  // the chunks and the zone wait for all columns
 
-  // The last threads take the zone, because they may have no chunk. The staging overlays the cells
-  // only if none has more than one task.
+  // The last threads take the zone, because they may have no chunk. A thread holds back the result
+  // of its first task, and puts those of any others at once. That is safe, because the staging
+  // overlays the cells only if no thread has more than one.
   const Taps<Real, typename Shape::X> x_taps(x_values, arguments.x.taps, strip.share);
   const unsigned first_task = kFolds ? thread_count() - 1 - thread_index() : ~0u;
   if constexpr (kFolds) {

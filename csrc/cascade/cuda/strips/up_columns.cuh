@@ -51,8 +51,9 @@ struct StripUp : Strip<Shape::kLanes> {
              x.first + x.count + this->has_end(arguments, kRight) * arguments.zone.far_cells};
   }
 
-  // The threads of one warp share this work. Each row lies within the band. Unless the bands wrap,
-  // what is loaded beyond their ends is replaced, or reaches no result that is kept.
+  // Fills BandRows::row, with the threads of the first warp. Unless the bands wrap, the last row
+  // stands in for any that lies beyond either end, so that loading it is safe. What is loaded for
+  // such a row is later set to zero, or reaches no result that is kept.
   PTWT_INLINE void list_rows(const StripsArguments& arguments) const {
     if (thread_index() >= Shape::Y::kBandWindow) return;
     const int period = arguments.y.period, length = arguments.y.geometry.band_length;
@@ -143,6 +144,8 @@ class ColumnsUp {
     const int length = arguments.x.geometry.band_length;
     int k = strip.cells.begin + seat_.index;
     is_active_ = seat_.is_taken && k < strip.cells.end;
+    // In a mode that wraps, a cell beyond one end of the band holds a coefficient of the other end.
+    // Any other cell beyond the band is never written, and reaches no result that is kept.
     if (arguments.x.geometry.wraps && !is_below(k, length)) k += k < 0 ? length : -length;
     is_active_ &= is_below(k, length);
     coefficient_ = k;

@@ -7,8 +7,8 @@
 //
 // BLOCKS AND THREADS. The axes are z, y and x, with x innermost in memory. A block owns one *tile*:
 // up to 288 columns wide with all its items and lanes, up to 256 rows high, and one or two pairs
-// deep. It moves through the tile along y, two or four rows at a time. Such a *slide* has two
-// halves:
+// deep. It moves through the tile along y, two rows at a time, or four in narrow volumes going
+// down. Such a *slide* has two halves:
 // - Each thread owns one *column* (one x, one item, one lane). It loads that straight from global
 //   memory, where a warp reads neighbouring columns, and filters it along z and y in its registers.
 //   The sums along y that are not yet complete stay there for the next slide.
@@ -50,7 +50,7 @@
 
 namespace ptwt {
 
-// The most positions that a tile reads along z and y.
+// A tile reads no more positions than these along z and along y.
 constexpr int kMaxTileDepth = 24;
 constexpr int kMaxTileRows = 256;
 // The longest filter of any kernel of the family.

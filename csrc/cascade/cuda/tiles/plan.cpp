@@ -267,8 +267,8 @@ class TilesPlanner {
     int best = 0;
     double best_time = 0;
 
-    // Try each number of slides, and estimate the time as waves times slides. Slow tiles
-    // add a part of a wave.
+    // Try each number of slides, and estimate the time as waves times slides. Slow tiles at the
+    // ends of z add a part of a wave.
     const double tail = has_slow_ends_of_z() ? 0.2 : 0;
     for (int slides = history(kY) / per_slide + 1; 2 * slides * per_slide <= kMaxTileRows;
          ++slides) {
@@ -286,7 +286,7 @@ class TilesPlanner {
   LaunchBuilder<TilesArguments> builder_;
 };
 
-// Longer filters than this take so many registers that a launch for each axis is faster.
+// Longer filters than this take so many registers that it is faster to filter z in separate steps.
 int longest_filter(const Step& step) {
   if (real_bytes(step.scalar) > 4 || has_folds(step)) return 12;
   return step.is_down() ? 16 : kMaxTileTaps;

@@ -23,7 +23,7 @@ struct TileShape {
   static constexpr int kLanes = kLaneCount;
   static constexpr int kColumns = kColumnCount;  // the most threads of a block
   static constexpr int kBlocks = kBlockCount;    // so many should fit a multiprocessor's registers
-  static constexpr bool kHasWideBand = kIsApproximationWide;  // see Operand::is_wide
+  static constexpr bool kHasWideBand = kIsApproximationWide;  // band 0 is Real, not Band
   static constexpr int kPlanes = 2 * Z::kPairs;
   static constexpr int kRows = 2 * Y::kPairs;  // the lines of one plane in a slide
   static_assert(X::kPairs == 1);

@@ -226,7 +226,8 @@ class LinesDown {
              seat.lane;
 
     // Find the coefficient in the thread's bands. They lie alike, so only the first, which may be
-    // the approximation, needs an offset of its own.
+    // the approximation, needs an offset of its own. The pointers count in Bands, and an element of
+    // a wide approximation takes two of those.
     const auto offset_in = [&](int band) {
       return tile.share.offset(arguments.band[band], seat.item, seat.lane,
                                tile.pairs[kX].first + seat.index);
@@ -283,7 +284,8 @@ class LinesDown {
     });
   }
 
-  // The digits of a group's number are (item, lane, half).
+  // Writes the block's partial sums. Actor::add_up() explains groups. The digits of a group's
+  // number are (item, lane, half).
   PTWT_INLINE void finish_ending() const {
     constexpr int kLanes = Shape::kLanes;
     const TilesArguments& arguments = tile_.arguments;

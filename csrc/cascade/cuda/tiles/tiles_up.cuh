@@ -1,6 +1,5 @@
-// The up map of one level along three axes. arguments.h describes the family, and
-// up_tile.cuh the folds. This file has the first half of a slide and the kernel; up_lines.cuh has
-// the second half.
+// The up map of one level along three axes. arguments.h describes the family, and up_tile.cuh the
+// folds. This file has the first half of a slide and the kernel; up_lines.cuh has the second half.
 #pragma once
 
 #include "cascade/cuda/tiles/up_lines.cuh"
@@ -153,8 +152,8 @@ class ColumnUp {
     }
   };
 
-  // The number of slides that load the edge on `side`. They end with its last coefficient, and may
-  // begin before its first.
+  // The number of slides that load the edge on `side`: one for each of its coefficients that lies
+  // within the band.
   PTWT_INLINE int edge_slides(int side) const {
     return tile_.y.folds(side) ? tile_.y.along.margin[side].edge_slides : 0;
   }
