@@ -278,3 +278,16 @@ def test_learnt_frequencies_are_compiled_once_for_all_lengths(mode):
         for length in 22, 23, 700, 3001:
             signal = torch.randn(3, length, dtype=torch.float64)
             assert_close(compiled(signal, freqs), power(signal, freqs))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fresh_compiler")
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_default_frequencies_follow_the_length_in_one_graph(dynamic):
+    def values(signal):
+        return transform(signal).values
+
+    compiled = torch.compile(values, fullgraph=True, dynamic=dynamic, backend="eager")
+    for length in 200, 201, 500:
+        signal = torch.randn(3, length, dtype=torch.float64)
+        assert_close(compiled(signal), values(signal))

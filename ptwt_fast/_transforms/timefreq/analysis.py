@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple
 
@@ -224,7 +225,9 @@ def _described(
         steps = integer("voices", voices)
         if not 1 <= steps <= _MOST_VOICES:
             raise ValueError(f"voices must be between 1 and {_MOST_VOICES}, got {steps}")
-        given.insert(0, _default_freqs(family, tuple(known), norm, rate, int(length), steps))
+        given.insert(
+            0, _default_freqs(family, tuple(known), norm, rate, operator.index(length), steps)
+        )
     else:
         if isinstance(freqs, range) and freqs[MAX_SCALE_COUNT:]:
             raise ValueError(f"freqs must be at most {MAX_SCALE_COUNT} in number")
