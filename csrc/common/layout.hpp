@@ -13,7 +13,8 @@ struct Operand {
   int slot;
   Sizes strides;
   int64 offset = 0;  // its entry of Problem::offsets, which matters only for its alignment
-  // An approximation between two launches may be float32 although the data has a half type.
+  // A *wide* operand is an approximation between two launches that is float32, although the data
+  // has a half type.
   bool is_wide = false;
 };
 

@@ -27,6 +27,13 @@ struct StepActionPlanner;
 // Plans the launches of one call. Throws std::invalid_argument if the problem contradicts itself.
 Plan make_plan(const Problem& problem, const DeviceLimits& limits);
 
+// The number of taps of the longest filter along a step's axes.
+inline int longest_filter(const Step& step) {
+  int longest = 0;
+  for (const FilteredAxis& axis : step.axes) longest = greater(longest, axis.filter->filter_length);
+  return longest;
+}
+
 // Each of these returns one launch, or nothing if its family cannot do the step. By returning a
 // launch with more blocks than the device allows, a family asks for a smaller part of the batch.
 std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits& limits);

@@ -109,10 +109,6 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   return axis;
 }
 
-int longest_filter(const Step& step) {
-  return greater(step.axes[0].filter->filter_length, step.axes[1].filter->filter_length);
-}
-
 // Longer filters than these take too many registers. Going down, the kernel finds all bands of a
 // level with one offset, so they have to lie alike.
 bool suits_planes(const Step& step, const Part& part) {

@@ -61,10 +61,10 @@ class RowCopy {
   // The same for flat(). A band is often a little longer than a power of two, and would take a
   // second turn for its last few vectors if this were 4.
   static constexpr int kFlatBatch = 5;
-  // Vectors run along the lanes if there are enough of them (kIsWide). If not, they run along the
-  // signal's rows if those are aligned, and through all the rows of a band: see flat().
+  // Vectors run along the lanes if there are enough of them (kFillsVectors). If not, they run along
+  // the signal's rows if those are aligned, and through all the rows of a band: see flat().
   static constexpr int kRowVector = kRowVectorBytes / sizeof(Real);
-  static constexpr bool kIsWide = fills_vectors(kLanes, sizeof(Real));
+  static constexpr bool kFillsVectors = fills_vectors(kLanes, sizeof(Real));
 
  public:
   // The copy covers the positions p of `buffer` from `begin` up to `end`. Position p has the index
@@ -81,20 +81,20 @@ class RowCopy {
   // Copies in any way but kAcross, with the widest accesses that the tensor allows.
   template <bool kIsSignal>
   PTWT_INLINE void along() const {
-    if constexpr (kIsWide || kIsSignal) {
-      if (tensor_.is_vectorised) return along_rows<!kIsWide, kRowVector>();
+    if constexpr (kFillsVectors || kIsSignal) {
+      if (tensor_.is_vectorised) return along_rows<!kFillsVectors, kRowVector>();
     } else {
       if (tensor_.way == RowWay::kFlat && phase() == offset_ % unsigned{kRowVector}) return flat();
     }
     const bool is_contiguous = !divides_warps(kLanes) || tensor_.way != RowWay::kStrided;
-    if (!kIsWide && is_contiguous) return along_rows<true, 1>();
+    if (!kFillsVectors && is_contiguous) return along_rows<true, 1>();
     along_rows<false, 1>();
   }
 
   // Copies in the way kAcross.
   template <bool kIsSignal>
   PTWT_INLINE void across() const {
-    if constexpr (kIsWide || kIsSignal) {
+    if constexpr (kFillsVectors || kIsSignal) {
       if (tensor_.is_vectorised) return across_rows<kRowVector>();
     }
     across_rows<1>();

@@ -17,8 +17,8 @@ RowTensor RowPlanner::copy(const Operand& operand, int level, bool is_detail) co
 
   // A copy is vectorised if every vector is whole and aligned, in both memories.
   bool is_vectorised = has_dense_lanes && part_.is_aligned(step_, operand, vector());
-  const bool is_wide = fills_vectors(lanes, real_bytes(step_.scalar));
-  if (is_wide) {
+  const bool lanes_fill_vectors = fills_vectors(lanes, real_bytes(step_.scalar));
+  if (lanes_fill_vectors) {
     is_vectorised &= part_.lanes.size % vector() == 0 && stride % vector() == 0;
   } else {
     is_vectorised &= level == 0 && is_contiguous && width % vector() == 0 &&
@@ -31,7 +31,7 @@ RowTensor RowPlanner::copy(const Operand& operand, int level, bool is_detail) co
   Part first_item = part_;
   first_item.items.size = 1;
   const bool is_flat =
-      !is_wide && is_contiguous && first_item.is_aligned(step_, operand, vector()) &&
+      !lanes_fill_vectors && is_contiguous && first_item.is_aligned(step_, operand, vector()) &&
       (is_detail ? extents[level].detail : extents[level].approximation).held > 0 &&
       (items == 1 || (is_whole && part_.items.stride(operand.strides) == width));
 

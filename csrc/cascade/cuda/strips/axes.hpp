@@ -6,9 +6,6 @@
 
 namespace ptwt {
 
-// Whether the up map has to fold margins, where wrapping the bands cannot take the place of that.
-bool folds_without_wrapping(const Axis<int>& axis);
-
 // Fills all of a StripAxis but its taps and its pieces.
 StripAxis describe_axis(const Axis<int>& geometry, bool is_down);
 

@@ -1,5 +1,6 @@
 // Plans the kernels of strips_down.cuh and strips_up.cuh. arguments.h describes the family.
 #include "actions/plan.hpp"
+#include "cascade/cuda/folds.hpp"
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/strips/axes.hpp"
 #include "common/algorithms.hpp"
@@ -18,15 +19,6 @@ constexpr int kGroupBytes = 16;
 constexpr int kChunk = 5;
 // A team copies about so many bytes. Finding a run takes it as long as copying a few thousand.
 constexpr int kBytesPerTeam = 9000;
-
-bool has_folds(const Step& step) {
-  return !step.is_down() &&
-         (folds_without_wrapping(step.geometry(0)) || folds_without_wrapping(step.geometry(1)));
-}
-
-int longest_filter(const Step& step) {
-  return greater(step.axes[0].filter->filter_length, step.axes[1].filter->filter_length);
-}
 
 const Operand& operand_of(const Step& step, int number) {
   return number == kStripSignal ? step.signal : step.bands[number];

@@ -1,16 +1,10 @@
 // Implements axes.hpp.
+#include "cascade/cuda/folds.hpp"
 #include "cascade/cuda/strips/axes.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
 namespace {
-
-// Whether wrapping the bands once can take the place of the fold: see StripAxis::period. It cannot
-// if periodization completes an odd length with its last sample, because that has to be folded.
-bool bands_wrap(const Axis<int>& axis) {
-  return axis.is_periodized && axis.band_length >= axis.filter_length / 2 &&
-         (axis.length % 2 == 0 || axis.mode == Mode::kPeriodizationZero);
-}
 
 // Takes a sample out of the range, from the end that is nearer to it.
 void touch(IndexRange& untouched, int sample, int length) {
@@ -28,8 +22,6 @@ Extension<int> with_joined_weights(const Extension<int>& source, int length) {
 }
 
 }  // namespace
-
-bool folds_without_wrapping(const Axis<int>& axis) { return axis.folds && !bands_wrap(axis); }
 
 StripAxis describe_axis(const Axis<int>& geometry, bool is_down) {
   const int length = geometry.length;

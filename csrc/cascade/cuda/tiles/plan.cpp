@@ -1,8 +1,8 @@
 // Plans the kernels of tiles_down.cuh and tiles_up.cuh. arguments.h describes the family.
 #include "actions/plan.hpp"
+#include "cascade/cuda/folds.hpp"
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/tiles/arguments.h"
-#include "common/algorithms.hpp"
 #include "cuda/host/launch_builder.hpp"
 
 namespace ptwt {
@@ -21,24 +21,6 @@ struct TilesConfig {
 bool has_anchors(const Step& step) {
   for (std::size_t i = 0; i < step.axes.size(); ++i) {
     if (step.geometry(i).extrapolates) return true;
-  }
-  return false;
-}
-
-// Whether wrapping the bands can take the place of the fold. It cannot if periodization completes
-// an odd length with its last sample, because that position has to be folded.
-bool bands_wrap(const Step& step, const Axis<int>& axis) {
-  return !step.is_down() && axis.is_periodized && axis.band_length >= axis.filter_length / 2 &&
-         (axis.length % 2 == 0 || axis.mode == Mode::kPeriodizationZero);
-}
-
-bool axis_folds(const Step& step, const Axis<int>& axis) {
-  return !step.is_down() && axis.folds && !bands_wrap(step, axis);
-}
-
-bool has_folds(const Step& step) {
-  for (std::size_t i = 0; i < step.axes.size(); ++i) {
-    if (axis_folds(step, step.geometry(i))) return true;
   }
   return false;
 }
@@ -147,7 +129,9 @@ class TilesPlanner {
 
   int pair_count(int axis) const { return pairs_of(step_.geometry(axis), step_.is_down()).count; }
 
-  bool folds(int axis) const { return axis_folds(step_, step_.geometry(axis)); }
+  bool folds(int axis) const {
+    return !step_.is_down() && folds_without_wrapping(step_.geometry(axis));
+  }
 
   // Cuts an axis into even tiles of at most `most_pairs`, and returns their number.
   int64 cut(int axis, int most_pairs) {
@@ -160,7 +144,7 @@ class TilesPlanner {
                                      .pairs = pair_count(axis),
                                      .pairs_per_tile = ceil_div(pair_count(axis), count),
                                      .tiles = make_divisor(count),
-                                     .bands_wrap = bands_wrap(step_, geometry)};
+                                     .bands_wrap = !step_.is_down() && bands_wrap(geometry)};
     for (const int side : {kLeft, kRight}) {
       builder_.arguments.axis[axis].margin[side] = plan_margin(geometry, side, config_.pairs[kY]);
     }
@@ -287,7 +271,7 @@ class TilesPlanner {
 };
 
 // Longer filters than this take so many registers that it is faster to filter z in separate steps.
-int longest_filter(const Step& step) {
+int most_taps(const Step& step) {
   if (real_bytes(step.scalar) > 4 || has_folds(step)) return 12;
   return step.is_down() ? 16 : kMaxTileTaps;
 }
@@ -295,9 +279,7 @@ int longest_filter(const Step& step) {
 bool suits_tiles(const Step& step) {
   if (step.axes.size() != 3 || step.levels != 1) return false;
   if (step.is_down() && !step.bands_lie_alike()) return false;
-  return step.fits_32_bit_offsets() && all_of(step.axes, [&](const FilteredAxis& axis) {
-           return axis.filter->filter_length <= longest_filter(step);
-         });
+  return step.fits_32_bit_offsets() && longest_filter(step) <= most_taps(step);
 }
 
 // Chooses the sizes of a kernel. `shrink` divides the depth of a tile, and so what a thread and a
