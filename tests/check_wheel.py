@@ -79,25 +79,22 @@ def test_the_demo_runs(python):
 
 
 def test_the_import_is_cheap_and_finds_the_installed_files(python):
-    # CPU time, and the best of several forks, since other work may share the cores. torch's import
-    # leaves a full garbage collection due, which whatever code allocates next would pay for.
+    # The measure is torch's own import in the same process, which follows the machine's speed and
+    # load. It leaves a full garbage collection due, which whatever allocates next would pay for.
     script = """
-import gc, os, sys, time
+import gc, sys, time
+start = time.process_time()
 import pywt, torch
+theirs = time.process_time() - start
 gc.collect()
-for _ in range(5):
-    if os.fork() == 0:
-        start = time.process_time()
-        import ptwt_fast
-        print(time.process_time() - start, flush=True)
-        os._exit(0)
-    os.wait()
 before = set(sys.modules)
+start = time.process_time()
 import ptwt_fast
+print((time.process_time() - start) / theirs)
 from ptwt_fast._runtime.cuda.sources import SOURCE_DIRECTORY
 assert ptwt_fast.__file__.startswith(sys.prefix) and SOURCE_DIRECTORY.is_relative_to(sys.prefix)
 added = {name.partition(".")[0] for name in set(sys.modules) - before}
 assert added - sys.stdlib_module_names <= {"ptwt_fast", "numpy", "pywt", "torch"}, added
 assert "torch._dynamo" not in sys.modules
 """
-    assert min(float(line) for line in python("-c", script).split()) < 0.15
+    assert min(float(python("-c", script)) for _ in range(5)) < 1 / 9

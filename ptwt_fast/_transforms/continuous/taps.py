@@ -13,7 +13,6 @@ import math
 from collections.abc import Callable
 from typing import Final
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -37,7 +36,10 @@ from .mother import (
 Parts = Tensor
 
 # Gauss and Legendre's rule with five nodes is exact to rounding over an eighth of a cycle.
-_RULE: Final = tuple(map(tuple, np.transpose(np.polynomial.legendre.leggauss(5)).tolist()))
+# These are its nodes in [-1, 1], each with its weight.
+_INNER: Final = (math.sqrt(5 - 2 * math.sqrt(10 / 7)) / 3, (322 + 13 * math.sqrt(70)) / 900)
+_OUTER: Final = (math.sqrt(5 + 2 * math.sqrt(10 / 7)) / 3, (322 - 13 * math.sqrt(70)) / 900)
+_RULE: Final = ((-_OUTER[0], _OUTER[1]), (-_INNER[0], _INNER[1]), (0.0, 128 / 225), _INNER, _OUTER)
 _CELLS_PER_CYCLE: Final = 8
 
 # The low-pass filter is a sinc under a bell, which has fallen to 4e-9 at the end of its reach.

@@ -7,7 +7,6 @@ from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
-from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -213,16 +212,20 @@ def _cohen_daubechies_feauveau() -> dict[str, tuple[Numbers, Numbers]]:
 
     Each shares out the factors of Daubechies' polynomial, with equal powers of 1 - y.
     """
-    y, cubic = Polynomial([0, 1]), Polynomial([1, 4, 10, 20])
-    roots: Any = cubic.roots()
-    linear = 1 - y / roots[abs(roots.imag).argmin()].real
-    pairs: dict[str, Any] = {
-        "legall": ((1 - y) * (1 + 2 * y), 1 - y),
-        "antonini": ((1 - y) ** 2 * (cubic // linear), (1 - y) ** 2 * linear),
+    # Coefficients are listed from the constant on, and a product is their convolution. NumPy's
+    # roots and polydiv list them the other way round.
+    cubic, falling = np.array([1.0, 4, 10, 20]), np.array([1.0, -1])
+    roots = np.roots(cubic[::-1])
+    linear = np.array([1, -1 / roots[abs(roots.imag).argmin()].real])
+    quadratic = np.polydiv(cubic[::-1], linear[::-1])[0][::-1]
+    squared = np.convolve(falling, falling)
+    pairs = {
+        "legall": (np.convolve(falling, [1, 2]), falling),
+        "antonini": (np.convolve(squared, quadratic), np.convolve(squared, linear)),
     }
     kernel = (-1 / 4, 1 / 2, -1 / 4)
     return {
-        name: (_of_kernel(h0.coef.tolist(), kernel), _of_kernel(g0.coef.tolist(), kernel))
+        name: (_of_kernel(h0.tolist(), kernel), _of_kernel(g0.tolist(), kernel))
         for name, (h0, g0) in pairs.items()
     }
 
