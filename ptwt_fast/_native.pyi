@@ -227,6 +227,45 @@ def vector_bytes(instruction_set: str) -> int: ...
 def largest_short_window(real_bytes: int) -> int: ...
 def inner_window(size: int, real_bytes: int) -> int: ...
 
+class SampledWavelet:
+    def __init__(
+        self,
+        polynomial: Sequence[complex],
+        *,
+        decay: float = 0,
+        bandwidth: float = 0,
+        order: int = 0,
+        half_turns: float = 0,
+        lower: float,
+        upper: float,
+    ) -> None: ...
+
+class SampledLowPass:
+    def __init__(
+        self, pass_band: float, top: float, bell_rate: float, reach: int, nodes: int, /
+    ) -> None: ...
+
+class SampledArguments:
+    def __init__(
+        self,
+        scales: int,
+        scale_stride: int,
+        reach: int,
+        largest_scale: float,
+        is_complex: bool,
+        is_slope: bool,
+        wavelet: SampledWavelet,
+        low_pass: SampledLowPass,
+        /,
+    ) -> None: ...
+
+def plan_sampled_on_cpu(
+    scalar: ScalarType, arguments: SampledArguments, instruction_set: str
+) -> CpuPlan: ...
+def plan_sampled_on_gpu(
+    scalar: ScalarType, arguments: SampledArguments, limits: DeviceLimits
+) -> Plan: ...
+
 class TeamsProblem:
     def __init__(
         self,

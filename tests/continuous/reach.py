@@ -1,6 +1,9 @@
 import torch
 
+from ptwt_fast._runtime.dtypes import accumulation_dtype
 from ptwt_fast._transforms.continuous import native
+from ptwt_fast._transforms.continuous.arguments import describe_bank
+from ptwt_fast._transforms.continuous.sampled import sampled_taps
 
 from ..support.planning import DTYPES
 from .direct import RandomFilters
@@ -23,3 +26,5 @@ def call(backend, turn):
         gradient = [coefficients] if ending in ENDINGS[3:] else []
         own = down._replace(is_down=is_down, ending=ending)
         native.of_known_filters(backend, own, RandomFilters(spans, is_complex), data, gradient)
+    bank = describe_bank((), "morl", "exact", None, 1)
+    sampled_taps(backend, bank, torch.ones(2), 10, False, accumulation_dtype(dtype))

@@ -168,6 +168,7 @@ PTWT_INLINE float binary_logarithm(float value) {
   return result;
 }
 PTWT_INLINE double binary_logarithm(double value) { return log2(value); }
+PTWT_INLINE double exponential(double value) { return exp(value); }
 
 #if __CUDA_ARCH__ >= 800
 #define PTWT_HAS_BFLOAT16_CONVERSION

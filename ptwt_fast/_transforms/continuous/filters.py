@@ -1,19 +1,26 @@
 """The filters of a wavelet's scales, handed to the native bank of filters."""
 
+import abc
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
+from ..._runtime.cpu import CpuBackend
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.transfer import to_device
 from . import native
 from .bank import Bank, on_the_host, span, spans
 from .native import Filtering
+from .sampled import sampled_taps
+from .spectra import Taps
 from .taps import taps
+
+# It makes the taps of known scales, whichever device then filters with them.
+_HOST: Final = CpuBackend()
 
 
 def prepare(
@@ -37,22 +44,34 @@ def is_one_row(scales: Tensor) -> bool:
     return all(size == 1 or (size > 1 and stride == 0) for size, stride in batch)
 
 
-def filters_of(bank: Bank, data: Tensor, scales: Tensors) -> "KnownScales | ScalesOnDevice":
+def filters_of(bank: Bank, data: Tensor, scales: Tensors) -> "Filters":
     """The filters of one call. The host reads its scales if that makes it wait for nothing."""
     if not scales:
         return KnownScales.of(bank)
     row = scales[0].detach()[(0,) * (scales[0].ndim - 1)]
     if is_on_the_host(row):
         known = KnownScales.of(bank._replace(scales=tuple(row.tolist())))
-        # Scales that are being learnt are new in each call, and a GPU makes their filters faster.
-        if data.is_cpu or not scales[0].requires_grad:
+        if not scales[0].requires_grad:
             return known
+        # Scales that are being learnt are new in each call, so their filters are not worth keeping.
+        # A GPU makes them faster than the host.
+        if data.is_cpu:
+            return PassingScales(known)
         known.spans()  # refuses the scales that have no filter
     return ScalesOnDevice(bank, to_device(row, data.device))
 
 
 def is_on_the_host(scales: Tensor) -> bool:
     return scales.is_cpu
+
+
+class Filters(Protocol):
+    def slopes(self) -> "Filters":
+        """The derivatives of the filters by their scales."""
+
+    def prepare(
+        self, backend: Backend, call: Filtering, data: Tensor, gradient: Tensors
+    ) -> Compute: ...
 
 
 class KnownScales(NamedTuple):
@@ -72,7 +91,10 @@ class KnownScales(NamedTuple):
 
     def taps(self, indices: Sequence[int], reach: int, /) -> Tensor:
         bank = self.bank._replace(scales=tuple(self.bank.scales[index] for index in indices))
-        return taps(bank, on_the_host(bank.scales), reach, is_slope=self.is_slope)
+        scales = on_the_host(bank.scales)
+        if bank.method == "exact":
+            return sampled_taps(_HOST, bank, scales, reach, self.is_slope, scales.dtype)[0]
+        return taps(bank, scales, reach)
 
     def slopes(self) -> "KnownScales":
         return self._replace(is_slope=True)
@@ -83,40 +105,69 @@ class KnownScales(NamedTuple):
         return native.of_known_filters(backend, call, self, data, gradient)
 
 
-class ScalesOnDevice:
-    """Filters that are made on the device for one call, and then serve all of its launches."""
+class _OfOneCall(abc.ABC):
+    """Filters that are made for one call, and then serve all of its launches."""
 
-    def __init__(self, bank: Bank, scales: Tensor, is_slope: bool = False) -> None:
-        self._bank, self._scales, self._is_slope = bank, scales, is_slope
-        self._taps: Tensor | None = None
+    def __init__(self) -> None:
         self._prepared: dict[Filtering, Compute] = {}
-
-    def slopes(self) -> "ScalesOnDevice":
-        return ScalesOnDevice(self._bank, self._scales, is_slope=True)
 
     def prepare(
         self, backend: Backend, call: Filtering, data: Tensor, gradient: Tensors
     ) -> Compute:
-        if self._taps is None:
-            # Any filter may be as long as the signal. The table marks a scale that is not valid,
-            # so its NaN need not reach the other scale of its pair.
-            reach, dtype = call.length - 1, accumulation_dtype(data.dtype)
-            whole = taps(
-                self._bank, self._scales, reach, True, is_slope=self._is_slope, dtype=dtype
-            )
-            self._taps, self._spans = whole.nan_to_num_(), spans(self._bank, self._scales).long()
         if call not in self._prepared:
-            self._prepared[call] = native.of_filters_on_the_device(
-                backend,
-                call,
-                self._spans,
-                functools.partial(_middle, self._taps),
-                data.shape[: -1 if call.is_down else -2].numel(),
-            )
+            rows = data.shape[: -1 if call.is_down else -2].numel()
+            filters = self._filters(backend, call)
+            self._prepared[call] = native.of_passing_filters(backend, call, *filters, rows)
         return self._prepared[call]
+
+    @abc.abstractmethod
+    def _filters(self, backend: Backend, call: Filtering) -> tuple[Tensor | Sequence[int], Taps]:
+        """Their spans and their taps."""
+
+
+class PassingScales(_OfOneCall):
+    """Known scales for data on the CPU, which will not come again."""
+
+    def __init__(self, known: KnownScales) -> None:
+        super().__init__()
+        self._known = known
+
+    def slopes(self) -> "PassingScales":
+        return PassingScales(self._known.slopes())
+
+    def _filters(self, backend: Backend, call: Filtering) -> tuple[Sequence[int], Taps]:
+        return self._known.spans(), self._known.taps
+
+
+class ScalesOnDevice(_OfOneCall):
+    """Scales that the host must not read."""
+
+    def __init__(self, bank: Bank, scales: Tensor, is_slope: bool = False) -> None:
+        super().__init__()
+        self._bank, self._scales, self._is_slope = bank, scales, is_slope
+        self._taps_and_spans: list[Tensor] = []
+
+    def slopes(self) -> "ScalesOnDevice":
+        return ScalesOnDevice(self._bank, self._scales, is_slope=True)
+
+    def _filters(self, backend: Backend, call: Filtering) -> tuple[Tensor, Taps]:
+        self._taps_and_spans = self._taps_and_spans or self._made(backend, call)
+        whole, own_spans = self._taps_and_spans
+        return own_spans, functools.partial(_middle, whole)
+
+    def _made(self, backend: Backend, call: Filtering) -> list[Tensor]:
+        # Any filter may be as long as the signal.
+        bank, scales, reach = self._bank, self._scales, call.length - 1
+        dtype = accumulation_dtype(call.signal_dtype)
+        if bank.method == "exact":
+            return sampled_taps(backend, bank, scales, reach, self._is_slope, dtype)
+        # The table marks a scale that is not valid, so its NaN need not reach the other scale of
+        # its pair.
+        whole = taps(bank, scales, reach, True, dtype=dtype).nan_to_num_()
+        return [whole, spans(bank, scales).long()]
 
 
 def _middle(whole: Tensor, indices: Sequence[int], reach: int) -> Tensor:
     """``spectra.Taps`` from the taps of all scales, for indices that are consecutive."""
-    more = reach - whole.shape[1] // 2
-    return torch.nn.functional.pad(whole[indices[0] : indices[-1] + 1], (more, more))
+    rows, more = whole[indices[0] : indices[-1] + 1], reach - whole.shape[1] // 2
+    return rows[:, -more:more] if more < 0 else torch.nn.functional.pad(rows, (more, more))

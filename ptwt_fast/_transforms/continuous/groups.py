@@ -66,22 +66,23 @@ def grouped(reaches: Sequence[int], is_paired: bool, extent: Extent) -> tuple[Gr
     filters = _filters(sorted(range(len(reaches)), key=reaches.__getitem__), is_paired)
     # Filters whose reaches are within an eighth of each other are never parted.
     classes = [
-        (reach, tuple(members))
+        (reach, len(tuple(members)))
         for reach, members in itertools.groupby(
             filters, lambda own: _rounded(max(reaches[scale] for scale in own if scale >= 0))
         )
     ]
+    ends = [0, *itertools.accumulate(count for _, count in classes)]
     # Entry i has the cost and the groups of the first i classes.
     best: list[tuple[float, tuple[Group, ...]]] = [(0, ())]
     for stop, (reach, _) in enumerate(classes, 1):
         cost, size, kept = _best_windows(reach, extent)
-        options, members = [], tuple[tuple[int, int], ...]()
-        for start in reversed(range(stop)):
-            members = classes[start][1] + members
-            # A group's own work is worth about two FFTs of its windows.
-            total = best[start][0] + _fixed_cost(size, extent) + (len(members) + 2) * cost
-            options.append((total, (*best[start][1], Group(members, reach, size, kept))))
-        best.append(min(options, key=lambda option: option[0]))
+        # The last group begins with the class `start`. Of equal costs, the latest is taken.
+        totals = [best[start][0] + (ends[stop] - ends[start]) * cost for start in range(stop)]
+        start = min(reversed(range(stop)), key=totals.__getitem__)
+        # A group's own work is worth about two FFTs of its windows.
+        total = totals[start] + _fixed_cost(size, extent) + 2 * cost
+        group = Group(filters[ends[start] : ends[stop]], reach, size, kept)
+        best.append((total, (*best[start][1], group)))
     return best[-1][1]
 
 

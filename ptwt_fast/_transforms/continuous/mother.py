@@ -216,14 +216,20 @@ def _gaussian_derivative(
     bell = torch.exp(-t * t)
     re, im = bell * torch.cos(w * t), bell * torch.sin(w * t)
     re_before, im_before = re, im
-    # The energy of the n-th derivative is sqrt(pi / 2) times moment 2n of a normal law of mean w.
-    moments = [1, w]
-    for n in range(1, 2 * order):
-        moments.append(w * moments[n] + n * moments[n - 1])
     for n in range(order + is_slope):
         # Leibniz's rule on f' = (i w - 2 t) f.
         re_next = -w * im - 2 * t * re - 2 * n * re_before
         im_next = w * re - 2 * t * im - 2 * n * im_before
         re_before, im_before, re, im = re, im, re_next, im_next
-    norm = (moments[2 * order] * (math.pi / 2) ** 0.5) ** 0.5
-    return (re / norm, im / norm) if modulated else (re * ((-1) ** (order // 2) / norm),)
+    norm = gaussian_norm(order, w)
+    return (re / norm, im / norm) if modulated else (re / norm,)
+
+
+def gaussian_norm(order: int, w: int) -> float:
+    """What divides the derivative of exp(i w t - t^2) in gaus and cgau: its length, with a sign."""
+    # The energy of the n-th derivative is sqrt(pi / 2) times moment 2n of a normal law of mean w.
+    moments = [1, w]
+    for n in range(1, 2 * order):
+        moments.append(w * moments[n] + n * moments[n - 1])
+    sign = 1 if w else (-1) ** (order // 2)
+    return float(sign * (moments[2 * order] * (math.pi / 2) ** 0.5) ** 0.5)

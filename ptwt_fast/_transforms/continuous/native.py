@@ -83,16 +83,19 @@ def of_known_filters(
     return _prepared(backend, call, source, data, gradient)
 
 
-def of_filters_on_the_device(
-    backend: Backend,
-    call: Filtering,
-    spans: Tensor,
-    taps: spectra.Taps,
-    rows: int,
+def of_passing_filters(
+    backend: Backend, call: Filtering, spans: Tensor | Sequence[int], taps: spectra.Taps, rows: int
 ) -> Compute:
-    """The same for filters whose ``spans`` the host must not read. It keeps their spectra."""
-    layout = _layout(call, None, _magnitude(rows), _vector_bytes(backend))
-    filters = spectra.table(layout, spans, True), spectra.spectra(layout, taps, spans.device)
+    """The same for filters that no later call has. Only the function keeps their spectra.
+
+    If the ``spans`` are a tensor, the host does not read them. If not, the data is on the CPU.
+    """
+    known = None if isinstance(spans, Tensor) else tuple(spans)
+    layout = _layout_for(backend, call, known, rows)
+    if not isinstance(spans, Tensor):
+        spans = torch.tensor(spans, dtype=torch.int64, device="cpu")
+    table = spectra.table(layout, spans, has_every_scale_in_every_group=known is None)
+    filters = table, spectra.spectra(layout, taps, spans.device)
 
     def compute(data: Tensors, gradient: Tensors) -> list[Tensor]:
         extras = (*filters, *gradient)
@@ -129,17 +132,21 @@ def _prepared(
     return of_copies
 
 
-def _vector_bytes(backend: Backend) -> int:
-    return _native.vector_bytes(backend.instruction_set) if isinstance(backend, CpuBackend) else 0
-
-
-def _magnitude(rows: int) -> int:
-    """A power of two near the number of rows, so that similar batches share their spectra."""
-    return 1 << (3 * rows // 4).bit_length()
+def _layout_for(
+    backend: Backend, call: Filtering, spans: tuple[int, ...] | None, rows: int
+) -> spectra.Layout:
+    """Similar calls get one layout, and so share their spectra. None stands for unknown spans."""
+    vector_bytes = (
+        _native.vector_bytes(backend.instruction_set) if isinstance(backend, CpuBackend) else 0
+    )
+    near_power_of_two = 1 << (3 * rows // 4).bit_length()
+    return _layout(call._replace(ending="coef", hop=1), spans, near_power_of_two, vector_bytes)
 
 
 @functools.lru_cache(maxsize=256)
-def _layout(call: Filtering, source: Source | None, rows: int, vector_bytes: int) -> spectra.Layout:
+def _layout(
+    call: Filtering, spans: tuple[int, ...] | None, rows: int, vector_bytes: int
+) -> spectra.Layout:
     real = accumulation_dtype(call.signal_dtype)
     costs = (
         groups.CPU
@@ -149,11 +156,11 @@ def _layout(call: Filtering, source: Source | None, rows: int, vector_bytes: int
     padded = call.length + 2 * call.margin
     may_wrap = not (call.is_down and call.margin)
     extent = groups.Extent(call.length, rows, may_wrap, costs, 0 if call.is_down else call.margin)
-    if source is None:
+    if spans is None:
         chosen = groups.for_any_reach(call.scale_count, call.is_paired, extent)
     else:
         # Taps beyond the signal's length meet no sample.
-        reaches = [min((span + 1) // 2, padded - 1) for span in source.spans()]
+        reaches = [min((span + 1) // 2, padded - 1) for span in spans]
         chosen = groups.grouped(reaches, call.is_paired, extent)
     return spectra.Layout(chosen, call.is_down, call.is_paired, real.to_complex(), vector_bytes)
 
@@ -201,8 +208,7 @@ def _prepare(
     if isinstance(filters, spectra.Layout):
         layout = filters
     else:
-        plain = call._replace(ending="coef", hop=1)
-        layout = _layout(plain, filters, _magnitude(math.prod(batch)), _vector_bytes(backend))
+        layout = _layout_for(backend, call, tuple(filters.spans()), math.prod(batch))
         known = _Constants(layout, filters)
         constants = [(_Constants.table, known), (_Constants.spectra, known)]
     results = [Buffer(*result, call.result_dtype)]

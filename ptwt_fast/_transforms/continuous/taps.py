@@ -43,7 +43,7 @@ _RULE: Final = ((-_OUTER[0], _OUTER[1]), (-_INNER[0], _INNER[1]), (0.0, 128 / 22
 _CELLS_PER_CYCLE: Final = 8
 
 # The low-pass filter is a sinc under a bell, which has fallen to 4e-9 at the end of its reach.
-_BELL_RATE: Final = 4.4 / LOW_PASS_REACH
+BELL_RATE: Final = 4.4 / LOW_PASS_REACH
 _NUMBERS_AT_ONCE: Final = 1 << 22
 
 
@@ -104,6 +104,11 @@ def _sampled(bank: Bank, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
     return torch.where(would_alias, _band_limited(mother, scales, lags, is_slope), parts)
 
 
+def low_pass_nodes(mother: Mother) -> int:
+    """So many resolve the frequencies of both factors, which makes a plain sum exact."""
+    return math.ceil((mother.upper - mother.lower) * top_frequency(mother) / PASS_BAND)
+
+
 def _band_limited(mother: Mother, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
     """The wavelet, convolved with a low-pass filter whose edge lies at half the sampling rate.
 
@@ -115,8 +120,7 @@ def _band_limited(mother: Mother, scales: Tensor, lags: Tensor, is_slope: bool) 
     widest = math.floor(top / PASS_BAND * max(-lower, upper, 0)) + LOW_PASS_REACH
     own_lags = torch.arange(-widest, widest + 1, dtype=scales.dtype, device=scales.device)
 
-    # A plain sum is exact for the convolution if its nodes resolve the frequencies of both factors.
-    count = math.ceil((upper - lower) * top / PASS_BAND)
+    count = low_pass_nodes(mother)
     step = (upper - lower) / count
     nodes = lower + step * (torch.arange(count, dtype=scales.dtype, device=scales.device) + 0.5)
     terms = []
@@ -124,9 +128,9 @@ def _band_limited(mother: Mother, scales: Tensor, lags: Tensor, is_slope: bool) 
         distances = own_lags[:, None] - (scales * own)[..., None, :]
         low_pass = sinc(distances)
         if is_slope:
-            rise = sinc_slope(distances, low_pass) - 2 * _BELL_RATE**2 * distances * low_pass
+            rise = sinc_slope(distances, low_pass) - 2 * BELL_RATE**2 * distances * low_pass
             low_pass = low_pass / (2 * scales[..., None]) - own * rise
-        low_pass = low_pass * torch.exp(-((_BELL_RATE * distances) ** 2))
+        low_pass = low_pass * torch.exp(-((BELL_RATE * distances) ** 2))
         terms.append(torch.stack([(low_pass * part).sum(-1) for part in closed_form(mother, own)]))
     parts = sum(terms[1:], terms[0]) * step * scales.sqrt()
     return parts.index_select(-1, (lags + widest).clamp(0, 2 * widest).long())

@@ -139,6 +139,7 @@ inline float reciprocal(float value) { return flushed(1 / flushed(value)); }
 inline double reciprocal(double value) { return 1 / value; }
 inline float binary_logarithm(float value) { return __builtin_log2f(flushed(value)); }
 inline double binary_logarithm(double value) { return __builtin_log2(value); }
+inline double exponential(double value) { return __builtin_exp(value); }
 
 #if EMULATED_ARCHITECTURE >= 80
 #define PTWT_HAS_ASYNC_COPY
