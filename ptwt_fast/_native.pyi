@@ -186,6 +186,7 @@ class BankGroup:
         reach: int,
         size: int,
         kept: int,
+        is_cut: bool,
         first_spectrum: int,
         /,
     ) -> None: ...

@@ -50,7 +50,7 @@ void bind_continuous(py::module_& module) {
       .value("inner_product", Ending::kInnerProduct);
   py::class_<bank::Operand>(module, "BankOperand")
       .def(py::init<ScalarType, bool, int64, int64, int64, int64, int64, int64>());
-  py::class_<Group>(module, "BankGroup").def(py::init<int, int, int, int, int, int64>());
+  py::class_<Group>(module, "BankGroup").def(py::init<int, int, int, int, int, bool, int64>());
   py::class_<BankProblem>(module, "BankProblem")
       .def(py::init<bool, bool, Ending, int64, int64, int64, int64, bool, bank::Operand,
                     bank::Operand, bank::Operand, std::vector<Group>>());

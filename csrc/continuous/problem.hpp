@@ -33,8 +33,10 @@ struct Group {
   int first_filter, filters;
   int reach;  // the taps of each filter lie between the indices 0 and 2 * reach
   int size, kept;
+  bool is_cut;  // whether a GPU filters it in pieces, instead of windows of `size`
   // Where its spectra begin among all, in complex numbers. Each filter has one of `size`. On a GPU,
-  // those of a long group are followed by the spectra of its pieces: see cuda/arguments.h.
+  // those of a long group are followed by the spectra of its pieces, and a cut group has only the
+  // latter: see cuda/arguments.h.
   int64 first_spectrum;
 };
 

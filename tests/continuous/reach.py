@@ -26,5 +26,15 @@ def call(backend, turn):
         gradient = [coefficients] if ending in ENDINGS[3:] else []
         own = down._replace(is_down=is_down, ending=ending)
         native.of_known_filters(backend, own, RandomFilters(spans, is_complex), data, gradient)
+    # Filters that only the device knows may be as long as the signal, and those are cut.
+    unknown = native.Filtering(turn % 2 == 0, 3000, dtype, 1, is_complex)
+    data = torch.empty(3000, dtype=dtype) if unknown.is_down else coefficients[:1, :1]
+    compute = native.of_passing_filters(backend, unknown, torch.ones(1).long(), _zeros, 1)
+    compute([data.expand(*data.shape[:-1], 3000)], [])
+
     bank = describe_bank((), "morl", "exact", None, 1)
     sampled_taps(backend, bank, torch.ones(2), 10, False, accumulation_dtype(dtype))
+
+
+def _zeros(scales, reach):
+    return torch.zeros(len(scales), 2 * reach + 1)

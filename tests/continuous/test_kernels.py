@@ -154,6 +154,23 @@ def test_long_windows_and_their_repair(device, backends_for, window_size, kind, 
         check_both_maps(backends, device, rng, kind, (2,), 9000, spans, hop, spoil)
 
 
+@pytest.mark.parametrize(
+    "kind", ["paired", pytest.param("complex_data", marks=pytest.mark.more_variants)]
+)
+def test_groups_that_are_cut_into_pieces(device, backend_for, kind):
+    def cut(*arguments):
+        return tuple(group._replace(is_cut=True) for group in grouped(*arguments))
+
+    backends, grouped = [backend_for(emulation.SMALL)], groups.grouped
+    with mock.patch.object(groups, "grouped", side_effect=cut) as patched:
+        for seed, hop in enumerate([1, 1, 3]):
+            rng = random.Random(seed)
+            spoil = with_gaps_and_fill_values(rng) if seed else lambda x: x
+            check_both_maps(backends, device, rng, kind, (2,), 5001, (4600, 31, 3000), hop, spoil)
+    native._layout.cache_clear()
+    assert patched.called
+
+
 @pytest.mark.parametrize("is_complex", [False, True])
 def test_the_endings(device, backends_for, window_size, is_complex):
     window_size(256)

@@ -14,6 +14,7 @@ from ptwt_fast._transforms.continuous.sampled import sampled_taps
 from ptwt_fast._transforms.continuous.taps import taps
 
 from ..support.oracle import assert_close
+from .test_cwt import on_route
 
 WAVELETS = [
     *("morl", "mexh", "gaus1", "gaus2", "gaus8", "cgau1", "cgau8", "cmor1.5-1.0", "cmor0.3-2.5"),
@@ -68,3 +69,22 @@ def test_the_filters_of_learnt_scales_are_not_kept(device):
     with mock.patch.object(constants, "_upload", side_effect=constants._upload) as made:
         step()
     assert made.call_count == 0
+
+
+@pytest.mark.parametrize("widest", [30.0, 300.0])
+def test_a_step_with_scales_that_only_the_device_knows(device, widest):
+    """On a GPU the last group is cut into pieces, and only the wider scale belongs to it."""
+    signal = torch.randn(2, 2500).to(device).requires_grad_()
+    scales = torch.tensor([1.3, widest, 9.0], device=device, requires_grad=True)
+    gradient = torch.randn(3, 2, 2500).to(device)
+
+    def step():
+        coefs, _ = ptwt_fast.cwt(signal, scales, "morl", method="exact")
+        return coefs, *torch.autograd.grad(coefs, (signal, scales), gradient)
+
+    with on_route("scales_on_device"):
+        found = step()
+    with ptwt_fast.backend("reference"):
+        wanted = step()
+    for each in zip(found, wanted, strict=True):
+        assert_close(*each)

@@ -25,6 +25,10 @@
 // independent windows, until those are short. Launches cannot take rounds without asking the host,
 // so there is only one, with zeros for the gaps. Where more were needed, repair.cuh then computes
 // the results again: it cuts the filters into *pieces* that fit a short window.
+//
+// A *cut* group is filtered in such pieces from the start (cut.cuh). That is more arithmetic, but
+// one launch where long windows take dozens. It suits a group that is likely to have no filters,
+// which only the GPU can tell if it alone knows the scales.
 #pragma once
 
 #include "continuous/filters.h"

@@ -99,6 +99,10 @@ class Planner {
       partial += ceil_div(group.filters, bundles[i]);
     }
     for (const Group& group : longs) {
+      if (group.is_cut) {
+        add_pieces("cut", part_of_pieces(group, partial++));
+        continue;
+      }
       Part part = part_of(group, group.kept);
       part.first_partial = partial;
       add_long(group, part);
@@ -114,7 +118,9 @@ class Planner {
   }
 
  private:
-  bool is_long(const Group& group) const { return group.size > largest_short_size(real_bytes_); }
+  bool is_long(const Group& group) const {
+    return group.is_cut || group.size > largest_short_size(real_bytes_);
+  }
 
   // A row with wide margins, or a very short one, is only a small part of its window.
   static int kept_points(const Group& group) {
@@ -271,19 +277,30 @@ class Planner {
     add("repair", instantiate("bank::find_peaks", access_), kPlainThreads, 0,
         ceil_div(peaks.windows * (kStretch / kPoints), kPlainThreads), peaks);
 
-    const int size = largest_short_size(real_bytes_);
-    Part part = part_of(group, size / 2);
+    Part part = part_of_pieces(group, partial);
     part.stretches = stretches;
-    part.piece_taps = size / 2;
-    part.pieces = ceil_div(2 * group.reach + 1, part.piece_taps);
     part.first_spectrum += int64{group.filters} * group.size;
+    add_pieces("repair", part);
+  }
+
+  // A piece fills half of the largest short window, and the results the other half.
+  Part part_of_pieces(const Group& group, int64 partial) const {
+    const int half = largest_short_size(real_bytes_) / 2;
+    Part part = part_of(group, half);
+    part.piece_taps = half;
+    part.pieces = ceil_div(2 * group.reach + 1, half);
     part.first_partial = partial;
     if (problem_.is_down) {
       // Most blocks end at once, so there are no more of them than fill the GPU twice.
       const int64 bundles = ceil_div<int64>(4 * limits_.multiprocessors, part.windows);
       part.filters_per_bundle = ceil_div(group.filters, bundles);
     }
-    add_windows("repair", instantiate("bank::repair", access_), size, part.windows, part);
+    return part;
+  }
+
+  void add_pieces(const std::string& name, const Part& part) {
+    add_windows(name, instantiate("bank::" + name, access_), 2 * part.piece_taps, part.windows,
+                part);
   }
 
   void add_sum() {

@@ -40,6 +40,7 @@ class Group(NamedTuple):
     reach: int  # no filter has taps beyond this lag
     size: int
     kept: int
+    is_cut: bool = False  # whether a GPU filters it in pieces, instead of those windows
 
 
 class Extent(NamedTuple):
@@ -97,7 +98,13 @@ def for_any_reach(count: int, is_paired: bool, extent: Extent) -> tuple[Group, .
     while reaches[-1] < widest:
         reaches.append(8 * reaches[-1])
     reaches = [reach for reach in reaches if 2 * reach < widest] + [widest]
-    return tuple(Group(filters, reach, *_best_windows(reach, extent)[1:]) for reach in reaches)
+    groups = [Group(filters, reach, *_best_windows(reach, extent)[1:]) for reach in reaches]
+    # A wide group is usually left with no filters, and long windows would still take all their
+    # launches. Pieces take one. Their work grows with the reach, so there are at most nine.
+    short = extent.costs.largest_short
+    return tuple(
+        group._replace(is_cut=group.size > short and group.reach <= 2 * short) for group in groups
+    )
 
 
 def _filters(scales: Sequence[int], is_paired: bool) -> tuple[tuple[int, int], ...]:

@@ -41,11 +41,11 @@ class Layout(NamedTuple):
     def pieces(self, group: Group) -> tuple[int, int]:
         """How many pieces a GPU cuts each filter of a long group into, and their window's size."""
         size = _native.largest_short_window(self.real_bytes)
-        is_long = self.for_gpu and group.size > size
+        is_long = self.for_gpu and (group.is_cut or group.size > size)
         return (-(-(2 * group.reach + 1) // (size // 2)) if is_long else 0), size
 
     def spectrum_count(self, group: Group) -> int:
-        return len(group.scales) * (group.size + math.prod(self.pieces(group)))
+        return len(group.scales) * (group.size * (not group.is_cut) + math.prod(self.pieces(group)))
 
 
 def table(layout: Layout, spans: Tensor, has_every_scale_in_every_group: bool = False) -> Tensor:
@@ -73,12 +73,13 @@ def spectra(layout: Layout, taps: Taps, device: torch.device) -> Tensor:
     parts = result.split([layout.spectrum_count(group) for group in layout.groups])
     for group, own in zip(layout.groups, parts, strict=True):
         count, (pieces, piece_size) = len(group.scales), layout.pieces(group)
-        whole = own[: count * group.size].view(count, group.size)
-        cut = own[count * group.size :].view(count, pieces, piece_size)
+        whole, cut = own.tensor_split([len(own) - count * pieces * piece_size])
+        whole, cut = whole.view(count, len(whole) // count), cut.view(count, pieces, piece_size)
         for rows, filters in _filters(layout, group, taps, device):
             # A correlation multiplies by the inverse transform of the taps. That also divides by
             # the size, which the kernels' FFTs do not.
-            _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
+            if not group.is_cut:
+                _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
             if pieces:
                 padded = torch.nn.functional.pad(
                     filters, (0, -filters.shape[1] % (piece_size // 2))
