@@ -111,6 +111,42 @@ struct Vector {
     return pick(a, b,
                 [](int i) { return (kPart * kWidth + i) % 2 * kWidth + (kPart * kWidth + i) / 2; });
   }
+
+  // Transposes kWidth vectors. Zipping the first half of n rows with the second, log2(n) times,
+  // transposes them. That is done within the groups first, and then with whole groups.
+  [[gnu::always_inline]] static void transpose(Type* rows) {
+#pragma GCC unroll 4
+    for (int first = 0; first < kWidth; first += kGroup) zip_rows<kGroup, 1>(rows + first);
+#pragma GCC unroll 4
+    for (int first = 0; first < kGroup; ++first) zip_rows<kWidth / kGroup, kGroup>(rows + first);
+  }
+
+ private:
+  // Transposes kRows rows that lie kUnit apart, as squares of kRows runs of kUnit elements.
+  template <int kRows, int kUnit, int kDone = 1>
+  [[gnu::always_inline]] static void zip_rows(Type* rows) {
+    if constexpr (kDone < kRows) {
+      Type zips[kRows];
+#pragma GCC unroll 2
+      for (int row = 0; row < kRows / 2; ++row) {
+        const Type a = rows[row * kUnit], b = rows[(row + kRows / 2) * kUnit];
+        zips[2 * row] = zipped_runs<kRows, kUnit, 0>(a, b);
+        zips[2 * row + 1] = zipped_runs<kRows, kUnit, 1>(a, b);
+      }
+#pragma GCC unroll 4
+      for (int row = 0; row < kRows; ++row) rows[row * kUnit] = zips[row];
+      zip_rows<kRows, kUnit, 2 * kDone>(rows);
+    }
+  }
+
+  // zipped() for runs of kUnit elements, within each kRuns of them.
+  template <int kRuns, int kUnit, int kPart>
+  static Type zipped_runs(Type a, Type b) {
+    return pick(a, b, [](int i) {
+      const int run = i / kUnit % kRuns;
+      return run % 2 * kWidth + i + (kPart * kRuns / 2 + run / 2 - run) * kUnit;
+    });
+  }
 };
 
 }  // namespace

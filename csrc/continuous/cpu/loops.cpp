@@ -1,148 +1,35 @@
 // The rules at the top of cpu/loops.cpp hold here too: nothing but the table has external linkage.
-//
-// The FFT splits a *block* of n values into two blocks of n / 2, by butterflies between the block's
-// halves that all have the same factor: roots[b], if it is block number b of its size. So a pass
-// loads no factors as long as a half is at least a vector.
 #include "continuous/cpu/loops.hpp"
 
-#include "cpu/vector.hpp"
+#include "continuous/cpu/fft.hpp"
 
 namespace ptwt::bank {
 namespace {
 
 template <class Real>
-struct Fft {
-  using V = cpu::Vector<Real, PTWT_VECTOR_BYTES>;
-  using Window = Split<Real>;
-  using Factors = Split<const Real>;
-  static constexpr int kWidth = V::kWidth;
+struct Windows : Fft<Real> {
+  using Base = Fft<Real>;
+  using typename Base::Complex, typename Base::Factors, typename Base::V, typename Base::Window;
+  using Base::kWidth, Base::load, Base::store;
 
-  struct Complex {
-    typename V::Type re, im;
-  };
-
-  template <class Array>
-  static Complex load(Array from, int64 at) {
-    return {V::load(from.re + at), V::load(from.im + at)};
-  }
-  static void store(Window to, int64 at, Complex value) {
-    V::store(to.re + at, value.re);
-    V::store(to.im + at, value.im);
-  }
-  static Complex repeated(Factors roots, int64 at) {
-    return {roots.re[at] - typename V::Type{}, roots.im[at] - typename V::Type{}};
-  }
-  static Complex times(Complex a, Complex b) {
-    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  static void forward(Window values, Factors roots, int64 size) {
+    Base::forward(values, roots, size, [=](int64 at, Complex own) { store(values, at, own); });
   }
 
-  // The inverse undoes the forward butterfly, but for a factor of 2.
-  template <bool kIsInverse>
-  [[gnu::always_inline]] static void butterfly(Complex& a, Complex& b, Complex root) {
-    if constexpr (!kIsInverse) b = times(b, root);
-    const Complex difference = {a.re - b.re, a.im - b.im};
-    a = {a.re + b.re, a.im + b.im};
-    b = kIsInverse ? times(difference, {root.re, -root.im}) : difference;
-  }
-
-  // Exchanges the second halves of a's runs of 2 * kRun places with the first halves of b's.
-  template <int kRun>
-  [[gnu::always_inline]] static void exchange(typename V::Type& a, typename V::Type& b) {
-    const auto old = a;
-    a = V::pick(old, b, [](int i) { return i & kRun ? kWidth + i - kRun : i; });
-    b = V::pick(old, b, [](int i) { return i & kRun ? kWidth + i : i + kRun; });
-  }
-
-  // The last stages, for a block of two vectors that has been split into kParts. Part p fills run
-  // number p of a with its first half, and that of b with its second. So a stage pairs a with b,
-  // and an exchange then does the same for twice the parts. In the end a has the block's even
-  // places, and b its odd ones.
-  template <bool kIsInverse, int kParts = 1>
-  [[gnu::always_inline]] static void in_registers(Complex& a, Complex& b, Factors roots,
-                                                  int64 block) {
-    constexpr int kRun = kWidth / kParts;
-    Complex root = kParts == 1 ? repeated(roots, block) : load(roots, block * kParts);
-    if constexpr (kParts > 1) {
-      const auto spread = [](auto all) {
-        return V::pick(all, all, [](int i) { return i / kRun; });
-      };
-      root = {spread(root.re), spread(root.im)};
-    }
-    if constexpr (!kIsInverse) butterfly<false>(a, b, root);
-    if constexpr (kRun > 1) {
-      if constexpr (kIsInverse) in_registers<true, 2 * kParts>(a, b, roots, block);
-      exchange<kRun / 2>(a.re, b.re), exchange<kRun / 2>(a.im, b.im);
-      if constexpr (!kIsInverse) in_registers<false, 2 * kParts>(a, b, roots, block);
-    }
-    if constexpr (kIsInverse) butterfly<true>(a, b, root);
-  }
-
-  // All stages of a block of four vectors, or with kAreTwo of two blocks of two.
-  template <bool kIsInverse, bool kAreTwo, class Read>
-  [[gnu::always_inline]] static void smallest(Window values, Factors roots, int64 block,
-                                              const Read& read) {
-    const int64 at = block * 4 * kWidth;
-    Complex a = read(at), b = read(at + kWidth);
-    Complex c = read(at + 2 * kWidth), d = read(at + 3 * kWidth);
-    const Complex whole = repeated(roots, block);
-    if constexpr (!kIsInverse && !kAreTwo)
-      butterfly<false>(a, c, whole), butterfly<false>(b, d, whole);
-    in_registers<kIsInverse>(a, b, roots, 2 * block);
-    in_registers<kIsInverse>(c, d, roots, 2 * block + 1);
-    if constexpr (kIsInverse && !kAreTwo)
-      butterfly<true>(a, c, whole), butterfly<true>(b, d, whole);
-    store(values, at, a), store(values, at + kWidth, b);
-    store(values, at + 2 * kWidth, c), store(values, at + 3 * kWidth, d);
-  }
-
-  // Splits a block into four, or joins those.
-  template <bool kIsInverse>
-  [[gnu::always_inline]] static void pass(Window values, Factors roots, int64 block, int64 size) {
-    const Complex whole = repeated(roots, block);
-    const Complex first = repeated(roots, 2 * block), second = repeated(roots, 2 * block + 1);
-    const int64 quarter = size / 4;
-    for (int64 at = block * size; at < block * size + quarter; at += kWidth) {
-      Complex a = load(values, at), b = load(values, at + quarter);
-      Complex c = load(values, at + 2 * quarter), d = load(values, at + 3 * quarter);
-      if constexpr (!kIsInverse) butterfly<false>(a, c, whole), butterfly<false>(b, d, whole);
-      butterfly<kIsInverse>(a, b, first), butterfly<kIsInverse>(c, d, second);
-      if constexpr (kIsInverse) butterfly<true>(a, c, whole), butterfly<true>(b, d, whole);
-      store(values, at, a), store(values, at + quarter, b);
-      store(values, at + 2 * quarter, c), store(values, at + 3 * quarter, d);
-    }
-  }
-
-  // All stages of a block. Going depth first keeps the small blocks in the cache, whatever the
-  // window's size. The smallest blocks get their values from read(position).
-  template <bool kIsInverse, class Read>
-  static void transform(Window values, Factors roots, int64 block, int64 size, Read read) {
-    if constexpr (!kIsInverse) pass<false>(values, roots, block, size);
-    if (size == 8 * kWidth) {
-      for (int i = 0; i < 2; ++i) smallest<kIsInverse, true>(values, roots, 2 * block + i, read);
-    } else if (size == 16 * kWidth) {
-      for (int i = 0; i < 4; ++i) smallest<kIsInverse, false>(values, roots, 4 * block + i, read);
-    } else {
-      for (int i = 0; i < 4; ++i)
-        transform<kIsInverse>(values, roots, 4 * block + i, size / 4, read);
-    }
-    if constexpr (kIsInverse) pass<true>(values, roots, block, size);
-  }
-
-  template <bool kIsInverse>
-  static void in_place(Window values, Factors roots, int64 size) {
-    transform<kIsInverse>(values, roots, 0, size, [=](int64 at) { return load(values, at); });
+  static void inverse(Window values, Factors roots, int64 size) {
+    Base::inverse(values, roots, size, [=](int64 at) { return load(values, at); });
   }
 
   static void filter(Window result, Window values, Factors spectrum, Factors roots, int64 size) {
-    transform<true>(result, roots, 0, size,
-                    [=](int64 at) { return times(load(values, at), load(spectrum, at)); });
+    Base::inverse(result, roots, size,
+                  [=](int64 at) { return load(values, at) * load(spectrum, at); });
   }
 
-  static void add_product(Window sums, Window values, Factors spectrum, int64 size) {
-    for (int64 at = 0; at < size; at += kWidth) {
-      const Complex sum = load(sums, at), term = times(load(values, at), load(spectrum, at));
-      store(sums, at, {sum.re + term.re, sum.im + term.im});
-    }
+  static void add_filtered(Window sums, Window values, Factors spectrum, Factors roots,
+                           int64 size) {
+    Base::forward(values, roots, size, [=](int64 at, Complex own) {
+      store(sums, at, load(sums, at) + own * load(spectrum, at));
+    });
   }
 
   static Real measure(Real* sizes, Real* peaks, Window values, int64 count) {
@@ -237,11 +124,11 @@ void finish(Ending ending, Real* __restrict to, Split<Real> values, Split<Real> 
 }
 
 template <class Real>
-constexpr Loops<Real> kLoops{.forward = Fft<Real>::template in_place<false>,
-                             .inverse = Fft<Real>::template in_place<true>,
-                             .filter = Fft<Real>::filter,
-                             .add_product = Fft<Real>::add_product,
-                             .measure = Fft<Real>::measure,
+constexpr Loops<Real> kLoops{.forward = Windows<Real>::forward,
+                             .inverse = Windows<Real>::inverse,
+                             .filter = Windows<Real>::filter,
+                             .add_filtered = Windows<Real>::add_filtered,
+                             .measure = Windows<Real>::measure,
                              .separate = separate<Real>,
                              .finish = finish<Real>};
 

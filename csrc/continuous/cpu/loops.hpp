@@ -2,17 +2,16 @@
 // set, like cpu/loops.cpp.
 //
 // A window is kept as two arrays, of its real and its imaginary parts. The forward FFT leaves the
-// frequencies in bit-reversed order, except that in each two vectors the even places come before
-// the odd ones. The filters' spectra come in that order, and the inverse FFT takes it. So nothing
-// is ever sorted.
+// frequencies in bit-reversed order, except that each square of W vectors of W lanes is transposed.
+// The filters' spectra come in that order, and the inverse FFT takes it. So nothing is ever sorted.
 #pragma once
 
 #include "continuous/filters.h"
 
 namespace ptwt::bank {
 
-// Eight vectors of the widest kind make the smallest FFT.
-constexpr int kSmallestCpuSize = 128;
+// One square of the widest vectors makes the smallest FFT.
+constexpr int kSmallestCpuSize = 256;
 
 template <class Real>
 struct Split {
@@ -25,13 +24,14 @@ struct Loops {
   using Window = Split<Real>;
   using Factors = Split<const Real>;
 
-  // Entry i of `roots` is exp(-pi i r), where r has the bits of i backwards behind a binary point.
-  // An FFT reads size / 2 of them, and works in place. Neither direction divides by the size.
+  // Entry n + j of `roots` is exp(pi i j / n), where n is a power of two and j < n. An FFT reads
+  // `size` of them, and works in place. Neither direction divides by the size.
   void (*forward)(Window values, Factors roots, int64 size);
   void (*inverse)(Window values, Factors roots, int64 size);
   // The inverse FFT of the product of `values` and `spectrum`.
   void (*filter)(Window result, Window values, Factors spectrum, Factors roots, int64 size);
-  void (*add_product)(Window sums, Window values, Factors spectrum, int64 size);
+  // Adds the product of `spectrum` and the FFT of `values` to `sums`. It spoils the values.
+  void (*add_filtered)(Window sums, Window values, Factors spectrum, Factors roots, int64 size);
 
   // Sets `sizes` to the larger magnitude of each value's parts, or to infinity for a gap. Raises
   // `peaks` to those sizes, and returns the largest. For real values, both parts are the same.

@@ -42,7 +42,7 @@ class Task {
     int64 largest = 0;
     for (const Group& each : problem.groups) largest = greater<int64>(largest, each.size);
     const Real* roots = address<const Real>(problem.slots());
-    roots_ = {roots, roots + largest / 2};
+    roots_ = {roots, roots + largest};
   }
 
   // The windows are numbered through all rows.
@@ -205,8 +205,7 @@ class Task {
         top = greater(top, own_top < limit ? own_top : set_aside(own, limit, filter.support[part]));
       });
       scale(values_, gain);
-      loops_.forward(values_, roots_, group_.size);
-      loops_.add_product(results_, values_, spectrum, group_.size);
+      loops_.add_filtered(results_, values_, spectrum, roots_, group_.size);
     });
     return top;
   }
@@ -393,7 +392,7 @@ int vector_bytes(const std::string& instruction_set) {
 cpu::Program plan_on_cpu(const BankProblem& problem, const std::string& instruction_set) {
   for (const Group& group : problem.groups) {
     if (group.size < kSmallestCpuSize || !std::has_single_bit<unsigned>(group.size)) {
-      throw std::invalid_argument("a window's size must be a power of two, from 128 on");
+      throw std::invalid_argument("a window's size must be a power of two, from 256 on");
     }
   }
   const cpu::InstructionSet& set = cpu::find_instruction_set(instruction_set);

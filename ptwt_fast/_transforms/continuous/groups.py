@@ -27,7 +27,7 @@ class Costs(NamedTuple):
     group: float  # the time of one more launch, or loop
 
 
-CPU: Final = Costs(128, 4 * MAX_REACH, 0.11, 0, 2e3)
+CPU: Final = Costs(256, 4 * MAX_REACH, 0.11, 0, 2e3)
 
 
 def gpu_costs(largest_short: int) -> Costs:

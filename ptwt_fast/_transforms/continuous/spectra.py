@@ -89,8 +89,11 @@ def spectra(layout: Layout, taps: Taps, device: torch.device) -> Tensor:
 
 
 def roots(size: int, dtype: torch.dtype) -> Tensor:
-    """The roots of unity that the CPU's FFTs of up to ``size`` read, as (2, size / 2)."""
-    angles = _bits_reversed(size // 2).double() * (-2 * math.pi / size)
+    """The roots of unity that the CPU's FFTs of up to ``size`` read, as (2, size)."""
+    lengths = [1 << bits for bits in range(size.bit_length() - 1)]
+    # Entry 0 is never read.
+    shares = [torch.arange(n, dtype=torch.float64, device="cpu") / n for n in (1, *lengths)]
+    angles = math.pi * torch.cat(shares)
     return torch.stack([angles.cos(), angles.sin()]).to(dtype)
 
 
@@ -133,7 +136,7 @@ def _store_in_order(target: Tensor, values: Tensor, layout: Layout) -> None:
         # The CPU has all real parts of a spectrum before its imaginary parts.
         ordered = _in_bit_reversed_order(values.to(layout.dtype))
         lanes = layout.vector_bytes // layout.real_bytes
-        parts = torch.view_as_real(ordered).view(len(values), -1, lanes, 2, 2)
+        parts = torch.view_as_real(ordered).view(len(values), -1, lanes, lanes, 2)
         parts = parts.permute(0, 4, 1, 3, 2)
         torch.view_as_real(target).view(parts.shape).copy_(parts)
 
