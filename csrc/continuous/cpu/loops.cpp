@@ -2,6 +2,7 @@
 #include "continuous/cpu/loops.hpp"
 
 #include "continuous/cpu/fft.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace ptwt::bank {
 namespace {
@@ -9,8 +10,8 @@ namespace {
 template <class Real>
 struct Windows : Fft<Real> {
   using Base = Fft<Real>;
-  using typename Base::Complex, typename Base::Factors, typename Base::V, typename Base::Window;
   using Base::kWidth, Base::load, Base::store;
+  using typename Base::Complex, typename Base::Factors, typename Base::V, typename Base::Window;
 
   static void forward(Window values, Factors roots, int64 size) {
     Base::forward(values, roots, size, [=](int64 at, Complex own) { store(values, at, own); });
@@ -20,16 +21,26 @@ struct Windows : Fft<Real> {
     Base::inverse(values, roots, size, [=](int64 at) { return load(values, at); });
   }
 
-  static void filter(Window result, Window values, Factors spectrum, Factors roots, int64 size) {
-    Base::inverse(result, roots, size,
-                  [=](int64 at) { return load(values, at) * load(spectrum, at); });
+  static void filter(Window result, Window values, Factors spectrum, Factors roots, int64 size,
+                     Upcoming upcoming) {
+    Base::inverse(result, roots, size, [=](int64 at) {
+      fetch(upcoming, at);
+      return load(values, at) * load(spectrum, at);
+    });
   }
 
-  static void add_filtered(Window sums, Window values, Factors spectrum, Factors roots,
-                           int64 size) {
+  static void add_filtered(Window sums, Window values, Factors spectrum, Factors roots, int64 size,
+                           Upcoming upcoming) {
     Base::forward(values, roots, size, [=](int64 at, Complex own) {
+      fetch(upcoming, at);
       store(sums, at, load(sums, at) + own * load(spectrum, at));
     });
+  }
+
+  [[gnu::always_inline]] static void fetch(Upcoming upcoming, int64 at) {
+    if (at * sizeof(Real) % cpu::kCacheLine != 0) return;
+    cpu::prefetch<cpu::kCacheLine, false>(upcoming.re, at * sizeof(Real));
+    cpu::prefetch<cpu::kCacheLine, false>(upcoming.im, at * sizeof(Real));
   }
 
   static Real measure(Real* sizes, Real* peaks, Window values, int64 count) {

@@ -50,6 +50,7 @@ class Task {
     const int64 per_row = problem_.windows_per_row(group_, group_.kept);
     const int64 blanks = problem_.blanks(group_);
     row_ = window / per_row;
+    outer_row_ = row_ / problem_.inner_rows, inner_row_ = row_ % problem_.inner_rows;
     begin_ = blanks + window % per_row * group_.kept;
     kept_ = lesser<int64>(group_.kept, problem_.output.extent() - blanks - begin_);
     first_filter_ = first_filter, end_filter_ = end_filter;
@@ -87,7 +88,10 @@ class Task {
           if (filter.support[part].is_empty()) return;
           runs.for_each_open(filter.support[part], [&](Range open) {
             if (!std::exchange(is_filtered, true)) {
-              loops_.filter(results_, values_, spectrum, roots_, group_.size);
+              const Upcoming stored = takes_gradient(problem_.ending)
+                                          ? upcoming(kGradient, problem_.gradient, filter, begin_)
+                                          : upcoming(kOutput, problem_.output, filter, begin_);
+              loops_.filter(results_, values_, spectrum, roots_, group_.size, stored);
               scale(results_, 1 / gain);
             }
             store_coefficients(part_of(results_, part), filter.scale[part], open);
@@ -157,8 +161,8 @@ class Task {
   // Whether the widest filter settles all results, as ../filters.h describes. If so, this clears
   // the sums that have no input.
   bool widest_filter_settles(Real limit) {
-    const Filter* filters = address<const Filter>(kFilters) + group_.first_filter;
-    const ScaleSupport widest = widest_of(filters + first_filter_, filters + end_filter_);
+    const ScaleSupport widest =
+        widest_of(&filter_at(first_filter_), &filter_at(end_filter_ - 1) + 1);
     if (widest.support.is_empty()) return false;
     measure_input(widest.scale, part_of(values_, 0));
     const Runs<Real> runs(sizes_, group_.size, limit, widest.support, kept_);
@@ -177,9 +181,11 @@ class Task {
       std::fill(part + range.begin, part + range.end, Real{0});
   }
 
+  int64 first_input() const { return begin_ + problem_.offset - group_.reach; }
+
   // The positions of the window that lie within the input's row.
   Range input_positions() const {
-    const int64 begin = begin_ + problem_.offset - group_.reach;
+    const int64 begin = first_input();
     return {greater<int64>(-begin, 0), lesser<int64>(problem_.input.extent() - begin, group_.size)};
   }
 
@@ -205,7 +211,9 @@ class Task {
         top = greater(top, own_top < limit ? own_top : set_aside(own, limit, filter.support[part]));
       });
       scale(values_, gain);
-      loops_.add_filtered(results_, values_, spectrum, roots_, group_.size);
+      const Filter& next = *lesser(&filter + 1, &filter_at(end_filter_ - 1));
+      loops_.add_filtered(results_, values_, spectrum, roots_, group_.size,
+                          upcoming(kInput, problem_.input, next, first_input()));
     });
     return top;
   }
@@ -227,9 +235,9 @@ class Task {
   // Fills a window with a scale's input, and with zeros where there is none.
   void load_window(int scale, Window to) {
     const Operand& input = problem_.input;
-    const int64 begin = begin_ + problem_.offset - group_.reach;
-    const int64 first = ceil_div(greater<int64>(begin, 0), input.hop);
-    const int64 end = ceil_div(greater<int64>(begin + group_.size, 0), input.hop);
+    const int64 begin = first_input();
+    const int64 first = index_from(greater<int64>(begin, 0), input);
+    const int64 end = index_from(greater<int64>(begin + group_.size, 0), input);
     const int64 count = lesser(end, input.count) - first, skipped = first * input.hop - begin;
     for (Real* part : {to.re, to.im}) {
       if (!part) continue;
@@ -244,8 +252,8 @@ class Task {
   // Stores the endings of the results in `range` that fall on a hop.
   void store_coefficients(Window results, int scale, Range range) {
     const Operand& output = problem_.output;
-    const int64 first = ceil_div(begin_ + range.begin, output.hop);
-    const int64 count = ceil_div(begin_ + range.end, output.hop) - first;
+    const int64 first = index_from(begin_ + range.begin, output);
+    const int64 count = index_from(begin_ + range.end, output) - first;
     if (count <= 0) return;
     results = shifted(results, first * output.hop - begin_);
     if (output.hop > 1) {
@@ -290,18 +298,42 @@ class Task {
     }
   }
 
+  // The first element at or after a position. Short rows would feel a division.
+  static int64 index_from(int64 position, const Operand& operand) {
+    return operand.hop == 1 ? position : ceil_div(position, operand.hop);
+  }
+
   // In real numbers.
   int64 offset_of(const Operand& operand, int scale, int64 index) const {
-    const int64 row = row_ / problem_.inner_rows * operand.outer_stride +
-                      row_ % problem_.inner_rows * operand.inner_stride;
+    const int64 row = outer_row_ * operand.outer_stride + inner_row_ * operand.inner_stride;
     const int64 elements = scale * operand.scale_stride + row + index * operand.stride;
     return elements * (operand.is_complex ? 2 : 1);
+  }
+
+  // A filter's coefficients from a position on. If they are not dense, or the filter has none, this
+  // is a buffer that is in the cache already.
+  Upcoming upcoming(Slot slot, const Operand& operand, const Filter& filter, int64 position) const {
+    const auto start = [&](int scale) {
+      if (scale < 0 || operand.hop > 1 || operand.stride != 1) return bytes_of(results_.re);
+      const int64 offset = offset_of(operand, scale, greater<int64>(position, 0));
+      return reinterpret_cast<const char*>(addresses_[slot] +
+                                           offset * scalar_bytes(operand.scalar));
+    };
+    const char* const first = start(filter.scale[0]);
+    if (!operand.is_complex) return {first, start(filter.scale[1])};
+    const std::uintptr_t middle = reinterpret_cast<std::uintptr_t>(first) + kept_ * sizeof(Real);
+    return {first, reinterpret_cast<const char*>(middle)};
+  }
+  static const char* bytes_of(const Real* values) { return reinterpret_cast<const char*>(values); }
+
+  const Filter& filter_at(int64 index) const {
+    return address<const Filter>(kFilters)[group_.first_filter + index];
   }
 
   template <class Visit>
   void for_each_filter(Visit visit) const {
     for (int64 f = first_filter_; f < end_filter_; ++f) {
-      const Filter& filter = address<const Filter>(kFilters)[group_.first_filter + f];
+      const Filter& filter = filter_at(f);
       const Real* spectrum = address<const Real>(kSpectra);
       spectrum += 2 * (group_.first_spectrum + f * group_.size);
       if (!filter.is_absent()) visit(filter, {spectrum, spectrum + group_.size});
@@ -352,6 +384,7 @@ class Task {
   std::vector<char> is_covered_;
 
   int64 row_, begin_, kept_;  // the window's row, its first result, and its number of results
+  int64 outer_row_, inner_row_;
   int first_filter_, end_filter_;
   Support narrowest_;  // the taps that all of the task's filters have
 };

@@ -14,8 +14,8 @@ cut(PTWT_PARAMETER(Arguments) a) {
   const Bundle bundle(a);
   const Window window(a, bundle.block);
   if constexpr (Access::kIsDown) {
-    for (int index = bundle.first * Access::kFilterParts;
-         index < bundle.end * Access::kFilterParts; ++index) {
+    for (int index = bundle.first * Access::kFilterParts; index < bundle.end * Access::kFilterParts;
+         ++index) {
       const int f = index / Access::kFilterParts, part = index % Access::kFilterParts;
       const int scale = a.filters[f].scale[part];
       if (scale >= 0) sum_in_rounds<Access>(a, Fft<Real, kSize>(), window, f, f + 1, part, scale);
