@@ -9,14 +9,13 @@
 //
 // Beside the coefficient, an action gets
 // - a *parameter*, which depends on the band and on the sample. Here, as in the manual of
-// denoising,
-//   a *sample* is one index of the untransformed axes, such as one channel of one image;
+//   denoising, a *sample* is one index of the untransformed axes, such as one channel of one image;
 // - an *option*, which is one number for the whole job;
 // - if it asks for one, a *companion*: the coefficient at the same place in another set of bands.
 // It gives the new coefficient, a *term* of a sum over the sample's band, or both.
 //
 // Nothing is summed by atomics. Each block or warp writes a *partial sum*, and `totals` in sweep.h
-// adds those up in a fixed order. ptwt_fast/_cascade/chain.py puts jobs together from maps and
+// adds those up in a fixed order. ptwt_fast/_cascade/chains/ puts jobs together from maps and
 // actions.
 #pragma once
 
@@ -26,7 +25,7 @@
 
 namespace ptwt::actions {
 
-// ptwt_fast/_cascade/chain.py has the same list.
+// ptwt_fast/_cascade/chains/chain.py has the same list.
 enum Verb {
   kKeep,            // does nothing; this is the action of the plain transforms
   kKeepAll,         // has a kernel of several levels store the approximation between them too
@@ -35,6 +34,7 @@ enum Verb {
   kAddCompanion,    // adds the companion times the parameter
   kLoss,            // gives the loss `kind` as its term, and no coefficient
   kLossGradient,    // gives the derivative of that loss times the parameter
+  kScale,           // multiplies by the parameter; only the packets use it, and never in a sweep
   kVerbCount,
 };
 
@@ -54,7 +54,8 @@ struct Action {
   static constexpr bool kStores = kVerb != kLoss;
   static constexpr bool kSums = kAddsUp;
   // Thresholds leave the approximation as it is.
-  static constexpr bool kTakesApproximation = kVerb == kLoss || kVerb == kLossGradient;
+  static constexpr bool kTakesApproximation =
+      kVerb == kLoss || kVerb == kLossGradient || kVerb == kScale;
 
   template <class Real, int kParts>
   PTWT_INLINE static Outcome<Real, kParts> apply(Number<Real, kParts> value,
@@ -72,6 +73,8 @@ struct Action {
       return {value, loss<kKind>(value, option)};
     } else if constexpr (kVerb == kLossGradient) {
       return {loss_slope<kKind>(value, option) * parameter, 0};
+    } else if constexpr (kVerb == kScale) {
+      return {value * parameter, 0};
     } else {
       return {value, 0};
     }

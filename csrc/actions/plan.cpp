@@ -28,7 +28,8 @@ std::optional<SharedCall<SweepArguments>> sweep_call(const SweepProblem& problem
   const int bands = static_cast<int>(problem.sizes.size()), bytes = real_bytes(problem.scalar);
   action.check(bands);
   require(bands >= 1 && bands <= kMaxBands && bytes == scalar_bytes(problem.scalar) &&
-          action.verb != kKeep && action.verb != kKeepAll && problem.piece_size > 0);
+          action.verb != kKeep && action.verb != kKeepAll && action.verb != kScale &&
+          problem.piece_size > 0);
   SharedCall<SweepArguments> call{.given_slots = 2 * bands + 1};
   SweepArguments& arguments = call.arguments;
   const int64 samples = problem.outer * problem.lanes;

@@ -1,5 +1,5 @@
 // The planners of actions, for both back ends. action.h explains actions, and
-// ptwt_fast/_cascade/chain.py how a job is put together from these plans.
+// ptwt_fast/_cascade/chains/ how a job is put together from these plans.
 #pragma once
 
 #include <array>

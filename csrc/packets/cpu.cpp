@@ -25,7 +25,7 @@ class BlockProgram {
     for (int depth = 0; depth < problem.cascade.levels; ++depth) {
       for (const Pass& pass :
            layout.passes(layout.stack(depth, depth + 1), layout.stack(depth + 1, depth))) {
-        passes_.emplace_back(make_program(pass.first_level, instruction_set),
+        passes_.emplace_back(make_program(pass.first_level, instruction_set, pass.order.negated),
                              pass.places_of_bands());
       }
       if (depth == 0) continue;
@@ -134,7 +134,8 @@ class Blocks {
 std::optional<Program> make_packet_program(const PacketProblem& problem,
                                            const std::string& instruction_set) {
   const PacketLayout layout(problem);
-  if (problem.order.has_signs()) return std::nullopt;
+  // Along one axis, the layers put the signs into the taps.
+  if (problem.order.has_signs() && problem.cascade.filters.size() == 1) return std::nullopt;
   const int levels = problem.cascade.levels;
   const int element_bytes = scalar_bytes(problem.cascade.scalar);
   const int64 elements = greater(layout.elements(0), layout.elements(levels));

@@ -13,7 +13,7 @@
 namespace ptwt::cpu {
 
 // Throws std::invalid_argument if the problem contradicts itself or the CPU lacks the instructions.
-// Returns nothing if the order negates some bands.
+// Returns nothing if the order negates a band, and there is only one axis.
 std::optional<Program> make_packet_program(const PacketProblem& problem,
                                            const std::string& instruction_set);
 

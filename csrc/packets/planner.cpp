@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "actions/plan.hpp"
 #include "common/algorithms.hpp"
 
 namespace ptwt {
@@ -24,6 +25,12 @@ Problem problem_at(const Pass& pass, const std::vector<Place>& places) {
   return problem;
 }
 
+bool fits_one_launch(const Step& step, const Part& part) {
+  return step.counts_in_32_bits() &&
+         all_of(part.rest, [](const BatchAxis& each) { return each.size == 1; }) &&
+         part.outer_count() * part.items.size * part.lanes.size <= kMaxCount;
+}
+
 // Plans a pass on the packet kernels, if they can do it and are the better choice.
 std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   if (pass.first_level.filters.size() > kMaxFusedAxes) return std::nullopt;
@@ -33,16 +40,11 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   step.levels = pass.levels;
   step.bands = {layout.given(1)};
 
-  // The whole batch has to fit one launch.
   const Part part = whole_batch(step);
-  const bool is_addressable =
-      step.counts_in_32_bits() &&
-      all_of(part.rest, [](const BatchAxis& each) { return each.size == 1; }) &&
-      part.outer_count() * part.items.size * part.lanes.size <= kMaxCount;
-  if (!is_addressable) return std::nullopt;
+  if (!fits_one_launch(step, part)) return std::nullopt;
 
-  // Ask the kernels in turn. Only whole cells take signs, several levels of volumes or of an order
-  // that is not separable, and only they move bands that lie innermost as vectors.
+  // Ask the kernels in turn. Of these only whole cells take signs, several levels of volumes or of
+  // an order that is not separable, and only they move bands that lie innermost as vectors.
   const bool is_plain = pass.order.is_separable() && !pass.order.has_signs();
   const bool suits_whole_cells = pass.order.has_signs() || pass.band_stride == 1 ||
                                  (pass.levels > 1 && (!is_plain || step.axes.size() == 3));
@@ -59,12 +61,32 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   return Plan{.launches = {*launch}, .given_slots = layout.given_slots()};
 }
 
+// Plans a pass of one level on those kernels of the decimated transform that take an action. The
+// action gives the bands their signs.
+std::optional<Plan> plan_signed(const Pass& pass, const Problem& problem,
+                                const DeviceLimits& limits) {
+  if (problem.filters.size() < 2 || problem.filters.size() > kMaxFusedAxes) return std::nullopt;
+  const Layout layout(problem);
+  const Step step = actions::whole_step(problem, layout);
+  const Part part = whole_batch(step);
+  if (!fits_one_launch(step, part)) return std::nullopt;
+
+  actions::ActionProblem signs{.verb = actions::kScale};
+  for (const bool is_negated : pass.order.negated) signs.numbers.push_back(is_negated ? -1 : 1);
+  signs.columns.assign(signs.numbers.size(), 0);
+  actions::StepActionPlanner acting{signs, layout.given_slots()};
+  return acting.plan_of(plan_several_axes(step, part, limits, &acting), limits);
+}
+
 // A pass of one level always has a plan, unless it negates some bands.
 std::optional<PassPlan> plan_pass(const Pass& pass, const DeviceLimits& limits) {
   if (auto plan = plan_fused(pass, limits)) return PassPlan{std::move(*plan), pass.places()};
-  if (pass.levels > 1 || pass.order.has_signs()) return std::nullopt;
+  if (pass.levels > 1) return std::nullopt;
   const std::vector<Place> places = pass.places_of_bands();
-  return PassPlan{make_plan(problem_at(pass, places), limits), places};
+  const Problem problem = problem_at(pass, places);
+  if (!pass.order.has_signs()) return PassPlan{make_plan(problem, limits), places};
+  if (auto plan = plan_signed(pass, problem, limits)) return PassPlan{std::move(*plan), places};
+  return std::nullopt;
 }
 
 class Planner {

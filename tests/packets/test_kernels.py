@@ -6,14 +6,24 @@ Under --emulate the CUDA kernels run too. Few dtypes and filter lengths keep tha
 import itertools
 import logging
 import random
+from unittest import mock
 
 import pytest
 import torch
 
-from ptwt_fast._arguments.modes import ANTIREFLECT, ANTISYMMETRIC, REFLECT, SMOOTH, SYMMETRIC, ZERO
+from ptwt_fast._arguments.modes import (
+    ANTIREFLECT,
+    ANTISYMMETRIC,
+    PERIODIC,
+    REFLECT,
+    SMOOTH,
+    SYMMETRIC,
+    ZERO,
+)
 from ptwt_fast._cascade import reference
 from ptwt_fast._runtime.dtypes import DTYPES, accumulation_dtype
 from ptwt_fast._runtime.strides import laid_out, memory_order
+from ptwt_fast._transforms.packets import native
 from ptwt_fast._transforms.packets.orders import ORDERS, BandOrder, write_order
 from ptwt_fast._transforms.packets.reference import (
     Packets,
@@ -199,6 +209,24 @@ def test_whole_cells(backends_for, device, dtype, count, levels, order, shapes):
     for shape, mode in itertools.product(shapes, [ZERO, SYMMETRIC, ANTISYMMETRIC]):
         cascade = random_cascade(rng, range(2, 2 + count), [mode] * count, [2] * count, levels)
         check(backends, device, rng, shape, cascade, dtype, with_a_nan, order=order, band_axis=1)
+
+
+@pytest.mark.parametrize(
+    ("order", "length", "sizes"),
+    [
+        ("last:aa,da,ad,-dd", 4, (37, 30)),
+        more_variants("first:-aa,-ad,da,dd", 8, (6, 150)),
+        ("first:aaa,aad,-ada,add,daa,dad,-dda,ddd", 4, (21, 9, 14)),
+    ],
+)
+def test_the_kernels_give_the_bands_their_signs(backends_for, device, order, length, sizes):
+    rng, count = random.Random(0), len(sizes)
+    with mock.patch.object(native, "_with_signs", side_effect=AssertionError("took another pass")):
+        for mode, levels in (SYMMETRIC, 2), (ZERO, 1), (PERIODIC, 1):
+            axes = rng.sample(range(2, 2 + count), count)
+            cascade = random_cascade(rng, axes, [mode] * count, [length] * count, levels)
+            shape, options = (2, 2, *sizes), {"order": order, "band_axis": 1}
+            check(backends_for(), device, rng, shape, cascade, make=with_a_nan, **options)
 
 
 @pytest.mark.parametrize("levels", [1, more_variants(2)])

@@ -52,8 +52,8 @@ class Actor {
     store_if(is_kept && (AnyAction::kStores || !acts), base, offset, value);
   }
 
-  // Applies a threshold to a coefficient that was loaded. That of the approximation is 0, which
-  // changes nothing.
+  // Applies the action to a coefficient that was loaded. The threshold of the approximation is 0,
+  // which changes nothing.
   PTWT_INLINE Real begin(int role, Real value) const {
     if constexpr (!AnyAction::kExists) return value;
     return AnyAction::template apply<Real, 1>({{value}}, {}, parameters_[role], 0)

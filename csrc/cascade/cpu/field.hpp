@@ -39,11 +39,14 @@ struct Field {
   const int64* strides;  // one for each axis, outermost first
   int64 lane_stride;
   ScalarType type;
-  bool has_room = false;  // the field is a line in a buffer with room to write its margins
-  int64 pitch = 0;        // the distance to the next line, if the field is the first of a group
+  bool has_room = false;    // the field is a line in a buffer with room to write its margins
+  int64 pitch = 0;          // the distance to the next line, if the field is the first of a group
+  bool is_negated = false;  // the field is part of a band that holds minus its coefficients
 
   Field slab(int64 index) const {
-    return {data, offset + index * strides[0], strides + 1, lane_stride, type, false, strides[0]};
+    return {
+        data,      offset + index * strides[0], strides + 1, lane_stride, type, false, strides[0],
+        is_negated};
   }
 
   // A later line of the group.

@@ -45,6 +45,12 @@ struct LevelContext {
   static constexpr int kSignal = 0;
   static constexpr int kBand = 1;
 
+  // The taps of an axis for two bands, which give the bands their signs. The plain taps are
+  // followed by those for a negated low band, for a negated high band, and for both.
+  const Real* taps_for(std::size_t axis, const Field& low, const Field& high) const {
+    return taps[axis] + (low.is_negated + 2 * high.is_negated) * 2 * axes[axis].filter_length;
+  }
+
   // The lengths of the axes after `axis`, in the signal or in a band.
   Shape slab_shape(int which, std::size_t axis) const {
     return {lengths[which] + axis + 1, axes.size() - axis - 1};

@@ -143,12 +143,13 @@ class LevelDown : LevelContext<Real> {
       results[i] = in_place[i] ? mover.lines_of(bands[i], made.begin)
                                : Lines<Real>{frame.take<Real>(count * size), size};
     }
+    const Real* own_taps = this->taps_for(axes.size() - 1, bands[0], bands[1]);
     if (mover.lanes == 1) {
-      decimate(results, signal, made, count);
+      decimate(results, signal, own_taps, made, count);
     } else {
       mover.loops().filter(results[0].first, results[1].first,
-                           split_line(frame, axis, signal, made), taps[axes.size() - 1],
-                           axis.filter_length, size, kOnce);
+                           split_line(frame, axis, signal, made), own_taps, axis.filter_length,
+                           size, kOnce);
     }
     for (int i = 0; i < 2; ++i) {
       if (in_place[i] || wanted[i].size() == 0) continue;
@@ -157,12 +158,13 @@ class LevelDown : LevelContext<Real> {
   }
 
   // Filters `count` lines with one lane.
-  void decimate(const Lines<Real> (&results)[2], const Field& line, Range made, int64 count) const {
+  void decimate(const Lines<Real> (&results)[2], const Field& line, const Real* own_taps,
+                Range made, int64 count) const {
     const LevelAxis& axis = axes.back();
     const auto run = [&](Lines<Real> from, Range range) {
       const int64 start = range.begin - made.begin;
       mover.loops().decimate(
-          results[0].first + start, results[1].first + start, from.first, taps[axes.size() - 1],
+          results[0].first + start, results[1].first + start, from.first, own_taps,
           axis.filter_length, range.size(),
           {count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch});
     };

@@ -24,9 +24,9 @@ class LevelUp : LevelContext<Real> {
   }
 
  private:
-  // One tap of the low (0) or the high (1) band, along axis number `index`.
-  Real tap_of(std::size_t index, int band, int tap, int64 line = 0) const {
-    return taps[index][line * tap_pitch + band * axes[index].filter_length + tap];
+  // One tap of the low (0) or the high (1) band, along the last axis.
+  Real tap_of(int band, int tap, int64 line) const {
+    return taps[axes.size() - 1][line * tap_pitch + band * axes.back().filter_length + tap];
   }
 
   // Filters the axes from number `index` on. `bands` are the bands of those axes: first all that
@@ -65,8 +65,10 @@ class LevelUp : LevelContext<Real> {
     }
 
     // Makes the two slabs of each pair of a group, for one band of the inner axes.
-    const auto make = [&](Range group, Real* to, const SlabReader<Real>& lows,
-                          const SlabReader<Real>& highs) {
+    const auto make = [&](Range group, int band) {
+      const SlabReader<Real>&lows = slab_at[band], &highs = slab_at[inner_bands + band];
+      const Real* own_taps = this->taps_for(index, bands[band], bands[inner_bands + band]);
+      Real* to = filtered[band];
       const bool is_dense = lows.is_dense() && highs.is_dense();
       for (int64 pair = group.begin, count; pair < group.end; pair += count) {
         count = is_dense && regular.has(pair) ? lesser(regular.end, group.end) - pair : 1;
@@ -76,7 +78,7 @@ class LevelUp : LevelContext<Real> {
           inputs[window + j] = exists ? highs(pair - j) : zeros;
         }
         const Lines<Real> results{to + 2 * (pair - group.begin) * pitch, pitch};
-        mover.loops().filter(results[0], results[1], inputs, taps[index], axis.filter_length, size,
+        mover.loops().filter(results[0], results[1], inputs, own_taps, axis.filter_length, size,
                              {.count = count,
                               .input_pitch = {lows.stride(), highs.stride()},
                               .result_pitch = {2 * pitch, 2 * pitch},
@@ -90,8 +92,8 @@ class LevelUp : LevelContext<Real> {
         for_each_margin(axis, samples, [&](int64 position, auto for_each_target) {
           for_each_target([&](int64 sample, Real weight) {
             axis.for_each_coefficient(position, [&](int64 k, int tap) {
-              add(results[sample - first], size, weight * tap_of(index, 0, tap), lows(k),
-                  weight * tap_of(index, 1, tap), highs(k));
+              add(results[sample - first], size, weight * own_taps[tap], lows(k),
+                  weight * own_taps[axis.filter_length + tap], highs(k));
             });
           });
         });
@@ -100,8 +102,7 @@ class LevelUp : LevelContext<Real> {
 
     for (int64 pair = pairs.begin; pair < pairs.end; pair += most) {
       const Range group{pair, lesser(pair + most, pairs.end)};
-      for (int i = 0; i < inner_bands; ++i)
-        make(group, filtered[i], slab_at[i], slab_at[inner_bands + i]);
+      for (int i = 0; i < inner_bands; ++i) make(group, i);
 
       // Hand the slabs to the inner axes, all at once if they are lines with one lane.
       const int64 first = axis.shift + 2 * pair;
@@ -182,8 +183,7 @@ class LevelUp : LevelContext<Real> {
   // was made from. place_of(sample) is the address of a sample's lanes.
   template <class PlaceOf>
   void fold_line(const Field* bands, int64 line, Range made, PlaceOf place_of) const {
-    const std::size_t index = axes.size() - 1;
-    const LevelAxis& axis = axes[index];
+    const LevelAxis& axis = axes.back();
     const int64 lanes = mover.lanes;
     Workspace::Frame frame(workspace);
     Real* value = frame.take<Real>(lanes);
@@ -196,8 +196,8 @@ class LevelUp : LevelContext<Real> {
       for_each_margin(axis, made, side, [&](int64 position, auto for_each_target) {
         std::fill_n(value, lanes, Real(0));
         axis.for_each_coefficient(position, [&](int64 k, int tap) {
-          add(value, lanes, tap_of(index, 0, tap, line), lows + (k - edge.begin) * lanes,
-              tap_of(index, 1, tap, line), highs + (k - edge.begin) * lanes);
+          add(value, lanes, tap_of(0, tap, line), lows + (k - edge.begin) * lanes,
+              tap_of(1, tap, line), highs + (k - edge.begin) * lanes);
         });
         for_each_target([&](int64 sample, Real weight) {
           Real* to = place_of(sample);

@@ -32,8 +32,10 @@ LevelAxis make_level_axis(int64 length, const AxisFilter& filter) {
 
 class Planner {
  public:
-  Planner(const Problem& problem, const InstructionSet* instructions)
-      : problem_(problem), layout_(problem) {
+  Planner(const Problem& problem, const InstructionSet* instructions,
+          const std::vector<bool>& negated)
+      : problem_(problem), layout_(problem), negated_(negated) {
+    plan_.has_signs = std::find(negated.begin(), negated.end(), true) != negated.end();
     plan_.direction = problem.direction;
     plan_.is_stationary = problem.start_level.has_value();
     plan_.scalar = problem.scalar;
@@ -173,6 +175,8 @@ class Planner {
 
   Tensor tensor(const Operand& operand) const {
     Tensor sorted{.slot = operand.slot, .type = problem_.scalar};
+    // The bands follow the signal's slot.
+    sorted.is_negated = is_below(operand.slot - 1, negated_.size()) && negated_[operand.slot - 1];
     for (const FilteredAxis& axis : layout_.axes()) {
       sorted.axis_strides.push_back(operand.strides[axis.axis()]);
       sorted.crops.push_back(
@@ -201,6 +205,7 @@ class Planner {
 
   const Problem& problem_;
   const Layout layout_;
+  const std::vector<bool>& negated_;
   std::vector<BatchAxis> batch_;
   Plan plan_{};
   Program program_{};
@@ -208,8 +213,9 @@ class Planner {
 
 }  // namespace
 
-Program make_program(const Problem& problem, const std::string& instruction_set) {
-  return Planner(problem, &find_instruction_set(instruction_set)).make();
+Program make_program(const Problem& problem, const std::string& instruction_set,
+                     const std::vector<bool>& negated) {
+  return Planner(problem, &find_instruction_set(instruction_set), negated).make();
 }
 
 }  // namespace ptwt::cpu

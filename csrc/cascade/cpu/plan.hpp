@@ -57,6 +57,7 @@ struct Tensor {
   Sizes axis_strides;   // along the transformed axes, outermost first
   Sizes batch_strides;  // along the axes of Plan::batch
   std::vector<Crop<int64>> crops;  // along the transformed axes, if the cascade is stationary
+  bool is_negated = false;         // the tensor is a band that holds minus its coefficients
 };
 
 // The two filters of one axis.
@@ -96,6 +97,7 @@ struct Stage {
 struct Plan {
   Direction direction;
   bool is_stationary;
+  bool has_signs;  // whether a band is negated
   ScalarType scalar;
   const InstructionSet* instructions;
   Sizes batch;  // the untransformed axes, merged; the lanes run along the last
@@ -108,7 +110,9 @@ struct Plan {
 };
 
 // Throws std::invalid_argument if the problem contradicts itself or the CPU lacks the instructions.
-Program make_program(const Problem& problem, const std::string& instruction_set);
+// For one decimated level along several axes, `negated` may say which bands change their sign.
+Program make_program(const Problem& problem, const std::string& instruction_set,
+                     const std::vector<bool>& negated = {});
 
 // Runs the plan on at most `threads` threads. `addresses` has one entry for each slot.
 void run(const Plan& plan, const std::uintptr_t* addresses, int threads);

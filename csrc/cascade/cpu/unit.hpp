@@ -53,7 +53,8 @@ class Unit {
             tensor.batch_strides.back(),
             tensor.type,
             false,
-            pitch_in(tensor)};
+            pitch_in(tensor),
+            tensor.is_negated};
   }
 
   // Reads the taps of the unit from the tap tensors, and of its neighbours if it begins a group of
@@ -86,13 +87,20 @@ class Unit {
   template <class Tap>
   void arrange_taps(std::size_t axis, Lines<const Tap> given, int64 sets) {
     const int length = plan_.taps[axis].filter_length;
-    taps_[axis].resize(sets * 2 * length);
+    taps_[axis].resize((plan_.has_signs ? 4 : sets) * 2 * length);
     Real* to = taps_[axis].data();
     tap_lists_[axis] = to;
     const bool is_up = plan_.direction == Direction::kUp;
     for (int64 set = 0; set < sets; ++set) {
       for (int i = 0; i < 2 * length; ++i) {
         *to++ = static_cast<Real>(given[set][is_up ? i : i % 2 * length + i / 2]);
+      }
+    }
+    // A plan with signs has several axes, and so one set. LevelContext::taps_for() reads these.
+    for (int signs = 1; plan_.has_signs && signs < 4; ++signs) {
+      for (int i = 0; i < 2 * length; ++i) {
+        const int band = is_up ? i / length : i % 2;
+        *to++ = signs >> band & 1 ? -taps_[axis][i] : taps_[axis][i];
       }
     }
   }

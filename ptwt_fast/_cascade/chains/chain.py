@@ -45,6 +45,7 @@ class Verb(IntEnum):
     ADD_COMPANION = 4
     LOSS = 5
     LOSS_GRADIENT = 6
+    SCALE = 7
 
 
 class Place(NamedTuple):

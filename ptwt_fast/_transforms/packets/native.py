@@ -49,7 +49,7 @@ def transform(
 def _with_signs(
     backend: Backend, data: Tensor, shape: Sizes, packets: Packets, taps: Tensors, is_down: bool
 ) -> Compute:
-    """The map of an order whose signs no kernel can change. Those take a pass of their own."""
+    """The map of an order whose signs the kernels refuse. Those take a pass of their own."""
     count = len(packets.cascade.axes)
     order = read_order(packets.order, count)
     unsigned = write_order(order._replace(negated=(False,) * 2**count), count)

@@ -290,7 +290,7 @@ int direct_lanes(const Step& step, const Part& part) {
 
 std::optional<Launch> plan_strips(const Step& step, const Part& part, const DeviceLimits& limits,
                                   actions::StepActionPlanner* acting) {
-  if (!suits_strips(step, part) || (acting && has_folds(step))) return std::nullopt;
+  if (!suits_strips(step, part)) return std::nullopt;
 
   // Take the most lanes that fit.
   bool stages = can_stage(step, part);

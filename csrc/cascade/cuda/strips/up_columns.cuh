@@ -136,7 +136,6 @@ class ColumnsUp {
   using Real = typename Shape::Real;
   using Band = typename Shape::Band;
   using Y = typename Shape::Y;
-  static_assert(!(kFolds && AnyAction::kExists), "the folds read coefficients without a beginning");
 
  public:
   PTWT_INLINE ColumnsUp(const StripsArguments& arguments, const StripUp<Shape>& strip)
@@ -157,16 +156,6 @@ class ColumnsUp {
     Real windows[kStripBands][Y::kBandWindow];
     load_rows(windows, [](int i) { return strip_head().band_rows.row[i]; });
 
-    if constexpr (AnyAction::kExists) {
-      actions::Actor<Real, AnyAction, kStripBands> actor(arguments_.action);
-      const int sample = actions::sample_of(arguments_.batch, strip_.share, seat_.item, seat_.lane);
-#pragma unroll
-      for (int band = 0; band < kStripBands; ++band) {
-        actor.cast(band, band, sample);
-#pragma unroll
-        for (Real& value : windows[band]) value = actor.begin(band, value);
-      }
-    }
     // Only in periodization does a sample's window reach beyond the band.
     const Axis<int>& y = arguments_.y.geometry;
     if (kFolds && y.is_periodized && strip_.folded_sides != 0) {
@@ -211,7 +200,7 @@ class ColumnsUp {
     return Shape::column(arguments_, seat_.item, 2 * seat_.index + band, seat_.lane);
   }
 
-  // Loads the rows row_of(0), row_of(1), ... of each band.
+  // Loads the rows row_of(0), row_of(1), ... of each band, and applies the beginning to them.
   template <int kCount, class RowOf>
   PTWT_INLINE void load_rows(Real (&rows)[kStripBands][kCount], RowOf row_of) const {
 #pragma unroll
@@ -224,6 +213,16 @@ class ColumnsUp {
       for (int i = 0; i < kCount; ++i) {
         const char* address = start + uint64{static_cast<unsigned>(row_of(i))} * tensor.row_bytes;
         rows[band][i] = load(reinterpret_cast<const Band*>(address));
+      }
+    }
+    if constexpr (AnyAction::kExists) {
+      actions::Actor<Real, AnyAction, kStripBands> actor(arguments_.action);
+      const int sample = actions::sample_of(arguments_.batch, strip_.share, seat_.item, seat_.lane);
+#pragma unroll
+      for (int band = 0; band < kStripBands; ++band) {
+        actor.cast(band, band, sample);
+#pragma unroll
+        for (Real& value : rows[band]) value = actor.begin(band, value);
       }
     }
   }

@@ -306,7 +306,7 @@ TilesConfig tiles_config(const Step& step, int lanes, int shrink) {
 
 std::optional<Launch> plan_tiles(const Step& step, const Part& part, const DeviceLimits& limits,
                                  actions::StepActionPlanner* acting) {
-  if (!suits_tiles(step) || (acting && has_folds(step))) return std::nullopt;
+  if (!suits_tiles(step)) return std::nullopt;
 
   // Take the first configuration that fits, beginning with the most lanes.
   const int scale = real_bytes(step.scalar) / 4;

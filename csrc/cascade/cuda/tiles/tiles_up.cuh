@@ -27,7 +27,6 @@ class ColumnUp {
   static constexpr int kEdge = Y::kLength / 2;
   static constexpr int kMostEdgeSlides = 2 * ((kEdge + Y::kPairs - 1) / Y::kPairs);
   using Planes = Real[Shape::kPlanes];
-  static_assert(!(kFolds && AnyAction::kExists), "the folds read coefficients without a beginning");
 
  public:
   // What the edge slides make: the two bands along y of each edge coefficient, with those of slide
@@ -267,7 +266,7 @@ class ColumnUp {
       const int k = (row % 2 ? tile_.z.first_edge(kRight) : tile_.z.first_edge(kLeft)) + row / 2;
       Real edge[kSources];
 #pragma unroll
-      for (int i = 0; i < kSources; ++i) edge[i] = load(sources_[i].at(k, y));
+      for (int i = 0; i < kSources; ++i) edge[i] = actor_.begin(i, load(sources_[i].at(k, y)));
       // No registers are free to load the next slide's edge early, so it is only prefetched.
       const int next = lesser(y + 1, tile_.y.axis.band_length - 1);
 #pragma unroll
