@@ -110,7 +110,9 @@ class WaveletLoss(WaveletModule):
                 f"{tuple(second.shape)}"
             )
         # The transform is linear, so we transform the difference once instead of both signals.
-        error = first.to(torch.promote_types(first.dtype, torch.float32)) - second
+        if first.dtype != torch.float32:
+            first = first.to(torch.promote_types(first.dtype, torch.float32))
+        error = first - second
         penalty, option = self._penalty()
         if self.transform == "dtcwt":
             tree = dual_tree_of(self.wavelet, self.mode, self.level, self.axes, error)

@@ -113,6 +113,28 @@ def test_a_step_of_a_pyramid_equals_that_of_the_reference(device, memory_format)
     assert found[0][0].is_contiguous(memory_format=memory_format)
 
 
+@pytest.mark.parametrize("wavelet", ["haar", more_variants("db20"), more_variants("learnt")])
+def test_pyramids_of_slices_and_with_any_taps(device, wavelet):
+    """The kernels find each band by its address. db20 takes scratch and a constant on a GPU."""
+    if wavelet == "learnt":
+        wavelet = nn.LearnableWavelet("db2").to(device).requires_grad_(False)
+    data = torch.randn(2, 4, 13, 22).to(device)[:, 1:, :, 1:]
+    for layout, bands in ("band", ("dd", "da", "aa", "ad")), ("channel", ("da", "aa", "-ad", "dd")):
+        pyramid, collapse = (
+            kind(wavelet, level=3, bands=bands, layout=layout)
+            for kind in (nn.WaveletPyramid, nn.WaveletCollapse)
+        )
+
+        def both(pyramid=pyramid, collapse=collapse):
+            levels = pyramid(data)
+            sliced = [torch.cat([each, each.sin()], -1)[..., each.shape[-1] :] for each in levels]
+            return levels, collapse(sliced, data.shape[2:])
+
+        with ptwt_fast.backend("reference"):
+            expected = both()
+        assert_close(both(), expected)
+
+
 def test_a_step_equals_that_of_the_reference(device):
     """The second call is a repeat, and the third has the arguments of another layer."""
     data = torch.randn(2, 3, 10, 12).to(device).requires_grad_()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ... import _native, _runtime
-from ..._ops.dispatch import run
+from ..._ops.dispatch import run, run_again
 from ..._ops.job import Chunk, Job, split_batch
 from ..._ops.operation import Application
 from ..._runtime.dtypes import accumulation_dtype
@@ -117,10 +117,15 @@ class SampleJob(Job):
     def gradients(
         self, gradients: Tensors, data: Tensors, tables: Tensors, wanted: Sequence[int], /
     ) -> Sequence[Tensor]:
-        if torch.is_grad_enabled() or not self._takes_gradient_job(data[0]):
+        if torch.is_grad_enabled():
             return super().gradients(gradients, data, tables, wanted)
         columns = tables[0].shape[-1] if 1 in wanted else 0
-        found = run(Gradient(self, columns, self.choice), data, [*gradients, *tables])
+        known_by, extras = (Gradient, self.key(), columns), [*gradients, *tables]
+        found = run_again(known_by, data, extras)
+        if found is None:
+            if not self._takes_gradient_job(data[0]):
+                return super().gradients(gradients, data, tables, wanted)
+            found = run(Gradient(self, columns, self.choice), data, extras, known_by)
         if columns:
             found[1] = found[1].sum_to_size(tables[0].shape)
         return [found[i] for i in wanted]

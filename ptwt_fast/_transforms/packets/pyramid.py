@@ -5,9 +5,7 @@ pyramid: from the coarsest level on, it adds each level's signal to the next app
 with slices of single levels, that would take the host several times as long as the GPU.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from torch import Tensor
 
@@ -20,9 +18,11 @@ from ..._ops.operation import Application
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.routing import chosen_backend
 from ..._runtime.strides import Sizes
+from . import pyramid_plans
 from .channels import AsChannels, Channels, analysis_of, fixed_arguments, run_merged, synthesis_of
 from .maps import PacketsDown
 from .orders import read_order
+from .pyramid_plans import Level
 from .reference import Packets, level_shapes
 
 
@@ -67,30 +67,33 @@ class _Pyramid(Map):
     choice: str
 
     def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
-        def apply(_: int, map_: Map, data: Tensors) -> list[Tensor]:
-            return map_.compose(data, taps) if self.is_down else run(map_, data, taps)
-
-        return self._walker()(data, apply)
+        cascade, band_axis, text = self.packets
+        order = read_order(text, len(cascade.axes))
+        digits = [order.bands.index(band) for band in range(len(order.bands))]
+        splits = [AsChannels(PacketsDown(self.packets, each, self.choice)) for each in self.shapes]
+        results: list[Tensor] = []
+        if self.is_down:
+            for split in splits:
+                results += split.compose(data, taps)
+                data = [results[-1].reshape(split.stack_shape).select(band_axis, digits[0])]
+            return results
+        for level in range(len(splits) - 1, -1, -1):
+            views = data[level].reshape(splits[level].stack_shape).unbind(band_axis)
+            bands = [-views[i] if order.negated[i] else views[i] for i in digits]
+            if results:
+                bands[0] = bands[0] + results[0]
+            results = run(DwtUp(cascade, self.shapes[level], self.choice), bands, taps)
+        return results
 
     def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         # Autograd forbids editing in place a view that a custom function returned.
         return [each.clone() if self.is_down else each for each in self.compose(data, taps)]
 
-    def native(self, backend: Backend, data: Tensors, taps: Tensors, /) -> Compute:
-        # The layouts of all levels follow from those of the data, so the first call finds them.
-        kept: dict[int, Any] = {}
-        walk = self._walker()
-
-        def compute(data: Tensors, taps: Tensors) -> list[Tensor]:
-            def apply(level: int, map_: Map, data: Tensors) -> list[Tensor]:
-                if level not in kept:
-                    kept[level] = map_.native(backend, data, taps) or map_.reference
-                results: list[Tensor] = kept[level](data, taps)
-                return results
-
-            return walk(data, apply)
-
-        return compute
+    def native(self, backend: Backend, data: Tensors, taps: Tensors, /) -> Compute | None:
+        levels = tuple([Level(self.packets, shape) for shape in self.shapes])
+        if self.is_down:
+            return pyramid_plans.down(backend, levels, data[0], taps)
+        return pyramid_plans.up(backend, levels, data, taps)
 
     def data_shapes(self) -> Shapes:
         return [self.shapes[0]] if self.is_down else self._level_shapes()
@@ -104,35 +107,5 @@ class _Pyramid(Map):
     def on_shards(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         return self.compose(data, taps)
 
-    def _splits(self) -> list[AsChannels]:
-        return [AsChannels(PacketsDown(self.packets, each, self.choice)) for each in self.shapes]
-
     def _level_shapes(self) -> Shapes:
-        return [each.merged_shape() for each in self._splits()]
-
-    def _walker(self) -> Callable[..., list[Tensor]]:
-        """A function of the data and of ``apply(level, map, data)``, which runs a level's map."""
-        cascade, band_axis, text = self.packets
-        order = read_order(text, len(cascade.axes))
-        digits = [order.bands.index(band) for band in range(len(order.bands))]
-        splits = self._splits()
-        merges = [DwtUp(cascade, shape, self.choice) for shape in self.shapes]
-
-        def down(data: Tensors, apply: Any) -> list[Tensor]:
-            levels = apply(0, splits[0], data)
-            for level in range(1, len(splits)):
-                stack = levels[-1].reshape(splits[level - 1].stack_shape)
-                levels = levels + apply(level, splits[level], [stack.select(band_axis, digits[0])])
-            return levels  # type: ignore[no-any-return]
-
-        def up(levels: Tensors, apply: Any) -> list[Tensor]:
-            signals: list[Tensor] = []
-            for level in range(len(merges) - 1, -1, -1):
-                views = levels[level].reshape(splits[level].stack_shape).unbind(band_axis)
-                bands = [-views[i] if order.negated[i] else views[i] for i in digits]
-                if signals:
-                    bands[0] = bands[0] + signals[0]
-                signals = apply(level, merges[level], bands)
-            return signals
-
-        return down if self.is_down else up
+        return [Level(self.packets, shape).shape() for shape in self.shapes]
