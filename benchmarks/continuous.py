@@ -1,5 +1,6 @@
 """Checks and times cwt, forward and as a training step, beside its peers and its neighbours."""
 
+import functools
 import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -102,6 +103,10 @@ CPU = [
     Case("cwt-cpu-complex", (16, 4096)),
     Case("cwt-cpu", (16, 4096), "morl", np.arange(1, 65)),
     Case("cwt-cpu-short", (256, 128), "morl", np.arange(1, 128)),
+]
+CPU_SCALES = [
+    Case("cwt-cpu-exact", (16, 4096), method="exact"),
+    Case("cwt-cpu-learnt", (16, 4096), method="exact", learns=True),
 ]
 
 
@@ -287,3 +292,22 @@ def cpu_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
         peers = [cells.get(name, why) for name, why in found.items()]
         ratio = f"{times['ours'] / times['copy']:.1f}"
         yield str(case), cells["ours"], ratio, cells["step"], *peers
+
+
+def _step_and_move(step: Call, scales: Tensor) -> None:
+    """As under an optimizer, no step has the scales of the one before."""
+    step()
+    scales.mul_(1.00001)
+
+
+def cpu_scales_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
+    yield "shape, wavelet, scales", "ms a step"
+    steps = {}
+    for case in filter(chosen, CPU_SCALES):
+        signal, scales = case.signal("cpu"), torch.tensor(case.scales, requires_grad=True)
+        learnt = [scales] if case.learns else []
+        step = _step(_ours(case, signal, *learnt), signal, *learnt)
+        steps[str(case)] = functools.partial(_step_and_move, step, scales.detach())
+    times = interleaved_seconds({name: (step, 1) for name, step in steps.items()})
+    for name, time in times.items():
+        yield name, three_digits(1e3 * time)

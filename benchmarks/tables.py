@@ -71,6 +71,7 @@ CPU_TABLES: dict[str, jobs.Table] = {
     "cpu-stationary": stationary.cpu_table,
     "cpu-packets": packets.cpu_table,
     "cpu-cwt": continuous.cpu_table,
+    "cpu-cwt-scales": continuous.cpu_scales_table,
     "cpu-timefreq": functools.partial(timefreq.analyses_table, "cpu"),
     "cpu-dualtree": dualtree.cpu_table,
     "cpu-series-memory": series.memory_table,
