@@ -1,7 +1,7 @@
 """The cascade that a call asks for, checked against the shapes that it is given."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import pywt
@@ -54,6 +54,14 @@ def recall(
         except TypeError:
             pass  # Symbolic sizes cannot be hashed.
     return function(wavelet, mode, *arguments)
+
+
+def fixed_arguments(
+    function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable
+) -> Hashable:
+    """The arguments for ``run_again``, or None if they could change unnoticed."""
+    is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
+    return (function, wavelet, mode, *others) if is_fixed else None
 
 
 def _are_codes(modes: Any) -> bool:

@@ -29,7 +29,7 @@ def call(backend, turn):
     # Filters that only the device knows may be as long as the signal, and those are cut.
     unknown = native.Filtering(turn % 2 == 0, 3000, dtype, 1, is_complex)
     data = torch.empty(3000, dtype=dtype) if unknown.is_down else coefficients[:1, :1]
-    compute = native.of_passing_filters(backend, unknown, torch.ones(1).long(), _zeros, 1)
+    compute = native.of_transient_filters(backend, unknown, torch.ones(1).long(), _zeros, 1)
     compute([data.expand(*data.shape[:-1], 3000)], [])
 
     bank = describe_bank((), "morl", "exact", None, 1)

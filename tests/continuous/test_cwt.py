@@ -18,7 +18,7 @@ import ptwt_fast
 from ptwt_fast._runtime import NATIVE, constants, torch_private
 from ptwt_fast._transforms.continuous import arguments, filters, taps
 
-from ..support.conformance import with_dynamic_wavelet_object
+from ..support.conformance import with_dynamic_wavelet_object, with_gradients
 from ..support.oracle import (
     assert_close,
     inner_product,
@@ -400,3 +400,12 @@ def test_compiled_code_follows_arrays_of_scales_and_wavelet_objects(device):
 def test_bad_input(changes, error, message):
     with pytest.raises(error, match=message):
         ptwt_fast.cwt(**{"data": torch.ones(8), "scales": [1, 2], "wavelet": "morl"} | changes)
+
+
+@pytest.mark.parametrize("method", ["conv", "exact"])
+def test_the_reference_makes_no_taps_beyond_the_signal(method):
+    signal = torch.randn(20, dtype=torch.float64, requires_grad=True)
+    step = with_gradients(lambda x: [ptwt_fast.cwt(x, [3.0, 1e12], "morl", method=method)[0]])
+    with ptwt_fast.backend("reference"):
+        found = step(signal)
+    assert_close(found, step(signal))

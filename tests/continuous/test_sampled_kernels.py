@@ -4,6 +4,7 @@ import math
 from unittest import mock
 
 import pytest
+import pywt
 import torch
 
 import ptwt_fast
@@ -88,3 +89,12 @@ def test_a_step_with_scales_that_only_the_device_knows(device, widest):
         wanted = step()
     for each in zip(found, wanted, strict=True):
         assert_close(*each)
+
+
+def test_a_table_of_samples_lifts_the_limit_on_cycles():
+    """With a precision nothing is band-limited, so no work grows with the wavelet's bounds."""
+    signal, wide = torch.randn(200, dtype=torch.float64), pywt.ContinuousWavelet("morl")
+    wide.lower_bound, wide.upper_bound = -1e9, 1e9
+    options = {"method": "exact", "precision": 12}
+    wanted, _ = ptwt_fast.cwt(signal, [2.0, 5.0], "morl", **options)
+    assert_close(ptwt_fast.cwt(signal, [2.0, 5.0], wide, **options)[0], wanted)

@@ -139,3 +139,18 @@ def test_bad_arguments():
             nn.WaveletLoss("haar", **options)
     with pytest.raises(ValueError, match=r"one shape, got \(2, 8\) and \(8,\)"):
         nn.WaveletLoss("haar")(torch.ones(2, 8), torch.ones(8))
+
+
+def test_a_repeated_call_follows_the_attributes_and_still_warns():
+    layer, (x, y) = ptwt_fast.nn.WaveletLoss("db2", level=2), torch.randn(2, 1, 16, 16)
+    for weights in None, [1.0, 2.0, 3.0], [1.0, 2.0, 5.0]:
+        layer.weights = weights
+        wanted = ptwt_fast.nn.WaveletLoss("db2", level=2, weights=weights)(x, y)
+        assert all([layer(x, y) == wanted for _ in range(3)])
+    layer.weights, layer.level = None, 2.0
+    with pytest.raises(TypeError, match="level"):
+        layer(x, y)
+    layer.level = 4
+    for _ in range(3):
+        with pytest.warns(UserWarning, match="Level value"):
+            layer(x, y)

@@ -22,7 +22,7 @@ struct Windows : Fft<Real> {
   }
 
   static void filter(Window result, Window values, Factors spectrum, Factors roots, int64 size,
-                     Upcoming upcoming) {
+                     UpcomingArrays upcoming) {
     Base::inverse(result, roots, size, [=](int64 at) {
       fetch(upcoming, at);
       return load(values, at) * load(spectrum, at);
@@ -30,14 +30,14 @@ struct Windows : Fft<Real> {
   }
 
   static void add_filtered(Window sums, Window values, Factors spectrum, Factors roots, int64 size,
-                           Upcoming upcoming) {
+                           UpcomingArrays upcoming) {
     Base::forward(values, roots, size, [=](int64 at, Complex own) {
       fetch(upcoming, at);
       store(sums, at, load(sums, at) + own * load(spectrum, at));
     });
   }
 
-  [[gnu::always_inline]] static void fetch(Upcoming upcoming, int64 at) {
+  [[gnu::always_inline]] static void fetch(UpcomingArrays upcoming, int64 at) {
     if (at * sizeof(Real) % cpu::kCacheLine != 0) return;
     cpu::prefetch<cpu::kCacheLine, false>(upcoming.re, at * sizeof(Real));
     cpu::prefetch<cpu::kCacheLine, false>(upcoming.im, at * sizeof(Real));

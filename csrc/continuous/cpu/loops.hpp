@@ -21,7 +21,7 @@ struct Split {
 
 // Two arrays that an FFT fetches into the cache while it computes, one real number for each of its
 // positions. They are never read, so their addresses need not be valid.
-using Upcoming = Split<const char>;
+using UpcomingArrays = Split<const char>;
 
 template <class Real>
 struct Loops {
@@ -34,10 +34,10 @@ struct Loops {
   void (*inverse)(Window values, Factors roots, int64 size);
   // The inverse FFT of the product of `values` and `spectrum`.
   void (*filter)(Window result, Window values, Factors spectrum, Factors roots, int64 size,
-                 Upcoming upcoming);
+                 UpcomingArrays upcoming);
   // Adds the product of `spectrum` and the FFT of `values` to `sums`. It spoils the values.
   void (*add_filtered)(Window sums, Window values, Factors spectrum, Factors roots, int64 size,
-                       Upcoming upcoming);
+                       UpcomingArrays upcoming);
 
   // Sets `sizes` to the larger magnitude of each value's parts, or to infinity for a gap. Raises
   // `peaks` to those sizes, and returns the largest. For real values, both parts are the same.

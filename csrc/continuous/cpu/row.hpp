@@ -79,7 +79,7 @@ class Row {
 
   // Where a filter has `count` coefficients from a position on. If they are not dense, this is a
   // buffer that is in the cache already.
-  Upcoming upcoming(Slot slot, const Filter& filter, int64 position, int64 count) const {
+  UpcomingArrays upcoming(Slot slot, const Filter& filter, int64 position, int64 count) const {
     const Operand& operand = slot == kInput    ? problem_.input
                              : slot == kOutput ? problem_.output
                                                : problem_.gradient;

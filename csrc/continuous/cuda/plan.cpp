@@ -291,7 +291,8 @@ class Planner {
     part.pieces = ceil_div(2 * group.reach + 1, half);
     part.first_partial = partial;
     if (problem_.is_down) {
-      // Most blocks end at once, so there are no more of them than fill the GPU twice.
+      // Most blocks find nothing to repair, or no filter, and end at once. So there are no more of
+      // them than fill the GPU twice.
       const int64 bundles = ceil_div<int64>(4 * limits_.multiprocessors, part.windows);
       part.filters_per_bundle = ceil_div(group.filters, bundles);
     }

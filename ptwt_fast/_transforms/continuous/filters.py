@@ -56,7 +56,7 @@ def filters_of(bank: Bank, data: Tensor, scales: Tensors) -> "Filters":
         # Scales that are being learnt are new in each call, so their filters are not worth keeping.
         # A GPU makes them faster than the host.
         if data.is_cpu:
-            return PassingScales(known)
+            return TransientScales(known)
         known.spans()  # refuses the scales that have no filter
     return ScalesOnDevice(bank, to_device(row, data.device))
 
@@ -117,7 +117,7 @@ class _OfOneCall(abc.ABC):
         if call not in self._prepared:
             rows = data.shape[: -1 if call.is_down else -2].numel()
             filters = self._filters(backend, call)
-            self._prepared[call] = native.of_passing_filters(backend, call, *filters, rows)
+            self._prepared[call] = native.of_transient_filters(backend, call, *filters, rows)
         return self._prepared[call]
 
     @abc.abstractmethod
@@ -125,15 +125,15 @@ class _OfOneCall(abc.ABC):
         """Their spans and their taps."""
 
 
-class PassingScales(_OfOneCall):
+class TransientScales(_OfOneCall):
     """Known scales for data on the CPU, which will not come again."""
 
     def __init__(self, known: KnownScales) -> None:
         super().__init__()
         self._known = known
 
-    def slopes(self) -> "PassingScales":
-        return PassingScales(self._known.slopes())
+    def slopes(self) -> "TransientScales":
+        return TransientScales(self._known.slopes())
 
     def _filters(self, backend: Backend, call: Filtering) -> tuple[Sequence[int], Taps]:
         return self._known.spans(), self._known.taps

@@ -100,7 +100,8 @@ def for_any_reach(count: int, is_paired: bool, extent: Extent) -> tuple[Group, .
     reaches = [reach for reach in reaches if 2 * reach < widest] + [widest]
     groups = [Group(filters, reach, *_best_windows(reach, extent)[1:]) for reach in reaches]
     # A wide group is usually left with no filters, and long windows would still take all their
-    # launches. Pieces take one. Their work grows with the reach, so there are at most nine.
+    # launches. Pieces take one. But their work grows with the reach, so a group is cut only if that
+    # makes at most nine pieces.
     short = extent.costs.largest_short
     return tuple(
         group._replace(is_cut=group.size > short and group.reach <= 2 * short) for group in groups

@@ -83,7 +83,7 @@ def of_known_filters(
     return _prepared(backend, call, source, data, gradient)
 
 
-def of_passing_filters(
+def of_transient_filters(
     backend: Backend, call: Filtering, spans: Tensor | Sequence[int], taps: spectra.Taps, rows: int
 ) -> Compute:
     """The same for filters that no later call has. Only the function keeps their spectra.

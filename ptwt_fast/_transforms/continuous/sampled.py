@@ -47,20 +47,18 @@ def _prepare(
         ),
         Buffer(*dense_layout((count,)), torch.int64),
     ]
-    # Without a top frequency, no scale counts as one that would alias.
-    top = top_frequency(mother) if limits_band else 0
-    nodes = low_pass_nodes(mother)
+    # Without a top frequency, no scale counts as one that would alias, and no node is read.
+    top, nodes = (top_frequency(mother), low_pass_nodes(mother)) if limits_band else (0, 1)
     arguments = _native.SampledArguments(
         *(count, stride, reach, MAX_SCALE, is_complex(mother), is_slope, _wavelet(mother)),
         _native.SampledLowPass(PASS_BAND, top, BELL_RATE, LOW_PASS_REACH, nodes),
     )
     plan = backend.plan(_PLANNERS, request.ordinal, SCALAR_TYPES[dtype], arguments)
-    return PreparedCall(results, plan, extras=[(_node_values, mother)])
+    return PreparedCall(results, plan, extras=[(_node_values, mother, nodes)])
 
 
-def _node_values(mother: Mother) -> Tensor:
-    """(nodes, 2): both parts of the wavelet's conjugate."""
-    count = low_pass_nodes(mother)
+def _node_values(mother: Mother, count: int) -> Tensor:
+    """(count, 2): both parts of the wavelet's conjugate at each node."""
     middles = torch.arange(count, dtype=torch.float64, device="cpu") + 0.5
     parts = closed_form(mother, mother.lower + (mother.upper - mother.lower) / count * middles)
     return torch.stack([*parts, torch.zeros_like(middles)][:2], -1)

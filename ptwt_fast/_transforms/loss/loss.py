@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from typing import Final
 
-import pywt
 from torch import Tensor
 
-from ..._arguments.integers import Axes
-from ..._arguments.modes import CODES, PERIODIC, PERIODIZATION, Modes
+from ..._arguments.integers import Axes, checked_level
+from ..._arguments.modes import PERIODIC, PERIODIZATION, Modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
 from ..._cascade.decimated import decompose
-from ..._cascade.description import analysis, cascade_of, recall
+from ..._cascade.description import analysis, cascade_of, fixed_arguments, recall
 from ..._cascade.schema import read_stationary
 from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
-from ..._runtime.torch_private import is_watched
 from ..stationary.bands import analyse
 from .jobs import BandLoss
 from .penalties import weighted_loss
@@ -40,8 +38,10 @@ def loss_of_error(
     is_stationary: bool,
     norm: bool,
 ) -> Tensor:
-    arguments = wavelet, mode, level, axes, weights, penalty, option, is_stationary, norm
-    if repeated := run_again((loss_of_error, *arguments), (error,)):
+    listed = tuple(axes), tuple(weights or ())
+    others = checked_level(level), *listed, penalty, option, is_stationary, norm
+    known_by = fixed_arguments(loss_of_error, wavelet, mode, *others)
+    if known_by and (repeated := run_again(known_by, (error,))):
         return repeated[0]
     cascade = cascade_of(wavelet, mode, axes, error.shape, level, warn_if_deep=not is_stationary)
     band_weights = _band_weights(weights, cascade)
@@ -50,27 +50,16 @@ def loss_of_error(
         bands = _bands(error, wavelet, cascade, is_stationary, norm)
         return weighted_loss(bands, cascade.axes, band_weights, penalty, option)
 
-    may_repeat = _is_fixed(wavelet, mode, axes, weights) and (
-        is_stationary or not recall(analysis, wavelet, mode, axes, error.shape, cascade.levels)[1]
-    )
+    # A repeat would not warn of a level that is too deep.
+    if not is_stationary and recall(analysis, wavelet, mode, axes, error.shape, cascade.levels)[1]:
+        known_by = None
     if is_stationary:
         cascade = read_stationary(cascade._replace(modes=(PERIODIZATION,) * len(axes)), 0)
     if norm:
         taps = tuple([tuple([_NORM_GAIN * tap for tap in each]) for each in cascade.taps])
         cascade = cascade._replace(taps=taps)
     job = BandLoss(cascade, chosen_backend(), band_weights, penalty, option)
-    return run(job, [error], (), (loss_of_error, *arguments) if may_repeat else None)[0]
-
-
-def _is_fixed(wavelet: Wavelets, mode: Modes, axes: Axes, weights: object) -> bool:
-    """Whether these cannot be changed and cause no warning, as ``run_again`` needs."""
-    return (
-        not is_watched()
-        and type(wavelet) in (str, pywt.Wavelet)
-        and (type(mode) is str and mode in CODES)
-        and type(axes) is tuple
-        and (weights is None or type(weights) is tuple)
-    )
+    return run(job, [error], (), known_by)[0]
 
 
 def _band_weights(weights: Sequence[LevelWeights] | None, cascade: Cascade) -> tuple[float, ...]:

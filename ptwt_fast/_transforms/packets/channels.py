@@ -9,14 +9,13 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any, Final, NamedTuple
 
-import pywt
 import torch
 from torch import Tensor
 
-from ..._arguments.modes import CODES, Modes
+from ..._arguments.modes import Modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.decimated import tap_tensors_of
-from ..._cascade.description import recall
+from ..._cascade.description import fixed_arguments, recall
 from ..._ops.dispatch import run, run_again
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application
@@ -171,14 +170,6 @@ class AsChannels(Map):
     def merged_shape(self) -> tuple[int, ...]:
         batch, first, second, *sizes = self.stack_shape
         return batch, first * second, *sizes
-
-
-def fixed_arguments(
-    function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable
-) -> Hashable:
-    """The arguments for ``run_again``, or None if they could change unnoticed."""
-    is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
-    return (function, wavelet, mode, *others) if is_fixed else None
 
 
 def _check_rank(name: str, data: Tensor, channels: Channels) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..._arguments.modes import Modes
 from ..._arguments.wavelets import Wavelets
+from ..._cascade.description import fixed_arguments
 from ..._cascade.maps import DwtUp
 from ..._ops.dispatch import run, run_again
 from ..._ops.map import Map, Shapes
@@ -19,7 +20,7 @@ from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.routing import chosen_backend
 from ..._runtime.strides import Sizes
 from . import pyramid_plans
-from .channels import AsChannels, Channels, analysis_of, fixed_arguments, run_merged, synthesis_of
+from .channels import AsChannels, Channels, analysis_of, run_merged, synthesis_of
 from .maps import PacketsDown
 from .orders import read_order
 from .pyramid_plans import Level

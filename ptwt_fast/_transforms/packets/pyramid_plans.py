@@ -4,6 +4,7 @@ The levels of a network's pyramid are so small that making a view of a band take
 than the GPU takes to filter it. So the kernels of each level get their bands as addresses.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,23 +54,28 @@ def down(
     return prepare_with_taps(backend, _prepare_down, description, [data], taps)
 
 
-def up(backend: Backend, levels: tuple[Level, ...], data: Tensors, taps: Tensors) -> Compute | None:
+def up(backend: Backend, levels: tuple[Level, ...], data: Tensors, taps: Tensors) -> Compute:
+    """A band that needs a sign or a sum first is *replaced* by a new tensor."""
     cascade, _, text = levels[0].packets
-    if any(read_order(text, len(cascade.axes)).negated):
-        return None
+    order = read_order(text, len(cascade.axes))
+    negated = sorted(itertools.compress(order.bands, order.negated))
     views = [level.bands(each.stride()) for level, each in zip(levels, data, strict=True)]
-    # The layouts of the sums follow from those of the data, so the first call finds them.
+    # The layouts of the new tensors follow from those of the data, so the first call finds them.
     merges: dict[int, Compute] = {}
 
     def compute(data: Tensors, taps: Tensors) -> list[Tensor]:
         signals: list[Tensor] = []
         for index in reversed(range(len(levels))):
             bands, (layout, starts) = data[index], views[index]
+            first = bands.storage_offset()
+            # The approximation is never negated: the layers put its sign into the taps.
+            signed = [-bands.as_strided(*layout, first + starts[band]) for band in negated]
             if signals:
-                signals[0].add_(bands.as_strided(*layout, bands.storage_offset() + starts[0]))
-            given = [bands, *signals]
+                signals[0].add_(bands.as_strided(*layout, first + starts[0]))
+            given = [bands, *signals, *signed]
             if index not in merges:
-                merge = prepare_with_taps(backend, _prepare_up, (levels[index],), given, taps)
+                description = levels[index], (*[0] * len(signals), *negated)
+                merge = prepare_with_taps(backend, _prepare_up, description, given, taps)
                 assert merge is not None
                 merges[index] = merge
             signals = merges[index](given, taps)
@@ -119,16 +125,17 @@ def _prepare_down(
     return PreparedCall(results, _Linked(links), scratch, extras=extras)
 
 
-def _prepare_up(backend: Backend, request: Request, level: Level) -> PreparedCall:
-    """The data is a level, and then what replaces its approximation, unless it is the coarsest."""
-    cascade = level.packets.cascade
-    count = len(request.layouts) - cascade.taps.count(())
+def _prepare_up(
+    backend: Backend, request: Request, level: Level, replaced: tuple[int, ...]
+) -> PreparedCall:
+    """The data is a level, and then a tensor for each of its bands that is ``replaced``."""
+    cascade, count = level.packets.cascade, 1 + len(replaced)
     taps = request.layouts[count:]
     layout, starts = level.bands(request.layouts[0].strides)
     # The result has slot 0.
     layouts, places = [layout] * len(starts), [(1, at * request.dtype.itemsize) for at in starts]
-    if count == 2:
-        layouts[0], places[0] = request.layouts[1], (2, 0)
+    for number, band in enumerate(replaced, 1):
+        layouts[band], places[band] = request.layouts[number], (1 + number, 0)
     aligned = request.aligned and all(offset % 16 == 0 for _, offset in places)
     own = request._replace(layouts=[*layouts, *taps], aligned=aligned)
     call = prepare_cascade(backend, own, False, level.signal_shape, cascade)
