@@ -8,8 +8,10 @@ namespace ptwt {
 void bind_cascade(py::module_& module) {
   py::class_<Plan>(module.attr("Plan")).def(py::init(&make_plan), "problem"_a, "limits"_a);
   py::class_<cpu::Program>(module.attr("CpuPlan"))
-      .def(py::init(&cpu::make_program), "problem"_a, "instruction_set"_a,
-           "negated"_a = std::vector<bool>{});
+      .def(py::init([](const Problem& problem, const std::string& instruction_set) {
+             return cpu::make_program(problem, instruction_set);
+           }),
+           "problem"_a, "instruction_set"_a);
 }
 
 }  // namespace ptwt

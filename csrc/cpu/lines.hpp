@@ -17,6 +17,10 @@ struct Lines {
   Lines operator+(int64 elements) const { return {first + elements, pitch}; }
 };
 
+// The distance between buffers of `size` elements: an odd multiple of 16. Lines that lie a power of
+// two apart would compete for the same cache sets.
+inline int64 padded_size(int64 size) { return round_up(size, 16) | 16; }
+
 // Lines up to this size are not worth a call of memmove or memset each.
 constexpr int64 kFewElements = 4;
 
@@ -32,7 +36,7 @@ void copy_lines(Lines<Real> to, Lines<Real> from, int64 size, int64 count) {
   }
 }
 
-// Sets them to zero.
+// Sets `size` elements of each of `count` lines to zero.
 template <class Real>
 void clear_lines(Lines<Real> to, int64 size, int64 count) {
   if (size > kFewElements) {

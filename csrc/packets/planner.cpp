@@ -25,6 +25,7 @@ Problem problem_at(const Pass& pass, const std::vector<Place>& places) {
   return problem;
 }
 
+// Whether the kernels can count through the whole batch in one launch.
 bool fits_one_launch(const Step& step, const Part& part) {
   return step.counts_in_32_bits() &&
          all_of(part.rest, [](const BatchAxis& each) { return each.size == 1; }) &&
@@ -43,8 +44,9 @@ std::optional<Plan> plan_fused(const Pass& pass, const DeviceLimits& limits) {
   const Part part = whole_batch(step);
   if (!fits_one_launch(step, part)) return std::nullopt;
 
-  // Ask the kernels in turn. Of these only whole cells take signs, several levels of volumes or of
-  // an order that is not separable, and only they move bands that lie innermost as vectors.
+  // Ask the packet kernels in turn. Among them, only whole cells take signs, several levels of
+  // volumes, or several levels of an order that is not separable. They alone also move bands that
+  // lie innermost as vectors.
   const bool is_plain = pass.order.is_separable() && !pass.order.has_signs();
   const bool suits_whole_cells = pass.order.has_signs() || pass.band_stride == 1 ||
                                  (pass.levels > 1 && (!is_plain || step.axes.size() == 3));

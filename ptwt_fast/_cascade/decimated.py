@@ -5,14 +5,13 @@ import operator
 from collections.abc import Sequence
 
 import numpy as np
-import pywt
 import torch
 from torch import Tensor
 
 from .._arguments import arrays, memory
 from .._arguments.arrays import Array
 from .._arguments.integers import Axes
-from .._arguments.modes import CODES, SMOOTH, Modes
+from .._arguments.modes import SMOOTH, Modes
 from .._arguments.operands import operand, present_operands, run_on, with_zeros
 from .._arguments.per_axis import per_axis
 from .._arguments.verdicts import checked_synthesis
@@ -118,13 +117,11 @@ def reconstruct(
 
 
 def _may_repeat(data: Array, wavelet: Wavelets, mode: Modes) -> bool:
-    """Whether these arguments cannot be changed and cause no warning, as ``run_again`` needs."""
+    """Whether ``run_again`` may know the next call by these arguments."""
     return (
         isinstance(data, Tensor)
         and not torch.compiler.is_compiling()
-        and type(wavelet) in (str, pywt.Wavelet)
-        and type(mode) is str
-        and mode in CODES
+        and description.are_fixed(wavelet, mode)
     )
 
 

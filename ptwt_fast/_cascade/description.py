@@ -56,12 +56,16 @@ def recall(
     return function(wavelet, mode, *arguments)
 
 
+def are_fixed(wavelet: Wavelets, mode: Modes) -> bool:
+    """Whether these arguments cannot be changed and cause no warning, as ``run_again`` needs."""
+    return type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
+
+
 def fixed_arguments(
     function: Hashable, wavelet: Wavelets, mode: Modes, *others: Hashable
 ) -> Hashable:
     """The arguments for ``run_again``, or None if they could change unnoticed."""
-    is_fixed = type(wavelet) in (str, pywt.Wavelet) and type(mode) is str and mode in CODES
-    return (function, wavelet, mode, *others) if is_fixed else None
+    return (function, wavelet, mode, *others) if are_fixed(wavelet, mode) else None
 
 
 def _are_codes(modes: Any) -> bool:

@@ -26,11 +26,10 @@ def prepare_with_taps(
     taps: Tensors,
 ) -> Compute | None:
     """``backend.prepare``. The kernels need dense tap tensors, so others are copied each time."""
-    if all(each.is_contiguous() for each in taps):
-        return backend.prepare(preparation, description, data, taps)
-    return lambda data, taps: backend.execute(
-        preparation, description, data, [each.contiguous() for each in taps]
-    )
+    compute = backend.prepare(preparation, description, data, [each.contiguous() for each in taps])
+    if compute is None or all(each.is_contiguous() for each in taps):
+        return compute
+    return lambda data, taps: compute(data, [each.contiguous() for each in taps])
 
 
 def prepare_cascade(

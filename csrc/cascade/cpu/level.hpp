@@ -76,10 +76,6 @@ inline Range edge_of(const LevelAxis& axis, int side) {
   return Range{first, first + axis.filter_length / 2}.within({0, axis.band_length});
 }
 
-// The distance between buffers of `size` elements: an odd multiple of 16. Slabs that lie a power of
-// two apart would compete for the same cache sets.
-inline int64 padded_size(int64 size) { return round_up(size, 16) | 16; }
-
 // Hands out the slabs of a field as dense memory. Dense slabs are used in place. Others are copied
 // to a ring, in which any `capacity` consecutive indices have room together.
 template <class Real>

@@ -7,6 +7,7 @@
 namespace ptwt::bank {
 namespace {
 
+// The loops over whole windows, which loops.hpp describes.
 template <class Real>
 struct Windows : Fft<Real> {
   using Base = Fft<Real>;

@@ -120,12 +120,13 @@ class Row {
     }
   }
 
-  // The first element at or after a position. Short rows would feel a division.
+  // The index of the first element at or after a position. Without a hop there is no division,
+  // which would slow short rows down.
   static int64 index_from(int64 position, const Operand& operand) {
     return operand.hop == 1 ? position : ceil_div(position, operand.hop);
   }
 
-  // In real numbers.
+  // Where an element of the row lies in its tensor, counted in real numbers.
   int64 offset_of(const Operand& operand, int scale, int64 index) const {
     const int64 row = outer_ * operand.outer_stride + inner_ * operand.inner_stride;
     const int64 elements = scale * operand.scale_stride + row + index * operand.stride;

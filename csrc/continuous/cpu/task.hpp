@@ -209,6 +209,7 @@ class Task {
         top = greater(top, own_top < limit ? own_top : set_aside(own, limit, filter.support[part]));
       });
       scale(values_, gain);
+      // The next filter's input is fetched during this FFT. The last filter fetches its own.
       const Filter& next = *lesser(&filter + 1, &filter_at(end_filter_ - 1));
       loops_.add_filtered(results_, values_, spectrum, roots_, group_.size,
                           row_.upcoming(kInput, next, first_input(), group_.size));
@@ -281,8 +282,8 @@ class Task {
   Real* peaks_;  // the largest size at each position, over all that were measured
   std::vector<char> is_covered_;
 
-  int64 row_number_, begin_,
-      kept_;  // the window's row, its first result, and its number of results
+  // The window's row, its first result, and its number of results.
+  int64 row_number_, begin_, kept_;
   int first_filter_, end_filter_;
   Support narrowest_;  // the taps that all of the task's filters have
 };

@@ -47,7 +47,7 @@ class RingWorker {
     for (int i = 0; i <= levels; ++i) bands[i] = rows_of(sweep_.bands[i]);
 
     cpu::Workspace::Frame frame(workspace_);
-    Ring<Real> ring{.levels = levels, .axes = axes_, .pitch = round_up(axes_[0].length, 16) | 16};
+    Ring<Real> ring{.levels = levels, .axes = axes_, .pitch = cpu::padded_size(axes_[0].length)};
     ring.scratch = frame.take<Real>((levels + 1) * ring.pitch);
     const int64 first_set = locator_.offset(axis.filter->tap_strides);
     for (int row = 0; row < locator_.place().depth; ++row) {

@@ -51,6 +51,7 @@ struct TilePlace {
   Segment segments[kMaxAxes];
 };
 
+// Finds the place of a task's tile in the problem, and so in each tensor.
 class Locator {
  public:
   Locator(const Work& work, const Sweep& sweep)

@@ -19,7 +19,7 @@ from .sampled import sampled_taps
 from .spectra import Taps
 from .taps import taps
 
-# It makes the taps of known scales, whichever device then filters with them.
+# The CPU makes the taps of known scales, whichever device then filters with them.
 _HOST: Final = CpuBackend()
 
 
@@ -66,6 +66,8 @@ def is_on_the_host(scales: Tensor) -> bool:
 
 
 class Filters(Protocol):
+    """The filters of a call's scales, wherever those lie."""
+
     def slopes(self) -> "Filters":
         """The derivatives of the filters by their scales."""
 
@@ -122,11 +124,11 @@ class _OfOneCall(abc.ABC):
 
     @abc.abstractmethod
     def _filters(self, backend: Backend, call: Filtering) -> tuple[Tensor | Sequence[int], Taps]:
-        """Their spans and their taps."""
+        """The spans and the taps of the filters, as ``native.of_transient_filters`` takes them."""
 
 
 class TransientScales(_OfOneCall):
-    """Known scales for data on the CPU, which will not come again."""
+    """Scales that the host knows but will not meet again, for data on the CPU."""
 
     def __init__(self, known: KnownScales) -> None:
         super().__init__()

@@ -86,7 +86,7 @@ def of_known_filters(
 def of_transient_filters(
     backend: Backend, call: Filtering, spans: Tensor | Sequence[int], taps: spectra.Taps, rows: int
 ) -> Compute:
-    """The same for filters that no later call has. Only the function keeps their spectra.
+    """``of_known_filters`` for filters that no later call has, whose spectra are not cached.
 
     If the ``spans`` are a tensor, the host does not read them. If not, the data is on the CPU.
     """

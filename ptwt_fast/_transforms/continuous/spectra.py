@@ -44,8 +44,12 @@ class Layout(NamedTuple):
         is_long = self.for_gpu and (group.is_cut or group.size > size)
         return (-(-(2 * group.reach + 1) // (size // 2)) if is_long else 0), size
 
+    def whole_size(self, group: Group) -> int:
+        """The size of a filter's spectrum as a whole, which a cut group does not have."""
+        return 0 if group.is_cut else group.size
+
     def spectrum_count(self, group: Group) -> int:
-        return len(group.scales) * (group.size * (not group.is_cut) + math.prod(self.pieces(group)))
+        return len(group.scales) * (self.whole_size(group) + math.prod(self.pieces(group)))
 
 
 def table(layout: Layout, spans: Tensor, has_every_scale_in_every_group: bool = False) -> Tensor:
@@ -73,8 +77,9 @@ def spectra(layout: Layout, taps: Taps, device: torch.device) -> Tensor:
     parts = result.split([layout.spectrum_count(group) for group in layout.groups])
     for group, own in zip(layout.groups, parts, strict=True):
         count, (pieces, piece_size) = len(group.scales), layout.pieces(group)
-        whole, cut = own.tensor_split([len(own) - count * pieces * piece_size])
-        whole, cut = whole.view(count, len(whole) // count), cut.view(count, pieces, piece_size)
+        size = layout.whole_size(group)
+        whole = own[: count * size].view(count, size)
+        cut = own[count * size :].view(count, pieces, piece_size)
         for rows, filters in _filters(layout, group, taps, device):
             # A correlation multiplies by the inverse transform of the taps. That also divides by
             # the size, which the kernels' FFTs do not.

@@ -105,7 +105,10 @@ def _sampled(bank: Bank, scales: Tensor, lags: Tensor, is_slope: bool) -> Parts:
 
 
 def low_pass_nodes(mother: Mother) -> int:
-    """So many resolve the frequencies of both factors, which makes a plain sum exact."""
+    """The number of nodes of the sum that convolves the wavelet with the low-pass filter.
+
+    They resolve the frequencies of both, which makes a plain sum exact.
+    """
     return math.ceil((mother.upper - mother.lower) * top_frequency(mother) / PASS_BAND)
 
 

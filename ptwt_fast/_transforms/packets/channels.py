@@ -26,7 +26,7 @@ from ..._runtime.torch_private import may_skip_dispatcher
 from . import arguments
 from .maps import PacketsDown, PacketsUp
 from .orders import BandOrder, band_order, write_order
-from .reference import Packets, is_channels_last, stacked_shape
+from .reference import Packets, is_channels_last, merged_shape, stacked_shape
 
 LAYOUTS: Final = ("channel", "band")
 # These spell the axes after the channels in errors, by their number.
@@ -129,13 +129,14 @@ class AsChannels(Map):
     def __init__(self, map_: PacketsDown | PacketsUp) -> None:
         self.map, self.choice = map_, map_.choice
         self.stack_shape = stacked_shape(map_.signal_shape, map_.packets)
+        self.merged_shape = merged_shape(map_.signal_shape, map_.packets)
 
     def key(self) -> tuple[Any, ...]:
         return AsChannels, self.map.key()
 
     def compose(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         if self.map.is_down:
-            return [run(self.map, data, taps)[0].reshape(self.merged_shape())]
+            return [run(self.map, data, taps)[0].reshape(self.merged_shape)]
         return run(self.map, [data[0].reshape(self.stack_shape)], taps)
 
     def reference(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
@@ -155,10 +156,10 @@ class AsChannels(Map):
         return down and (lambda data, taps: [down(data, taps)[0].as_strided_(shape, strides)])
 
     def data_shapes(self) -> Shapes:
-        return [self.map.signal_shape if self.map.is_down else self.merged_shape()]
+        return [self.map.signal_shape if self.map.is_down else self.merged_shape]
 
     def result_shapes(self) -> Shapes:
-        return [self.merged_shape() if self.map.is_down else self.map.signal_shape]
+        return [self.merged_shape if self.map.is_down else self.map.signal_shape]
 
     def data_gradient(self, gradients: Tensors, taps: Tensors, /) -> Application:
         transpose: Any = self.map.data_gradient(gradients, taps)[0]
@@ -166,10 +167,6 @@ class AsChannels(Map):
 
     def on_shards(self, data: Tensors, taps: Tensors, /) -> list[Tensor]:
         return self.compose(data, taps)
-
-    def merged_shape(self) -> tuple[int, ...]:
-        batch, first, second, *sizes = self.stack_shape
-        return batch, first * second, *sizes
 
 
 def _check_rank(name: str, data: Tensor, channels: Channels) -> None:

@@ -29,8 +29,8 @@ def transform(
     description = is_down, shape, packets, is_channels_last(data, packets, stacked=not is_down)
     is_cpu = isinstance(backend, CpuBackend)
     order = read_order(packets.order, len(packets.cascade.axes))
-    if any(order.negated) and not backend.prepare(
-        prepare_packets, description, (data,), [each.contiguous() for each in taps]
+    if any(order.negated) and not prepare_with_taps(
+        backend, prepare_packets, description, (data,), taps
     ):
         return _with_signs(backend, data, shape, packets, taps, is_down)
     if not (is_cpu and data.dtype in HALF_TYPES and packets.cascade.levels > 1):

@@ -24,7 +24,7 @@ from .channels import AsChannels, Channels, analysis_of, run_merged, synthesis_o
 from .maps import PacketsDown
 from .orders import read_order
 from .pyramid_plans import Level
-from .reference import Packets, level_shapes
+from .reference import Packets, level_shapes, merged_shape
 
 
 def to_pyramid(data: Tensor, wavelet: Wavelets, mode: Modes, channels: Channels) -> list[Tensor]:
@@ -109,4 +109,4 @@ class _Pyramid(Map):
         return self.compose(data, taps)
 
     def _level_shapes(self) -> Shapes:
-        return [Level(self.packets, shape).shape() for shape in self.shapes]
+        return [merged_shape(shape, self.packets) for shape in self.shapes]

@@ -15,7 +15,7 @@ from ..._runtime.plans import Backend, Buffer, Compute, Plan, PreparedCall, Requ
 from ..._runtime.strides import Layout, Sizes, dense_layout, memory_order
 from .native import prepare_packets
 from .orders import read_order
-from .reference import Packets, is_channels_last, stacked_shape
+from .reference import Packets, is_channels_last, merged_shape
 
 # An address is that of a slot of the whole call, plus so many bytes.
 _Place = tuple[int, int]
@@ -27,17 +27,13 @@ class Level(NamedTuple):
     packets: Packets
     signal_shape: Sizes
 
-    def shape(self) -> Sizes:
-        batch, first, second, *sizes = stacked_shape(self.signal_shape, self.packets)
-        return batch, first * second, *sizes
-
     def bands(self, strides: Sizes) -> tuple[Layout, list[int]]:
         """The layout of a band, and the element at which each begins, by its number."""
         cascade, band_axis, text = self.packets
         order, channels = read_order(text, len(cascade.axes)).bands, self.signal_shape[1]
         # The outer one of bands and channels steps over all of the other.
         by_band, by_channel = (channels, 1) if band_axis == 1 else (1, len(order))
-        batch, _, *sizes = self.shape()
+        batch, _, *sizes = merged_shape(self.signal_shape, self.packets)
         layout = Layout(
             (batch, channels, *sizes), (strides[0], by_channel * strides[1], *strides[2:])
         )
@@ -47,15 +43,16 @@ class Level(NamedTuple):
 def down(
     backend: Backend, levels: tuple[Level, ...], data: Tensor, taps: Tensors
 ) -> Compute | None:
+    """All levels are one prepared call. It is None if the kernels refuse the bands' signs."""
     description = levels, is_channels_last(data, levels[0].packets, stacked=False)
-    # With tap tensors that have to be copied, a refusal would come too late.
-    if not backend.prepare(_prepare_down, description, [data], [t.contiguous() for t in taps]):
-        return None
     return prepare_with_taps(backend, _prepare_down, description, [data], taps)
 
 
 def up(backend: Backend, levels: tuple[Level, ...], data: Tensors, taps: Tensors) -> Compute:
-    """A band that needs a sign or a sum first is *replaced* by a new tensor."""
+    """Each level is a prepared call, because torch adds the coarser level's signal in between.
+
+    The approximation is *replaced* by that sum, and a band with a minus by its negation.
+    """
     cascade, _, text = levels[0].packets
     order = read_order(text, len(cascade.axes))
     negated = sorted(itertools.compress(order.bands, order.negated))
@@ -102,7 +99,8 @@ def _prepare_down(
     """The slots are the signal, the levels, the tap tensors, and the scratch of each level."""
     (given, *taps), start = request.layouts, 0
     order = memory_order(len(given.shape), (1,) if channels_last else ())
-    results = [Buffer(*dense_layout(level.shape(), order), request.dtype) for level in levels]
+    shapes = [merged_shape(level.signal_shape, level.packets) for level in levels]
+    results = [Buffer(*dense_layout(shape, order), request.dtype) for shape in shapes]
     links, scratch = [], list[Buffer]()
     for slot, level in enumerate(levels):
         aligned = start % 16 == 0 if slot else request.aligned

@@ -49,6 +49,12 @@ def stacked_shape(signal_shape: Sequence[int], packets: Packets) -> Sizes:
     return (*shape[:band_axis], band_count(cascade), *shape[band_axis:])
 
 
+def merged_shape(signal_shape: Sizes, packets: Packets) -> Sizes:
+    """The shape of a layer's stack, whose bands and channels lie along one axis."""
+    batch, first, second, *sizes = stacked_shape(signal_shape, packets)
+    return batch, first * second, *sizes
+
+
 def channel_axes(packets: Packets, *, stacked: bool) -> Sizes:
     """The axes that lie innermost in channels_last data. Bands beside the channels join them."""
     if packets.band_axis not in (1, 2):

@@ -27,7 +27,7 @@
 // coefficients of that end, and adds what they fold onto it. Along x, the samples that anything
 // folds onto form the *zone*. Chunks leave them out, and other threads make them one by one.
 //
-// ACTIONS. Going down, a kernel may take an ending, and going up without folds a beginning: see
+// ACTIONS. Going down, a kernel may take an ending, and going up a beginning: see
 // actions/action.h. A thread applies it to each coefficient that it puts, or that it has loaded.
 //
 // SHARED MEMORY. A group of one column is one vector of 16 bytes. A cell has an odd number of them,

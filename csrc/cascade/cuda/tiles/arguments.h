@@ -15,7 +15,7 @@
 // - That leaves *lines* (one z, one y) in shared memory. Each thread now owns one result along x,
 //   which it filters and stores for several lines, while the loads of the next slide are under way.
 //
-// ACTIONS. Going down, a kernel may take an ending, and going up without folds a beginning: see
+// ACTIONS. Going down, a kernel may take an ending, and going up a beginning: see
 // actions/action.h. A thread applies it to each coefficient that it stores, or that it has loaded.
 //
 // SHARED MEMORY. Even and odd slides have lines of their own, so a slide needs only one barrier.
