@@ -4,6 +4,7 @@
 #include "continuous/cuda/arguments.h"
 #include "continuous/problem.hpp"
 #include "continuous/sampled/plan.hpp"
+#include "continuous/spectra/plan.hpp"
 
 namespace ptwt {
 
@@ -53,9 +54,11 @@ void bind_continuous(py::module_& module) {
   py::class_<Group>(module, "BankGroup").def(py::init<int, int, int, int, int, bool, int64>());
   py::class_<BankProblem>(module, "BankProblem")
       .def(py::init<bool, bool, Ending, int64, int64, int64, int64, bool, bank::Operand,
-                    bank::Operand, bank::Operand, std::vector<Group>>());
+                    bank::Operand, bank::Operand, std::vector<Group>, bool>());
   module.def("plan_bank_on_cpu", &plan_on_cpu, "problem"_a, "instruction_set"_a);
   module.def("plan_bank_on_gpu", &plan_on_gpu, "problem"_a, "limits"_a);
+  py::class_<DeviceFilters>(module, "DeviceFilters").def(py::init<int, int64, bool, bool, bool>());
+  module.def("plan_spectra", &plan_spectra, "real"_a, "bank"_a, "groups"_a, "limits"_a);
   module.def("vector_bytes", &bank::vector_bytes, "instruction_set"_a);
   module.def("largest_short_window", &largest_short_size, "real_bytes"_a);
   module.def("inner_window", &inner_size, "size"_a, "real_bytes"_a);

@@ -54,6 +54,7 @@ struct BankProblem {
   bool is_mirrored;                 // whether the margins of the up map are, as filters.h describes
   Operand input, output, gradient;  // the output is dense, and the gradient has its shape
   std::vector<Group> groups;
+  bool has_absent_filters;  // every group lists every filter, as spectra/arguments.h describes
 
   int slots() const { return kGradient + takes_gradient(ending); }
   int64 rows() const { return outer_rows * inner_rows; }

@@ -29,12 +29,10 @@ def call(backend, turn):
     # Filters that only the device knows may be as long as the signal, and those are cut.
     unknown = native.Filtering(turn % 2 == 0, 3000, dtype, 1, is_complex)
     data = torch.empty(3000, dtype=dtype) if unknown.is_down else coefficients[:1, :1]
-    compute = native.of_transient_filters(backend, unknown, torch.ones(1).long(), _zeros, 1)
+    taps = torch.empty(1, 1, dtype=accumulation_dtype(dtype))
+    compute = native.of_filters_on_gpu(backend, unknown, taps, torch.ones(1).long(), 1)
     compute([data.expand(*data.shape[:-1], 3000)], [])
+    native.of_filters_on_gpu(backend, unknown._replace(length=30000), taps, torch.ones(1).long(), 1)
 
     bank = describe_bank((), "morl", "exact", None, 1)
     sampled_taps(backend, bank, torch.ones(2), 10, False, accumulation_dtype(dtype))
-
-
-def _zeros(scales, reach):
-    return torch.zeros(len(scales), 2 * reach + 1)

@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import ptwt_fast
 from ptwt_fast._runtime import NATIVE, constants, torch_private
-from ptwt_fast._transforms.continuous import arguments, filters, taps
+from ptwt_fast._transforms.continuous import arguments, filters
 
 from ..support.conformance import with_dynamic_wavelet_object, with_gradients
 from ..support.oracle import (
@@ -141,20 +141,6 @@ def test_fill_values_spread_no_further_than_in_pywavelets(device, dtype):
         assert_close(coefs[is_clear], wanted[is_clear])
         assert_close(coefs[:, 0], wanted[:, 0])
         np.testing.assert_array_equal(coefs[:, 3].isnan(), np.isnan(wanted[:, 3]))
-
-
-def test_scales_on_a_device_upload_the_table_only_once(device):
-    signal, scales = torch.randn(2, 50).to(device), torch.tensor([1.0, 3.0], dtype=torch.float64)
-    constants._entries.clear()
-    with (
-        on_route("scales_on_device"),
-        mock.patch.object(taps, "_tables", wraps=taps._tables) as upload,
-    ):
-        for _ in range(2):
-            coefs, _ = tabulated_cwt(signal, scales.to(device), "cgau1")
-            ptwt_fast.icwt(coefs, scales.to(device), "cgau1", precision=12, iterations=2)
-    assert upload.call_count == 1
-    assert_close(coefs, pywavelets("cwt", signal, [1, 3], "cgau1")[0])
 
 
 @pytest.mark.parametrize("route", ROUTES[:-1])

@@ -3,7 +3,6 @@
 import itertools
 from unittest import mock
 
-import numpy as np
 import pytest
 import torch
 from torch._dynamo.backends.common import aot_autograd
@@ -81,19 +80,3 @@ def test_the_gradients_of_half_types(device, dtype):
         wanted = step(signal.detach().float().requires_grad_(), SCALES, wavelet, output, wide)[2]
         assert found.dtype == dtype
         assert_close(found, wanted)
-
-
-@pytest.mark.parametrize("method", ["conv", "exact"])
-@pytest.mark.parametrize("length", [5000, 9000])
-def test_scales_on_the_device_of_every_reach(device, length, method):
-    """A scale that is not valid gives NaN, but not to the scale that it is paired with."""
-    signal, scales = (
-        torch.randn(2, length).to(device),
-        [1.0, 700.0, -1.0, 30.0, 2000.0, np.nan, 5.0],
-    )
-    valid = [i for i, scale in enumerate(scales) if scale > 0]
-    with on_route("scales_on_device") as wrap:
-        coefs, _ = ptwt_fast.cwt(signal, wrap(scales).to(device), "mexh", method=method)
-    wanted, _ = ptwt_fast.cwt(signal, [scales[i] for i in valid], "mexh", method=method)
-    assert_close(coefs[valid], wanted)
-    assert coefs[[2, 5]].isnan().all()

@@ -31,6 +31,21 @@ struct Column {
   }
 };
 
+// An outer pass of an inverse FFT, for the column at `index` of a window of `size`.
+template <class Real>
+PTWT_INLINE void split_column(Points<Real>& values, int index, int size) {
+  Pass<Real, kPoints, false>().apply(values);
+  // Result k takes the twiddle to the power k, which is a product of the powers 1, 2, 4 and 8.
+  Points<Real> powers;
+#pragma unroll
+  for (int k = 1; k < kPoints; ++k) {
+    const int lowest = k & -k;
+    powers[k] =
+        k == lowest ? root_of_unity<Real>(k * index, size) : powers[lowest] * powers[k - lowest];
+    values[k] = values[k] * powers[k];
+  }
+}
+
 // With kIsOutermost, the values come from the input. A bundle is one filter, or the signal.
 template <class Access, bool kIsOutermost, class Real = typename Access::Real>
 PTWT_KERNEL(kPlainThreads, 1)
@@ -57,17 +72,8 @@ split(PTWT_PARAMETER(Arguments) a) {
     for (int j = 0; j < kPoints; ++j) values[j] = load_whole(column.scratch + j * column.step);
   }
 
-  // Result k takes the twiddle to the power k, which is a product of the powers 1, 2, 4 and 8.
   conjugate(values);
-  Pass<Real, kPoints, false>().apply(values);
-  Points<Real> powers;
-#pragma unroll
-  for (int k = 1; k < kPoints; ++k) {
-    const int lowest = k & -k;
-    powers[k] = k == lowest ? root_of_unity<Real>(k * column.index, a.pass_size)
-                            : powers[lowest] * powers[k - lowest];
-    values[k] = values[k] * powers[k];
-  }
+  split_column(values, column.index, a.pass_size);
   conjugate(values);
 #pragma unroll
   for (int k = 0; k < kPoints; ++k) store_whole(column.scratch + k * column.step, values[k]);

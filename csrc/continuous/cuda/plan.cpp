@@ -204,7 +204,10 @@ class Planner {
     const Operand& coefficients = problem_.is_down ? problem_.output : problem_.input;
     const int64 share =
         problem_.scales * problem_.rows() * coefficients.count * coefficients.element_bytes() / 12;
-    const int64 bytes = std::clamp(share, kLongScratchBytes, kMostLongScratchBytes);
+    // If most filters are absent, the time goes into launches that find nothing to do. Larger parts
+    // make those fewer.
+    const int64 bytes = std::clamp(share * (problem_.has_absent_filters ? 6 : 1), kLongScratchBytes,
+                                   kMostLongScratchBytes);
     // The signal takes as much of the room as a filter.
     const int64 room = greater<int64>(bytes / (2 * real_bytes_) / group.size, 2);
     const auto evenly = [](int64 count, int64 most) {

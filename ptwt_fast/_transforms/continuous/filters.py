@@ -1,11 +1,9 @@
 """The filters of a wavelet's scales, handed to the native bank of filters."""
 
 import abc
-import functools
 from collections.abc import Sequence
 from typing import Final, NamedTuple, Protocol
 
-import torch
 from torch import Tensor
 
 from ..._runtime.cpu import CpuBackend
@@ -16,7 +14,6 @@ from . import native
 from .bank import Bank, on_the_host, span, spans
 from .native import Filtering
 from .sampled import sampled_taps
-from .spectra import Taps
 from .taps import taps
 
 # The CPU makes the taps of known scales, whichever device then filters with them.
@@ -33,7 +30,9 @@ def prepare(
         return None
 
     def compute(data: Tensors, scales: Tensors) -> list[Tensor]:
-        return filters_of(bank, data[0], scales).prepare(backend, call, data[0], ())(data, ())
+        return filters_of(backend, bank, data[0], scales).prepare(backend, call, data[0], ())(
+            data, ()
+        )
 
     return compute
 
@@ -44,18 +43,19 @@ def is_one_row(scales: Tensor) -> bool:
     return all(size == 1 or (size > 1 and stride == 0) for size, stride in batch)
 
 
-def filters_of(bank: Bank, data: Tensor, scales: Tensors) -> "Filters":
-    """The filters of one call. The host reads its scales if that makes it wait for nothing."""
+def filters_of(backend: Backend, bank: Bank, data: Tensor, scales: Tensors) -> "Filters":
+    """The filters of one call. The host reads its scales, unless they and the data lie on a GPU."""
     if not scales:
         return KnownScales.of(bank)
     row = scales[0].detach()[(0,) * (scales[0].ndim - 1)]
-    if is_on_the_host(row):
+    on_cpu = isinstance(backend, CpuBackend)
+    if on_cpu or is_on_the_host(row):
         known = KnownScales.of(bank._replace(scales=tuple(row.tolist())))
         if not scales[0].requires_grad:
             return known
         # Scales that are being learnt are new in each call, so their filters are not worth keeping.
         # A GPU makes them faster than the host.
-        if data.is_cpu:
+        if on_cpu:
             return TransientScales(known)
         known.spans()  # refuses the scales that have no filter
     return ScalesOnDevice(bank, to_device(row, data.device))
@@ -118,13 +118,11 @@ class _OfOneCall(abc.ABC):
     ) -> Compute:
         if call not in self._prepared:
             rows = data.shape[: -1 if call.is_down else -2].numel()
-            filters = self._filters(backend, call)
-            self._prepared[call] = native.of_transient_filters(backend, call, *filters, rows)
+            self._prepared[call] = self._made_for(backend, call, rows)
         return self._prepared[call]
 
     @abc.abstractmethod
-    def _filters(self, backend: Backend, call: Filtering) -> tuple[Tensor | Sequence[int], Taps]:
-        """The spans and the taps of the filters, as ``native.of_transient_filters`` takes them."""
+    def _made_for(self, backend: Backend, call: Filtering, rows: int) -> Compute: ...
 
 
 class TransientScales(_OfOneCall):
@@ -137,12 +135,12 @@ class TransientScales(_OfOneCall):
     def slopes(self) -> "TransientScales":
         return TransientScales(self._known.slopes())
 
-    def _filters(self, backend: Backend, call: Filtering) -> tuple[Sequence[int], Taps]:
-        return self._known.spans(), self._known.taps
+    def _made_for(self, backend: Backend, call: Filtering, rows: int) -> Compute:
+        return native.of_transient_filters(backend, call, self._known, rows)
 
 
 class ScalesOnDevice(_OfOneCall):
-    """Scales that the host must not read."""
+    """Scales that the host must not read, for data on a GPU."""
 
     def __init__(self, bank: Bank, scales: Tensor, is_slope: bool = False) -> None:
         super().__init__()
@@ -152,12 +150,12 @@ class ScalesOnDevice(_OfOneCall):
     def slopes(self) -> "ScalesOnDevice":
         return ScalesOnDevice(self._bank, self._scales, is_slope=True)
 
-    def _filters(self, backend: Backend, call: Filtering) -> tuple[Tensor, Taps]:
-        self._taps_and_spans = self._taps_and_spans or self._made(backend, call)
+    def _made_for(self, backend: Backend, call: Filtering, rows: int) -> Compute:
+        self._taps_and_spans = self._taps_and_spans or self._sample(backend, call)
         whole, own_spans = self._taps_and_spans
-        return own_spans, functools.partial(_middle, whole)
+        return native.of_filters_on_gpu(backend, call, whole, own_spans, rows)
 
-    def _made(self, backend: Backend, call: Filtering) -> list[Tensor]:
+    def _sample(self, backend: Backend, call: Filtering) -> list[Tensor]:
         # Any filter may be as long as the signal.
         bank, scales, reach = self._bank, self._scales, call.length - 1
         dtype = accumulation_dtype(call.signal_dtype)
@@ -167,9 +165,3 @@ class ScalesOnDevice(_OfOneCall):
         # its pair.
         whole = taps(bank, scales, reach, True, dtype=dtype).nan_to_num_()
         return [whole, spans(bank, scales).long()]
-
-
-def _middle(whole: Tensor, indices: Sequence[int], reach: int) -> Tensor:
-    """``spectra.Taps`` from the taps of all scales, for indices that are consecutive."""
-    rows, more = whole[indices[0] : indices[-1] + 1], reach - whole.shape[1] // 2
-    return rows[:, -more:more] if more < 0 else torch.nn.functional.pad(rows, (more, more))

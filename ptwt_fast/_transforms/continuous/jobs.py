@@ -156,7 +156,7 @@ class ScalogramGradient(BankOperation, Job):
 
     def _launcher(self, backend: Backend, signal: Tensor, scales: Tensors) -> Callable[..., Tensor]:
         """Runs a call on one chunk. Chunks of one shape have one layout, and are prepared once."""
-        own = filters.filters_of(self.bank, signal, scales)
+        own = filters.filters_of(backend, self.bank, signal, scales)
         slopes = own.slopes()
         prepared: dict[tuple[Filtering, torch.Size], Compute] = {}
 

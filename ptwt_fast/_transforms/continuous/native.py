@@ -83,25 +83,32 @@ def of_known_filters(
     return _prepared(backend, call, source, data, gradient)
 
 
-def of_transient_filters(
-    backend: Backend, call: Filtering, spans: Tensor | Sequence[int], taps: spectra.Taps, rows: int
+def of_transient_filters(backend: Backend, call: Filtering, source: Source, rows: int) -> Compute:
+    """``of_known_filters`` on the CPU, for filters that no later call has. Nothing is cached."""
+    layout = _layout_for(backend, call, tuple(source.spans()), rows)
+    filters = spectra.table(layout, source.spans()), spectra.spectra(layout, source.taps)
+    return functools.partial(_run_with, backend, call, layout, filters)
+
+
+def of_filters_on_gpu(
+    backend: Backend, call: Filtering, taps: Tensor, spans: Tensor, rows: int
 ) -> Compute:
-    """``of_known_filters`` for filters that no later call has, whose spectra are not cached.
+    """The same on a GPU, for filters that the host does not read. See ``spectra.on_gpu``."""
+    layout = _layout_for(backend, call, None, rows)
+    filters = spectra.on_gpu(backend, layout, taps, spans)
+    return functools.partial(_run_with, backend, call, layout, filters)
 
-    If the ``spans`` are a tensor, the host does not read them. If not, the data is on the CPU.
-    """
-    known = None if isinstance(spans, Tensor) else tuple(spans)
-    layout = _layout_for(backend, call, known, rows)
-    if not isinstance(spans, Tensor):
-        spans = torch.tensor(spans, dtype=torch.int64, device="cpu")
-    table = spectra.table(layout, spans, has_every_scale_in_every_group=known is None)
-    filters = table, spectra.spectra(layout, taps, spans.device)
 
-    def compute(data: Tensors, gradient: Tensors) -> list[Tensor]:
-        extras = (*filters, *gradient)
-        return _prepared(backend, call, layout, data[0], extras)(data, extras)
-
-    return compute
+def _run_with(
+    backend: Backend,
+    call: Filtering,
+    layout: spectra.Layout,
+    filters: Tensors,
+    data: Tensors,
+    gradient: Tensors,
+) -> list[Tensor]:
+    extras = (*filters, *gradient)
+    return _prepared(backend, call, layout, data[0], extras)(data, extras)
 
 
 def coefficient_strides(shape: Sequence[int]) -> Sizes:
@@ -180,11 +187,10 @@ class _Constants:
         return self._hash
 
     def table(self) -> Tensor:
-        spans = torch.tensor(self.source.spans(), dtype=torch.int64, device="cpu")
-        return spectra.table(self.layout, spans)
+        return spectra.table(self.layout, self.source.spans())
 
     def spectra(self) -> Tensor:
-        return spectra.spectra(self.layout, self.source.taps, torch.device("cpu"))
+        return spectra.spectra(self.layout, self.source.taps)
 
 
 def _prepare(
@@ -234,13 +240,6 @@ def _prepare(
 
     real = accumulation_dtype(request.dtype)
     is_gradient_complex = call.ending == "inner_product" and not call.is_paired
-    native_groups, first_filter, first_spectrum = [], 0, 0
-    for group in layout.groups:
-        native_groups.append(
-            _native.BankGroup(first_filter, len(group.scales), *group[1:], first_spectrum)
-        )
-        first_filter += len(group.scales)
-        first_spectrum += layout.spectrum_count(group)
     problem = _native.BankProblem(
         call.is_down,
         call.is_paired,
@@ -253,7 +252,8 @@ def _prepare(
         operand(0, given, request.dtype),
         operand(1, result, call.result_dtype),
         operand(2, gradient, real.to_complex() if is_gradient_complex else real),
-        native_groups,
+        layout.native_groups(),
+        layout.for_gpu and layout is filters,
     )
     plan = backend.plan(_PLANNERS, request.ordinal, problem)
     assert plan is not None

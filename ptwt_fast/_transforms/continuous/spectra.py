@@ -1,7 +1,8 @@
 """Filters as the kernels read them: a table of their scales and supports, and their spectra.
 
-Nothing here knows of wavelets. Any taps will do, on any device. ``csrc/continuous/filters.h``
-defines the table, and ``cpu/loops.hpp`` and ``cuda/long.cuh`` the order of the frequencies.
+Nothing here knows of wavelets, and any taps will do. ``csrc/continuous/filters.h`` defines the
+table, and ``cpu/loops.hpp`` and ``cuda/long.cuh`` the order of the frequencies. The host makes both
+for any device, unless the taps lie on a GPU: see ``on_gpu``.
 """
 
 import math
@@ -12,13 +13,17 @@ import torch
 from torch import Tensor
 
 from ... import _native
-from ..._runtime.constants import cached
+from ..._runtime.dtypes import SCALAR_TYPES
+from ..._runtime.plans import Backend, Buffer, Planners, PreparedCall, Request
+from ..._runtime.strides import dense_layout
 from .groups import Group
 
 # The taps of some scales, by their indices, as (scales, 2 * reach + 1) from the lag -reach on.
 Taps = Callable[[Sequence[int], int], Tensor]
 
 _POINTS_AT_ONCE: Final = 1 << 20
+_TABLE_COLUMNS: Final = 6
+_PLANNERS: Final = Planners(cuda=_native.plan_spectra)
 
 
 class Layout(NamedTuple):
@@ -51,46 +56,78 @@ class Layout(NamedTuple):
     def spectrum_count(self, group: Group) -> int:
         return len(group.scales) * (self.whole_size(group) + math.prod(self.pieces(group)))
 
+    def native_groups(self) -> list[_native.BankGroup]:
+        found, first_filter, first_spectrum = [], 0, 0
+        for group in self.groups:
+            found.append(
+                _native.BankGroup(first_filter, len(group.scales), *group[1:], first_spectrum)
+            )
+            first_filter += len(group.scales)
+            first_spectrum += self.spectrum_count(group)
+        return found
 
-def table(layout: Layout, spans: Tensor, has_every_scale_in_every_group: bool = False) -> Tensor:
-    """(filters, 6) on the device of ``spans``, which has one for each scale, or -1 if it has none.
 
-    A filter of span L has taps at the lags from -ceil(L / 2) to floor(L / 2).
+def table(layout: Layout, spans: Sequence[int]) -> Tensor:
+    """A row for each filter: its two scales, and the first and the last tap of each.
+
+    A scale of span L has taps at the lags from -ceil(L / 2) to floor(L / 2).
     """
-    scales, reach, before = cached(spans.device, _members, layout.groups).unbind()
-    own = spans[scales]
-    behind, ahead = (own + 1) // 2, own // 2
-    if has_every_scale_in_every_group:
-        needed = behind.clamp(max=layout.groups[-1].reach)
-        scales = scales.masked_fill((needed > reach) | (needed <= before), -1)
-    # Going up, the taps are reversed.
-    left, right = (behind, ahead) if layout.is_down else (ahead, behind)
-    supports = torch.stack([reach - left.minimum(reach), reach + right.minimum(reach)], -1)
-    return torch.cat([scales, supports.flatten(1)], 1).int()
+    rows = []
+    for group in layout.groups:
+        for scales in group.scales:
+            rows.append([*scales])
+            for scale in scales:
+                behind, ahead = (spans[scale] + 1) // 2, spans[scale] // 2
+                # Going up, the taps are reversed.
+                left, right = (behind, ahead) if layout.is_down else (ahead, behind)
+                rows[-1] += [max(group.reach - left, 0), group.reach + min(right, group.reach)]
+    return torch.tensor(rows, dtype=torch.int32, device="cpu")
 
 
-def spectra(layout: Layout, taps: Taps, device: torch.device) -> Tensor:
+def spectra(layout: Layout, taps: Taps) -> Tensor:
     """The spectra of all groups, as one flat tensor of real numbers."""
     result = torch.empty(
-        sum(map(layout.spectrum_count, layout.groups)), dtype=layout.dtype, device=device
+        sum(map(layout.spectrum_count, layout.groups)), dtype=layout.dtype, device="cpu"
     )
     parts = result.split([layout.spectrum_count(group) for group in layout.groups])
     for group, own in zip(layout.groups, parts, strict=True):
         count, (pieces, piece_size) = len(group.scales), layout.pieces(group)
-        size = layout.whole_size(group)
-        whole = own[: count * size].view(count, size)
-        cut = own[count * size :].view(count, pieces, piece_size)
-        for rows, filters in _filters(layout, group, taps, device):
+        whole = own[: count * group.size].view(count, group.size)
+        cut = own[count * group.size :].view(count, pieces, piece_size)
+        for rows, filters in _filters(layout, group, taps):
             # A correlation multiplies by the inverse transform of the taps. That also divides by
             # the size, which the kernels' FFTs do not.
-            if not group.is_cut:
-                _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
+            _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
             if pieces:
                 padded = torch.nn.functional.pad(
                     filters, (0, -filters.shape[1] % (piece_size // 2))
                 )
                 cut[rows] = torch.fft.ifft(padded.unflatten(1, (pieces, -1)), piece_size)
     return torch.view_as_real(result)
+
+
+def on_gpu(backend: Backend, layout: Layout, taps: Tensor, spans: Tensor) -> list[Tensor]:
+    """The table and the spectra of groups that each list every filter, without reading anything.
+
+    ``taps`` has all scales, as ``Taps`` describes them, and ``spans`` a 64-bit integer for each.
+    """
+    return backend.execute(_prepare, (layout,), [taps.contiguous(), spans.contiguous()])
+
+
+def _prepare(backend: Backend, request: Request, layout: Layout) -> PreparedCall:
+    (scales, width), real = request.layouts[0].shape, layout.dtype.to_real()
+    bank = _native.DeviceFilters(
+        scales, width // 2, request.dtype.is_complex, layout.is_paired, layout.is_down
+    )
+    filters = sum(len(group.scales) for group in layout.groups)
+    results = [
+        Buffer(*dense_layout((filters, _TABLE_COLUMNS)), torch.int32),
+        Buffer(*dense_layout((sum(map(layout.spectrum_count, layout.groups)), 2)), real),
+    ]
+    plan = backend.plan(
+        _PLANNERS, request.ordinal, SCALAR_TYPES[real], bank, layout.native_groups()
+    )
+    return PreparedCall(results, plan)
 
 
 def roots(size: int, dtype: torch.dtype) -> Tensor:
@@ -102,22 +139,9 @@ def roots(size: int, dtype: torch.dtype) -> Tensor:
     return torch.stack([angles.cos(), angles.sin()]).to(dtype)
 
 
-def _members(groups: tuple[Group, ...]) -> Tensor:
-    """(3, filters, 2): each part's scale, the reach of its group, and that of the group before."""
-    reaches = [-1, *(group.reach for group in groups)]
-    rows = [
-        (scales, (group.reach,) * 2, (before,) * 2)
-        for group, before in zip(groups, reaches, strict=False)
-        for scales in group.scales
-    ]
-    return torch.tensor(rows, dtype=torch.int64, device="cpu").transpose(0, 1).contiguous()
-
-
-def _filters(
-    layout: Layout, group: Group, taps: Taps, device: torch.device
-) -> Iterator[tuple[slice, Tensor]]:
+def _filters(layout: Layout, group: Group, taps: Taps) -> Iterator[tuple[slice, Tensor]]:
     """The taps of a group's filters as the kernels apply them, a few filters at a time."""
-    step = max(1, _POINTS_AT_ONCE // group.size * (1 if device.type == "cpu" else 16))
+    step = max(1, _POINTS_AT_ONCE // group.size)
     for start in range(0, len(group.scales), step):
         members = group.scales[start : start + step]
         filters = taps([scale for own in members for scale in own if scale >= 0], group.reach)
