@@ -24,6 +24,10 @@ struct OuterIndex {
   }
 };
 
+PTWT_INLINE int block_number(const Batch& batch) {
+  return batch.is_backwards ? block_count() - 1 - block_index() : block_index();
+}
+
 // The items and lanes that one block works on. It has up to kLanes lanes.
 //
 // The digits of a block's number are (outer 0, outer 1, item block, tile, lane block), with the
@@ -42,13 +46,20 @@ struct Share : OuterIndex {
   // The family passes pop_tile(number), which takes the tile's digits off the block's number.
   template <class PopTile>
   PTWT_INLINE Share(const Batch& batch, PopTile pop_tile) {
-    int number = batch.is_backwards ? block_count() - 1 - block_index() : block_index();
+    int number = block_number(batch);
     first_lane = kLanes == 1 ? 0 : batch.lane_blocks.pop(number) * kLanes;
     lanes = kLanes == 1 ? 1 : lesser(kLanes, batch.lanes - first_lane);
     pop_tile(number);
     first_item = batch.item_blocks.pop(number) * batch.items_per_block;
     items = lesser(batch.items_per_block, batch.items - first_item);
     set_outer(batch.outer_minor, number);
+  }
+
+  // This is for a kernel that has no tiles, and knows that its batch has no axis but the items.
+  PTWT_INLINE explicit Share(const Batch& batch) : OuterIndex{}, first_lane(0), lanes(1) {
+    static_assert(kLanes == 1);
+    first_item = block_number(batch) * batch.items_per_block;
+    items = lesser(batch.items_per_block, batch.items - first_item);
   }
 
   // Returns the offset of an element from the start of the tensor. `item` and `lane` count from the

@@ -1,6 +1,7 @@
 // Rows: several levels along one axis in one launch, with the data in shared memory. This file
-// describes the family and its variant for short rows. cuda/device/arguments.h explains items,
-// lanes and views, and common/boundary.h positions, pairs and the fold. F is the filter's length.
+// describes the family and its variants for dense and for short rows. cuda/device/arguments.h
+// explains items, lanes and views, and common/boundary.h positions, pairs and the fold. F is the
+// filter's length.
 //
 // The family takes up to 10 levels and 128 taps (100 fixed taps in float64, where the kernel's
 // parameters run out of room). It is the usual choice for one axis: the planner comes to it when
@@ -37,7 +38,8 @@
 //   levels.cuh      the filters of one level
 //   margins.cuh     the extension and the fold
 //   copy.cuh        the copies between global and shared memory
-//   short_rows.cuh  the variant for short rows, which is described further down
+//   dense_rows.cuh  the variant for dense rows, and
+//   short_rows.cuh  that for short rows; both are described further down
 //   plan*           the planners
 //
 // Features, shrink and packet rows are built from the same parts.
@@ -184,15 +186,45 @@ struct RowsArguments {
 
 constexpr int kMaxRowWarps = 8;
 
-// The arguments of rows_down and rows_up.
+// The arguments of rows_down and rows_up, and of the variant for dense rows.
 struct RowBandsArguments : RowsArguments {
   RowTensor band[kMaxFusedLevels + 1];  // the approximation, then the details, coarsest first
   // For each warp, a bit for each band that it helps to copy. Working out a band's addresses takes
   // a warp longer than copying its part of a short band. So each band gets as few warps as will
   // keep all of them equally busy.
   unsigned bands_of_warp[kMaxRowWarps];
+  Divisor threads_per_row;        // only dense rows read this
   RowFold fold[kMaxFusedLevels];  // going up, fold[i] is the fold onto level i
 };
+
+// ---- dense rows: the same, in fewer instructions
+
+// Half types move half the bytes, so their time goes into instructions, and a third of those of
+// rows.cuh only find places. This variant takes large batches of whole rows of a half type, without
+// lanes, whose bands are flat, and up to 16 taps. The number of levels is a template argument, so
+// the places of all buffers are constants.
+//
+// A thread keeps its row and its index in that row through all levels, and has at most one chunk of
+// each. So that all threads stay busy, the chunks shrink with the bands.
+//
+// Example: four levels of 8 taps down rows of 1024 samples, in the mode symmetric. The bands have
+// 515, 261, 134 and 70 coefficients, which make 31, 29, 27 and 24 chunks. A block has four rows,
+// with a warp for each. Thread 34 has row 1 and index 2. It makes the coefficients 34 to 50 of
+// level 1, 18 to 26 of level 2, 10 to 14 of level 3, and 6 to 8 of level 4.
+
+// So many blocks fit the shared memory of an H100, and so should fit its registers too.
+constexpr int kDenseBlocks = 6;
+// The elements of a vector.
+constexpr int kDenseVector = kRowVectorBytes / sizeof(float);
+
+// The pairs in a chunk of a level: 17, 9, 5 and then 3. Bands are a little longer than half of the
+// finer level, and an odd stride keeps a warp off each other's banks.
+PTWT_INLINE constexpr int dense_chunk(int level) { return greater((32 >> level) + 1, 3); }
+
+// The vectors that a thread loads of each band of a level.
+PTWT_INLINE constexpr int dense_vectors(int level) {
+  return ceil_div(dense_chunk(level), kDenseVector);
+}
 
 // ---- short rows: the same, with a thread for each row
 

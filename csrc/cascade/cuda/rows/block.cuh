@@ -26,17 +26,20 @@ namespace ptwt {
 
 // One segment of a row. All numbers are in samples of the signal.
 struct Segment {
-  bool is_first;
-  bool is_last;
-  int share_begin;  // in the row
-  int share_end;    // in the row; the last segment's share goes to the row's end instead
-  int origin;       // position p of the share is sample p + origin of the row
+  bool is_first = true;
+  bool is_last = true;
+  int share_begin = 0;  // in the row
+  int share_end = 0;    // in the row; the last segment's share goes to the row's end instead
+  int origin = 0;       // position p of the share is sample p + origin of the row
   // Position p is sample p + origin_before of the row if it lies before the seam, and sample p +
   // origin_after if not. A segment in one part has its seam at 0.
-  int seam;
-  int origin_before;
-  int origin_after;
-  bool true_end[2];  // by side: whether this end of the segment is an end of the row
+  int seam = 0;
+  int origin_before = 0;
+  int origin_after = 0;
+  bool true_end[2] = {true, true};  // by side: whether this end of the segment is an end of the row
+
+  // The one segment of a whole row.
+  Segment() = default;
 
   PTWT_INLINE Segment(const RowsArguments& arguments, int index) {
     const RowSegments& segments = arguments.segments;
@@ -54,7 +57,6 @@ struct Segment {
     const bool spliced = segments.far > 0 && (is_first || is_last);
     const int whole_length = arguments.level[0].axis.length >> arguments.levels << arguments.levels;
     seam = !spliced ? 0 : is_first ? whole_length - segments.far : segments.far;
-    origin_before = 0;
     origin_after = spliced ? segments.cut : origin;
     true_end[kLeft] = is_first || spliced;
     true_end[kRight] = is_last || spliced;
@@ -87,6 +89,7 @@ template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddS
 struct RowBlock {
   using Real = RealOf<Scalar>;
   using Filter = AnyFilter;
+  using OwnPieces = Pieces;  // what pieces() returns
   static constexpr bool kStartsOdd = kHasOddShift;
   static constexpr int kLength = AnyFilter::kLength;
   static_assert(AnyFilter::kPairs % 2 == 1, "an odd stride keeps a warp off each other's banks");
@@ -102,6 +105,10 @@ struct RowBlock {
       : arguments(all),
         share(all.batch, [&](int& number) { segment_index = all.segments.count.pop(number); }),
         segment(all, segment_index) {}
+
+  // A block that is known to have whole rows. The compiler then drops the arithmetic of segments.
+  PTWT_INLINE RowBlock(const RowsArguments& all, const Share<kLanes>& rows)
+      : arguments(all), segment_index(0), share(rows) {}
 
   // The same block with other buffers. Its rows are cut and shared out as those of `other` are.
   PTWT_INLINE RowBlock(const RowsArguments& all, const RowBlock& other)

@@ -111,16 +111,6 @@ class RowCopy {
     }
   }
 
- private:
-  // The number of threads that share the copy, and this thread's number among them.
-  PTWT_INLINE int members() const { return 32 << tensor_.log_warps; }
-  PTWT_INLINE unsigned member() const { return thread_index() & (members() - 1); }
-
-  // The *phase* of the first element in global memory: its place within an aligned vector.
-  PTWT_INLINE unsigned phase() const {
-    return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowVector;
-  }
-
   // Copies rows that have no gaps between them, and the same phase in both memories. They move as
   // one run of vectors, from `head` up to `end`, and a few *loose* elements before and after that.
   PTWT_INLINE void flat() const {
@@ -146,6 +136,16 @@ class RowCopy {
                                                   end - i);
     }
     if (kWaitsForLoads && loose < size) shared_[loose] = widen(waiting);
+  }
+
+ private:
+  // The number of threads that share the copy, and this thread's number among them.
+  PTWT_INLINE int members() const { return 32 << tensor_.log_warps; }
+  PTWT_INLINE unsigned member() const { return thread_index() & (members() - 1); }
+
+  // The *phase* of the first element in global memory: its place within an aligned vector.
+  PTWT_INLINE unsigned phase() const {
+    return static_cast<unsigned>(reinterpret_cast<uint64>(global_)) / sizeof(Scalar) % kRowVector;
   }
 
   // A group of warps takes a row. In each turn a warp takes the next 32 * kCount vectors of it.

@@ -15,15 +15,27 @@ struct BandBuffers {
   }
 };
 
+// The two buffers of one of so many levels. A band that is copied from or to global memory may be
+// shifted within its buffer: see RowBlock::buffer_of().
+template <class Block>
+PTWT_INLINE BandBuffers band_buffers(const Block& block, const RowBandsArguments& arguments,
+                                     int level, int levels) {
+  return {level < levels ? arguments.level[level].approximation_buffer
+                         : block.buffer_of(arguments.band[0]),
+          block.buffer_of(arguments.band[levels + 1 - level])};
+}
+
 // A thread's place in one level. Finding it takes half as long as filtering a chunk. So LevelDown
 // and LevelUp find it in their constructors, which a kernel can run before the barrier that the
 // filters wait for.
-template <class Real, int kLanes>
+template <class Block, int kLanes>
 struct LevelPlace {
+  using Real = typename Block::Real;
+
   RowCursor<Real, kLanes> fine;  // the finer level's approximation, or the signal
   RowCursor<Real, kLanes> approximations;
   RowCursor<Real, kLanes> details;
-  Pieces chunks;
+  typename Block::OwnPieces chunks;
   int band_length;
 };
 
@@ -37,8 +49,8 @@ struct KeepDetails {
 // Makes the two bands of a level from the finer approximation, whose margins have been written. The
 // last chunk of a row may run past the band's end. kHasGaps says that there is room for that
 // between the rows; if not, those results are dropped.
-template <int kLanes, bool kHasGaps, class Block>
-class LevelDown : LevelPlace<typename Block::Real, kLanes> {
+template <int kLanes, bool kHasGaps, class Block, int kPairs = Block::Filter::kPairs>
+class LevelDown : LevelPlace<Block, kLanes> {
   using Real = typename Block::Real;
 
  public:
@@ -56,8 +68,8 @@ class LevelDown : LevelPlace<typename Block::Real, kLanes> {
   template <class AnyFilter, class RuleOf = KeepDetails>
   PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps, RuleOf rule_of = {}) const {
     Block::for_each_piece(this->chunks, [&](int item, int chunk) {
-      const int first = chunk * AnyFilter::kPairs;
-      Real window[AnyFilter::kSignalWindow];
+      const int first = chunk * kPairs;
+      Real window[2 * (kPairs + AnyFilter::kHistory)];
       read_window<kLanes, Block::kStartsOdd>(window, this->fine.at(item, 2 * first));
       Real* lows = this->approximations.at(item, first);
       Real* highs = this->details.at(item, first);
@@ -81,11 +93,11 @@ enum class Beyond { kZerosIfFolded, kWrapsIfPeriodized };
 
 // Makes the finer approximation from the two bands of a level: `chunks` chunks of each row, from
 // `first_pair` on. It does not fold.
-template <int kLanes, Beyond kBeyond, class Block>
-class LevelUp : LevelPlace<typename Block::Real, kLanes> {
+template <int kLanes, Beyond kBeyond, class Block, int kPairs = Block::Filter::kPairs>
+class LevelUp : LevelPlace<Block, kLanes> {
   using Real = typename Block::Real;
   using AnyFilter = typename Block::Filter;
-  static constexpr int kWindow = AnyFilter::kBandWindow;
+  static constexpr int kWindow = kPairs + AnyFilter::kHistory;
 
  public:
   PTWT_INLINE LevelUp(const Block& block, int level, const BandBuffers& bands,
@@ -107,7 +119,7 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
   PTWT_INLINE void filter(const Taps<Real, AnyFilter>& taps, RuleOf rule_of = {}) const {
     Block::for_each_piece(this->chunks, [&](int item, int chunk) {
       // Read both windows, whether or not they lie within the band.
-      const int start = chunk * AnyFilter::kPairs;
+      const int start = chunk * kPairs;
       const int first = first_coefficient_ + start;
       const Real* low_row = this->approximations.at(item, start);
       const Real* high_row = this->details.at(item, start);
@@ -139,7 +151,7 @@ class LevelUp : LevelPlace<typename Block::Real, kLanes> {
 #pragma unroll
       for (Real& high : highs) high = rule(high);
 
-      Real samples[2 * AnyFilter::kPairs];
+      Real samples[2 * kPairs];
       taps.up(lows, highs, samples);
       write_window<kLanes, Block::kStartsOdd>(this->fine.at(item, 2 * start), samples);
     });

@@ -85,7 +85,9 @@ class RowMargins {
   }
 
   // Adds the margins of a level's approximation onto its samples. The thread of a slot gathers all
-  // its images, so no two threads write one sample.
+  // its images, so no two threads write one sample. kHasRuns says that `fold` is known to have
+  // runs.
+  template <bool kHasRuns = false>
   PTWT_INLINE void fold(int level, const RowFold& fold) const {
     const Axis<int>& axis = block_.axis(level);
     for_each_slot<RowImages>(level, [&](int slot, RowImages found, auto for_each_row) {
@@ -108,7 +110,7 @@ class RowMargins {
           row[sample * kLanes] = sum;
         });
       };
-      if (!fold.has_runs) return fold_by_rule(axis, sample, for_each_row);
+      if (!kHasRuns && !fold.has_runs) return fold_by_rule(axis, sample, for_each_row);
       fold.has_sums ? add_up(true) : add_up(false);
     });
   }

@@ -5,6 +5,7 @@
 
 #include "cascade/cuda/planner.hpp"
 #include "cascade/cuda/rows/plan.hpp"
+#include "cascade/cuda/rows/plan_dense.hpp"
 #include "common/algorithms.hpp"
 
 namespace ptwt {
@@ -14,7 +15,8 @@ namespace {
 
 // Sets the axis and the chunks of each level of a segment, and returns the positions that the
 // kernel touches in their rows.
-std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& step, int pairs) {
+std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& step,
+                                         const RowsConfig& config) {
   std::vector<LevelExtents> extents(step.levels + 1);
   Axis<int> axis = step.geometry(0);
   const auto resized = [&](int length) { return Axis<int>(length, axis.filter_length, axis.mode); };
@@ -32,6 +34,7 @@ std::vector<LevelExtents> measure_levels(RowsArguments& arguments, const Step& s
       first_pair = axis.folds ? 0 : axis.pair_of(0);
       end_pair = axis.folds ? band_length + history : axis.pair_of(axis.length - 1) + 1;
     }
+    const int pairs = config.is_dense ? dense_chunk(level) : config.pairs;
     const int chunks = ceil_div(end_pair - first_pair, pairs);
     const int padded = chunks * pairs;  // the last chunk runs past the end
 
@@ -127,6 +130,13 @@ void share_bands(RowBandsArguments& arguments, const RowPlanner& planner, int wa
   }
 }
 
+std::string kernel_of(const RowPlanner& planner, const Step& step, bool is_dense) {
+  if (is_dense)
+    return planner.kernel(step.is_down() ? "dense_rows_down" : "dense_rows_up", step.levels);
+  if (!step.is_down()) return planner.kernel("rows_up");
+  return planner.kernel("rows_down", step.scalar_of(step.signal), step.scalar_of(step.bands[0]));
+}
+
 // Plans a launch with blocks of one shape. Returns nothing if the rows do not fit them.
 std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, const Part& part,
                                 const DeviceLimits& limits) {
@@ -139,7 +149,9 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   if (!step.is_down() || !fills_vectors(config.lanes, real_bytes(step.scalar))) {
     close_gaps_of_bands(planner.extents, arguments);
   }
-  const int most_items = planner.fit(limits);
+  if (config.is_dense) leave_room_for_vectors(planner.extents);
+  int most_items = planner.fit(limits);
+  if (config.is_dense) most_items = lesser(most_items, most_dense_rows(arguments, config.threads));
   if (most_items == 0) return std::nullopt;
   const int64 blocks =
       builder.bind_batch(config.lanes, most_items, arguments.segments.count.value, limits);
@@ -158,11 +170,10 @@ std::optional<Launch> plan_with(const RowsConfig& config, const Step& step, cons
   }
   builder.bind_taps(arguments.taps, step.axes[0], step.axes[0].filter->filter_length);
 
+  if (config.is_dense && !seat_dense_rows(arguments, step, most_items)) return std::nullopt;
   return builder.finish({
-      .header = "cascade/cuda/rows/rows.cuh",
-      .kernel = step.is_down() ? planner.kernel("rows_down", step.scalar_of(step.signal),
-                                                step.scalar_of(step.bands[0]))
-                               : planner.kernel("rows_up"),
+      .header = config.is_dense ? "cascade/cuda/rows/dense_rows.cuh" : "cascade/cuda/rows/rows.cuh",
+      .kernel = kernel_of(planner, step, config.is_dense),
       .blocks = blocks,
       .threads = config.threads,
       .shared_bytes = shared_bytes,
@@ -196,7 +207,7 @@ bool RowPlanner::measure() {
   if (!segments) return false;
   arguments_.segments = *segments;
   arguments_.levels = step_.levels;
-  extents = measure_levels(arguments_, step_, config_.pairs);
+  extents = measure_levels(arguments_, step_, config_);
   return true;
 }
 
@@ -255,11 +266,16 @@ std::optional<RowsConfig> rows_config(const Step& step, const DeviceLimits& limi
                     .threads = 128 * scale,
                     .pairs = filter_length * bytes <= 160 ? 5 : 3,
                     .tile_elements = tile_bytes / bytes,
-                    .comes_back = false};
+                    .comes_back = false,
+                    .is_dense = false};
 }
 
 std::optional<Launch> plan_rows(const Step& step, const Part& part, const DeviceLimits& limits) {
   if (!has_room_for_taps<RowBandsArguments>(step, 1)) return std::nullopt;
+  if (auto config = rows_config(step, limits, 1); config && suits_dense_rows(step, part)) {
+    config->is_dense = true;
+    if (auto launch = plan_with(*config, step, part, limits)) return launch;
+  }
   for (int lanes = most_lanes(step, part); lanes >= 1; lanes = fewer_lanes(lanes)) {
     const auto config = rows_config(step, limits, lanes);
     if (!config) break;

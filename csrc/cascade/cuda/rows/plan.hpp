@@ -14,6 +14,7 @@ struct RowsConfig {
   int pairs;          // in a chunk
   int tile_elements;  // how many elements of the signal a block aims to hold
   bool comes_back;    // the kernel goes down and then up again, as that of shrink does
+  bool is_dense;      // the kernel is that of dense rows, whose chunks depend on the level
 };
 
 // Returns a block `scale` times the usual size, or nothing if the family cannot do the step at all.

@@ -15,16 +15,6 @@ PTWT_INLINE void for_each_own_band(const RowBandsArguments& arguments, int warp,
   }
 }
 
-// The two buffers of a level. A band that is copied from or to global memory may be shifted within
-// its buffer: see RowBlock::buffer_of().
-template <class Block>
-PTWT_INLINE BandBuffers band_buffers(const Block& block, const RowBandsArguments& arguments,
-                                     int level) {
-  return {level < arguments.levels ? arguments.level[level].approximation_buffer
-                                   : block.buffer_of(arguments.band[0]),
-          block.buffer_of(arguments.band[arguments.levels + 1 - level])};
-}
-
 // The signal and the approximation may be wider than the details: see Operand::is_wide.
 template <class Scalar, int kLanes, int kThreads, class AnyFilter, bool kHasOddShift, class Signal,
           class Approximation>
@@ -44,7 +34,7 @@ rows_down(PTWT_PARAMETER(RowBandsArguments) arguments,
   if (block.has_true_end()) margins.fill_margins();
   const auto prepare = [&](int level) {
     return LevelDown<kLanes, fills_vectors(kLanes, sizeof(Real)), Block>(
-        block, level, band_buffers(block, arguments, level));
+        block, level, band_buffers(block, arguments, level, arguments.levels));
   };
   auto next = prepare(1);
   wait_for_copies();
@@ -96,8 +86,8 @@ rows_up(PTWT_PARAMETER(RowBandsArguments) arguments,
   const auto prepare = [&](int level) {
     const Axis<int>& axis = block.axis(level - 1);
     return LevelUp<kLanes, Beyond::kZerosIfFolded, Block>(
-        block, level, band_buffers(block, arguments, level), arguments.level[level].chunks,
-        axis.folds ? 0 : axis.pair_of(0));
+        block, level, band_buffers(block, arguments, level, arguments.levels),
+        arguments.level[level].chunks, axis.folds ? 0 : axis.pair_of(0));
   };
   auto next = prepare(arguments.levels);
   wait_for_copies();
