@@ -173,6 +173,17 @@ def test_bands_of_half_types_are_rounded_only_once(
             )
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, more_variants(torch.float16)], ids=str)
+def test_images_of_half_types_are_rounded_only_once_where_they_fold(backends_for, device, dtype):
+    rng, shape = random.Random(29), (2, 70, 90)
+    cascade = random_cascade(rng, [1, 2], [SYMMETRIC] * 2, (4, 6), 3)
+    bands = [dense(rng, each, dtype, device) for each in band_shapes(shape, cascade)]
+    wanted = reference.up([exact(each) for each in bands], shape, cascade, ())
+    for backend in backends_for():
+        found = native_calls.up(backend, bands, shape, cascade, ())
+        torch.testing.assert_close(exact(found), wanted, rtol=torch.finfo(dtype).eps / 2, atol=1e-5)
+
+
 @pytest.mark.parametrize(
     "filter_lengths",
     [(8, 8), more_variants((10, 2)), *map(thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],

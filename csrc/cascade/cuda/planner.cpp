@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "cascade/cuda/boxes/arguments.h"
+#include "cascade/cuda/folds.hpp"
 #include "cascade/cuda/planner.hpp"
 
 namespace ptwt {
@@ -16,6 +17,8 @@ namespace {
 // After so many levels, a wide approximation adds 1/16 to the bytes that a transform moves. Rows of
 // a half type have that to spare, because they are bound by instructions.
 constexpr int kFewestLevelsBeforeWideRows = 4;
+// With shorter filters, planes fold a half type faster than strips do.
+constexpr int kFewestTapsForWideFolds = 6;
 
 class Planner {
  public:
@@ -42,10 +45,14 @@ class Planner {
 
   // The down map of a half type tries to keep the approximations between its launches in float32.
   // Rounding those would drown small details in a large offset. Going up, it only adds errors like
-  // that of rounding the result.
+  // that of rounding the result, which is not worth any time. But images with folds are faster
+  // level by level than in planes, even with wide approximations.
   bool may_be_wide() const {
-    return scalar_bytes(problem_.scalar) == 2 && problem_.direction == Direction::kDown &&
-           !start_level_ && axes_.size() <= kMaxFusedAxes;
+    if (scalar_bytes(problem_.scalar) != 2 || start_level_ || axes_.size() > kMaxFusedAxes)
+      return false;
+    const Step first = make_step(problem_.shape, axes_, 1, given(0), {});
+    return first.is_down() || (axes_.size() == 2 && has_folds(first) &&
+                               longest_filter(first) >= kFewestTapsForWideFolds);
   }
 
   // Goes from the finest level to the coarsest. Each step's approximation is the next one's signal.

@@ -12,8 +12,8 @@
 //
 // For example, three levels of large images with four taps become a launch of planes for the levels
 // 1 and 2, and one of strips for level 3. The approximation of level 2 is a scratch tensor. Scratch
-// tensors have the data's dtype. But going down, rows, strips and tiles can keep the approximations
-// of a half type in float32.
+// tensors have the data's dtype. But strips can keep the approximations of a half type in float32,
+// and so can rows and tiles going down.
 #pragma once
 
 #include "cuda/host/step.hpp"

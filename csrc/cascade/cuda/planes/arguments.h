@@ -7,8 +7,8 @@
 //   periodic, the filter along y of a step that folds has up to 10.
 // - The bands of level 1 are at least 2F long. Periodization needs lengths that are multiples of 4,
 //   and the mode periodic, going down, even ones.
-// - Going down, images that fill less than half of their tiles are left to other families, unless
-//   the launch is so small that all its blocks run at once.
+// - Going down, images that fill less than two thirds of their tiles are left to other families,
+//   unless the launch is so small that all its blocks run at once.
 //
 // BLOCKS AND THREADS. A block owns one *tile*: 32 rows of the signal and up to 288 columns, or the
 // same tile of several narrow images side by side. The approximation of level 1 never leaves the

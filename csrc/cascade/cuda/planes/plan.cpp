@@ -179,8 +179,8 @@ std::optional<Launch> plan_planes(const Step& step, const Part& part, const Devi
 
   // Going down, the halo makes small images cheaper level by level. The exception is a problem so
   // small that the number of launches decides its time.
-  const bool is_sparse = 2 * int64{items} * y->length[0] * x->length[0] <
-                         int64{y->tiles.value} * x->tiles.value * kPlaneRows * kColumns;
+  const bool is_sparse = 3 * int64{items} * y->length[0] * x->length[0] <
+                         2 * int64{y->tiles.value} * x->tiles.value * kPlaneRows * kColumns;
   if (is_down && is_sparse && blocks > kBlocks * limits.multiprocessors) return std::nullopt;
 
   // Share the results out among the threads.

@@ -88,10 +88,11 @@ class PlaneDown {
   PTWT_INLINE void extend_lines() const {
     constexpr unsigned kSlots = X::kLength - 1;
     constexpr int kGroups = kLevel == 0 ? 3 : 1;
+    const unsigned tasks = tile_.share.items * kGroup * kSlots;
+    if (thread_index() >= tasks) return;
     tile_.x.for_each_margin(kLevel, [&](int side, int sample) {
 #pragma unroll 1
-      for (unsigned i = thread_index(); i < tile_.share.items * kGroup * kSlots;
-           i += thread_count()) {
+      for (unsigned i = thread_index(); i < tasks; i += thread_count()) {
         const PlaneMargin margin = tile_.x.axis.margin[kLevel][side][1 + i / kGroup % kSlots];
         if (margin.position == 0) continue;
         Real* end = (kLevel == 0 ? Shape::line(i % kGroup) : coarse_line(i % kGroup)) +
@@ -160,7 +161,7 @@ class PlaneDown {
     const View<int, 2>& view = tensors[1].view;
     const int64 offset = tile_.share.offset(view, seat.item, 0, 0);
     const int period = width(2);
-    const int phase = seat.index % kPlaneAlignment;
+    const int phase = static_cast<unsigned>(seat.index) % kPlaneAlignment;
     const int lead = lesser(kPlaneAlignment - 1 - phase, halo);
     const int begin = greater(first_column - lead, 0);
     const int end =
@@ -171,8 +172,8 @@ class PlaneDown {
       const int64 own = i == 0 ? tile_.share.offset(tensors[0].view, seat.item, 0, 0) : offset;
       bands[i] = opaque(static_cast<Scalar*>(tensors[i].view.data) + own);
     }
-    const Real* lines = (kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
-                        seat.item * width(kLevel) + 2 * (halo - first_column);
+    const Real* lines = opaque_shared((kLevel == 0 ? Shape::line(0) : coarse_line(0)) +
+                                      seat.item * width(kLevel) + 2 * (halo - first_column));
 
     // Find the thread's first result. Numbers count from `lead` columns before the tile.
     const Divisor& padded = tile_.arguments.padded_width[kLevel];
@@ -186,8 +187,8 @@ class PlaneDown {
     // Each turn makes one column of all bands, in kTogether rows.
 #pragma unroll 1
     for (; number < count; number += period) {
-      int row = number;
-      const int column = first_column - lead + padded.pop(row);
+      int row = opaque_index(number);
+      const int column = opaque_index(first_column - lead + padded.pop(row));
       if (!is_below(column - begin, greater(end - begin, 0))) continue;
       unsigned places[kTogether];
       bool is_kept[kTogether];

@@ -203,17 +203,21 @@ class ColumnsUp {
   // Loads the rows row_of(0), row_of(1), ... of each band, and applies the beginning to them.
   template <int kCount, class RowOf>
   PTWT_INLINE void load_rows(Real (&rows)[kStripBands][kCount], RowOf row_of) const {
+    // Band 0 comes last, so that the others' loads are under way before its branch.
 #pragma unroll
-    for (int band = 0; band < kStripBands; ++band) {
+    for (int band = kStripBands - 1; band >= 0; --band) {
       const StripTensor& tensor = arguments_.tensor[band];
       const char* const start =
           opaque(corner_of(seat_.item, band).address + uint64{coefficient_} * tensor.column_bytes +
                  uint64{static_cast<unsigned>(seat_.lane)} * tensor.lane_bytes);
+      const auto load_as = [&](auto element) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        const char* address = start + uint64{static_cast<unsigned>(row_of(i))} * tensor.row_bytes;
-        rows[band][i] = load(reinterpret_cast<const Band*>(address));
-      }
+        for (int i = 0; i < kCount; ++i) {
+          const char* address = start + uint64{static_cast<unsigned>(row_of(i))} * tensor.row_bytes;
+          rows[band][i] = load(reinterpret_cast<const decltype(element)*>(address));
+        }
+      };
+      band == 0 && Shape::has_wide_band(arguments_) ? load_as(Real{}) : load_as(Band{});
     }
     if constexpr (AnyAction::kExists) {
       actions::Actor<Real, AnyAction, kStripBands> actor(arguments_.action);

@@ -73,6 +73,12 @@ class ColumnDown {
     to_anchors_ = to_anchors * Shape::kLanes;
     column_ = tile.share.template origin<const Signal>(arguments.signal, seat.item, seat.lane,
                                                        extension.sample);
+
+    // Few slides have weights along z or y, and this lets the others find that out with one test.
+    const int rows_within =
+        tile.y.axis.only_copies ? 1 << 30 : tile.y.axis.length - Shape::kRows + 1;
+    first_row_ = kept_by_warp(tile.y.axis.only_copies ? 0 : tile.y.first);
+    plain_rows_ = kept_by_warp(tile.z.has_weights(0, kDepth) ? 0 : greater(rows_within, 0));
   }
 
   PTWT_INLINE void start_loads(int slide) {
@@ -130,16 +136,18 @@ class ColumnDown {
   PTWT_INLINE void filter(int slide, const Taps<Real, Z>& z_taps, const Taps<Real, Y>& y_taps) {
     const int first_row = slide * Shape::kRows;
     Real rows[Shape::kRows][Shape::kPlanes];
-    filter_along_z<Shape::kRows>(rows, loaded_, tile_.tables.y.offset + first_row, z_taps);
+    const bool may_weigh = !is_below(first_row_ + first_row, plain_rows_);
+    filter_along_z<Shape::kRows>(rows, loaded_, tile_.tables.y.offset + first_row, may_weigh,
+                                 z_taps);
 
     // Rows in a margin along y get their weights. An anchor row is loaded and filtered along z
     // here.
-    if (tile_.y.has_weights(first_row, Shape::kRows)) {
+    if (may_weigh && tile_.y.has_weights(opaque_index(first_row), Shape::kRows)) {
       const auto anchor = [&](Real(&planes)[Shape::kPlanes], unsigned sample) {
         const unsigned offset = sample * tile_.arguments.signal.stride[kY];
         Signal window[kDepth];
         load_window(window, offset);
-        filter_along_z<1>(&planes, &window, &offset, z_taps);
+        filter_along_z<1>(&planes, &window, &offset, true, z_taps);
       };
       tile_.y.template weigh<kHasAnchors>(rows, tile_.tables.y, first_row, anchor);
     }
@@ -158,22 +166,22 @@ class ColumnDown {
 
   // Loads the positions along z of one row of the column.
   PTWT_INLINE void load_window(Signal (&window)[kDepth], unsigned row_offset) const {
+    const Signal* const row = opaque(column_ + row_offset);
 #pragma unroll
-    for (int i = 0; i < kDepth; ++i) {
-      window[i] = load_whole(column_ + (row_offset + tile_.tables.z.offset[i]));
-    }
+    for (int i = 0; i < kDepth; ++i) window[i] = load_whole(row + tile_.tables.z.offset[i]);
   }
 
   // Turns the windows along z of kRows rows into planes[row][plane].
   template <int kRows>
   PTWT_INLINE void filter_along_z(Real (*planes)[Shape::kPlanes], const Signal (*loaded)[kDepth],
-                                  const unsigned* row_offsets, const Taps<Real, Z>& taps) const {
+                                  const unsigned* row_offsets, bool may_weigh,
+                                  const Taps<Real, Z>& taps) const {
     Real copies[kDepth][kRows];
 #pragma unroll
     for (int i = 0; i < kDepth * kRows; ++i) {
       copies[i / kRows][i % kRows] = widen(loaded[i % kRows][i / kRows]);
     }
-    if (tile_.z.has_weights(0, kDepth)) {
+    if (may_weigh && tile_.z.has_weights(opaque_index(0), kDepth)) {
       const auto anchor = [&](Real(&rows)[kRows], unsigned sample) {
         const unsigned offset = sample * tile_.arguments.signal.stride[kZ];
 #pragma unroll
@@ -199,6 +207,9 @@ class ColumnDown {
   bool is_active_;
   PositionWeights weights_;  // of the column's position along x
   int to_anchors_;           // from the thread's place in a line to that of its first anchor
+  // A slide has no weights along z or y if `first_row_` plus its first row is in [0, plain_rows_).
+  int first_row_;
+  int plain_rows_;
   // The rows of the coming slide. They are not widened before their use, which would wait for the
   // loads.
   Signal loaded_[Shape::kRows][kDepth];
@@ -222,15 +233,17 @@ class LinesDown {
     const Seat<Shape::kLanes> seat(tile.share, arguments.results_per_item, 2);
     is_active_ = seat.is_taken && seat.index < tile.pairs[kX].count;
     const int column = seat.item * static_cast<int>(arguments.columns_per_item.value);
-    place_ = seat.half * kHeight * Shape::kColumns + (column + 2 * seat.index) * Shape::kLanes +
-             seat.lane;
+    place_ = kept(seat.half * kHeight * Shape::kColumns +
+                  (column + 2 * seat.index) * Shape::kLanes + seat.lane);
 
-    // Find the coefficient in the thread's bands. They lie alike, so only the first, which may be
-    // the approximation, needs an offset of its own. The pointers count in Bands, and an element of
-    // a wide approximation takes two of those.
+    // Find the thread's first coefficient in its bands. They lie alike, so only the first, which
+    // may be the approximation, needs an offset of its own. The pointers count in Bands, and an
+    // element of a wide approximation takes two of those.
     const auto offset_in = [&](int band) {
-      return tile.share.offset(arguments.band[band], seat.item, seat.lane,
-                               tile.pairs[kX].first + seat.index);
+      const auto& view = arguments.band[band];
+      return tile.share.offset(view, seat.item, seat.lane, tile.pairs[kX].first + seat.index) +
+             int64{tile.pairs[kY].first} * view.stride[kY] +
+             int64{tile.pairs[kZ].first} * view.stride[kZ];
     };
     is_wide_ = Shape::kHasWideBand && seat.half == 0;
     const int64 offsets[] = {offset_in(seat.half), offset_in(1)};
@@ -261,7 +274,7 @@ class LinesDown {
     });
 
     // Rows that are incomplete or lie beyond the tile are filtered too, but not stored.
-    const Real* lines = Shape::line(slide, 0, 0) + place_;
+    const Real* lines = opaque_shared(Shape::line(slide, 0, 0) + place_);
     for_each_line(slide, [&](int line, int role, bool is_kept, unsigned offset) {
       Real window[Shape::X::kLength];
       read_window<Shape::kLanes>(
@@ -321,15 +334,14 @@ class LinesDown {
     const int first = tile_.first_made(slide);
     const unsigned y_stride = tile_.arguments.band[0].stride[kY];
     const unsigned z_stride = tile_.arguments.band[0].stride[kZ];
-    const unsigned corner =
-        (tile_.pairs[kY].first + first) * y_stride + tile_.pairs[kZ].first * z_stride;
 #pragma unroll
     for (int i = 0; i < Shape::kPlanes * kHeight; ++i) {
-      const int plane = i / kHeight;
-      const int row = i % kHeight;
+      // Lines that are kept or left out together follow each other, and so share a branch.
+      const int band = i % 2, row = i / 2 % kHeight, depth = i / 2 / kHeight;
       const bool is_kept = (kHeight == 1 || is_below(first + row, tile_.pairs[kY].count)) &&
-                           plane % kDepth < tile_.pairs[kZ].count;
-      visit(i, plane / kDepth * 2, is_kept, corner + row * y_stride + plane % kDepth * z_stride);
+                           (depth == 0 || depth < tile_.pairs[kZ].count);
+      visit((band * kDepth + depth) * kHeight + row, 2 * band, is_kept,
+            (first + row) * y_stride + depth * z_stride);
     }
   }
 

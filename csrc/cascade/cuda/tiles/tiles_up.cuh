@@ -78,9 +78,20 @@ class ColumnUp {
     }
   }
 
-  // Notes which edge coefficients along z fold onto the tile. The tables have to be filled by now.
+  // Notes which edge coefficients along z fold onto the tile, and which slides no margin along y
+  // folds onto. The tables have to be filled by now.
   PTWT_INLINE void find_folds() {
-    if (kFolds) z_folds_ = tile_.z.template folded_rows<kDepth>();
+    if (!kFolds) return;
+    z_folds_ = tile_.z.template folded_rows<kDepth>();
+
+    const TileMargin* margin = tile_.y.along.margin;
+    const int begin = greater(margin[kLeft].untouched_begin, margin[kRight].untouched_begin);
+    const int end = lesser(margin[kLeft].untouched_end, margin[kRight].untouched_end);
+    const auto slides_before = [&](int row) {
+      return greater(row - tile_.first_row(0), 0) / Shape::kRows;
+    };
+    first_plain_ = kept_by_warp(slides_before(begin + Shape::kRows - 1));
+    plain_slides_ = kept_by_warp(greater(slides_before(end) - first_plain_, 0));
   }
 
   PTWT_INLINE int first_slide() const {
@@ -113,7 +124,14 @@ class ColumnUp {
                           const Taps<Real, Y>& y_taps) {
     Planes bands[Y::kPairs][2];
 #pragma unroll
-    for (int i = 0; i < Y::kPairs; ++i) filter_along_z(bands[i], loaded_[i], slide, z_taps);
+    for (int i = 0; i < Y::kPairs; ++i) {
+      // Few tiles have folds along z. An edge slide is too rare to be worth two sets of code.
+      if (kFolds && (slide < 0 || (z_folds_.near | z_folds_.far) != 0)) {
+        filter_along_z<true>(bands[i], loaded_[i], slide, z_taps);
+      } else {
+        filter_along_z<false>(bands[i], loaded_[i], slide, z_taps);
+      }
+    }
 
     // An edge slide keeps its results for fold_along_y().
     if (kFolds && slide < 0) {
@@ -138,18 +156,21 @@ class ColumnUp {
         lines[(plane * Shape::kRows + 2 * i + 1) * Shape::kColumns] = bands[i][1][plane];
       }
     }
-    if (kFolds) fold_along_y(lines, tile_.first_row(slide), edges);
+    if (kFolds && !is_below(slide - first_plain_, plain_slides_)) {
+      fold_along_y(lines, tile_.first_row(opaque_index(slide)), edges);
+    }
   }
 
   struct Source {
     const Band* column;
     unsigned z_stride;
     unsigned y_stride;
-
-    PTWT_INLINE const Band* at(int z, int y) const {
-      return column + (z * z_stride + y * y_stride);
-    }
   };
+
+  PTWT_INLINE const Band* at(int source, int z, int y) const {
+    const Source& layout = sources_[kSameStrides ? 0 : source];
+    return sources_[source].column + (z * layout.z_stride + y * layout.y_stride);
+  }
 
   // The number of slides that load the edge on `side`: one for each of its coefficients that lies
   // within the band.
@@ -170,10 +191,8 @@ class ColumnUp {
   // Adds what the margins along y fold onto a slide's rows, which begin at sample `first`.
   PTWT_INLINE void fold_along_y(Real* lines, int first, const Edges& edges) const {
     const auto& y = tile_.y;
-    const int end = first + Shape::kRows;
     const TileMargin* margin = y.along.margin;
-    if (!(margin[kLeft].touches(first, end) | margin[kRight].touches(first, end))) return;
-    if (end <= greater(y.first, 0)) return;
+    if (first + Shape::kRows <= greater(y.first, 0)) return;
 
     // A row in a zone gets the product of its weights in the table and the edge.
 #pragma unroll 1
@@ -219,18 +238,18 @@ class ColumnUp {
       if (kMayBeOutside) z = tile_.z.source_of(z);
       const bool is_inside =
           !kMayBeOutside || (tile_.y.has_coefficient(y) && tile_.z.has_coefficient(z));
-      windows[i % kSources][i / kSources] =
-          is_inside ? load_whole(sources_[i % kSources].at(z, y)) : Band{};
+      windows[i % kSources][i / kSources] = is_inside ? load_whole(at(i % kSources, z, y)) : Band{};
     }
   }
 
   // Turns the windows of one coefficient along y into the tile's planes, for both bands along y.
-  // The sums start from what the margins along z fold onto those planes.
+  // If kMayFold, the sums start from what the margins along z fold onto those planes.
+  template <bool kMayFold>
   PTWT_INLINE void filter_along_z(Planes (&bands)[2], const Windows& loaded, int slide,
                                   const Taps<Real, Z>& taps) const {
     // The far fold goes first, so that its loads are under way together with those of the
     // windows.
-    if (kFolds) fold_far_along_z(bands, slide);
+    if (kMayFold) fold_far_along_z(bands, slide);
     Real windows[kSources][kDepth];
 #pragma unroll
     for (int i = 0; i < kSources * kDepth; ++i) {
@@ -238,7 +257,7 @@ class ColumnUp {
           actor_.begin(i / kDepth, widen(loaded[i / kDepth][i % kDepth]));
     }
     // Edge coefficients that lie within the window are folded from the registers.
-    if (kFolds && z_folds_.near != 0) {
+    if (kMayFold && z_folds_.near != 0) {
       const int first = opaque_index(z_folds_.first);
 #pragma unroll
       for (int j = 0; j < kDepth; ++j) {
@@ -248,8 +267,8 @@ class ColumnUp {
         }
       }
     }
-    taps.template up<kFolds>(windows[0], windows[2], bands[0]);
-    taps.template up<kFolds>(windows[1], windows[3], bands[1]);
+    taps.template up<kMayFold>(windows[0], windows[2], bands[0]);
+    taps.template up<kMayFold>(windows[1], windows[3], bands[1]);
   }
 
   // Sets the planes to what the edge coefficients outside the tile's window fold onto them.
@@ -266,11 +285,11 @@ class ColumnUp {
       const int k = (row % 2 ? tile_.z.first_edge(kRight) : tile_.z.first_edge(kLeft)) + row / 2;
       Real edge[kSources];
 #pragma unroll
-      for (int i = 0; i < kSources; ++i) edge[i] = actor_.begin(i, load(sources_[i].at(k, y)));
+      for (int i = 0; i < kSources; ++i) edge[i] = actor_.begin(i, load(at(i, k, y)));
       // No registers are free to load the next slide's edge early, so it is only prefetched.
       const int next = lesser(y + 1, tile_.y.axis.band_length - 1);
 #pragma unroll
-      for (int i = 0; i < kSources; ++i) prefetch_element(sources_[i].at(k, next));
+      for (int i = 0; i < kSources; ++i) prefetch_element(at(i, k, next));
       add_fold(bands, tile_.z.row(row), edge);
     }
   }
@@ -299,6 +318,9 @@ class ColumnUp {
   // If the first coefficient of a slide lies in [0, inside_), then all that the slide loads exists.
   int inside_;
   FoldedRows z_folds_;
+  // No margin along y folds onto so many slides, from that one on.
+  int first_plain_;
+  int plain_slides_;
   // The coefficients of the coming slide. They are not widened before their use, which would wait
   // for the loads.
   Windows loaded_[Y::kPairs];
@@ -324,8 +346,8 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
   using Column = ColumnUp<Shape, kSameStrides, kFolds, AnyAction>;
   Column column(tile);
   typename Column::Edges edges;
-  int slide = column.first_slide();
-  column.start_loads(slide);
+  const int first_slide = column.first_slide();
+  column.start_loads(first_slide);
 
   // Fill the tables meanwhile. That of x begins with the last thread, to spread the work.
   if (kFolds && tile.z.folds()) tile.z.fill_table(z_taps, thread_index());
@@ -339,9 +361,12 @@ tiles_up(PTWT_PARAMETER(TilesArguments) arguments,
 
   const int slides = kept_by_warp(tile.slides());
 #pragma unroll 1
-  for (; slide < slides; ++slide) {
+  for (int slide = first_slide; slide < 0; ++slide) {
     column.advance(slide, slides, edges, z_taps, y_taps);
-    if (kFolds && slide < 0) continue;
+  }
+#pragma unroll 1
+  for (int slide = 0; slide < slides; ++slide) {
+    column.advance(slide, slides, edges, z_taps, y_taps);
     const auto start = lines.start();
     // The threads that read a line wait for all columns to be written. This also keeps the next
     // slide from overwriting the lines of the previous one while a thread still reads them. The
