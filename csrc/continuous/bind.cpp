@@ -46,6 +46,7 @@ void bind_continuous(py::module_& module) {
       .value("coef", Ending::kCoefficient)
       .value("abs", Ending::kMagnitude)
       .value("power", Ending::kPower)
+      .value("direction", Ending::kDirection)
       .value("abs_gradient", Ending::kMagnitudeGradient)
       .value("power_gradient", Ending::kPowerGradient)
       .value("inner_product", Ending::kInnerProduct);

@@ -32,10 +32,12 @@
 namespace ptwt::bank {
 
 // What the down map stores in place of a coefficient c. The last three also read a gradient g.
+// They give 0 where c is NaN, so a loss can leave out what the gaps have spoiled.
 enum class Ending {
   kCoefficient,
   kMagnitude,
   kPower,
+  kDirection,          // c / |c|
   kMagnitudeGradient,  // g c / |c|, the gradient of c if g is that of its magnitude
   kPowerGradient,      // 2 g c, the same for its power
   kInnerProduct,       // the real part of conj(g) c, where g is complex if c is

@@ -34,7 +34,7 @@ def _power(signal):
     return [ptwt_fast.cwt(signal, [0.5, 1.3], "mexh", output="power", hop=2)[0]]
 
 
-def _power_gradient(signal, gradient):
+def _power_gradient(gradient, signal):
     wanted = "power", True, False
     job = ScalogramGradient(_BANK, signal.shape, signal.dtype, 2, chosen_backend(), *wanted)
     return run(job, [signal], [gradient.real[..., ::2]])
@@ -54,7 +54,7 @@ SUBJECTS = [
         "cwt_power_gradient",
         ["cwt_gradient"],
         _power_gradient,
-        lambda b, n: [(b, 2, n), (b, 2, 2, n)],
+        lambda b, n: [(b, 2, 2, n), (b, 2, n)],
         basic=True,
     ),
     Subject(

@@ -186,6 +186,7 @@ def test_the_endings(device, backends_for, window_size, is_complex):
     endings = {
         "abs": ((), abs(values)),
         "power": ((), abs(values) ** 2),
+        "direction": ((), values / np.where(values == 0, 1, abs(values))),
         "abs_gradient": ([real], widened(real) * values / np.where(values == 0, 1, abs(values))),
         "power_gradient": ([real], 2 * widened(real) * values),
         "inner_product": ([any_kind], (widened(any_kind).conj() * values).real),

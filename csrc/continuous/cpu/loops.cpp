@@ -99,16 +99,21 @@ void finish(Ending ending, Real* __restrict to, Split<Real> values, Split<Real> 
   const auto real = [&](auto value) {
     for (int64 i = 0; i < count; ++i) to[i] = value(i);
   };
-  const auto complex = [&](auto factor) {
+  // Stores weighed(i, part) for both parts of each coefficient's direction.
+  const auto directions = [&](auto weighed) {
     for (int64 i = 0; i < count; ++i) {
-      const Real own = factor(i);
-      to[2 * i] = own * re[i], to[2 * i + 1] = own * im[i];
+      const Scaled<Real> c(re[i], im[i]);
+      const Real inverse = c.length == 0 ? 0 : 1 / c.length;
+      to[2 * i] = weighed(i, c.re * inverse), to[2 * i + 1] = weighed(i, c.im * inverse);
     }
   };
+  const auto sign = [=](int64 i) { return Real((re[i] > 0) - (re[i] < 0)); };
+  const auto unless_nan = [=](int64 i, Real result) { return re[i] == re[i] ? result : 0; };
   switch (ending) {
     case Ending::kCoefficient:
       if (!im) return real([=](int64 i) { return re[i]; });
-      return complex([](int64) { return Real{1}; });
+      for (int64 i = 0; i < count; ++i) to[2 * i] = re[i], to[2 * i + 1] = im[i];
+      return;
     case Ending::kMagnitude:
       if (!im) return real([=](int64 i) { return magnitude(re[i]); });
       return real([=](int64 i) {
@@ -118,20 +123,21 @@ void finish(Ending ending, Real* __restrict to, Split<Real> values, Split<Real> 
     case Ending::kPower:
       if (!im) return real([=](int64 i) { return re[i] * re[i]; });
       return real([=](int64 i) { return re[i] * re[i] + im[i] * im[i]; });
+    case Ending::kDirection:
+      return im ? directions([](int64, Real part) { return part; }) : real(sign);
     case Ending::kMagnitudeGradient:
-      if (!im) return real([=](int64 i) { return g[i] * ((re[i] > 0) - (re[i] < 0)); });
+      if (!im) return real([=](int64 i) { return unless_nan(i, g[i] * sign(i)); });
+      return directions([=](int64 i, Real part) { return unless_nan(i, part * g[i]); });
+    case Ending::kPowerGradient:
+      if (!im) return real([=](int64 i) { return unless_nan(i, 2 * g[i] * re[i]); });
       for (int64 i = 0; i < count; ++i) {
-        const Scaled<Real> c(re[i], im[i]);
-        const Real inverse = c.length == 0 ? 0 : 1 / c.length;
-        to[2 * i] = c.re * inverse * g[i], to[2 * i + 1] = c.im * inverse * g[i];
+        to[2 * i] = unless_nan(i, 2 * g[i] * re[i]),
+               to[2 * i + 1] = unless_nan(i, 2 * g[i] * im[i]);
       }
       return;
-    case Ending::kPowerGradient:
-      if (!im) return real([=](int64 i) { return 2 * g[i] * re[i]; });
-      return complex([=](int64 i) { return 2 * g[i]; });
     case Ending::kInnerProduct:
-      if (!im) return real([=](int64 i) { return g[i] * re[i]; });
-      return real([=](int64 i) { return g[i] * re[i] + gradients.im[i] * im[i]; });
+      if (!im) return real([=](int64 i) { return unless_nan(i, g[i] * re[i]); });
+      return real([=](int64 i) { return unless_nan(i, g[i] * re[i] + gradients.im[i] * im[i]); });
   }
 }
 

@@ -40,7 +40,7 @@ PTWT_INLINE Real ending_of(Real c, Complex<Real> g) {
   if constexpr (kEnding == Ending::kPower) return c * c;
   if constexpr (kEnding == Ending::kPowerGradient) return 2 * g.re * c;
   if constexpr (kEnding == Ending::kInnerProduct) return g.re * c;
-  return g.re * ((c > 0) - (c < 0));
+  return (kEnding == Ending::kDirection ? 1 : g.re) * Real((c > 0) - (c < 0));
 }
 
 template <Ending kEnding, class Real>
@@ -65,7 +65,8 @@ PTWT_INLINE auto ending_of(Complex<Real> c, Complex<Real> g) {
     if constexpr (kEnding == Ending::kMagnitude) {
       return square * inverse * (is_huge ? kUp : is_tiny ? kDown : 1);
     } else {
-      return Complex<Real>{c.re * inverse * g.re, c.im * inverse * g.re};
+      const Real factor = kEnding == Ending::kDirection ? 1 : g.re;
+      return Complex<Real>{c.re * inverse * factor, c.im * inverse * factor};
     }
   }
 }
@@ -160,9 +161,10 @@ struct Access {
       }
     }
 
-    // Stores one part of the results, at the positions in `chosen`.
-    PTWT_INLINE void store_part(const Points<Real>& values, int part, int scale,
-                                Mask chosen) const {
+    // Stores one part of the results, at the positions in `chosen`. Those in `spoiled` become NaN,
+    // or pass no gradient on.
+    PTWT_INLINE void store_part(Points<Real>& values, int part, int scale, Mask chosen,
+                                Mask spoiled = 0) const {
       Points<Real> gradients = {};
       if constexpr (kHasComplexGradient) {
         gradients_.for_each<Complex<Real>>(
@@ -170,6 +172,18 @@ struct Access {
       } else if constexpr (takes_gradient(kEnding)) {
         gradients_.for_each<Real>(scale, chosen,
                                   [&](int j, const Real* from) { gradients[j].re = load(from); });
+      }
+      if (spoiled != 0) {
+#pragma unroll
+        for (int j = 0; j < kPoints; ++j) {
+          if (!has(spoiled, j)) continue;
+          if constexpr (takes_gradient(kEnding)) {
+            gradients[j] = {0, 0};
+            continue;
+          }
+          if (part == 0) values[j].re = not_a_number<Real>();
+          if (part == kOutputParts - 1) values[j].im = not_a_number<Real>();
+        }
       }
       outputs_.for_each<Output>(scale, chosen, [&](int j, Output* to) {
         Output result;
@@ -188,14 +202,8 @@ struct Access {
     // aside. In the first round that is a gap. Later, an earlier round has written the result.
     PTWT_INLINE void store_round(Points<Real>& values, int part, int scale, Mask covered,
                                  bool is_first) const {
-      if (is_first && covered != 0) {
-#pragma unroll
-        for (int j = 0; j < kPoints; ++j) {
-          if (has(covered, j) && part == 0) values[j].re = not_a_number<Real>();
-          if (has(covered, j) && part == kOutputParts - 1) values[j].im = not_a_number<Real>();
-        }
-      }
-      store_part(values, part, scale, is_first ? mask() : mask() & ~covered);
+      store_part(values, part, scale, is_first ? mask() : mask() & ~covered,
+                 is_first ? covered : 0);
     }
 
    private:

@@ -41,6 +41,26 @@ def rows_per_chunk(signal: Tensor, coefficients: int) -> int:
     return max(1, (on_cpu if signal.is_cpu else _CHUNK_BYTES_OFF_CPU) // row_bytes)
 
 
+def output_of(values: Tensor, output: str) -> Tensor:
+    """The magnitudes or the powers. Gaps go around them, so no NaN reaches the gradient."""
+    is_gap = ~values.isfinite()
+    values = values.masked_fill(is_gap, 0)
+    sizes = values.abs() if output == "abs" else squared_magnitude(values)
+    return sizes.masked_fill(is_gap, math.nan)
+
+
+def gradient_of_coefficients(gradient: Tensor, values: Tensor, output: str) -> Tensor:
+    """From the gradient of their magnitudes or powers."""
+    gradient, values = _without_gaps(gradient, values)
+    return gradient * (values.sgn() if output == "abs" else 2 * values)
+
+
+def _without_gaps(gradient: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """A coefficient that a gap has spoiled passes no gradient on."""
+    is_gap = ~values.isfinite()
+    return gradient.masked_fill(is_gap, 0), values.masked_fill(is_gap, 0)
+
+
 @register
 @dataclass(eq=False)
 class Scalogram(BankOperation, Job):
@@ -56,7 +76,7 @@ class Scalogram(BankOperation, Job):
     def compose(self, data: Tensors, scales: Tensors, /) -> list[Tensor]:
         (values,) = run(self.as_kind(CwtDown, self.wide_dtype()), [widened(data[0])], scales)
         if self.output != "coef":
-            values = values.abs() if self.output == "abs" else squared_magnitude(values)
+            values = output_of(values, self.output)
         return [values.to(self.result_dtype())]
 
     def native(self, backend: Backend, data: Tensors, scales: Tensors, /) -> Compute | None:
@@ -110,14 +130,16 @@ class ScalogramGradient(BankOperation, Job):
         signal, gradient, scales = widened(data[0]), widened(extras[0]), extras[1:]
         if self.output != "coef":
             (values,) = run(self.as_kind(CwtDown, signal.dtype), [signal], scales)
-            gradient = gradient * (values.sgn() if self.output == "abs" else 2 * values)
+            gradient = gradient_of_coefficients(gradient, values, self.output)
         results = []
         if self.of_signal:
             (total,) = run(self.as_kind(CwtUp, signal.dtype), [gradient], scales)
             results.append(total.to(self.dtype))
         if self.of_scales:
             slopes = self.taps_and_spans(signal.device, scales, is_slope=True)
-            changes = fourier.down(signal, *slopes, self.bank.hop)
+            gradient, changes = _without_gaps(
+                gradient, fourier.down(signal, *slopes, self.bank.hop)
+            )
             products = gradient.real * changes.real
             if changes.is_complex():
                 products = products + gradient.imag * changes.imag

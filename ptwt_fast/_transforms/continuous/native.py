@@ -30,6 +30,7 @@ from ..._runtime.plans import (
 from ..._runtime.strides import Layout, Sizes, dense_layout
 from . import groups, spectra
 
+_ENDINGS_WITH_GRADIENT: Final = ("abs_gradient", "power_gradient", "inner_product")
 _PLANNERS: Final = Planners(_native.plan_bank_on_cpu, _native.plan_bank_on_gpu)
 
 
@@ -196,7 +197,7 @@ class _Constants:
 def _prepare(
     backend: Backend, request: Request, call: Filtering, filters: Source | spectra.Layout
 ) -> PreparedCall | None:
-    given, takes_gradient = request.layouts[0], call.ending not in ("coef", "abs", "power")
+    given, takes_gradient = request.layouts[0], call.ending in _ENDINGS_WITH_GRADIENT
     batch = given.shape[: -1 if call.is_down else -2]
     count, padded = -(-call.length // call.hop), call.length + 2 * call.margin
     coefficient_shape, signal_shape = (*batch, call.scale_count, count), (*batch, padded)

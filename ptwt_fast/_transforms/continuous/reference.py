@@ -42,6 +42,8 @@ def _filter(bank: Bank, scale: float, data: Tensor, length: int) -> tuple[Tensor
 
 def _correlate(data: Tensor, own: Tensor, behind: int, hop: int) -> Tensor:
     count = int(own.shape[0])
+    # This turns an infinity into NaN, as the kernels do, and changes no other value or gradient.
+    data = data + (data - data).detach()
     padded = torch.nn.functional.pad(data, (behind, count - 1 - behind))
     starts = torch.arange(0, data.shape[-1], hop, device=data.device)[:, None]
     terms = []

@@ -92,12 +92,14 @@ def spectra(layout: Layout, taps: Taps) -> Tensor:
     parts = result.split([layout.spectrum_count(group) for group in layout.groups])
     for group, own in zip(layout.groups, parts, strict=True):
         count, (pieces, piece_size) = len(group.scales), layout.pieces(group)
-        whole = own[: count * group.size].view(count, group.size)
-        cut = own[count * group.size :].view(count, pieces, piece_size)
+        size = layout.whole_size(group)
+        whole = own[: count * size].view(count, size)
+        cut = own[count * size :].view(count, pieces, piece_size)
         for rows, filters in _filters(layout, group, taps):
             # A correlation multiplies by the inverse transform of the taps. That also divides by
             # the size, which the kernels' FFTs do not.
-            _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
+            if not group.is_cut:
+                _store_in_order(whole[rows], torch.fft.ifft(filters, group.size), layout)
             if pieces:
                 padded = torch.nn.functional.pad(
                     filters, (0, -filters.shape[1] % (piece_size // 2))

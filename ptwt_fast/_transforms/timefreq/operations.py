@@ -14,12 +14,12 @@ from ..._ops.job import Job
 from ..._ops.library import register, write_sizes
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application, Operation
-from ..._runtime.dtypes import DTYPES, accumulation_dtype, squared_magnitude, widened, widest_dtype
+from ..._runtime.dtypes import DTYPES, accumulation_dtype, widened, widest_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.torch_private import may_skip_dispatcher
 from ..._runtime.transfer import to_device
 from ..continuous.extension import extended
-from ..continuous.jobs import rows_per_chunk
+from ..continuous.jobs import gradient_of_coefficients, output_of, rows_per_chunk
 from ..continuous.native import Filtering, coefficient_strides
 from . import reference
 from .filters import MODES, NORMS, Bank
@@ -36,9 +36,9 @@ _Kind = TypeVar("_Kind", bound="BankOperation")
 
 
 def finished(values: Tensor, ending: str) -> Tensor:
-    if ending == "power":
-        return squared_magnitude(values)
-    return values if ending == "coef" else values.abs() if ending == "abs" else values.sgn()
+    if ending in ("abs", "power"):
+        return output_of(values, ending)
+    return values if ending == "coef" else values.sgn()
 
 
 def items_per_chunk(data: Tensor, count: int, coefficients: int) -> int:
@@ -69,7 +69,6 @@ class BankOperation(Operation):
 
     def call(self, is_down: bool, ending: str = "coef") -> Filtering:
         # The gradient of a magnitude is the direction times the gradient that the kernel is given.
-        ending = "abs_gradient" if ending == "direction" else ending
         filters = len(self.bank.rows), self.bank.is_complex
         return Filtering(is_down, self.shape[-1], self.dtype, *filters, self.hop, ending)
 
@@ -225,11 +224,7 @@ class Output(BankOperation, Job):
         return [finished(values, self.ending).to(self.call(True, self.ending).result_dtype)]
 
     def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute:
-        launch = self.launcher(backend, True, self.ending)
-        if self.ending != "direction":
-            return launch
-        shape, dtype = self.coefficient_shape(), accumulation_dtype(self.dtype)
-        return lambda data, _: launch(data, [data[0].new_ones((), dtype=dtype).expand(shape)])
+        return self.launcher(backend, True, self.ending)
 
     def gradients(
         self, gradients: Tensors, data: Tensors, extras: Tensors, wanted: Sequence[int], /
@@ -257,7 +252,7 @@ class _OutputGradient(BankOperation, Job):
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         signal = widened(data[0])
         (values,) = run(self.as_kind(Down, signal.dtype), [signal])
-        gradient = widened(extras[0]) * (values.sgn() if self.ending == "abs" else 2 * values)
+        gradient = gradient_of_coefficients(widened(extras[0]), values, self.ending)
         return [run(self.as_kind(Up, signal.dtype), [gradient])[0].to(self.dtype)]
 
     def native(self, backend: Backend, data: Tensors, extras: Tensors, /) -> Compute:
