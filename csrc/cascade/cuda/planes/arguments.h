@@ -86,6 +86,7 @@ struct PlaneAxis {
   int overlap;
   // The tiles at the ends have to extend the axis (down) or to fold its margins (up).
   bool has_margins;
+  bool extrapolates;
   // Going up in the mode periodic, each margin *crosses*: it folds onto the other end of the axis.
   // A tile that owns only one end is then *spliced*: it also holds the other end of level 1. Along
   // y, that end takes F more lines after the tile's own. Along x, the tile runs on beyond its end,

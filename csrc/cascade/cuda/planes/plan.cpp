@@ -70,6 +70,7 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   axis.has_margins =
       !axis.wraps && (is_down ? overhangs(fine) || overhangs(coarse) : fine.folds || coarse.folds);
   if (axis.has_margins && filter_length > kLongestPlaneFilter) return std::nullopt;
+  axis.extrapolates = fine.extrapolates;
   axis.crosses = axis.has_margins && is_periodic;
   for (int side = kLeft; axis.has_margins && side <= kRight; ++side) {
     list_margins(axis.margin[0][side], fine, side);

@@ -36,8 +36,13 @@ struct PlaneRange {
   int index;
 
   // Takes the tile's index along this axis off the block's number.
-  PTWT_INLINE void pop(int& number) {
-    index = axis.tiles.pop(number);
+  PTWT_INLINE void pop(int& number) { place(axis.tiles.pop(number)); }
+
+  // Works the range out anew, so that until here only its index takes a register.
+  PTWT_INLINE void recall() { place(opaque_index(index)); }
+
+  PTWT_INLINE void place(int tile) {
+    index = tile;
     const bool is_last = index + 1 == static_cast<int>(axis.tiles.value);
     start = lesser(axis.first + index * axis.stride, axis.last);
     stop = is_last ? axis.end : lesser(start + axis.stride, axis.last);

@@ -46,21 +46,21 @@ class PlaneDown {
 
   // Takes the thread's column through both levels along y, and fills its place in all lines.
   PTWT_INLINE void filter_columns(const Taps<Real, Y>& taps) const {
-    // A column beyond the ends of x is left to extend_lines(), unless the axis wraps.
     const PlaneSeat seat(tile_, tile_.arguments.width[0], 1);
-    const int position = first_of(tile_.x, 0) + seat.index;
-    if (!seat.is_taken || !(tile_.x.axis.wraps || is_below(position, tile_.x.axis.length[0])))
-      return;
+    if (!seat.is_taken) return;
+    const Source source = source_along_x(0, first_of(tile_.x, 0) + seat.index);
 
     // Load the column, with the halo of both levels.
     const PlaneTensor& signal = tile_.arguments.signal;
     Scalar loaded[2 * (kGroup + kHalo) + kHalo];
-    tile_.y.load(loaded,
-                 tile_.column<const Scalar>(signal, seat.item, tile_.x.source_of(0, position)),
-                 signal.view.stride[0], 0, first_of(tile_.y, 0));
+    tile_.y.load(
+        loaded,
+        tile_.column<const Scalar>(signal, seat.item, tile_.x.source_of(0, source.position)),
+        signal.view.stride[0], 0, first_of(tile_.y, 0));
     Real samples[2 * (kGroup + kHalo) + kHalo];
 #pragma unroll
     for (int i = 0; i < 2 * (kGroup + kHalo) + kHalo; ++i) samples[i] = widen(loaded[i]);
+    source.weigh(samples);
 
     // Level 1 fills the first two groups. Its first kHalo rows are needed only by level 2.
     Real* own = Shape::line(0) + thread_index();
@@ -82,8 +82,8 @@ class PlaneDown {
     });
   }
 
-  // Writes the margins along x into the lines (kLevel 0) or the coarse lines (kLevel 1). A thread
-  // takes one position of a margin, in one line of each group.
+  // In a mode that extrapolates, writes the margins along x into the lines (kLevel 0) or the coarse
+  // lines (kLevel 1). A thread takes one position of a margin, in one line of each group.
   template <int kLevel>
   PTWT_INLINE void extend_lines() const {
     constexpr unsigned kSlots = X::kLength - 1;
@@ -113,20 +113,21 @@ class PlaneDown {
     const PlaneSeat seat(tile_, tile_.arguments.width[1], 2);
     if (!seat.is_taken) return;
 
-    // In the mode periodic, a margin of level 1 is made right here. See PlaneAxis::overlap.
+    // For the mode periodic, see PlaneAxis::overlap.
     const PlaneAxis& x = tile_.x.axis;
     const int position = first_of(tile_.x, 1) + seat.index;
-    const int source = seat.index + (position < 0              ? x.overlap
-                                     : position >= x.length[1] ? -x.overlap
-                                                               : 0);
+    const int overlap = position < 0 ? x.overlap : position >= x.length[1] ? -x.overlap : 0;
+    const Source source = source_along_x(1, position);
+    const int place = source.position + overlap - first_of(tile_.x, 1);
     const Real* lines =
-        Shape::line(2 * kGroup + seat.part * kRows) + seat.item * width(0) + 2 * source;
+        Shape::line(2 * kGroup + seat.part * kRows) + seat.item * width(0) + 2 * place;
     Real* coarse = coarse_line(seat.part * kRows) + seat.item * width(1) + seat.index;
     Real lows[kRows];
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       filter(lines + i * Shape::kPitch, taps, [&](int, Real low, Real) { lows[i] = low; });
     }
+    source.weigh(lows);
 #pragma unroll
     for (int i = 0; i < kRows; ++i) coarse[i * Shape::kHalfPitch] = lows[i];
   }
@@ -227,6 +228,33 @@ class PlaneDown {
   }
 
  private:
+  // A position from which a thread makes its own, and the weight that it has.
+  struct Source {
+    int position;
+    int weight;
+
+    template <int kCount>
+    PTWT_INLINE void weigh(Real (&values)[kCount]) const {
+      if (weight == 1) return;
+      keep_branch();
+#pragma unroll
+      for (Real& value : values) value = weighed<Real>(weight, 0, 0, value, 0, 0);
+    }
+  };
+
+  // A position in a margin along x is made from its sample, as if that were the thread's own. That
+  // leaves only the modes that extrapolate to extend_lines(), and spares the others its barriers.
+  PTWT_INLINE Source source_along_x(int level, int position) const {
+    const PlaneAxis& x = tile_.x.axis;
+    if (is_below(position, x.length[level]) || !x.has_margins) return {position, 1};
+    keep_branch();
+    const int side = position < 0 ? kLeft : kRight;
+    const int entry = position - x.shift - 2 * (side * x.length[level + 1] - 1);
+    const PlaneMargin margin = x.margin[level][side][is_below(entry, X::kLength) ? entry : 0];
+    if (margin.position == 0) return {position, 1};
+    return {side * (x.length[level] - 1) + margin.sample, margin.weight};
+  }
+
   // A line of the third group after level 1 along x.
   PTWT_INLINE static Real* coarse_line(int index) {
     return Shape::line(3 * kGroup) + index * Shape::kHalfPitch;
@@ -288,7 +316,7 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::Y>) y_values,
             PTWT_PARAMETER(TapValues<typename Shape::Real, typename Shape::X>) x_values) {
   wait_for_earlier_kernels();
-  const PlaneTile tile{arguments};
+  PlaneTile tile{arguments};
   PlaneDown<Shape, AnyAction> plane(tile);
   const Taps<typename Shape::Real, typename Shape::X> x_taps(x_values, arguments.x.taps,
                                                              tile.share);
@@ -298,6 +326,8 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
 
   // Filter both levels along y.
   plane.filter_columns({y_values, arguments.y.taps, tile.share});
+  tile.x.recall();
+  tile.y.recall();
   plane.start_ending();
   // Companions are read late in a block's life. Fetched any sooner, they would crowd the L2 cache.
   if (const int band = thread_count() - 1 - thread_index();
@@ -308,7 +338,8 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
   block_barrier();  // the threads that read a line wait for all columns to be written
 
   // Filter level 1 along x, and store its details.
-  if (tile.x.has_margins()) {
+  const bool extends_lines = arguments.x.extrapolates && tile.x.has_margins();
+  if (extends_lines) {
     plane.template extend_lines<0>();
     block_barrier();  // the filters along x wait for the threads that write the margins
   }
@@ -317,7 +348,7 @@ planes_down(PTWT_PARAMETER(PlanesArguments) arguments,
   block_barrier();  // the threads that read a coarse line wait for those that write it
 
   // Filter level 2 along x, and store its four bands.
-  if (tile.x.has_margins()) {
+  if (extends_lines) {
     plane.template extend_lines<1>();
     block_barrier();  // the filters along x wait for the threads that write the margins
   }
