@@ -40,7 +40,10 @@ ROUTES = ["native", "scales_on_device", "no_kernels", "reference"]
 
 @contextlib.contextmanager
 def on_route(route):
-    """Takes a way that a call on the CPU would not. Yields what to wrap the scales in."""
+    """Takes a way that a call on the CPU would not. Yields what to wrap the scales in.
+
+    Only a GPU or its emulation makes the filters of "scales_on_device". The CPU reads the scales.
+    """
     with contextlib.ExitStack() as stack:
         if route == "reference":
             stack.enter_context(ptwt_fast.backend("reference"))

@@ -52,13 +52,20 @@ def test_cwt_with_fixed_scales(device, output, route):
 
 
 @pytest.mark.parametrize("route", ["native", "no_kernels", "reference"])
-@pytest.mark.parametrize("output", ["abs", "power"])
+@pytest.mark.parametrize("output", ["abs", "power", "phase"])
 def test_time_frequency_transform(device, output, route):
     def transform(signal):
         return timefreq.transform(signal, 1, [0.1, 0.2], output=output).values
 
     with on_route(route):
         check_gradients(device, transform)
+
+
+def test_the_locking_of_phases(device):
+    def transform(signal):
+        return timefreq.transform(signal, 1, [0.1, 0.2], average=0, output="phase").values
+
+    check_gradients(device, transform)
 
 
 def test_a_gap_has_no_phase(device):

@@ -55,6 +55,18 @@ def test_lengths_and_modes(backend_for, device, caplog, filter_length, levels, d
         assert caplog.text.count(kernel) >= 2 * len(MODES)
 
 
+@pytest.mark.parametrize("step", [0, 2])
+def test_rows_that_fill_a_block_but_do_not_follow_each_other(backend_for, device, step):
+    def apart(rng, shape, dtype, device):
+        rows = dense(rng, (1 + step * shape[0], shape[1]), dtype, device)
+        return rows.as_strided(shape, (step * shape[1], 1))
+
+    backend, rng = backend_for(), random.Random(30)
+    cascade = random_cascade(rng, [1], [SYMMETRIC], [8], 4)
+    shape = batch_for(device, BLOCK, rng), BLOCK
+    check([backend], device, rng, shape, cascade, torch.bfloat16, apart)
+
+
 def test_a_set_of_taps_in_memory(backend_for, device, caplog):
     backend, rng = backend_for(), random.Random(28)
     cascade = random_cascade(rng, [1], [SYMMETRIC], [4], 2)

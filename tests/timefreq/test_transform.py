@@ -117,12 +117,15 @@ def test_averages_keep_only_the_data_for_their_gradients(device, output, step):
     wanted = wanted if output == "phase" else (wanted ** (1 if output == "abs" else 2)).mean(1)
     with (
         mock.patch.dict(transform.__globals__, items_per_chunk=lambda *_: step),
-        torch.autograd.graph.saved_tensors_hooks(
-            lambda t: saved.append(t.numel()) or t, lambda t: t
-        ),
+        torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t),
     ):
         found = transform(data, 1, [0.1, 0.2], axis=1, output=output, average=-1).values
-    assert sum(saved) <= data.numel() + 2 * found.numel()
+    numbers, masks = (
+        sum(each.numel() for each in saved if (each.dtype == torch.bool) == is_mask)
+        for is_mask in (False, True)
+    )
+    assert numbers <= data.numel() + 2 * found.numel()
+    assert masks <= 2 * found.numel()
     assert_close(*[(each, torch.autograd.grad(each.sum(), data)) for each in (found, wanted)])
 
 

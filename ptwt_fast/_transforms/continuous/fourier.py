@@ -67,7 +67,7 @@ def _in_rounds(
         unit = top.masked_fill(top == 0, 1)
         found = linear(values.masked_fill(is_aside, 0) / unit) * unit
         if result is None:
-            result = _with_gaps(found, covered(is_aside))
+            result = with_gaps(found, covered(is_aside))
         else:
             result = torch.where(covered(is_aside), result, found)
         is_aside = is_aside | (sizes >= top / _LOUD_RATIO)
@@ -75,11 +75,11 @@ def _in_rounds(
     return result
 
 
-def _with_gaps(values: Tensor, is_gap: Tensor) -> Tensor:
+def with_gaps(values: Tensor, is_gap: Tensor) -> Tensor:
     if not values.is_complex():
         return values.masked_fill(is_gap, math.nan)
     # An exported program cannot spell a complex NaN, so each part gets a real one.
-    return torch.complex(_with_gaps(values.real, is_gap), _with_gaps(values.imag, is_gap))
+    return torch.complex(with_gaps(values.real, is_gap), with_gaps(values.imag, is_gap))
 
 
 def _covered(behind: Tensor, ahead: Tensor, marks: Tensor) -> Tensor:

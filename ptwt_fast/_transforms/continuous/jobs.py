@@ -41,12 +41,12 @@ def rows_per_chunk(signal: Tensor, coefficients: int) -> int:
     return max(1, (on_cpu if signal.is_cpu else _CHUNK_BYTES_OFF_CPU) // row_bytes)
 
 
-def output_of(values: Tensor, output: str) -> Tensor:
-    """The magnitudes or the powers. Gaps go around them, so no NaN reaches the gradient."""
-    is_gap = ~values.isfinite()
-    values = values.masked_fill(is_gap, 0)
-    sizes = values.abs() if output == "abs" else squared_magnitude(values)
-    return sizes.masked_fill(is_gap, math.nan)
+def around_gaps(function: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+    """An elementwise function of coefficients, whose NaN then does not reach the gradient."""
+    if not values.requires_grad:
+        return function(values)
+    is_gap = ~values.detach().isfinite()
+    return fourier.with_gaps(function(values.masked_fill(is_gap, 0)), is_gap)
 
 
 def gradient_of_coefficients(gradient: Tensor, values: Tensor, output: str) -> Tensor:
@@ -57,7 +57,7 @@ def gradient_of_coefficients(gradient: Tensor, values: Tensor, output: str) -> T
 
 def _without_gaps(gradient: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     """A coefficient that a gap has spoiled passes no gradient on."""
-    is_gap = ~values.isfinite()
+    is_gap = ~values.detach().isfinite()
     return gradient.masked_fill(is_gap, 0), values.masked_fill(is_gap, 0)
 
 
@@ -76,7 +76,7 @@ class Scalogram(BankOperation, Job):
     def compose(self, data: Tensors, scales: Tensors, /) -> list[Tensor]:
         (values,) = run(self.as_kind(CwtDown, self.wide_dtype()), [widened(data[0])], scales)
         if self.output != "coef":
-            values = output_of(values, self.output)
+            values = around_gaps(torch.abs if self.output == "abs" else squared_magnitude, values)
         return [values.to(self.result_dtype())]
 
     def native(self, backend: Backend, data: Tensors, scales: Tensors, /) -> Compute | None:

@@ -1,7 +1,7 @@
 """The maps and the jobs of filters that the host knows, along the last axis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, Self, TypeVar
 
@@ -14,12 +14,12 @@ from ..._ops.job import Job
 from ..._ops.library import register, write_sizes
 from ..._ops.map import Map, Shapes
 from ..._ops.operation import Application, Operation
-from ..._runtime.dtypes import DTYPES, accumulation_dtype, widened, widest_dtype
+from ..._runtime.dtypes import DTYPES, accumulation_dtype, squared_magnitude, widened, widest_dtype
 from ..._runtime.plans import Backend, Compute, Tensors
 from ..._runtime.torch_private import may_skip_dispatcher
 from ..._runtime.transfer import to_device
 from ..continuous.extension import extended
-from ..continuous.jobs import gradient_of_coefficients, output_of, rows_per_chunk
+from ..continuous.jobs import around_gaps, gradient_of_coefficients, rows_per_chunk
 from ..continuous.native import Filtering, coefficient_strides
 from . import reference
 from .filters import MODES, NORMS, Bank
@@ -30,15 +30,17 @@ _SCHEMA: Final = (
     "str family, float[] rows, str norm, bool derivative, str mode, int hop, str backend"
 )
 # "direction" is the coefficient over its magnitude.
-_ENDINGS: Final = ("abs", "power", "direction")
+_ENDINGS: Final[dict[str, Callable[[Tensor], Tensor]]] = {
+    "abs": torch.abs,
+    "power": squared_magnitude,
+    "direction": torch.sgn,
+}
 
 _Kind = TypeVar("_Kind", bound="BankOperation")
 
 
 def finished(values: Tensor, ending: str) -> Tensor:
-    if ending in ("abs", "power"):
-        return output_of(values, ending)
-    return values if ending == "coef" else values.sgn()
+    return values if ending == "coef" else around_gaps(_ENDINGS[ending], values)
 
 
 def items_per_chunk(data: Tensor, count: int, coefficients: int) -> int:
@@ -68,7 +70,6 @@ class BankOperation(Operation):
         return (*self.shape[:-1], len(self.bank.rows), (self.shape[-1] + self.hop - 1) // self.hop)
 
     def call(self, is_down: bool, ending: str = "coef") -> Filtering:
-        # The gradient of a magnitude is the direction times the gradient that the kernel is given.
         filters = len(self.bank.rows), self.bank.is_complex
         return Filtering(is_down, self.shape[-1], self.dtype, *filters, self.hop, ending)
 
@@ -236,7 +237,7 @@ class Output(BankOperation, Job):
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Application:
         signal, ending, *last = arguments
-        ending = choice("ending", ending, _ENDINGS)
+        ending = choice("ending", ending, tuple(_ENDINGS))
         return cls.of_arguments(signal.shape, signal.dtype, last, ending), [signal], []
 
     def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:

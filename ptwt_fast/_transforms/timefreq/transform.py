@@ -11,6 +11,7 @@ from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS
 from ..._arguments.integers import integer, resolve_axes
 from ..._runtime.dtypes import accumulation_dtype, widened
+from ..continuous.jobs import around_gaps
 from .analysis import Analysis, check_is_complex, describe, signal_of
 from .operations import items_per_chunk
 from .result import Origin, Result
@@ -59,7 +60,7 @@ def transform(
         has_pairs = output in ("coef", "phase") and (analysis.bank.is_complex or not is_real)
         check_size(analysis.shape_for(signal), signal, 1 + has_pairs)
         values = analysis.apply(signal, "coef" if output == "phase" else output)
-        values = values.angle() if output == "phase" else values
+        values = around_gaps(Tensor.angle, values) if output == "phase" else values
         origin = Origin(analysis, output, axis, is_real)
     else:
         shape = signal.movedim(-1, axis).shape
@@ -98,5 +99,5 @@ def _mean(analysis: Analysis, trials: Tensor, kind: str) -> Tensor:
     for chunk in others:
         values = analysis.apply(widened(chunk), ending)
         total += values[0] if step == 1 else values.sum(0)
-    mean = (total.abs() if ending == "direction" else total) / count
+    mean = (around_gaps(Tensor.abs, total) if ending == "direction" else total) / count
     return mean if trials.is_complex() else mean.to(trials.dtype)

@@ -54,10 +54,13 @@ bool seat_dense_rows(RowBandsArguments& arguments, const Step& step, int rows) {
   // Blocks get fewer rows than they can hold only in a batch so small that its time is the
   // launch's.
   const bool is_full = arguments.batch.items_per_block == rows;
-  const auto is_flat = [](const RowTensor& band) { return band.way == RowWay::kFlat; };
+  // The rows of a band have to follow each other through the whole batch, not only within a block.
+  const auto is_dense = [](const RowTensor& band) {
+    return band.way == RowWay::kFlat && band.view.item_stride == band.buffer.pitch;
+  };
   const auto has_runs = [](const RowFold& fold) { return fold.has_runs; };
   return is_full && arguments.segments.count.value == 1 &&
-         all_of(std::span(arguments.band).first(step.levels + 1), is_flat) &&
+         all_of(std::span(arguments.band).first(step.levels + 1), is_dense) &&
          (step.is_down() || all_of(std::span(arguments.fold).first(step.levels), has_runs));
 }
 
