@@ -15,8 +15,6 @@ from .operation import Operation
 _Kind = TypeVar("_Kind", bound=type[Operation])
 
 _LEGACY_VMAP_LEVELS: Final = range(1, 64)
-# The layout of the results follows that of the data, so a compiler must leave that alone.
-_TAGS: Final = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
 
 _library = torch.library.Library("ptwt_fast", "DEF")
 
@@ -27,11 +25,15 @@ def register(kind: _Kind) -> _Kind:
     # same arguments, and would abort on meeting it while it looked for a later one.
     if "SymInt" in kind.schema:
         _define_for_traces(kind)
-    _define(kind, kind.schema, _TAGS)
+    # A compiler must keep the strides of the data if the results follow them. Otherwise it should
+    # not try to: that can take a copy, and Inductor cannot copy complex numbers on a GPU.
+    layout = torch.Tag.needs_exact_strides if kind.follows_layout else torch.Tag.flexible_layout
+    tags = torch.Tag.pt2_compliant_tag, layout
+    _define(kind, kind.schema, tags)
     if kind.reads_extras_on_host:
         # A CUDA graph would replay what the host did with the values that it read at the capture.
         # The tag has torch.compile run this overload between its graphs.
-        _define(kind, kind.schema.replace("(", ".host(", 1), (*_TAGS, torch.Tag.cudagraph_unsafe))
+        _define(kind, kind.schema.replace("(", ".host(", 1), (*tags, torch.Tag.cudagraph_unsafe))
     return kind
 
 

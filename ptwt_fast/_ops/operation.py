@@ -27,6 +27,8 @@ class Operation:
     schema: ClassVar[str] = ""
     # Whether the extras may lie on the CPU while the data does not, so that the host reads them.
     reads_extras_on_host: ClassVar[bool] = False
+    # Whether the strides of the results depend on those of the data.
+    follows_layout: ClassVar[bool] = True
 
     # What the caller passed to ``ptwt_fast.backend``. Derivatives inherit it.
     choice: str

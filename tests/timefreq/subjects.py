@@ -6,7 +6,7 @@ from ptwt_fast import timefreq
 from ptwt_fast._ops.dispatch import run
 from ptwt_fast._runtime.routing import chosen_backend
 from ptwt_fast._transforms.timefreq.filters import Bank
-from ptwt_fast._transforms.timefreq.operations import Up
+from ptwt_fast._transforms.timefreq.operations import OutputGradient, Up
 
 from ..support.subject import Subject
 
@@ -33,6 +33,11 @@ def _adjoint(values):
 
 def _power(signal):
     return [timefreq.transform(signal, 1.0, [0.2, 0.1], output="power", mode="zero").values]
+
+
+def _power_gradient(gradient, signal):
+    job = OutputGradient(_BANK, "zero", 1, signal.shape, signal.dtype, chosen_backend(), "power")
+    return run(job, [signal], [gradient.real])
 
 
 def _trial_coherence(signal):
@@ -78,6 +83,9 @@ SUBJECTS = [
     _subject("transform", ["down"], _transform, basic=True),
     _subject("adjoint", ["up"], _adjoint, basic=True),
     _subject("power", ["output"], _power, basic=True),
+    _subject("power_gradient", ["gradient"], _power_gradient, basic=True)._replace(
+        shapes=lambda b, n: [(b, 2, 2, n), (b, 2, n)]
+    ),
     _subject("trial_coherence", ["output"], _trial_coherence, has_phases=True)._replace(
         from_noise=_noisy_tones
     ),

@@ -244,6 +244,7 @@ def test_schemas_stay_as_saved_programs_know_them():
         "down": f"Tensor signal, {bank}",
         "up": f"Tensor coefficients, SymInt length, bool real, {bank}",
         "output": f"Tensor signal, str ending, {bank}",
+        "gradient": f"Tensor signal, Tensor gradient, str ending, {bank}",
         "squeeze": "Tensor values, Tensor guide, Tensor slopes, Tensor table, str backend",
     }.items():
         found = getattr(torch.ops.ptwt_fast, f"timefreq_{name}").default._schema

@@ -43,6 +43,7 @@ _Kind = TypeVar("_Kind", bound="BankOperation")
 @dataclass(eq=False)
 class BankOperation(Operation):
     reads_extras_on_host = True
+    follows_layout = False
 
     bank: Bank
     shape: Sequence[int]  # of the signal

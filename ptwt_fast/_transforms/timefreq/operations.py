@@ -52,6 +52,8 @@ def items_per_chunk(data: Tensor, count: int, coefficients: int) -> int:
 class BankOperation(Operation):
     """What the maps and the jobs have in common."""
 
+    follows_layout = False
+
     bank: Bank
     mode: str
     hop: int
@@ -232,7 +234,7 @@ class Output(BankOperation, Job):
     ) -> Sequence[Tensor]:
         if self.ending == "direction":
             return super().gradients(gradients, data, extras, wanted)
-        return run(self.as_kind(_OutputGradient, self.dtype, self.ending), data, gradients)
+        return run(self.as_kind(OutputGradient, self.dtype, self.ending), data, gradients)
 
     @classmethod
     def from_arguments(cls, *arguments: Any) -> Application:
@@ -247,8 +249,11 @@ class Output(BankOperation, Job):
         return [self.empty_coefficients(data[0])]
 
 
-class _OutputGradient(BankOperation, Job):
+@register
+class OutputGradient(BankOperation, Job):
     """The gradient of the signal. The one extra is that of its magnitudes or powers."""
+
+    schema = f"timefreq_gradient(Tensor signal, Tensor gradient, str ending, {_SCHEMA}) -> Tensor"
 
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
         signal = widened(data[0])
@@ -271,3 +276,22 @@ class _OutputGradient(BankOperation, Job):
             return [torch.cat(list(map(of_chunk, *parts))).view(self.shape)]
 
         return compute
+
+    @classmethod
+    def from_arguments(cls, *arguments: Any) -> Application:
+        signal, gradient, ending, *last = arguments
+        ending = choice("ending", ending, ("abs", "power"))
+        job = cls.of_arguments(signal.shape, signal.dtype, last, ending)
+        wanted = job.call(True, ending).result_dtype, job.coefficient_shape()
+        if (gradient.dtype, tuple(gradient.shape)) != wanted:
+            raise ValueError(
+                f"gradient must have the dtype and shape {wanted}, "
+                f"got {(gradient.dtype, tuple(gradient.shape))}"
+            )
+        return job, [signal], [gradient]
+
+    def to_arguments(self, data: Tensors, extras: Tensors, /) -> tuple[Any, ...]:
+        return data[0], extras[0], self.ending, *self.last_arguments()
+
+    def empty_results(self, data: Tensors, /) -> list[Tensor]:
+        return [data[0].new_empty(self.shape)]

@@ -59,6 +59,7 @@ class Squeeze(_Rows):
         "timefreq_squeeze(Tensor values, Tensor guide, Tensor slopes, Tensor table, str backend)"
         " -> Tensor"
     )
+    follows_layout = False
     gathers = False
 
     def reference(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
