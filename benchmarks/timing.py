@@ -48,10 +48,12 @@ def queued_microseconds(call: Callable[[], object]) -> float:
 
 
 def copy_microseconds(moved_bytes: int) -> float:
-    """The time of a plain copy that reads and writes that many bytes in all."""
-    source = torch.randn(moved_bytes // 8, device="cuda")
-    target = torch.empty_like(source)
-    return microseconds(lambda: target.copy_(source))
+    """The time of a plain copy that reads and writes that many bytes in all.
+
+    It is the better of two between different buffers: a slow copy would flatter every share.
+    """
+    first, second, third = [torch.randn(moved_bytes // 8, device="cuda") for _ in range(3)]
+    return min(microseconds(lambda: second.copy_(first)), microseconds(lambda: third.copy_(second)))
 
 
 def working_bytes(call: Callable[[], object]) -> int:

@@ -100,12 +100,13 @@ class StripsPlanner {
 
   // So many blocks should share a multiprocessor. That is the most that leave a thread the
   // registers for its two columns. Samples of a half type that are loaded as vectors take half as
-  // many.
+  // many. Going up, long filters need fewer registers, unless the kernel also folds or acts.
   int resident_blocks(bool acts) const {
     const int length = longest_filter(step_);
     if (real_bytes(step_.scalar) > 4) return step_.is_down() || length > 8 ? 2 : 3;
     if (bytes_of(step_, kStripSignal) == 2 && vector_ == 2 && length <= 8 && !acts) return 4;
-    return length > 16 ? 2 : 3;
+    const bool only_goes_up = !step_.is_down() && !has_folds(step_) && !acts;
+    return length > 16 && !only_goes_up ? 2 : 3;
   }
 
   // The rows that a strip has of each result, and the elements in each.

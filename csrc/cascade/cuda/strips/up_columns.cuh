@@ -203,9 +203,8 @@ class ColumnsUp {
   // Loads the rows row_of(0), row_of(1), ... of each band, and applies the beginning to them.
   template <int kCount, class RowOf>
   PTWT_INLINE void load_rows(Real (&rows)[kStripBands][kCount], RowOf row_of) const {
-    // Band 0 comes last, so that the others' loads are under way before its branch.
 #pragma unroll
-    for (int band = kStripBands - 1; band >= 0; --band) {
+    for (int band = 0; band < kStripBands; ++band) {
       const StripTensor& tensor = arguments_.tensor[band];
       const char* const start =
           opaque(corner_of(seat_.item, band).address + uint64{coefficient_} * tensor.column_bytes +
