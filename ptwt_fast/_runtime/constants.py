@@ -1,8 +1,9 @@
 """*Constants* are filters and tables that are made once, and then kept on their device."""
 
-from collections import OrderedDict, deque
+import itertools
+from collections import deque
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 import torch
@@ -22,8 +23,19 @@ class _Upload(NamedTuple):
     streams: set[int]
 
 
-# Each operation on the dict is atomic, so threads need no lock. Two that race build equal values.
-_entries: OrderedDict[Hashable, tuple[Tensor, _Upload | None]] = OrderedDict()
+@dataclass(slots=True)
+class _Entry:
+    key: Hashable
+    tensor: Tensor
+    upload: _Upload | None
+    last_use: int
+
+
+# Threads need no lock, which a fork could copy while it is held: two that race build equal values.
+# That holds for a plain dict only. A key may hash in Python, where another thread can take over,
+# and an OrderedDict hashes its keys in the middle of an iteration. So the entries note their order.
+_entries: dict[Hashable, _Entry] = {}
+_uses = itertools.count()
 # The keys that were evicted last. If one comes back, a loop needs more room than it was given.
 _evicted: deque[Hashable] = deque(maxlen=64)
 # A CUDA graph keeps addresses, so what it has seen must outlive its place in the cache.
@@ -45,14 +57,11 @@ def cached(device: torch.device, build: Callable[..., Tensor], *arguments: Hasha
                 "before capturing it in a CUDA graph"
             )
         with torch.inference_mode(False):
-            entry = _entries[key] = _upload(build(*arguments), device)
+            entry = _entries[key] = _Entry(key, *_upload(build(*arguments), device), next(_uses))
         _evict(is_repeated=key in _evicted.copy())
-    try:  # noqa: SIM105  (a context manager would take as long as the rest of this function)
-        _entries.move_to_end(key)
-    except KeyError:
-        pass
+    entry.last_use = next(_uses)
 
-    tensor, upload = entry
+    tensor, upload = entry.tensor, entry.upload
     if in_graph:
         _captured[id(tensor)] = tensor
     elif upload is not None and current_stream(tensor.get_device()) not in upload.streams:
@@ -88,16 +97,18 @@ def _empty_outside_graph_pools(like: Tensor, stream: torch.cuda.Stream) -> Tenso
 
 
 def _evict(*, is_repeated: bool) -> None:
-    sizes = [tensor.nbytes for tensor, _ in list(_entries.values())]
+    oldest_first = sorted(_entries.values(), key=lambda entry: entry.last_use)
+    sizes = [entry.tensor.nbytes for entry in oldest_first]
     total, count = sum(sizes), len(sizes)
     # The constants of one training step stay whatever their size, since making them again would
     # take far longer than the step. A step usually has at most eight, of which three are large. It
     # may have more if it works in chunks of two sizes, or if a model has several such layers.
     large = 12 if is_repeated else 3
     room = max(KEPT_BYTES, large * max(sizes[-8:], default=0) + KEPT_BYTES // 16)
-    with suppress(KeyError):
-        while total > room or count > KEPT_ENTRIES:
-            key, (tensor, _) = _entries.popitem(last=False)
-            _evicted.append(key)
-            total -= tensor.nbytes
-            count -= 1
+    for entry, size in zip(oldest_first, sizes, strict=True):
+        if total <= room and count <= KEPT_ENTRIES:
+            break
+        _entries.pop(entry.key, None)
+        _evicted.append(entry.key)
+        total -= size
+        count -= 1

@@ -284,15 +284,14 @@ def test_the_cache_holds_plain_tensors_within_its_limit(device):
     torch.export.export(model, (signal,))
     with torch.inference_mode():
         model(signal)[1].zero_()
-    assert {(type(t), t.is_inference()) for t, _ in constants._entries.values()} == {
-        (torch.Tensor, False)
-    }
+    kept = [entry.tensor for entry in constants._entries.values()]
+    assert {(type(t), t.is_inference()) for t in kept} == {(torch.Tensor, False)}
     assert_close(model(signal.requires_grad_()), pywavelets("cwt", signal, [1, 2, 3], "cgau3"))
 
     with mock.patch.object(constants, "KEPT_BYTES", 30_000):
         for scale in range(1, 20):
             tabulated_cwt(signal, scale, "morl")
-    assert 0 < sum(tensor.nbytes for tensor, _ in constants._entries.values()) <= 30_000
+    assert 0 < sum(entry.tensor.nbytes for entry in constants._entries.values()) <= 30_000
 
 
 def test_the_filters_of_a_step_are_kept_whatever_their_size(device):
