@@ -28,12 +28,13 @@ class _Entry:
     key: Hashable
     tensor: Tensor
     upload: _Upload | None
+    # A number from ``_uses``. The entry with the lowest one is evicted first.
     last_use: int
 
 
-# Threads need no lock, which a fork could copy while it is held: two that race build equal values.
-# That holds for a plain dict only. A key may hash in Python, where another thread can take over,
-# and an OrderedDict hashes its keys in the middle of an iteration. So the entries note their order.
+# The cache has no lock, because a fork could copy one while it is held. Threads that race for a key
+# build equal values. It must be a plain dict: an OrderedDict hashes its keys while it is iterated,
+# and during a ``__hash__`` that is written in Python, another thread can change the cache.
 _entries: dict[Hashable, _Entry] = {}
 _uses = itertools.count()
 # The keys that were evicted last. If one comes back, a loop needs more room than it was given.

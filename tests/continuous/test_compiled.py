@@ -12,7 +12,7 @@ from ..support.oracle import assert_close
 @pytest.mark.slow
 @pytest.mark.usefixtures("fresh_compiler")
 def test_edited_coefficients_are_transformed_without_a_copy(device):
-    """Inductor lays them out unlike eager code does, and has no complex copy for a GPU."""
+    """Inductor gives these coefficients other strides, and could not copy them back on a GPU."""
 
     def scalogram(signal):
         return ptwt_fast.cwt(signal, [2.0, 4.0, 8.0], "cgau2")[0].movedim(0, -2)

@@ -14,7 +14,7 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Argument:
-    """Like a wavelet, it hashes in Python, where another thread may take over. Here one does."""
+    """A part of a key whose hash lets another thread run, as any hash written in Python may."""
 
     number: int
 
