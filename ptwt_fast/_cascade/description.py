@@ -102,6 +102,19 @@ def cascade_of(
     return cascade
 
 
+def warn_if_too_deep(cascade: Cascade, shape: Sequence[int], level: Any) -> None:
+    """The warning of ``cascade_of``, for a function that may still refuse the level or an axis.
+
+    Such a function calls this after its last check, since a warning that is turned into an error
+    would hide the refusal. ``level`` is the caller's own, and a default causes no warning.
+    """
+    if level is None or torch.compiler.is_compiling():
+        return
+    lengths = [shape[axis] for axis in cascade.axes]
+    if cascade.levels > min(map(max_level, lengths, cascade.filter_lengths)):
+        warn_too_deep(level, shape)
+
+
 def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
     # The message begins with PyWavelets' words, by which callers filter the warning.
     warn(

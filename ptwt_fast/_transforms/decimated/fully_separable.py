@@ -186,10 +186,14 @@ def fswavedecn(
     wavelets = per_axis("wavelet", wavelet, len(chosen))
     codes = [mode_code(each) for each in per_axis("mode", mode, len(chosen))]
 
-    slices = []
+    slices, steps = [], []
     for axis, each, code, depth in zip(chosen, wavelets, codes, depths, strict=True):
-        coeffs, lengths = _down(coeffs, _along(axis, each, chosen, coeffs.ndim), code, depth, axis)
-        slices.append(_side_by_side(lengths))
+        shape, along = coeffs.shape, _along(axis, each, chosen, coeffs.ndim)
+        coeffs, cascade = _down(coeffs, along, code, depth, axis)
+        slices.append(_side_by_side([band[axis] for band in band_shapes(shape, cascade)]))
+        steps.append((cascade, shape, depth))
+    for cascade, shape, depth in steps:
+        description.warn_if_too_deep(cascade, shape, depth)
     return FswavedecnResult(coeffs, slices, wavelets, codes, given or chosen)
 
 
@@ -215,19 +219,18 @@ def fswaverecn(fswavedecn_result: FswavedecnResult, *, shape: Sequence[int] | No
 
 def _down(
     data: Array, wavelet: Wavelet, code: int, level: int | None, axis: int
-) -> tuple[Array, list[int]]:
-    """The bands of one axis side by side, and their lengths."""
+) -> tuple[Array, Cascade]:
+    """The bands of one axis side by side, and their cascade."""
     signal, mode = operand("data", data, wavelet), _MODE_NAMES[code]
+    shape = signal.shape
+    cascade = description.cascade_of(wavelet, mode, (axis,), shape, level, warn_if_deep=False)
     # ``decompose`` knows when NumPy data needs more precision to be extrapolated.
-    if code != SMOOTH or isinstance(signal, Tensor):
-        cascade = description.cascade_of(wavelet, mode, (axis,), signal.shape, level)
-        if cascade.levels > 0:
-            taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
-            down = PlacedDown(cascade, signal.shape, _placements(cascade), chosen_backend())
-            lengths = [shape[axis] for shape in band_shapes(signal.shape, cascade)]
-            return run_on(data, down, [signal], taps)[0], lengths
-    bands, _ = decompose(data, wavelet, mode, level, (axis,))
-    return arrays.concatenate(bands, axis), [band.shape[axis] for band in bands]
+    if cascade.levels > 0 and (code != SMOOTH or isinstance(signal, Tensor)):
+        taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)
+        down = PlacedDown(cascade, shape, _placements(cascade), chosen_backend())
+        return run_on(data, down, [signal], taps)[0], cascade
+    bands, _ = decompose(data, wavelet, mode, level, (axis,), warn_if_deep=False)
+    return arrays.concatenate(bands, axis), cascade
 
 
 def _up(

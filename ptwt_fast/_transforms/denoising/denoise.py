@@ -14,7 +14,7 @@ from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import Modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
-from ..._cascade.description import cascade_of
+from ..._cascade.description import cascade_of, warn_if_too_deep
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
 from ..dualtree.as_option import dual_tree_of
@@ -119,9 +119,10 @@ def denoise(
         sigma = estimate_sigma(signal, wavelet, mode, cascade.axes) if sigma is None else sigma
         options = {"method": method, "sigma": sigma, "estimates": estimates}
         result = denoised_bandwise(signal, wavelet, cascade, transform, kind, **options)
-        return arrays.like(data, [result])[0]
-
-    return arrays.like(data, [_denoised(signal, wavelet, cascade, method, kind, sigma)])[0]
+    else:
+        result = _denoised(signal, wavelet, cascade, method, kind, sigma)
+    warn_if_too_deep(cascade, signal.shape, level)
+    return arrays.like(data, [result])[0]
 
 
 def _denoised(

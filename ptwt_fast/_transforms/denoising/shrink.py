@@ -19,7 +19,7 @@ from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade.cascade import Cascade
 from ..._cascade.containers import band_keys
 from ..._cascade.decimated import decompose, reconstruct
-from ..._cascade.description import cascade_of
+from ..._cascade.description import cascade_of, warn_if_too_deep
 from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_watched
@@ -81,23 +81,34 @@ def shrink(
     is_stationary = transform != "dwt" and choice("transform", transform, TRANSFORMS) == "modwt"
     if is_stationary or has_single_thresholds(threshold, signal.ndim, cascade.axes):
         result = shrunk_bandwise(signal, wavelet, cascade, transform, kind, threshold)
-        return arrays.like(data, [result])[0]
+    else:
+        known = arguments if signal is data and _may_repeat(signal, cascade, arguments) else None
+        result = _shrunk(signal, wavelet, cascade, kind, threshold, known)
+    warn_if_too_deep(cascade, signal.shape, level)
+    return arrays.like(data, [result])[0]
+
+
+def _shrunk(
+    signal: Tensor, wavelet: Wavelets, cascade: Cascade, kind: str, threshold: Any, known: Hashable
+) -> Tensor:
+    """``shrink`` in the decimated transform, with thresholds for whole bands."""
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, signal, cascade.axes, cascade.levels, keys)
-    if all(cascade.taps):
-        known = arguments if signal is data and _may_repeat(signal, cascade, arguments) else None
-        numbers, tables = tabulated(thresholds, cascade.axes)
-        result = fused(signal, wavelet, cascade, "threshold", kind, numbers, tables, None, known)
-    else:
-        result = with_banks(signal, wavelet, cascade, "threshold", kind, thresholds)
-    return arrays.like(data, [result])[0]
+    if not all(cascade.taps):
+        return with_banks(signal, wavelet, cascade, "threshold", kind, thresholds)
+    numbers, tables = tabulated(thresholds, cascade.axes)
+    return fused(signal, wavelet, cascade, "threshold", kind, numbers, tables, None, known)
 
 
 def shrinkage_cascade(
     wavelet: Wavelets, mode: Modes, axes: Any, shape: tuple[int, ...], level: Any, spared: int = 0
 ) -> Cascade:
-    """The analysis of a call. By default it leaves out the ``spared`` deepest levels."""
-    cascade = cascade_of(wavelet, mode, axes_tuple(axes), shape, level, spared=spared)
+    """The analysis of a call. By default it leaves out the ``spared`` deepest levels.
+
+    It does not warn of a level that is too deep.
+    """
+    chosen = axes_tuple(axes)
+    cascade = cascade_of(wavelet, mode, chosen, shape, level, spared=spared, warn_if_deep=False)
     if level is None:
         check_not_short(shape, cascade.axes, "axes", "pass a level")
     return cascade

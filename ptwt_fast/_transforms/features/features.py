@@ -20,7 +20,7 @@ from ..._arguments.modes import Mode
 from ..._arguments.wavelets import FilterBank, Wavelet, tap_tensor
 from ..._cascade import stationary
 from ..._cascade.cascade import Cascade
-from ..._cascade.description import cascade_of
+from ..._cascade.description import cascade_of, warn_if_too_deep
 from ..._ops.dispatch import run
 from ..._runtime.plans import Tensors
 from ..._runtime.routing import chosen_backend
@@ -87,9 +87,7 @@ def features(
     shape = rows_shape(signal.shape, windows)
     own = checked_lengths(lengths, signal) if series is None else series.lengths()
 
-    if transform == "modwt":
-        stationary.warn_unless_orthogonal(wavelet, 1)
-    cascade = _cascade(wavelet, mode, level, shape, windows, own, warns=transform != "packet")
+    cascade, shortest = _cascade(wavelet, mode, level, shape, windows, own)
     check_depth(transform, cascade.levels)
     taps, tap_tensors = cascade.taps[0], _tap_tensors(wavelet, signal, windows)
     if transform == "modwt":
@@ -109,6 +107,10 @@ def features(
         has_lengths=own is not None,
     )
     check_room(signal, shape, recipe)
+    if transform == "modwt":
+        stationary.warn_unless_orthogonal(wavelet, 1)
+    if transform != "packet":
+        warn_if_too_deep(cascade, shortest, level)
 
     def table_of(signal: Tensor, lengths: Tensors, tap_tensors: Tensors) -> Tensor:
         if windows is not None:
@@ -176,15 +178,13 @@ def _cascade(
     shape: tuple[int, ...],
     windows: Windows | None,
     lengths: Lengths | None,
-    *,
-    warns: bool,
-) -> Cascade:
-    """The cascade of the shortest row. On the way, every length is checked."""
+) -> tuple[Cascade, tuple[int, ...]]:
+    """The cascade of the shortest rows, and their shape. On the way, every length is checked."""
     if lengths is None or windows is not None:
-        cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=warns)
+        cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=False)
         if lengths is not None and windows is not None:
             lengths.check(windows.length, "the window")
-        return cascade
+        return cascade, shape
 
     first_level = 1 if level is None else level
     cascade = cascade_of(wavelet, mode, (-1,), shape, first_level, warn_if_deep=False)
@@ -197,7 +197,8 @@ def _cascade(
             "default follows the shortest signal"
         )
     shape = shape if shortest is None else (*shape[:-1], shortest)
-    return cascade_of(wavelet, cascade.modes, (-1,), shape, level, spared=0, warn_if_deep=warns)
+    cascade = cascade_of(wavelet, cascade.modes, (-1,), shape, level, spared=0, warn_if_deep=False)
+    return cascade, shape
 
 
 def _tap_tensors(wavelet: Wavelet, signal: Tensor, windows: Windows | None) -> list[Tensor]:

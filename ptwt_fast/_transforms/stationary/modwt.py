@@ -13,7 +13,7 @@ from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade import stationary
 from ..._cascade.containers import from_arrays, from_dicts, ndim_of_bands, to_dicts, unstacked
-from ..._cascade.description import cascade_of
+from ..._cascade.description import cascade_of, warn_if_too_deep
 from .bands import analyse, checked_stack, synthesise
 from .extension import WRAPPING, mode_codes
 from .inverse import synthesise_in_mode
@@ -56,8 +56,7 @@ def modwt(
     and so does a batch with at most 4 values along the default axis.
     """
     chosen, shape = axis_for(data, axes, "axes"), shape_of(data)
-    # A causal transform gives the same values, however much of the signal is there yet.
-    cascade = cascade_of(wavelet, "zero", axes_tuple(chosen), shape, level, warn_if_deep=not causal)
+    cascade = cascade_of(wavelet, "zero", axes_tuple(chosen), shape, level, warn_if_deep=False)
     count = len(cascade.axes)
     codes = _codes(mode, cascade.axes, align, causal)
     check_default_axis(axes, shape, chosen)
@@ -72,6 +71,9 @@ def modwt(
         align=bool(align),
         band_axis=band_axis,
     )
+    # A causal transform gives the same values, however much of the signal is there yet.
+    if not causal:
+        warn_if_too_deep(cascade, shape, level)
     stationary.warn_unless_orthogonal(wavelet, count)
     if band_axis is not None:
         return bands[0]

@@ -24,7 +24,7 @@ from ..._arguments.modes import PERIODIZATION, Mode, Modes
 from ..._arguments.wavelets import Wavelet, Wavelets
 from ..._cascade import containers, decimated, stationary
 from ..._cascade.containers import spell
-from ..._cascade.description import cascade_of
+from ..._cascade.description import cascade_of, warn_if_too_deep
 from .components import all_components, components_of_bank, first_component, inverted_one_by_one
 from .extension import mode_codes
 
@@ -123,9 +123,9 @@ def lowpass(
     the approximation's. ``axes`` defaults to the last axis, as in ``modwt``.
     """
     chosen, family = axis_for(data, axes, "axes"), _family(transform, "")
-    level = integer("level", level)
+    data, level = arrays.as_array("data", data), integer("level", level)
+    check_default_axis(axes, data.shape, chosen)
     (low,), _ = _components(data, wavelet, level, axes_tuple(chosen), family, mode, only_first=True)
-    check_default_axis(axes, low.shape, chosen)
     return low
 
 
@@ -163,19 +163,25 @@ def _components(
                 f"mode must be 'periodization' with the swt, got {mode!r}. transform='modwt' takes "
                 "any mode."
             )
-        level = _stationary_level(sizes, level)
+        levels = _stationary_level(sizes, level)
     else:
-        level = cascade_of(wavelet, "zero", chosen, data.shape, level, spared=0).levels
-    if level == 0:
+        levels = cascade_of(
+            wavelet, "zero", chosen, data.shape, level, spared=0, warn_if_deep=False
+        ).levels
+    if levels == 0:
         return stationary.decompose(data, wavelet, 0, chosen), count
-    plain = stationary.plain_cascade(wavelet, chosen, data.shape, level)
+    plain = stationary.plain_cascade(wavelet, chosen, data.shape, levels)
+    if not all(plain.taps):
+        components = components_of_bank(data, wavelet, codes, plain, only_first)
+    elif only_first:
+        components = [first_component(data, wavelet, codes, plain)]
+    else:
+        components = all_components(data, wavelet, codes, plain, adds_up=family == "modwt")
     if family == "swt":
         stationary.warn_unless_orthogonal(wavelet, count, of_swtn=any_axes)
-    if not all(plain.taps):
-        return components_of_bank(data, wavelet, codes, plain, only_first), count
-    if only_first:
-        return [first_component(data, wavelet, codes, plain)], count
-    return all_components(data, wavelet, codes, plain, adds_up=family == "modwt"), count
+    else:
+        warn_if_too_deep(plain, data.shape, level)
+    return components, count
 
 
 def _stationary_level(sizes: Sequence[int], level: int | None) -> int:
