@@ -100,9 +100,10 @@ def taps_of(wavelet: Any) -> Taps:
         return Taps(wavelet.filter_length, (), ())
     if isinstance(wavelet, pywt.ContinuousWavelet):
         raise ValueError(f"wavelet must be discrete, got the continuous wavelet {wavelet.name!r}")
-    raise TypeError(
-        f"wavelet must be a name, a Wavelet or a FilterBank, got {type(wavelet).__name__}"
-    )
+    message = f"wavelet must be a name, a Wavelet or a FilterBank, got {type(wavelet).__name__}"
+    if isinstance(wavelet, torch.nn.Module):
+        message += ", which is a module: call it, wavelet(), to get its FilterBank"
+    raise TypeError(message)
 
 
 def constant_of_wavelet(function: Callable[..., _Result]) -> Callable[..., _Result]:

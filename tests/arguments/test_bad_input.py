@@ -14,6 +14,7 @@ from ..support.oracle import filter_bank
 X = torch.ones(4, 16)
 A = torch.ones(4, 9)
 BANK = filter_bank("db2")
+LEARNABLE = pw.nn.LearnableWavelet("db2")
 LONG = pywt.Wavelet("long", filter_bank=[[1.0] * 4098] * 4)
 
 
@@ -28,6 +29,7 @@ CASES = [
     (lambda: pw.dwt(X, pywt.ContinuousWavelet("mexh")), ValueError, "wavelet.*discrete.*mexh"),
     (lambda: pw.dwt(X, None), TypeError, "wavelet.*NoneType"),
     (lambda: pw.dwt(X, 4), TypeError, "wavelet.*int"),
+    (lambda: pw.wavedec(X, LEARNABLE), TypeError, r"LearnableWavelet.*call it, wavelet\(\)"),
     (lambda: pw.dwt(X, LONG), ValueError, "wavelet.*4096.*4098"),
     (lambda: pw.dwt2(X, ["haar"] * 3), ValueError, "wavelet.* 2 transformed.*3"),
     (lambda: pw.dwt(X, tuple(BANK)), ValueError, "wavelet.* 1 transformed.*4"),
