@@ -15,19 +15,19 @@ METHODS = ("BayesShrink", "VisuShrink")
 
 
 def noisy(*shape):
-    """Two samples with different noise. The second has a few zeros, which are no flat region."""
+    """Two items with different noise. The second has a few zeros, which are no flat region."""
     ramp = torch.linspace(0, 9, shape[-1], dtype=torch.float64).sin().sign()
-    samples = torch.stack([ramp + s * torch.randn(shape, dtype=torch.float64) for s in (0.1, 0.4)])
-    samples[1, ..., : shape[-1] // 12] = 0
-    return samples
+    items = torch.stack([ramp + s * torch.randn(shape, dtype=torch.float64) for s in (0.1, 0.4)])
+    items[1, ..., : shape[-1] // 12] = 0
+    return items
 
 
 @pytest.mark.parametrize("shape", [(301,), (258,), (37, 70), (9, 10, 11)], ids=str)
-def test_each_sample_is_treated_as_scikit_image_treats_it(shape):
-    samples, axes = noisy(*shape), tuple(range(1, len(shape) + 1))
-    expected = np.array([restoration.estimate_sigma(each) for each in samples.numpy()])
-    assert_close(estimate_sigma(samples.numpy(), axes=axes), expected)
-    assert_close(estimate_sigma(samples.clone().requires_grad_(), axes=axes), expected)
+def test_each_item_is_treated_as_scikit_image_treats_it(shape):
+    items, axes = noisy(*shape), tuple(range(1, len(shape) + 1))
+    expected = np.array([restoration.estimate_sigma(each) for each in items.numpy()])
+    assert_close(estimate_sigma(items.numpy(), axes=axes), expected)
+    assert_close(estimate_sigma(items.clone().requires_grad_(), axes=axes), expected)
 
     settings = [("haar", None, None), ("db2", 1, None), ("db2", None, 0.25)]
     for method, kind, (wavelet, level, sigma) in itertools.product(
@@ -35,10 +35,10 @@ def test_each_sample_is_treated_as_scikit_image_treats_it(shape):
     ):
         expected = [
             restoration.denoise_wavelet(each, sigma, wavelet, kind, level, method=method)
-            for each in samples.numpy()
+            for each in items.numpy()
         ]
         found = denoise(
-            samples, wavelet, level=level, axes=axes, method=method, kind=kind, sigma=sigma
+            items, wavelet, level=level, axes=axes, method=method, kind=kind, sigma=sigma
         )
         assert_close(found, np.stack(expected))
 
@@ -122,11 +122,11 @@ def test_bad_arguments():
 
 @pytest.mark.parametrize("transform", ["dwt", "modwt"])
 def test_bayes_shrink_ignores_the_sign_of_a_learnt_sigma(transform):
-    samples = noisy(200)
-    samples[1, :120] = 0
+    items = noisy(200)
+    items[1, :120] = 0
 
     def step(sigma):
-        result = denoise(samples, "db2", level=2, sigma=sigma.requires_grad_(), transform=transform)
+        result = denoise(items, "db2", level=2, sigma=sigma.requires_grad_(), transform=transform)
         return result, torch.autograd.grad(result.square().sum(), sigma)[0] * sigma.sign()
 
     for sizes in torch.tensor([[0.1, 0.3], [50, 0.3]], dtype=torch.float64):

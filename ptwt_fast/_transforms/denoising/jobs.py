@@ -20,7 +20,7 @@ from ..._ops.operation import Application
 from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.plans import Backend, Compute, Tensors
 from . import composed, native
-from .arguments import PerSample
+from .arguments import PerItem
 from .bayes import bayesian_thresholds
 from .methods import FIXED_METHODS, fixed_factor
 from .native import Recipe
@@ -61,7 +61,7 @@ class Shrinkage(SampleJob):
             lambda bands: run(DwtUp(synthesis, signal.shape, self.choice), bands)[0],
         )
 
-        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> "Sequence[PerSample]":
+        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> "Sequence[PerItem]":
             given = tables
             if self.finest is not None:
                 estimate = NoiseEstimate(cascade._replace(levels=1), self.choice, self.finest)
@@ -120,7 +120,7 @@ class Shrinkage(SampleJob):
 @register
 @dataclass(eq=False)
 class NoiseEstimate(SampleJob):
-    """The sigma of each sample. The cascade has one level."""
+    """The sigma of each item. The cascade has one level."""
 
     schema = f"noise_sigma({TENSORS}, {CASCADE}, float[] finest, str backend) -> Tensor[]"
     gives_signal = False
@@ -152,8 +152,8 @@ class NoiseEstimate(SampleJob):
 
 
 def thresholds_by(
-    method: str, signal: Tensor, bands: Tensors, values: Sequence[PerSample], axes: Sequence[int]
-) -> Sequence[PerSample]:
+    method: str, signal: Tensor, bands: Tensors, values: Sequence[PerItem], axes: Sequence[int]
+) -> Sequence[PerItem]:
     """The thresholds that one of ``JOB_METHODS`` makes of the values of the detail bands."""
     if method == "BayesShrink":
         return bayesian_thresholds(signal, bands, values, axes)
@@ -166,7 +166,7 @@ def _factor(method: str, signal: Tensor, axes: Sequence[int]) -> float:
     return fixed_factor(method, math.prod([signal.shape[axis] for axis in axes]))
 
 
-def _values(numbers: Sequence[float], tables: Tensors, axes: Sequence[int]) -> Sequence[PerSample]:
+def _values(numbers: Sequence[float], tables: Tensors, axes: Sequence[int]) -> Sequence[PerItem]:
     if not tables:
         return numbers
     table = tables[0]
