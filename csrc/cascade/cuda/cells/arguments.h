@@ -10,19 +10,13 @@
 // of the 2^d bands. Cells do not overlap, so a thread needs nothing but its registers. A *group* is
 // one cell, or as many neighbours along x as move in accesses of up to 16 bytes. The groups of one
 // outer index are numbered by (item, z, y, x, lane), the last fastest. A block of 256 threads owns
-// consecutive groups, and a thread owns one to five of them, 256 apart.
+// consecutive groups, and a thread owns one to four of them, 256 apart.
 //
 //                a group of two cells          row j of the bands
 //                                              0: | A | B |   low along y and x
 //   row 2j       | a  a | b  b |      down     1: | A | B |   high along x
 //   row 2j + 1   | a  a | b  b |     ----->    2: | A | B |   high along y
 //                                              3: | A | B |   high along both
-//
-// SHARED MEMORY. Only the *staggered* kernel has any. It goes up to rows of odd length in a half
-// type, so every other row begins in the middle of a 32-bit word. To store whole words all the
-// same, each cell hands the first sample of each of its rows to the cell before it:
-//
-//   | firsts of cell 0 | firsts of cell 1 | ...       cell i reads entry i + 1
 //
 // EXAMPLE. In float32 images of 512 x 512, a group has two cells, and an image 256 x 128 groups.
 // Thread 232 of block 128 owns group 33000 = (1 * 256 + 1) * 128 + 104. It loads the columns 416 to

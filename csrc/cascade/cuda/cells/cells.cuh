@@ -9,10 +9,9 @@ namespace ptwt {
 
 // What is fixed at compile time about a kernel. A thread takes kRepeats groups, each of kWidth
 // neighbouring cells along x. If kVectorised, x is contiguous and even, and the lines of a group
-// are aligned, so that each moves in one instruction. kStaggered is for half types going up, if x
-// is contiguous and odd: see store_staggered().
-template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsVectorised, bool kIsStaggered,
-          int kRepeatCount, bool kTapsInMemory>
+// are aligned, so that each moves in one instruction.
+template <class ScalarType, int kAxisCount, int kGroupWidth, bool kIsVectorised, int kRepeatCount,
+          bool kTapsInMemory>
 struct CellShape {
   using Scalar = ScalarType;
   using Real = RealOf<Scalar>;
@@ -21,7 +20,6 @@ struct CellShape {
   static constexpr int kAxes = kAxisCount;
   static constexpr int kWidth = kGroupWidth;
   static constexpr bool kVectorised = kIsVectorised;
-  static constexpr bool kStaggered = kIsStaggered;
   static constexpr int kRepeats = kRepeatCount;
   static constexpr int kCorners = 1 << kAxes;
   static_assert(kVectorised || kWidth == 1);
@@ -54,7 +52,6 @@ struct CellGroup {
   unsigned band_offset[2];  // of its first coefficient, in the approximation and in every detail
   // This has bit_of(axis) set if the second corners along that axis lie beyond its odd end.
   int missing;
-  bool begins_row;  // the group is the first along x
 
   PTWT_INLINE static constexpr int bit_of(int axis) { return 1 << (kX - axis); }
 
@@ -72,7 +69,6 @@ struct CellGroup {
 #pragma unroll
     for (int axis = kX; axis >= kFirstAxis; --axis) {
       const int k = arguments.axis[axis].groups.pop(number) * (axis == kX ? kWidth : 1);
-      if (axis == kX) begins_row = k == 0;
       signal_offset += static_cast<unsigned>(2 * k) * signal.stride[axis];
       within_band += static_cast<unsigned>(k) * bands[0].stride[axis];
       if (!(Shape::kVectorised && axis == kX) && 2 * k + 1 == arguments.axis[axis].length) {
@@ -130,33 +126,6 @@ struct CellGroup {
     }
   }
 
-  // The first sample of each line of a cell, which the cell before it may have to store.
-  using Firsts = Vector<Real, kCorners / 2>;
-  PTWT_INLINE Firsts firsts() const {
-    Firsts own;
-#pragma unroll
-    for (int c = 0; c < kCorners; c += 2) own.value[c / 2] = value[c][0];
-    return own;
-  }
-
-  // Storing every other half of a word takes the L2 cache as long as storing whole words. So in a
-  // row that begins within a word, a cell stores its second sample together with the next cell's
-  // first. That leaves one single sample, at the start or the end of each row.
-  PTWT_INLINE void store_staggered(Scalar* signal, const CellsArguments& arguments,
-                                   const Firsts& next) const {
-    const bool ends_row = missing & 1;
-#pragma unroll
-    for (int c = 0; c < kCorners; c += 2) {
-      if (c & missing) continue;
-      Scalar* first = corner(signal, arguments, c);
-      const bool is_shifted = !is_aligned<2>(first);
-      const Real word[] = {is_shifted ? value[c + 1][0] : value[c][0],
-                           is_shifted ? next.value[c / 2] : value[c + 1][0]};
-      if (!ends_row) store_vector(first + is_shifted, word);
-      if (is_shifted ? begins_row : ends_row) store(first, value[c][0]);
-    }
-  }
-
   // Calls butterfly(first, second) for the pairs of values along an axis.
   template <class Butterfly>
   PTWT_INLINE void along(int axis, Butterfly butterfly) {
@@ -198,9 +167,8 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   using Scalar = typename Shape::Scalar;
   using Group = CellGroup<Shape>;
 
-  // Find the block's tensors. Staggered blocks overlap by one cell, so that each cell that a block
-  // stores has its successor in the same block.
-  const CellBlock block(arguments, Shape::kRepeats * kCellsThreads - Shape::kStaggered);
+  // Find the block's tensors.
+  const CellBlock block(arguments, Shape::kRepeats * kCellsThreads);
   Scalar* signal =
       opaque(static_cast<Scalar*>(arguments.signal.data) + block.outer_offset(arguments.signal));
   const int64 band_outer[] = {block.outer_offset(arguments.band[0]),
@@ -228,8 +196,7 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
   }
   if (Shape::kRepeats > 1) start_loads_first();
 
-  // Filter and store each group. A staggered one only publishes its first samples for now.
-  auto* firsts = reinterpret_cast<typename Group::Firsts*>(shared_memory()) + thread_index();
+  // Filter and store each group.
 #pragma unroll
   for (int i = 0; i < Shape::kRepeats; ++i) {
 #pragma unroll
@@ -238,25 +205,13 @@ cells(PTWT_PARAMETER(CellsArguments) arguments, PTWT_PARAMETER(typename Shape::V
       groups[i].filter(kIsDown, axis, arguments.axis[axis],
                        {values, arguments.axis[axis].taps, block});
     }
-    if (!Shape::kStaggered && number(i) >= arguments.groups) break;
-    if constexpr (Shape::kStaggered) {
-      store_whole(firsts + i * kCellsThreads, groups[i].firsts());
-    } else if constexpr (kIsDown) {
+    if (number(i) >= arguments.groups) break;
+    if constexpr (kIsDown) {
 #pragma unroll
       for (int c = 0; c < Shape::kCorners; ++c)
         store_vector(band(groups[i], c), groups[i].value[c]);
     } else {
       groups[i].store_signal(signal, arguments);
-    }
-  }
-  if constexpr (Shape::kStaggered) {
-    block_barrier();  // each cell waits for the first samples of the next one
-    const int end =
-        lesser(arguments.groups, block.first_group + Shape::kRepeats * kCellsThreads - 1);
-#pragma unroll
-    for (int i = 0; i < Shape::kRepeats; ++i) {
-      if (number(i) >= end) break;
-      groups[i].store_staggered(signal, arguments, firsts[i * kCellsThreads + 1]);
     }
   }
 }

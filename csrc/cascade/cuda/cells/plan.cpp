@@ -48,13 +48,6 @@ int vector_width(const Step& step, const Part& part) {
   return 0;
 }
 
-// Whether the kernel stores rows of a half type that have an odd length. See store_staggered().
-bool is_staggered(const Step& step, const Part& part) {
-  const int x = step.axes.back().axis();
-  return !step.is_down() && scalar_bytes(step.scalar) == 2 && part.lanes.size == 1 &&
-         step.shape[x] % 2 == 1 && step.signal.strides[x] == 1;
-}
-
 // Whether the number of cells in one outer index, and their offsets, fit the kernel's 32 bits.
 bool counts_cells_of(const Step& step, const Part& part) {
   int64 cells = part.items.size * part.lanes.size;
@@ -108,11 +101,10 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
   // Choose the groups of a thread. 16 bytes a thread are enough in flight to keep the memory busy.
   // Single values of a half type take so many instructions that more of them have to share the cost
   // of starting a thread.
-  const bool staggered = is_staggered(step, part);
-  const int bytes = vectorised || scalar_bytes(step.scalar) > 2 ? 16 : staggered ? 48 : 24;
+  const int bytes = vectorised || scalar_bytes(step.scalar) > 2 ? 16 : 24;
   const int values = width << axes;
-  const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4 + staggered);
-  const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads - staggered);
+  const int repeats = std::clamp(bytes / (values * scalar_bytes(step.scalar)), 1, 4);
+  const int64 blocks_per_outer = ceil_div(groups, repeats * kCellsThreads);
   arguments.groups = static_cast<int>(groups);
   arguments.lanes = make_divisor(part.lanes.size);
   arguments.blocks_per_outer = make_divisor(blocks_per_outer);
@@ -126,11 +118,10 @@ std::optional<Launch> plan_cells(const Step& step, Part part, const DeviceLimits
       .header = "cascade/cuda/cells/cells.cuh",
       .kernel = instantiate("cells",
                             instantiate("CellShape", step.scalar, axes, width, vectorised > 0,
-                                        staggered, repeats, step.axes[0].taps_in_memory()),
+                                        repeats, step.axes[0].taps_in_memory()),
                             step.is_down()),
       .blocks = blocks_per_outer * part.outer_count(),
       .threads = kCellsThreads,
-      .shared_bytes = staggered * repeats * kCellsThreads * values / 2 * real_bytes(step.scalar),
       .summary = std::to_string(repeats * width) + " cells a thread",
   });
 }
