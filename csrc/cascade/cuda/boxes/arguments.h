@@ -11,7 +11,7 @@
 //                        images, one level   images, several levels   volumes
 //   down                        64                     64               18
 //   up, with a fold             64                     48               18
-//   up, without a fold       not taken                 16               12
+//   up, without a fold       not taken                 16           not taken
 //
 // BLOCKS AND THREADS. A block of 128 threads owns some whole items (its *boxes*), and keeps them in
 // shared memory from the first load to the last store. A *pass* filters one axis at one level;

@@ -239,7 +239,7 @@ int longest_axis(const Step& step) {
   const bool folds = !step.is_down() && has_folds(step);
   if (!folds && step.axes[0].filter->filter_length == 2) return 0;
   if (folds || step.is_down()) return is_volume ? 18 : folds && step.levels > 1 ? 48 : 64;
-  return is_volume ? 12 : step.levels > 1 ? 16 : 0;
+  return !is_volume && step.levels > 1 ? 16 : 0;
 }
 
 bool suits_boxes(const Step& step, const Part& part) {
