@@ -133,10 +133,13 @@ packet_cells(PTWT_PARAMETER(PacketCellsArguments) arguments,
     });
   }
 
-  // Filter them, and write them to shared memory.
+  // Filter them, and write them to shared memory. Going up, nothing reads a row that does not
+  // exist. The branch that skips it also keeps the assembler from putting arithmetic between the
+  // loads, which would make the thread wait for memory twice.
 #pragma unroll
   for (int repeat = 0; repeat < Shape::kRepeats; ++repeat) {
     Line& line = lines[repeat];
+    if (!kIsDown && line.held == 0) continue;
     filter(line, kIsDown);
 #pragma unroll
     for (int i = 0; i < kSide; ++i)
