@@ -349,7 +349,7 @@ class TotalsProblem:
     def __init__(
         self,
         scalar: ScalarType,
-        samples: int,
+        instances: int,
         counts: Sequence[int],
         numbers: Sequence[float],
         are_joined: bool,

@@ -8,11 +8,12 @@
 //   takes no action, and on the CPU.
 //
 // Beside the coefficient, an action gets
-// - a *parameter*, which depends on the band and on the sample. Here, as in the manual of
-//   denoising, a *sample* is one index of the untransformed axes, such as one channel of one image;
+// - a *parameter*, which depends on the band and on the instance. Here, as in the manual of
+//   denoising, an *instance* is one index of the untransformed axes, such as one channel of one
+//   image;
 // - an *option*, which is one number for the whole job;
 // - if it asks for one, a *companion*: the coefficient at the same place in another set of bands.
-// It gives the new coefficient, a *term* of a sum over the sample's band, or both.
+// It gives the new coefficient, a *term* of a sum over the instance's band, or both.
 //
 // Nothing is summed by atomics. Each block or warp writes a *partial sum*, and `totals` in sweep.h
 // adds those up in a fixed order. ptwt_fast/_cascade/chains/ puts jobs together from maps and
@@ -83,22 +84,23 @@ struct Action {
 
 using NoAction = Action<kKeep, 0, false>;
 
-// Where the parameters are. That of a band and a sample is the band's own number, times an entry of
-// this table if there is one. The table has the type in which the job accumulates.
+// Where the parameters are. That of a band and an instance is the band's own number, times an entry
+// of this table if there is one. The table has the type in which the job accumulates.
 struct Table {
   void* data;
-  int64 sample_stride;  // 0 if all samples share their entries
-  int64 band_stride;    // 0 if all bands do
+  int64 instance_stride;  // 0 if all instances share their entries
+  int64 band_stride;      // 0 if all bands do
 
   template <class Real>
-  PTWT_INLINE Real parameter(Real number, int64 sample, int column) const {
+  PTWT_INLINE Real parameter(Real number, int64 instance, int column) const {
     if (!data) return number;
-    return number * static_cast<const Real*>(data)[sample * sample_stride + column * band_stride];
+    return number *
+           static_cast<const Real*>(data)[instance * instance_stride + column * band_stride];
   }
 };
 
-// The action of a step of the cascade, as its kernel reads it. Sample number s is lane s % lanes of
-// item s / lanes.
+// The action of a step of the cascade, as its kernel reads it. Instance number s is lane s % lanes
+// of item s / lanes.
 struct StepAction {
   struct Band {
     double number;
@@ -107,20 +109,20 @@ struct StepAction {
   };
 
   Table table;
-  void* partials;  // in the order (index of the band, sample, tile)
+  void* partials;  // in the order (index of the band, instance, tile)
   double option;
-  int64 samples;
+  int64 instances;
   int64 tiles;
   Band band[kMaxFusedLevels + 1];  // in the order of Step::bands
 
   template <class Real>
-  PTWT_INLINE Real parameter(int i, int sample) const {
-    return band[i].column < 0 ? 0 : table.parameter<Real>(band[i].number, sample, band[i].column);
+  PTWT_INLINE Real parameter(int i, int instance) const {
+    return band[i].column < 0 ? 0 : table.parameter<Real>(band[i].number, instance, band[i].column);
   }
 
   template <class Real>
-  PTWT_INLINE Real* partial(int i, int sample, int tile) const {
-    return static_cast<Real*>(partials) + ((band[i].index * samples + sample) * tiles + tile);
+  PTWT_INLINE Real* partial(int i, int instance, int tile) const {
+    return static_cast<Real*>(partials) + ((band[i].index * instances + instance) * tiles + tile);
   }
 };
 

@@ -16,7 +16,7 @@ void bind_actions(py::module_& module) {
            "lanes"_a, "sizes"_a, "piece_size"_a);
   py::class_<TotalsProblem>(module, "TotalsProblem")
       .def(py::init<ScalarType, int, std::vector<int>, std::vector<double>, bool>(), "scalar"_a,
-           "samples"_a, "counts"_a, "numbers"_a, "are_joined"_a);
+           "instances"_a, "counts"_a, "numbers"_a, "are_joined"_a);
 
   module.def("plan_sweep", &plan_sweep, "problem"_a, "action"_a, "limits"_a);
   module.def("plan_cpu_sweep", &plan_cpu_sweep, "problem"_a, "action"_a, "instruction_set"_a);

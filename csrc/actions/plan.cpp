@@ -32,7 +32,7 @@ std::optional<SharedCall<SweepArguments>> sweep_call(const SweepProblem& problem
           problem.piece_size > 0);
   SharedCall<SweepArguments> call{.given_slots = 2 * bands + 1};
   SweepArguments& arguments = call.arguments;
-  const int64 samples = problem.outer * problem.lanes;
+  const int64 instances = problem.outer * problem.lanes;
 
   int64 pieces = 0;
   for (int i = 0; i < bands; ++i) {
@@ -48,26 +48,26 @@ std::optional<SharedCall<SweepArguments>> sweep_call(const SweepProblem& problem
     call.bind(arguments.band[i].companion, bands + i, bytes);
     pieces += arguments.band[i].pieces;
   }
-  if (samples * pieces > kMaxCount) return std::nullopt;
+  if (instances * pieces > kMaxCount) return std::nullopt;
 
-  arguments.samples = {static_cast<int>(samples), make_divisor(problem.lanes)};
+  arguments.instances = {static_cast<int>(instances), make_divisor(problem.lanes)};
   arguments.pieces = make_divisor(pieces);
   arguments.piece_size = problem.piece_size;
   arguments.table = action.unbound_table();
   arguments.option = action.option;
   arguments.bands = bands;
   if (action.table) call.bind(arguments.table.data, 2 * bands, bytes);
-  if (action.adds_up) call.bind_scratch(arguments.partials, samples * pieces, bytes);
+  if (action.adds_up) call.bind_scratch(arguments.partials, instances * pieces, bytes);
   return call;
 }
 
 SharedCall<TotalsArguments> totals_call(const TotalsProblem& problem) {
   const int bands = static_cast<int>(problem.counts.size()), bytes = real_bytes(problem.scalar);
   require(bands <= kMaxBands && problem.numbers.size() == problem.counts.size() &&
-          int64{problem.samples} * bands <= kMaxCount);
+          int64{problem.instances} * bands <= kMaxCount);
   SharedCall<TotalsArguments> call{.given_slots = bands + 1};
   TotalsArguments& arguments = call.arguments;
-  arguments = {.samples = problem.samples, .bands = bands, .are_joined = problem.are_joined};
+  arguments = {.instances = problem.instances, .bands = bands, .are_joined = problem.are_joined};
   for (int i = 0; i < bands; ++i) {
     arguments.band[i] = {.count = problem.counts[i], .number = problem.numbers[i]};
     call.bind(arguments.band[i].partials, i, bytes);
@@ -115,7 +115,7 @@ std::optional<cpu::Program> plan_cpu_sweep(const SweepProblem& problem, const Ac
   const CpuKernel kernel = find_sweep(problem.scalar == ScalarType::kDouble, problem.parts,
                                       action.verb, action.kind, action.adds_up);
   const int64 size = std::accumulate(problem.sizes.begin(), problem.sizes.end(), int64{0});
-  return call->program(kernel, call->arguments.tasks(), size * call->arguments.samples.count);
+  return call->program(kernel, call->arguments.tasks(), size * call->arguments.instances.count);
 }
 
 Plan plan_totals(const TotalsProblem& problem, const DeviceLimits& limits) {
@@ -133,7 +133,7 @@ cpu::Program plan_cpu_totals(const TotalsProblem& problem, const std::string&) {
   const auto call = totals_call(problem);
   const CpuKernel kernel = find_totals(problem.scalar == ScalarType::kDouble);
   const int64 count = std::accumulate(problem.counts.begin(), problem.counts.end(), int64{0});
-  return call.program(kernel, call.arguments.tasks(), count * problem.samples);
+  return call.program(kernel, call.arguments.tasks(), count * problem.instances);
 }
 
 }  // namespace ptwt::actions

@@ -22,7 +22,7 @@ struct ActionProblem {
   // These have an entry for each band. The action leaves a band alone whose column is negative.
   std::vector<double> numbers;
   std::vector<int> columns;
-  // The strides of the table along samples and bands, if there is one.
+  // The strides of the table along instances and bands, if there is one.
   std::optional<std::array<int64, 2>> table;
 
   // Throws std::invalid_argument unless this is an action on so many bands.
@@ -33,18 +33,18 @@ struct ActionProblem {
   Table unbound_table() const;
 };
 
-// Dense bands in the order (outer samples, coefficients, lanes, parts).
+// Dense bands in the order (outer instances, coefficients, lanes, parts).
 struct SweepProblem {
   ScalarType scalar;
   int parts;
   int64 outer;
   int64 lanes;
-  Sizes sizes;  // the coefficients that a sample has in each band
+  Sizes sizes;  // the coefficients that an instance has in each band
   int piece_size;
 };
 
 // The slots are the bands, as many companions, and the table. If the action adds up, the one
-// scratch tensor gets the partial sums. They lie band after band, each in the order (sample,
+// scratch tensor gets the partial sums. They lie band after band, each in the order (instance,
 // piece).
 std::optional<Plan> plan_sweep(const SweepProblem& problem, const ActionProblem& action,
                                const DeviceLimits& limits);
@@ -53,8 +53,8 @@ std::optional<cpu::Program> plan_cpu_sweep(const SweepProblem& problem, const Ac
 
 struct TotalsProblem {
   ScalarType scalar;
-  int samples;
-  std::vector<int> counts;      // the partial sums that a sample has in each band
+  int instances;
+  std::vector<int> counts;      // the partial sums that an instance has in each band
   std::vector<double> numbers;  // the factor of each band's sum
   bool are_joined;
 };
@@ -68,7 +68,7 @@ cpu::Program plan_cpu_totals(const TotalsProblem& problem, const std::string& in
 // first and its last.
 //
 // The slots are those of the problem, and then the table. If the action adds up, the one scratch
-// tensor gets the partial sums, in the order (band, sample, tile). For kKeepAll it gets the
+// tensor gets the partial sums, in the order (band, instance, tile). For kKeepAll it gets the
 // approximation of level 1.
 std::optional<Plan> plan_acting_step(const Problem& problem, const ActionProblem& action,
                                      bool is_backwards, const DeviceLimits& limits);
@@ -82,7 +82,7 @@ struct StepActionPlanner {
   int table_slot;  // the scratch follows it
   Sizes scratch_sizes = {};
 
-  // Fills the member `action` of a launch's struct. A sample has so many `tiles`.
+  // Fills the member `action` of a launch's struct. An instance has so many `tiles`.
   template <class Arguments>
   Launch attach(Launch launch, const Arguments& arguments, const Step& step, int64 tiles) {
     const auto position = reinterpret_cast<const char*>(&arguments.action) -
@@ -95,7 +95,7 @@ struct StepActionPlanner {
   std::optional<Plan> plan_of(std::optional<Launch> launch, const DeviceLimits& limits) const;
 
  private:
-  void attach_at(Launch& launch, std::size_t position, const Step& step, int64 samples,
+  void attach_at(Launch& launch, std::size_t position, const Step& step, int64 instances,
                  int64 tiles);
 };
 

@@ -37,7 +37,7 @@ def loss(rng, cascade, penalty="absolute"):
 
 
 def table_for(rng, job, signal):
-    """One column or all, for some or all items, with any strides."""
+    """One column or all, for some or all instances, with any strides."""
     batch = [rng.choice([1, size, size]) for size in job.batch_of(signal)]
     shape = (*batch, rng.choice([1, detail_count(job.cascade)]))
     table = strided(rng, shape, accumulation_dtype(signal.dtype), signal.device)

@@ -20,7 +20,7 @@ def call(backend, turn):
 
     # The kernels take long to compile, so each has every other turn.
     if turn % 2 == 0:
-        # The long item is shared among several blocks.
+        # The long instance is shared among several blocks.
         shape = (1, 2**19 if turn == 2 else 2**10)
         signal = torch.empty(shape, dtype=torch.complex64 if turn == 4 else dtype)
         Gradient(denoise, 0, "native").native(backend, [signal], [signal])

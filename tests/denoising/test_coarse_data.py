@@ -14,7 +14,7 @@ WAVELETS = ("haar", "db2", "sym4")
 SHAPES = [(2**14,), (128, 128), (24, 26, 28)]
 
 
-def coarse_items(shape):
+def coarse_instances(shape):
     random = np.random.default_rng(0)
     counts = [random.poisson(mean, shape) for mean in (0.05, 0.2, 0.5, 1, 2, 2.5)]
     rounded = [random.normal(100, sigma, shape).round() for sigma in (0.3, 0.5, 0.7, 1)]
@@ -26,13 +26,13 @@ def coarse_items(shape):
 @pytest.mark.parametrize("wavelet", WAVELETS)
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_sigma_is_the_standard_deviation_and_the_noise_goes(device, wavelet, shape):
-    items, axes = coarse_items(shape).to(device), tuple(range(1, len(shape) + 1))
-    expected = items.std(axes)
-    found = estimate_sigma(items, wavelet, axes=axes)
+    instances, axes = coarse_instances(shape).to(device), tuple(range(1, len(shape) + 1))
+    expected = instances.std(axes)
+    found = estimate_sigma(instances, wavelet, axes=axes)
     torch.testing.assert_close(found, expected, rtol=0.1, atol=0)
     level = 4 - len(shape)
     for sigma in None, expected:
-        restored = denoise(items, wavelet, "periodization", level, axes, sigma=sigma)
+        restored = denoise(instances, wavelet, "periodization", level, axes, sigma=sigma)
         assert (restored.std(axes) < 0.45 * expected).all()
 
 
@@ -68,22 +68,22 @@ def test_masks_and_gaps_do_not_count(fill):
 
 
 def test_the_unit_the_dtype_and_the_layout_do_not_matter():
-    items = coarse_items((2000,))[:2]
-    expected = estimate_sigma(items)
+    instances = coarse_instances((2000,))[:2]
+    expected = estimate_sigma(instances)
     for unit in 2.0**-90, 2.0**90:
-        assert_close(estimate_sigma(items * unit) / unit, expected)
-    assert_close(estimate_sigma(items.half()), expected)
-    assert_close(estimate_sigma(items * (0.6 + 0.8j)), expected)
-    assert_close(estimate_sigma(items.T.contiguous(), axes=0), expected)
+        assert_close(estimate_sigma(instances * unit) / unit, expected)
+    assert_close(estimate_sigma(instances.half()), expected)
+    assert_close(estimate_sigma(instances * (0.6 + 0.8j)), expected)
+    assert_close(estimate_sigma(instances.T.contiguous(), axes=0), expected)
 
 
 def test_traced_code_and_autograd_give_the_same():
-    items = torch.cat([coarse_items((600,))[1:3], torch.randn(1, 600), torch.zeros(1, 600)])
-    expected = denoise(items, "haar")
-    assert_close(torch.vmap(lambda row: denoise(row, "haar"))(items), expected)
-    found = denoise(items.requires_grad_(), "haar")
+    instances = torch.cat([coarse_instances((600,))[1:3], torch.randn(1, 600), torch.zeros(1, 600)])
+    expected = denoise(instances, "haar")
+    assert_close(torch.vmap(lambda row: denoise(row, "haar"))(instances), expected)
+    found = denoise(instances.requires_grad_(), "haar")
     assert_close(found, expected)
-    assert torch.autograd.grad(found.square().sum(), items)[0].isfinite().all()
+    assert torch.autograd.grad(found.square().sum(), instances)[0].isfinite().all()
 
 
 @pytest.mark.parametrize("name", ["camera", "ascent", "aero", "ecg"])

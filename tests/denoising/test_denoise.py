@@ -15,19 +15,21 @@ METHODS = ("BayesShrink", "VisuShrink")
 
 
 def noisy(*shape):
-    """Two items with different noise. The second has a few zeros, which are no flat region."""
+    """Two instances with different noise. The second has a few zeros, which are no flat region."""
     ramp = torch.linspace(0, 9, shape[-1], dtype=torch.float64).sin().sign()
-    items = torch.stack([ramp + s * torch.randn(shape, dtype=torch.float64) for s in (0.1, 0.4)])
-    items[1, ..., : shape[-1] // 12] = 0
-    return items
+    instances = torch.stack(
+        [ramp + s * torch.randn(shape, dtype=torch.float64) for s in (0.1, 0.4)]
+    )
+    instances[1, ..., : shape[-1] // 12] = 0
+    return instances
 
 
 @pytest.mark.parametrize("shape", [(301,), (258,), (37, 70), (9, 10, 11)], ids=str)
-def test_each_item_is_treated_as_scikit_image_treats_it(shape):
-    items, axes = noisy(*shape), tuple(range(1, len(shape) + 1))
-    expected = np.array([restoration.estimate_sigma(each) for each in items.numpy()])
-    assert_close(estimate_sigma(items.numpy(), axes=axes), expected)
-    assert_close(estimate_sigma(items.clone().requires_grad_(), axes=axes), expected)
+def test_each_instance_is_treated_as_scikit_image_treats_it(shape):
+    instances, axes = noisy(*shape), tuple(range(1, len(shape) + 1))
+    expected = np.array([restoration.estimate_sigma(each) for each in instances.numpy()])
+    assert_close(estimate_sigma(instances.numpy(), axes=axes), expected)
+    assert_close(estimate_sigma(instances.clone().requires_grad_(), axes=axes), expected)
 
     settings = [("haar", None, None), ("db2", 1, None), ("db2", None, 0.25)]
     for method, kind, (wavelet, level, sigma) in itertools.product(
@@ -35,10 +37,10 @@ def test_each_item_is_treated_as_scikit_image_treats_it(shape):
     ):
         expected = [
             restoration.denoise_wavelet(each, sigma, wavelet, kind, level, method=method)
-            for each in items.numpy()
+            for each in instances.numpy()
         ]
         found = denoise(
-            items, wavelet, level=level, axes=axes, method=method, kind=kind, sigma=sigma
+            instances, wavelet, level=level, axes=axes, method=method, kind=kind, sigma=sigma
         )
         assert_close(found, np.stack(expected))
 
@@ -122,11 +124,13 @@ def test_bad_arguments():
 
 @pytest.mark.parametrize("transform", ["dwt", "modwt"])
 def test_bayes_shrink_ignores_the_sign_of_a_learnt_sigma(transform):
-    items = noisy(200)
-    items[1, :120] = 0
+    instances = noisy(200)
+    instances[1, :120] = 0
 
     def step(sigma):
-        result = denoise(items, "db2", level=2, sigma=sigma.requires_grad_(), transform=transform)
+        result = denoise(
+            instances, "db2", level=2, sigma=sigma.requires_grad_(), transform=transform
+        )
         return result, torch.autograd.grad(result.square().sum(), sigma)[0] * sigma.sign()
 
     for sizes in torch.tensor([[0.1, 0.3], [50, 0.3]], dtype=torch.float64):

@@ -10,11 +10,11 @@ from ptwt_fast import denoise, estimate_sigma
 
 
 def kinds_of_data(shape):
-    """One item for each way through the estimate. Flat parts are exactly 0 in every band."""
+    """One instance for each way through the estimate. Flat parts are exactly 0 in every band."""
     random = np.random.default_rng(0)
     noise, place = random.normal(size=shape), np.indices(shape)[0] / shape[0]
     last = np.indices(shape)[-1]
-    items = [
+    instances = [
         noise,
         noise * 10.0 ** random.uniform(-12, 12, shape),  # the first guess of the median is far off
         noise * 1e-30,
@@ -29,16 +29,16 @@ def kinds_of_data(shape):
         np.zeros(shape),
         np.full(shape, np.nan),
     ]
-    return torch.tensor(np.stack(items))
+    return torch.tensor(np.stack(instances))
 
 
-def assert_as_composed(function, items, *arguments, **options):
-    axes = tuple(range(1, items.ndim))
+def assert_as_composed(function, instances, *arguments, **options):
+    axes = tuple(range(1, instances.ndim))
     with ptwt_fast.backend("reference"):
-        expected = function(items.cpu(), *arguments, axes=axes, **options)
-    found = function(items, *arguments, axes=axes, **options).cpu()
-    # The share of a coarse item that is not flat is a float32.
-    tolerance = 1e-7 if items.dtype.to_real() == torch.float64 else 1e-4
+        expected = function(instances.cpu(), *arguments, axes=axes, **options)
+    found = function(instances, *arguments, axes=axes, **options).cpu()
+    # The share of a coarse instance that is not flat is a float32.
+    tolerance = 1e-7 if instances.dtype.to_real() == torch.float64 else 1e-4
     for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
         scale = theirs.abs().nan_to_num(0, 0).max()
         torch.testing.assert_close(
@@ -62,17 +62,19 @@ def assert_as_composed(function, items, *arguments, **options):
     ids=str,
 )
 def test_every_kind_of_data(device, shape):
-    items = kinds_of_data(shape).to(device)
-    assert_as_composed(estimate_sigma, items, "db2")
-    assert_as_composed(denoise, items, "db2", level=2)
-    assert_as_composed(denoise, items, "db2", level=2, sigma=0.4)
+    instances = kinds_of_data(shape).to(device)
+    assert_as_composed(estimate_sigma, instances, "db2")
+    assert_as_composed(denoise, instances, "db2", level=2)
+    assert_as_composed(denoise, instances, "db2", level=2, sigma=0.4)
 
 
 @pytest.mark.more_variants
 @pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=str)
 def test_other_types(device, dtype):
-    items = kinds_of_data((45, 70)).to(device, dtype)
-    assert_as_composed(denoise, items * (0.6 + 0.8j if dtype.is_complex else 1), "haar", level=2)
+    instances = kinds_of_data((45, 70)).to(device, dtype)
+    assert_as_composed(
+        denoise, instances * (0.6 + 0.8j if dtype.is_complex else 1), "haar", level=2
+    )
 
 
 def test_the_median_is_exact(device):
@@ -91,6 +93,6 @@ def test_the_median_is_exact(device):
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("chosen", [[0, 4], [1, 9]], ids=str)
-def test_blocks_that_share_a_large_item(device, chosen):
-    items = kinds_of_data((725, 724))[chosen].to(device, torch.float32)
-    assert_as_composed(denoise, items, "db2", level=2)
+def test_blocks_that_share_a_large_instance(device, chosen):
+    instances = kinds_of_data((725, 724))[chosen].to(device, torch.float32)
+    assert_as_composed(denoise, instances, "db2", level=2)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import ptwt_fast
-from ptwt_fast._cascade.chains.job import SampleJob
+from ptwt_fast._cascade.chains.job import InstanceJob
 
 from ..support.conformance import assert_conforms, with_gradients
 
@@ -69,6 +69,6 @@ def test_compiled_code_stays_fused_in_both_passes(fresh_compiler, monkeypatch):
     compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
     images = torch.randn(2, 13, 14, dtype=torch.float64, requires_grad=True)
     assert_conforms(with_gradients(function), [images])
-    for job in SampleJob.__subclasses__():
+    for job in InstanceJob.__subclasses__():
         monkeypatch.setattr(job, "compose", None)
     torch.testing.assert_close(with_gradients(compiled)(images), with_gradients(function)(images))

@@ -21,7 +21,7 @@ def test_every_kind_in_every_mode(device, kind):
             assert_close(shrink(signal, "db2", 0.7, mode, 3, kind=kind), expected)
 
 
-def test_thresholds_per_item_and_level(device):
+def test_thresholds_per_instance_and_level(device):
     signal = torch.randn(3, 3, 40, dtype=torch.float64, device=device)
     values = torch.rand(3, 3, dtype=torch.float64, device=device)
     full = widened(values)[..., None]
@@ -94,7 +94,7 @@ def test_thresholds_beyond_the_dtype(kind):
 
 
 @pytest.mark.parametrize("kind", ["soft", "hard", "garrote"])
-def test_a_threshold_of_nan_marks_its_item(device, kind):
+def test_a_threshold_of_nan_marks_its_instance(device, kind):
     signal = torch.randn(2, 20, dtype=torch.float64, device=device)
     for data in signal, 0 * signal, 0j * signal:
         found = shrink(data, "db2", signal.new_tensor([torch.nan, 1]), kind=kind)

@@ -8,23 +8,24 @@
 
 namespace ptwt::actions {
 
-// The number of the sample that is one of a block's items and lanes.
+// The number of the instance that is one of a block's items and lanes.
 template <int kLanes>
-PTWT_INLINE int sample_of(const Batch& batch, const Share<kLanes>& share, int item, int lane) {
+PTWT_INLINE int instance_of(const Batch& batch, const Share<kLanes>& share, int item, int lane) {
   return kLanes == 1 ? share.first_item + item
                      : (share.first_item + item) * batch.lanes + share.first_lane + lane;
 }
 
 // One thread's part in an action. The thread has kCount *roles*, each of which is one band of its
-// sample. With NoAction, all of this is a plain load or store.
+// instance. With NoAction, all of this is a plain load or store.
 template <class Real, class AnyAction, int kCount>
 class Actor {
  public:
   PTWT_INLINE explicit Actor(const StepAction& arguments) : arguments_(arguments) {}
 
   // Says which band of the step a role stands for.
-  PTWT_INLINE void cast(int role, int band, int sample) {
-    if constexpr (AnyAction::kExists) parameters_[role] = arguments_.parameter<Real>(band, sample);
+  PTWT_INLINE void cast(int role, int band, int instance) {
+    if constexpr (AnyAction::kExists)
+      parameters_[role] = arguments_.parameter<Real>(band, instance);
   }
 
   // Whether the action takes the step's approximation.
@@ -61,7 +62,7 @@ class Actor {
   }
 
   // Writes the block's partial sums. All threads call this last, because it overwrites the start of
-  // shared memory. Threads with the same sample and roles form a *group*, and one without work
+  // shared memory. Threads with the same instance and roles form a *group*, and one without work
   // passes -1. place_of(group, role) returns the address of a sum, or null.
   template <class PlaceOf>
   PTWT_INLINE void add_up(int group, int groups, PlaceOf place_of) const {

@@ -18,9 +18,11 @@ Step whole_step(const Problem& problem, const Layout& layout) {
 }
 
 void StepActionPlanner::attach_at(Launch& launch, std::size_t position, const Step& step,
-                                  int64 samples, int64 tiles) {
-  StepAction own{
-      .table = action.unbound_table(), .option = action.option, .samples = samples, .tiles = tiles};
+                                  int64 instances, int64 tiles) {
+  StepAction own{.table = action.unbound_table(),
+                 .option = action.option,
+                 .instances = instances,
+                 .tiles = tiles};
   for (std::size_t i = 0; i < step.bands.size(); ++i) {
     // The problem has the bands in the caller's order, after the signal.
     const int index = step.bands[i].slot - 1;
@@ -34,7 +36,7 @@ void StepActionPlanner::attach_at(Launch& launch, std::size_t position, const St
   }
   if (action.adds_up) {
     launch.patches.push_back({position + offsetof(StepAction, partials), table_slot + 1, 0, bytes});
-    scratch_sizes = {std::ssize(step.bands) * samples * tiles};
+    scratch_sizes = {std::ssize(step.bands) * instances * tiles};
   }
 }
 

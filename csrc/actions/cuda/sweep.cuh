@@ -22,7 +22,7 @@ PTWT_KERNEL(kThreads, 4)
 sweep(PTWT_PARAMETER(SweepArguments) arguments) {
   wait_for_earlier_kernels();
   for_each_task_of_warp<kThreads>(arguments.tasks(), [&](int task) {
-    // The maps end with the last samples, so those are still in the L2 cache.
+    // The maps end with the last instances, so those are still in the L2 cache.
     sweep_piece<Real, kParts, kHasLanes, AnyAction>(WarpCrew<Real>(), arguments,
                                                     arguments.tasks() - 1 - task);
   });

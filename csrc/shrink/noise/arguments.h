@@ -2,26 +2,26 @@
 // method and holds its parameters. ptwt_fast/_transforms/denoising/ defines the results, and gives
 // the reasons for their rules: see noise.py, coarse.py and bayes.py there.
 //
-// TEAMS AND PASSES. The estimate of a sample is one program, which both back ends run. It is a
-// sequence of *passes* over the sample's values or coefficients. A pass fills a *tally*, which is a
-// few counts, peaks or sums, and the tallies decide which passes follow. Ordinary noisy data takes
-// the passes on the left. Those on the right are for flat regions and coarse data.
+// TEAMS AND PASSES. The estimate of an instance is one program, which both back ends run. It is a
+// sequence of *passes* over the instance's values or coefficients. A pass fills a *tally*, which is
+// a few counts, peaks or sums, and the tallies decide which passes follow. Ordinary noisy data
+// takes the passes on the left. Those on the right are for flat regions and coarse data.
 //
 //   values      repeats, changes and peak
 //   details     gaps, zeros, rounding errors      mark      a bit for each detail and difference
 //   narrow      about twice, see below            erode     the inner bits of patches and regions
 //   middle      the two middle magnitudes         spikes    the noise from neighbouring values
-//   energy      of each band, for BayesShrink     share     how much of the sample is not flat
+//   energy      of each band, for BayesShrink     share     how much of the instance is not flat
 //
-// A *team* is the threads that work on one sample. It is a crew (see actions/sweep.h) that can also
-// combine its threads' tallies:
+// A *team* is the threads that work on one instance. It is a crew (see actions/sweep.h) that can
+// also combine its threads' tallies:
 //
 //   pass(tally, work)         runs work(), and then gives all threads the whole tally
 //   narrow(rank, bin, work)   runs work(count), which calls count(bin) for some details, and finds
 //                             the bin that holds the one of this rank
 //   last_passes(count, work, finish)   runs independent passes, whose tallies only finish() sees
 //
-// On the CPU a team is one thread. On the GPU it is a block, or, for a few large samples, several
+// On the CPU a team is one thread. On the GPU it is a block, or, for a few large instances, several
 // blocks: team.cuh says how they get from one pass to the next. In that case a pass can return
 // false, and then the program has to return too.
 //
@@ -49,7 +49,7 @@
 
 namespace ptwt::shrink {
 
-// The lengths along (z, y, x). A sample with fewer axes has length 1 along the first ones.
+// The lengths along (z, y, x). An instance with fewer axes has length 1 along the first ones.
 struct Grid {
   int length[kMaxFusedAxes];
   int lines;
@@ -90,7 +90,7 @@ struct NoiseModel {
   Box flat;   // a box of equal values that is a flat region
   Box whole;  // the details that the end of an odd axis leaves alone
 
-  // A sample has two sets of marks for its details, and two for its differences.
+  // An instance has two sets of marks for its details, and two for its differences.
   PTWT_INLINE int mark_words() const { return 2 * (details.words() + differences.words()); }
 };
 
@@ -123,7 +123,7 @@ struct Bin {
 constexpr int kRunOnGpu = 5;
 constexpr int kRunOnCpu = 64;
 
-// The median of a short sample is selected with fewer bins than that of a long one.
+// The median of a short instance is selected with fewer bins than that of a long one.
 constexpr int kBinBitsOfRows = 8;
 constexpr int kBinBitsOfBands = 11;
 
@@ -143,7 +143,7 @@ struct ThresholdSlopes {
   Real by_band;
 };
 
-// What the blocks of one sample keep in global memory between two launches. See team.cuh.
+// What the blocks of one instance keep in global memory between two launches. See team.cuh.
 constexpr int kTallyBytes = 64;
 constexpr int kMaxPasses = 24;
 PTWT_INLINE constexpr int relay_bytes(int blocks, int bands) {
@@ -159,7 +159,7 @@ PTWT_INLINE constexpr int team_bytes(int threads, int bin_bits) {
 // A tensor that is not wanted has a null address.
 struct EstimateArguments {
   NoiseModel model;
-  actions::Samples samples;
+  actions::Instances instances;
   void* signal;
   int64 outer_stride;  // of the signal
   int64 lane_stride;
@@ -169,13 +169,13 @@ struct EstimateArguments {
   actions::Table given_sigma;
   void* marks;
 
-  // The results, each for all samples.
+  // The results, each for all instances.
   void* sigma;
   void* thresholds;  // of BayesShrink, for each band
   void* slopes;      // ThresholdSlopes, for each band
   void* pivots;  // two indices: the details whose mean is the median, or -1 if sigma is not that
 
-  // If several blocks share a sample: how many do, and the number of this launch.
+  // If several blocks share an instance: how many do, and the number of this launch.
   int blocks;
   int round;
   void* relay;
@@ -183,7 +183,7 @@ struct EstimateArguments {
 
 // Takes the gradients of the thresholds back to sigma, and on to the details that it was made from.
 struct PullBackArguments {
-  actions::Samples samples;
+  actions::Instances instances;
   int bands;
   // The gradients of the thresholds, for each band. With BayesShrink, each is then replaced by the
   // factor with which the band is added to its own gradient. Without, they are joined, and so

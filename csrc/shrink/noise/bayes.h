@@ -1,28 +1,28 @@
-// The thresholds of BayesShrink for one sample, as ptwt_fast/_transforms/denoising/bayes.py defines
-// them. arguments.h describes teams and passes.
+// The thresholds of BayesShrink for one instance, as ptwt_fast/_transforms/denoising/bayes.py
+// defines them. arguments.h describes teams and passes.
 #pragma once
 
 #include "shrink/noise/values.h"
 
 namespace ptwt::shrink {
 
-template <class Team, class Sample>
+template <class Team, class Instance>
 class Bayes {
-  using Real = typename Sample::Real;
-  using Value = typename Sample::Value;
+  using Real = typename Instance::Real;
+  using Value = typename Instance::Value;
   // The counts of an energy pass are the gaps, and the details that are faint enough to be flat.
   template <int kCounts>
   using Energy = Tally<Real, typename Team::Sum, kCounts, 0, 1>;
 
  public:
-  PTWT_INLINE Bayes(Team& team, const Sample& sample, const NoiseModel& model)
-      : team_(team), sample_(sample), model_(model) {}
+  PTWT_INLINE Bayes(Team& team, const Instance& instance, const NoiseModel& model)
+      : team_(team), instance_(instance), model_(model) {}
 
   // Calls emit(band, threshold, slopes) for each band, in one thread. sigma_of(band) is the noise
   // in that band. The values themselves are no longer read.
   template <class SigmaOf, class Emit>
-  PTWT_INLINE void run(const Values<Team, Sample>& values, SigmaOf sigma_of, Emit emit) const {
-    // The finest band comes first, because it says how much of the sample is not flat.
+  PTWT_INLINE void run(const Values<Team, Instance>& values, SigmaOf sigma_of, Emit emit) const {
+    // The finest band comes first, because it says how much of the instance is not flat.
     const int last = model_.bands - 1;
     const Real finest_sigma = sigma_of(last);
     Energy<2> finest;
@@ -35,7 +35,7 @@ class Bayes {
     if (may_be_flat && !find_share(values, finest_sigma, share)) return;
 
     const auto finish = [&](int band, const auto& energy) {
-      const Real count = greater<Real>(share * (sample_.size(band) - energy.count[0]), 1);
+      const Real count = greater<Real>(share * (instance_.size(band) - energy.count[0]), 1);
       const Real sigma = sigma_of(band), unit = unit_of(sigma);
       const Real level = lesser<Real>(sigma / unit, 1), noise = level * level;
       const Real excess = static_cast<Real>(energy.sum[0]) / count - noise;
@@ -63,11 +63,11 @@ class Bayes {
 
   template <int kCounts>
   PTWT_INLINE void measure(int band, Real sigma, Energy<kCounts>& energy) const {
-    const auto series = sample_.detail(band);
+    const auto series = instance_.detail(band);
     const Real scale = 1 / unit_of(sigma);
     unsigned gaps = 0, faint = 0;
     energy.sum[0] = team_.sum(
-        sample_.size(band), [&](int i) { return series[i]; },
+        instance_.size(band), [&](int i) { return series[i]; },
         [&](int, Value value) {
           const Real square = (value * scale).dot(value * scale);
           gaps += value.is_gap();
@@ -78,12 +78,12 @@ class Bayes {
     if constexpr (kCounts > 1) energy.count[1] = faint;
   }
 
-  // Sets the share of the sample that is not flat, unless it has no flat regions.
-  PTWT_INLINE bool find_share(const Values<Team, Sample>& values, Real sigma, Real& share) const {
+  // Sets the share of the instance that is not flat, unless it has no flat regions.
+  PTWT_INLINE bool find_share(const Values<Team, Instance>& values, Real sigma, Real& share) const {
     Tally<Real, typename Team::Sum, 0, 1> top;
     const auto find_peak = [&] {
-      team_.for_each(sample_.approximation_size(), [&](int i) {
-        const KeyOf<Real> key = sample_.approximation()[i].key();
+      team_.for_each(instance_.approximation_size(), [&](int i) {
+        const KeyOf<Real> key = instance_.approximation()[i].key();
         if (key < Format<Real>::kInfinity) top.raise(0, key);
       });
     };
@@ -93,7 +93,7 @@ class Bayes {
     const Real rounding =
         lesser(actions::size_of(top.peak[0]) * of_peak, Real(0.01) * actions::absolute(sigma));
     Tally<Real, typename Team::Sum, 2> tally;
-    const auto series = sample_.detail(model_.bands - 1);
+    const auto series = instance_.detail(model_.bands - 1);
     const auto count = [&] {
       team_.template for_each<2>(
           model_.details.size(), [&](int i) { return series[i].size(); },
@@ -115,7 +115,7 @@ class Bayes {
   }
 
   Team& team_;
-  const Sample& sample_;
+  const Instance& instance_;
   const NoiseModel& model_;
 };
 

@@ -1,5 +1,5 @@
-// The estimate of a sample whose bands lie in memory, and the way back from it. Both back ends run
-// this code. arguments.h describes the method.
+// The estimate of an instance whose bands lie in memory, and the way back from it. Both back ends
+// run this code. arguments.h describes the method.
 #pragma once
 
 #include "shrink/noise/bayes.h"
@@ -7,9 +7,9 @@
 
 namespace ptwt::shrink {
 
-// A Sample as values.h describes it. Unless kIsStrided, the values along x lie side by side.
+// An Instance as values.h describes it. Unless kIsStrided, the values along x lie side by side.
 template <class RealType, int kParts, bool kHasLanes, bool kIsStrided>
-struct StoredSample {
+struct StoredInstance {
   using Real = RealType;
   using Value = Number<Real, kParts>;
   using Series = actions::Series<Real, kParts>;
@@ -20,13 +20,13 @@ struct StoredSample {
   unsigned* marks;
   Real* signal;
 
-  PTWT_INLINE StoredSample(const EstimateArguments& all, int sample)
+  PTWT_INLINE StoredInstance(const EstimateArguments& all, int instance)
       : arguments(all),
-        number(sample),
-        marks(static_cast<unsigned*>(all.marks) + int64{sample} * all.model.mark_words()),
+        number(instance),
+        marks(static_cast<unsigned*>(all.marks) + int64{instance} * all.model.mark_words()),
         signal(static_cast<Real*>(all.signal)) {
-    const int lane = all.samples.lanes.pop(sample);
-    signal += sample * all.outer_stride + lane * all.lane_stride;
+    const int lane = all.instances.lanes.pop(instance);
+    signal += instance * all.outer_stride + lane * all.lane_stride;
   }
 
   PTWT_INLINE Series line(int z) const {
@@ -47,16 +47,16 @@ struct StoredSample {
   }
 
   PTWT_INLINE Series of(void* band, int count) const {
-    return arguments.samples.series<Real, kParts, kHasLanes>(band, count, number);
+    return arguments.instances.series<Real, kParts, kHasLanes>(band, count, number);
   }
 };
 
 template <class Real, int kParts, bool kHasLanes, bool kIsStrided, class Team>
-PTWT_INLINE void estimate_sample(Team& team, const EstimateArguments& arguments, int number) {
-  using Sample = StoredSample<Real, kParts, kHasLanes, kIsStrided>;
-  const Sample sample(arguments, number);
+PTWT_INLINE void estimate_instance(Team& team, const EstimateArguments& arguments, int number) {
+  using Instance = StoredInstance<Real, kParts, kHasLanes, kIsStrided>;
+  const Instance instance(arguments, number);
   const NoiseModel& model = arguments.model;
-  Noise<Team, Sample> noise(team, sample, model);
+  Noise<Team, Instance> noise(team, instance, model);
   if (!noise.estimate()) return;
   if (arguments.sigma && team.is_leader())
     static_cast<Real*>(arguments.sigma)[number] = noise.sigma;
@@ -80,17 +80,17 @@ PTWT_INLINE void estimate_sample(Team& team, const EstimateArguments& arguments,
     slopes.by_sigma *= static_cast<Real>(arguments.detail[band].gain);
     if (arguments.slopes) static_cast<ThresholdSlopes<Real>*>(arguments.slopes)[index] = slopes;
   };
-  Bayes<Team, Sample>(team, sample, model).run(noise.values, sigma_of, emit);
+  Bayes<Team, Instance>(team, instance, model).run(noise.values, sigma_of, emit);
 }
 
-// One thread does this for a sample. See PullBackArguments.
+// One thread does this for an instance. See PullBackArguments.
 template <class Real, int kParts>
-PTWT_INLINE void pull_back_sample(const PullBackArguments& arguments, int sample) {
+PTWT_INLINE void pull_back_instance(const PullBackArguments& arguments, int instance) {
   Real* const totals = static_cast<Real*>(arguments.totals);
   Real* const given = static_cast<Real*>(arguments.of_sigma);
-  Real of_sigma = arguments.slopes ? 0 : totals[sample];
+  Real of_sigma = arguments.slopes ? 0 : totals[instance];
   for (int band = 0; arguments.slopes && band < arguments.bands; ++band) {
-    const int64 index = int64{sample} * arguments.bands + band;
+    const int64 index = int64{instance} * arguments.bands + band;
     const auto slopes = static_cast<const ThresholdSlopes<Real>*>(arguments.slopes)[index];
     // A threshold under which the whole band vanishes has no say, even if it is not finite.
     const Real total = totals[index], part = total == 0 ? 0 : total * slopes.by_sigma;
@@ -98,16 +98,16 @@ PTWT_INLINE void pull_back_sample(const PullBackArguments& arguments, int sample
     of_sigma += part;
     if (given && arguments.has_sigma_per_band) given[index] = part;
   }
-  if (given && !arguments.has_sigma_per_band) given[sample] = of_sigma;
+  if (given && !arguments.has_sigma_per_band) given[instance] = of_sigma;
   if (!arguments.pivots) return;
 
   const auto details =
-      arguments.samples.series<Real, kParts>(arguments.details, arguments.size, sample);
+      arguments.instances.series<Real, kParts>(arguments.details, arguments.size, instance);
   const auto gradients =
-      arguments.samples.series<Real, kParts>(arguments.of_details, arguments.size, sample);
+      arguments.instances.series<Real, kParts>(arguments.of_details, arguments.size, instance);
   const Real of_pivot = of_sigma / 2 / static_cast<Real>(arguments.median_of_unit_noise);
   for (int i = 0; i < 2; ++i) {
-    const int pivot = static_cast<const int*>(arguments.pivots)[2 * int64{sample} + i];
+    const int pivot = static_cast<const int*>(arguments.pivots)[2 * int64{instance} + i];
     if (pivot < 0) continue;
     gradients.set(pivot,
                   gradients[pivot] + details[pivot].direction(details[pivot].size()) * of_pivot);

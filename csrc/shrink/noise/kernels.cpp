@@ -12,7 +12,7 @@ class ThreadTeam : public actions::ThreadCrew<Real> {
  public:
   static constexpr int kRun = kRunOnCpu;
 
-  // Short samples take few bins, because all bins are cleared and searched.
+  // Short instances take few bins, because all bins are cleared and searched.
   explicit ThreadTeam(int details)
       : bits_(lesser(greater(actions::width_in_bits(details) - 2, 4), kBinBitsOfBands)) {}
 
@@ -53,14 +53,14 @@ void estimate(const void* arguments, int begin, int end) {
   // This is a copy, so that the compiler knows that no store changes it.
   const EstimateArguments own = *static_cast<const EstimateArguments*>(arguments);
   ThreadTeam<Real> team(own.model.details.size());
-  for (int sample = begin; sample < end; ++sample)
-    estimate_sample<Real, kParts, false, true>(team, own, sample);
+  for (int instance = begin; instance < end; ++instance)
+    estimate_instance<Real, kParts, false, true>(team, own, instance);
 }
 
 template <class Real, int kParts>
 void pull_back(const void* arguments, int begin, int end) {
-  for (int sample = begin; sample < end; ++sample) {
-    pull_back_sample<Real, kParts>(*static_cast<const PullBackArguments*>(arguments), sample);
+  for (int instance = begin; instance < end; ++instance) {
+    pull_back_instance<Real, kParts>(*static_cast<const PullBackArguments*>(arguments), instance);
   }
 }
 

@@ -1,4 +1,4 @@
-// The kernels of estimate.h on the CPU. Their tasks are samples.
+// The kernels of estimate.h on the CPU. Their tasks are instances.
 #pragma once
 
 #include "actions/cpu/kernels.hpp"

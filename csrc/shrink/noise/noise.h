@@ -1,4 +1,4 @@
-// The sigma of one sample. arguments.h describes the method, and
+// The sigma of one instance. arguments.h describes the method, and
 // ptwt_fast/_transforms/denoising/noise.py defines the result.
 #pragma once
 
@@ -6,10 +6,10 @@
 
 namespace ptwt::shrink {
 
-template <class Team, class Sample>
+template <class Team, class Instance>
 class Noise {
-  using Real = typename Sample::Real;
-  using Value = typename Sample::Value;
+  using Real = typename Instance::Real;
+  using Value = typename Instance::Value;
   using Key = KeyOf<Real>;
   template <int kCounts, int kPeaks = 0>
   using TallyOf = Tally<Real, typename Team::Sum, kCounts, kPeaks>;
@@ -17,11 +17,11 @@ class Noise {
   static constexpr int kMantissaBits = Format<Real>::kMantissaBits;
 
  public:
-  Values<Team, Sample> values;
+  Values<Team, Instance> values;
   Real sigma = 0;
 
-  PTWT_INLINE Noise(Team& team, const Sample& sample, const NoiseModel& model)
-      : values(team, sample, model), team_(team), sample_(sample), model_(model) {}
+  PTWT_INLINE Noise(Team& team, const Instance& instance, const NoiseModel& model)
+      : values(team, instance, model), team_(team), instance_(instance), model_(model) {}
 
   // Fills the public members. It needs the values and the bands of level 1.
   PTWT_INLINE bool estimate() {
@@ -57,19 +57,19 @@ class Noise {
   }
 
  private:
-  PTWT_INLINE auto details() const { return sample_.detail(model_.bands - 1); }
-  PTWT_INLINE Marks holders() const { return {model_.details, sample_.marks}; }
+  PTWT_INLINE auto details() const { return instance_.detail(model_.bands - 1); }
+  PTWT_INLINE Marks holders() const { return {model_.details, instance_.marks}; }
   PTWT_INLINE Marks inner() const {
-    return {model_.details, sample_.marks + model_.details.words()};
+    return {model_.details, instance_.marks + model_.details.words()};
   }
 
   // The largest rounding error that detail i may have.
   PTWT_INLINE Real tolerance(int i) const {
-    Real sum = static_cast<Real>(model_.weight[0]) * sample_.finest_approximation()[i].size();
+    Real sum = static_cast<Real>(model_.weight[0]) * instance_.finest_approximation()[i].size();
     PTWT_UNROLL(1)
-    for (int band = 1; !Sample::kIsRow && band < model_.bands_per_level; ++band) {
+    for (int band = 1; !Instance::kIsRow && band < model_.bands_per_level; ++band) {
       sum += static_cast<Real>(model_.weight[band]) *
-             sample_.detail(model_.bands - model_.bands_per_level + band - 1)[i].size();
+             instance_.detail(model_.bands - model_.bands_per_level + band - 1)[i].size();
     }
     return sum;
   }
@@ -234,7 +234,7 @@ class Noise {
   }
 
   Team& team_;
-  const Sample& sample_;
+  const Instance& instance_;
   const NoiseModel& model_;
   unsigned finite_ = 0;    // the details that are no gaps
   unsigned kept_ = 0;      // those whose median we take

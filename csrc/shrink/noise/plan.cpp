@@ -20,18 +20,18 @@ constexpr int kRoundingInEpsilons = 4;
 constexpr int kLeastPatch = 4;
 constexpr int kFlatBox[kMaxFusedAxes] = {256, 16, 6};
 
-// A sample of fewer values is done sooner by one block than in the rounds of several.
+// An instance of fewer values is done sooner by one block than in the rounds of several.
 constexpr int kFewestValuesForRounds = 1 << 19;
 
 int axis_count(const Problem& problem) { return static_cast<int>(problem.filters.size()); }
 int parts_of(const Problem& problem) { return problem.shape.size() - axis_count(problem) - 1; }
 int64 lanes_of(const Problem& problem) { return problem.shape[axis_count(problem) + 1]; }
 
-actions::Samples samples_of(const Problem& problem) {
+actions::Instances instances_of(const Problem& problem) {
   return {static_cast<int>(problem.shape[0] * lanes_of(problem)), make_divisor(lanes_of(problem))};
 }
 
-// The coefficients that a sample has in a band of this level. Level 0 is the signal.
+// The coefficients that an instance has in a band of this level. Level 0 is the signal.
 int64 band_size(const Problem& problem, int level) {
   int64 size = 1;
   for (const AxisFilter& filter : problem.filters) {
@@ -61,7 +61,7 @@ double largest_gain(const AxisFilter& filter, const Axis<int>& axis) {
   return greater(sums[0], sums[1]) * (axis.extrapolates ? 3 + 2 * filter.filter_length : 1);
 }
 
-// Whether 32 bits count through one sample, in the signal and in all bands.
+// Whether 32 bits count through one instance, in the signal and in all bands.
 bool is_countable(const Problem& problem) {
   int64 furthest = 0;
   for (const AxisFilter& filter : problem.filters) {
@@ -84,12 +84,12 @@ std::optional<SharedCall<EstimateArguments>> estimate_call(const Problem& proble
   }
   if (!is_countable(problem)) return std::nullopt;
 
-  // Describe the samples and the bands.
+  // Describe the instances and the bands.
   const int table_slot = layout.given_slots();
   SharedCall<EstimateArguments> call{.given_slots = table_slot + 6};
   EstimateArguments& arguments = call.arguments;
   const NoiseModel& model = arguments.model = noise_model(problem, noise, run);
-  arguments.samples = samples_of(problem);
+  arguments.instances = instances_of(problem);
   arguments.outer_stride = problem.strides[0][0];
   arguments.lane_stride = problem.strides[0][axis_count(problem) + 1];
   call.bind(arguments.signal, 0, bytes);
@@ -110,7 +110,7 @@ std::optional<SharedCall<EstimateArguments>> estimate_call(const Problem& proble
     call.bind(arguments.slopes, table_slot + 4, bytes);
   if (noise.estimates && noise.is_differentiated)
     call.bind(arguments.pivots, table_slot + 5, bytes);
-  const int64 words = int64{arguments.samples.count} * model.mark_words();
+  const int64 words = int64{arguments.instances.count} * model.mark_words();
   call.bind_scratch(arguments.marks, ceil_div(words * int{sizeof(unsigned)}, bytes), bytes);
   return call;
 }
@@ -129,7 +129,7 @@ SharedCall<PullBackArguments> pull_back_call(const Problem& problem, const Actio
   const int bands = Layout(problem).given_slots() - 2, bytes = real_bytes(problem.scalar);
   SharedCall<PullBackArguments> call{.given_slots = 6};
   PullBackArguments& arguments = call.arguments;
-  arguments = {.samples = samples_of(problem),
+  arguments = {.instances = instances_of(problem),
                .bands = bands,
                .has_sigma_per_band = action.table && (*action.table)[1] != 0,
                .size = static_cast<int>(band_size(problem, 1)),
@@ -202,16 +202,16 @@ std::optional<Plan> plan_estimate(const Problem& problem, const ActionProblem& a
   auto call = estimate_call(problem, action, noise, kRunOnGpu);
   if (!call) return std::nullopt;
   EstimateArguments& arguments = call->arguments;
-  const int samples = arguments.samples.count, size = arguments.model.values.size();
+  const int instances = arguments.instances.count, size = arguments.model.values.size();
 
   // Choose the team. A block that has a multiprocessor to itself needs more loads in flight.
-  const bool relays = size >= kFewestValuesForRounds && 4 * samples <= limits.multiprocessors;
-  const bool is_alone = !relays && size >= 1 << 16 && samples <= limits.multiprocessors;
+  const bool relays = size >= kFewestValuesForRounds && 4 * instances <= limits.multiprocessors;
+  const bool is_alone = !relays && size >= 1 << 16 && instances <= limits.multiprocessors;
   const int threads = size <= 1 << 10 ? 32 : size <= 1 << 14 ? 128 : is_alone ? 1024 : 512;
   const int bin_bits = threads > 128 ? kBinBitsOfBands : kBinBitsOfRows;
-  arguments.blocks = relays ? lesser(2 * limits.multiprocessors / samples, size >> 14) : 1;
+  arguments.blocks = relays ? lesser(2 * limits.multiprocessors / instances, size >> 14) : 1;
   if (relays) {
-    const int64 bytes = int64{samples} * relay_bytes(arguments.blocks, arguments.model.bands);
+    const int64 bytes = int64{instances} * relay_bytes(arguments.blocks, arguments.model.bands);
     call->bind_scratch(arguments.relay, bytes / real_bytes(problem.scalar), 8);
   }
 
@@ -222,10 +222,10 @@ std::optional<Plan> plan_estimate(const Problem& problem, const ActionProblem& a
         .header = "shrink/noise/estimate.cuh",
         .kernel = instantiate("shrink::estimate", problem.scalar, threads, parts_of(problem),
                               is_strided, bin_bits, relays),
-        .blocks = lesser(int64{samples} * arguments.blocks, limits.blocks_per_launch),
+        .blocks = lesser(int64{instances} * arguments.blocks, limits.blocks_per_launch),
         .threads = threads,
         .shared_bytes = team_bytes(threads, bin_bits),
-        .summary = std::to_string(arguments.blocks) + " blocks a sample, round " +
+        .summary = std::to_string(arguments.blocks) + " blocks an instance, round " +
                    std::to_string(arguments.round),
     }));
   }
@@ -237,7 +237,7 @@ std::optional<cpu::Program> plan_cpu_estimate(const Problem& problem, const Acti
   const auto call = estimate_call(problem, action, noise, kRunOnCpu);
   if (!call || lanes_of(problem) > 1) return std::nullopt;
   const auto kernel = find_estimate(problem.scalar == ScalarType::kDouble, parts_of(problem));
-  return call->program(kernel, call->arguments.samples.count, count_of(problem.shape));
+  return call->program(kernel, call->arguments.instances.count, count_of(problem.shape));
 }
 
 Plan plan_pull_back(const Problem& problem, const ActionProblem& action, const NoiseProblem& noise,
@@ -247,8 +247,8 @@ Plan plan_pull_back(const Problem& problem, const ActionProblem& action, const N
   return call.plan({
       .header = "shrink/noise/estimate.cuh",
       .kernel = instantiate("shrink::pull_back", problem.scalar, kThreads, parts_of(problem)),
-      .blocks =
-          lesser(ceil_div(int64{call.arguments.samples.count}, kThreads), limits.blocks_per_launch),
+      .blocks = lesser(ceil_div(int64{call.arguments.instances.count}, kThreads),
+                       limits.blocks_per_launch),
       .threads = kThreads,
       .summary = std::to_string(call.arguments.bands) + " bands",
   });
@@ -258,8 +258,8 @@ cpu::Program plan_cpu_pull_back(const Problem& problem, const ActionProblem& act
                                 const NoiseProblem& noise, const std::string&) {
   const auto call = pull_back_call(problem, action, noise);
   const auto kernel = find_pull_back(problem.scalar == ScalarType::kDouble, parts_of(problem));
-  const int samples = call.arguments.samples.count;
-  return call.program(kernel, samples, int64{samples} * call.arguments.bands);
+  const int instances = call.arguments.instances.count;
+  return call.program(kernel, instances, int64{instances} * call.arguments.bands);
 }
 
 }  // namespace ptwt::shrink

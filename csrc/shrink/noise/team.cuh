@@ -1,16 +1,16 @@
 // The teams of the GPU. arguments.h says what a team does.
 //
 // Usually a team is one block, and a barrier ends each pass. Blocks cannot wait for each other,
-// though. So if several share a sample, each pass takes a launch, which we call a *round*, and the
-// planner makes as many as the longest program needs. In every round, each block runs the program
-// from its start, and finds the tallies of the earlier passes in the sample's *relay*:
+// though. So if several share an instance, each pass takes a launch, which we call a *round*, and
+// the planner makes as many as the longest program needs. In every round, each block runs the
+// program from its start, and finds the tallies of the earlier passes in the instance's *relay*:
 //
 //   pass number     the block
 //   < round - 1     reads the whole tally from the log
 //   = round - 1     combines the blocks' own tallies, and the first block writes that to the log
 //   = round         does its part of the work, writes its own tally, and ends
 //
-// A sample whose program has ended only reads its log in the remaining rounds.
+// An instance whose program has ended only reads its log in the remaining rounds.
 //
 //   relay   | 3 sets of bins | log | 2 sets of a tally for each block | those of last_passes() |
 //
@@ -23,7 +23,7 @@
 
 namespace ptwt::shrink {
 
-// A block's place among those that share a sample.
+// A block's place among those that share an instance.
 struct Relay {
   char* memory;
   int block;

@@ -1,4 +1,4 @@
-// The passes over a sample's values: whether it is coarse, and its noise if so. They follow
+// The passes over an instance's values: whether it is coarse, and its noise if so. They follow
 // ptwt_fast/_transforms/denoising/coarse.py, which explains the constants.
 //
 // Where torch multiplies or divides counts, it does so in float32. We do the same, so that the two
@@ -13,15 +13,15 @@ using actions::Format;
 using actions::KeyOf;
 using actions::Number;
 
-// A Sample has the types Real and Value, and these members:
+// An Instance has the types Real and Value, and these members:
 //   line(number)    a Series of the values along x
 //   kIsRow          whether the compiler knows that there is only one line
 //   detail(band), size(band), finest_approximation(), approximation(), approximation_size()
 //   marks           room for NoiseModel::mark_words()
-template <class Team, class Sample>
+template <class Team, class Instance>
 class Values {
-  using Real = typename Sample::Real;
-  using Value = typename Sample::Value;
+  using Real = typename Instance::Real;
+  using Value = typename Instance::Value;
   template <int kCounts, int kPeaks = 0, int kSums = 0>
   using TallyOf = Tally<Real, typename Team::Sum, kCounts, kPeaks, kSums>;
 
@@ -30,8 +30,8 @@ class Values {
   bool is_coarse = false;
   Real peak = actions::size_of(Format<Real>::kInfinity);
 
-  PTWT_INLINE Values(Team& team, const Sample& sample, const NoiseModel& model)
-      : team_(team), sample_(sample), model_(model) {}
+  PTWT_INLINE Values(Team& team, const Instance& instance, const NoiseModel& model)
+      : team_(team), instance_(instance), model_(model) {}
 
   PTWT_INLINE bool survey() {
     if (width() < 3) return true;
@@ -52,7 +52,7 @@ class Values {
     team_.for_each(model_.differences.words(), [&](int word) {
       unsigned zero = 0, whole = 0;
       zeros().for_each_entry(word, [&](int line, int x, unsigned bit) {
-        const Value left = sample_.line(line)[x], right = sample_.line(line)[x + 1];
+        const Value left = instance_.line(line)[x], right = instance_.line(line)[x + 1];
         const KeyOf<Real> key = difference(left, right).key();
         zero |= key == 0 ? bit : 0;
         whole |= left.is_gap() || right.is_gap() ? 0 : bit;
@@ -72,7 +72,7 @@ class Values {
     unit_ = greater(actions::size_of(tally.peak[0]), Format<Real>::kLeastNormal);
   }
 
-  // Counts the differences of a coarse sample that lie neither beside a gap nor in a flat region.
+  // Counts the differences of a coarse instance that lie neither beside a gap nor in a flat region.
   // The caller passes the whole count on to note_live().
   PTWT_INLINE void count_live(unsigned& count) const {
     team_.for_each(is_coarse ? model_.differences.words() : 0, [&](int word) {
@@ -84,7 +84,7 @@ class Values {
     if (is_coarse) live_ = count;
   }
 
-  // The share of a coarse sample's finite values that lie outside its flat regions.
+  // The share of a coarse instance's finite values that lie outside its flat regions.
   PTWT_INLINE float live_share() const {
     return static_cast<float>(live_) / static_cast<float>(greater(pairs_, 1u));
   }
@@ -97,14 +97,14 @@ class Values {
       team_.for_each(model_.values.size(), [&](int line) {
         const int x = model_.values.width.pop(line);
         if (x + 1 == width()) return;
-        const auto values = sample_.line(line);
+        const auto values = instance_.line(line);
         const Value own = values[x], after = difference(own, values[x + 1]);
         tally.sum[0] += square(after);
         if (x == 0) return;
         const Value before = difference(values[x - 1], own);
         if (!turns(before, after)) return;
         tally.sum[1] += lesser(square(before), square(after));
-        tally.count[0] += Sample::kIsRow || turns_across(line, x, own);
+        tally.count[0] += Instance::kIsRow || turns_across(line, x, own);
       });
     };
     if (!team_.pass(tally, work)) return false;
@@ -123,7 +123,7 @@ class Values {
  private:
   PTWT_INLINE int width() const { return model_.values.length[kX]; }
   PTWT_INLINE Marks zeros() const {
-    return {model_.differences, sample_.marks + 2 * model_.details.words()};
+    return {model_.differences, instance_.marks + 2 * model_.details.words()};
   }
   PTWT_INLINE unsigned* without_gap() const { return zeros().words + model_.differences.words(); }
 
@@ -138,9 +138,9 @@ class Values {
       int skipped;  // or -1, if it is not the last of its line
     };
     const auto load = [&](int index) {
-      const int start = (Sample::kIsRow ? index : model_.runs.pop(index)) * kRun;
+      const int start = (Instance::kIsRow ? index : model_.runs.pop(index)) * kRun;
       const int first = lesser(start, width() - kRun - 2);
-      auto values = sample_.line(index);
+      auto values = instance_.line(index);
       values.data += first * values.stride;
       Run run;
       const auto with = [&](int stride) {
@@ -210,8 +210,8 @@ class Values {
       const int step = axis == kY ? 1 : model_.values.length[kY];
       if (length < 3) continue;
       if (index[axis] == 0 || index[axis] + 1 == length ||
-          !turns(difference(sample_.line(line - step)[x], own),
-                 difference(own, sample_.line(line + step)[x]))) {
+          !turns(difference(instance_.line(line - step)[x], own),
+                 difference(own, instance_.line(line + step)[x]))) {
         return false;
       }
     }
@@ -219,7 +219,7 @@ class Values {
   }
 
   Team& team_;
-  const Sample& sample_;
+  const Instance& instance_;
   const NoiseModel& model_;
   unsigned pairs_ = 0;  // the differences beside no gap
   unsigned live_ = 0;   // those that can hold noise

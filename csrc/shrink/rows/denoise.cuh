@@ -9,9 +9,9 @@
 
 namespace ptwt::shrink {
 
-// A block's one row, as the Sample that ../noise/values.h describes.
+// A block's one row, as the Instance that ../noise/values.h describes.
 template <class RealType>
-struct RowSample {
+struct RowInstance {
   using Real = RealType;
   using Value = Number<Real, 1>;
   using Series = actions::Series<Real, 1>;
@@ -70,8 +70,8 @@ rows_denoise(PTWT_PARAMETER(DenoiseArguments) arguments,
 
   // Go down. Level 2 overwrites the signal, so the estimate comes before it.
   Team team(shared_memory() + arguments.team_offset);
-  const RowSample<Real> sample{arguments};
-  Noise<Team, RowSample<Real>> noise(team, sample, arguments.model);
+  const RowInstance<Real> instance{arguments};
+  Noise<Team, RowInstance<Real>> noise(team, instance, arguments.model);
 #pragma unroll 1
   for (int level = 1; level <= arguments.levels; ++level) {
     analyse<1>(block, margins, analysis, level);
@@ -85,7 +85,7 @@ rows_denoise(PTWT_PARAMETER(DenoiseArguments) arguments,
   };
   const Real unit = arguments.model.estimates ? noise.sigma : 1;
   if (arguments.is_bayesian) {
-    Bayes<Team, RowSample<Real>>(team, sample, arguments.model)
+    Bayes<Team, RowInstance<Real>>(team, instance, arguments.model)
         .run(
             noise.values, [&](int band) { return parameter(band) * unit; },
             [&](int band, Real threshold, ThresholdSlopes<Real>) { parameter(band) = threshold; });

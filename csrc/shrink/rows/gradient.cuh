@@ -73,9 +73,9 @@ PTWT_INLINE void add_up_terms(const Block& block, const GradientArguments& argum
     for (int i = place_in_warp(); i < chunks; i += 32) sum += terms[i * kLanes];
     sum = actions::warp_total(sum);
     if (place_in_warp() > 0) continue;
-    const int sample = actions::sample_of(arguments.batch, block.share, item, lane);
-    *arguments.action.partial<Real>(arguments.levels - finer_levels, sample, block.segment_index) =
-        sum;
+    const int instance = actions::instance_of(arguments.batch, block.share, item, lane);
+    *arguments.action.partial<Real>(arguments.levels - finer_levels, instance,
+                                    block.segment_index) = sum;
   }
 }
 

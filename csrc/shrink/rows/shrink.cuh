@@ -31,7 +31,7 @@ class RowThresholds {
       const int lane = lesser(i % kLanes, share.lanes - 1);
       first()[i] = arguments_.action.parameter<Real>(
           arguments_.levels - finer_levels,
-          actions::sample_of(arguments_.batch, share, item, lane));
+          actions::instance_of(arguments_.batch, share, item, lane));
     }
   }
 

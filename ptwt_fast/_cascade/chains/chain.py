@@ -4,7 +4,7 @@ csrc/actions/action.h explains actions. A map takes its action into its own kern
 its finest levels as a kernel family allows. The other levels get a sweep. The bands between two
 links of a chain are no tensors, but parts of its scratch.
 
-Shapes and cascades are in the form of ``samples.py``, and cover one chunk of the outer axis.
+Shapes and cascades are in the form of ``instances.py``, and cover one chunk of the outer axis.
 """
 
 import math
@@ -75,10 +75,10 @@ class Operand(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Real values for each sample, in one column or in one for each band."""
+    """Real values for each instance, in one column or in one for each band."""
 
     place: Place
-    strides: tuple[int, int]  # along the samples and the columns
+    strides: tuple[int, int]  # along the instances and the columns
 
 
 class Action(NamedTuple):
@@ -127,11 +127,11 @@ class Chain:
         self, backend: Backend, ordinal: int, dtype: torch.dtype, shape: Sizes, aligned: bool
     ) -> None:
         self.backend, self.ordinal, self.dtype, self.aligned = backend, ordinal, dtype, aligned
-        self.outer, self.lanes, self.samples = shape[0], shape[-1], shape[0] * shape[-1]
+        self.outer, self.lanes, self.instances = shape[0], shape[-1], shape[0] * shape[-1]
         self.real_bytes = accumulation_dtype(dtype).itemsize
         self.links: list[tuple[Plan, list[Place]]] = []
         self.scratch_bytes = self.temporary_bytes = 0
-        # For each band that was summed: its partial sums, and how many of them a sample has.
+        # For each band that was summed: its partial sums, and how many of them an instance has.
         self._partials: dict[int, tuple[Place, int]] = {}
 
     # Memory and links.
@@ -143,7 +143,7 @@ class Chain:
         return place
 
     def table(self, columns: int) -> Table:
-        return Table(self.scratch(self.samples * columns), (columns, int(columns > 1)))
+        return Table(self.scratch(self.instances * columns), (columns, int(columns > 1)))
 
     def band(self, shape: Sizes) -> Operand:
         parts = 2 if self.dtype.is_complex else 1
@@ -178,7 +178,7 @@ class Chain:
         self, plan: Plan, places: Sequence[Place], bands: Sequence[int | None]
     ) -> None:
         """Adds a plan whose scratch, if it has any, gets equally many partial sums of ``bands``."""
-        count = sum(plan.scratch_sizes) // len(bands) // self.samples
+        count = sum(plan.scratch_sizes) // len(bands) // self.instances
         self._link_with_counts(plan, places, bands, [count] * len(bands))
 
     # The maps.
@@ -254,7 +254,7 @@ class Chain:
     ) -> None:
         """Applies the action in place, to the first bands of its flat list."""
         taken = [index for index in range(len(bands)) if action.column(index) >= 0]
-        # If all samples are treated alike, the lanes may count as further coefficients.
+        # If all instances are treated alike, the lanes may count as further coefficients.
         lanes = self.lanes if action.table or action.adds_up else 1
         sizes = [math.prod(bands[index].shape[1:]) // lanes for index in taken]
         piece = _LONGEST_PIECE
@@ -281,7 +281,7 @@ class Chain:
         places, counts = zip(*[self._partials[index] for index in bands], strict=True)
         problem = _native.TotalsProblem(
             SCALAR_TYPES[accumulation_dtype(self.dtype)],
-            self.samples,
+            self.instances,
             counts,
             [action.numbers[index] for index in bands],
             result.strides[1] == 0,
@@ -300,7 +300,7 @@ class Chain:
             for band, count in zip(bands, counts, strict=True):
                 if band is not None:
                     self._partials[band] = place, count
-                place = place.after(self.samples * count * self.real_bytes)
+                place = place.after(self.instances * count * self.real_bytes)
         self.links.append((plan, places))
 
     def _map(

@@ -27,14 +27,14 @@ _MOST_AXES: Final = 3
 
 
 @dataclass(eq=False)
-class SampleJob(Job):
-    """Takes each sample of one signal on its own, through a cascade with fixed taps.
+class InstanceJob(Job):
+    """Takes each instance of one signal on its own, through a cascade with fixed taps.
 
     The extras are at most one *table*. It has the shape (*batch, columns), where ``batch`` has an
     entry for each untransformed axis: its size, or 1.
     """
 
-    # Whether the result is shaped as the signal. If not, it has a real number for each sample.
+    # Whether the result is shaped as the signal. If not, it has a real number for each instance.
     gives_signal: ClassVar[bool]
     # Whether it defines ``native_gradients``.
     has_gradient_chain: ClassVar[bool] = True
@@ -104,11 +104,11 @@ class SampleJob(Job):
     def chunks(self, data: Tensors, tables: Tensors, coefficients: int, /) -> list[Chunk]:
         signal, axes = data[0], self.cascade.axes
         batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
-        per_sample = math.prod([signal.shape[axis] for axis in axes])
+        per_instance = math.prod([signal.shape[axis] for axis in axes])
         if self.cascade.start_level is not None:
-            per_sample *= 1 + self.cascade.levels * (2 ** len(axes) - 1)
+            per_instance *= 1 + self.cascade.levels * (2 ** len(axes) - 1)
         chunks = []
-        for index in split_batch(signal, batch_axes, coefficients // per_sample):
+        for index in split_batch(signal, batch_axes, coefficients // per_instance):
             in_batch = tuple([index[axis] for axis in batch_axes])
             inputs = [index, *[_broadcast(in_batch, table) for table in tables]]
             chunks.append(Chunk(inputs, [index if self.gives_signal else in_batch]))
@@ -145,10 +145,10 @@ class Gradient(Job):
     """The backward pass of a job. Its extras are the gradient of the result, and the job's.
 
     The results are the gradient of the signal and, unless ``columns`` is 0, that of the table. That
-    has its own row for each sample.
+    has its own row for each instance.
     """
 
-    job: SampleJob
+    job: InstanceJob
     columns: int
     choice: str
 

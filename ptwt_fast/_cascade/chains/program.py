@@ -17,11 +17,11 @@ from ..._runtime.plans import Backend, Buffer, Compute, Planners, PreparedCall, 
 from ..._runtime.strides import Layout, Sizes, axis_order, dense_layout, result_format
 from ..cascade import Cascade
 from .chain import Chain, NoKernelError, Operand, Place, Table
-from .samples import Samples, copied, samples_of
+from .instances import Instances, copied, instances_of
 
 _HUGE_PAGES: Final = Planners(cpu=_native.plan_huge_pages)
 
-# The estimate goes through one sample at a time, which is slow among more lanes than this.
+# The estimate goes through one instance at a time, which is slow among more lanes than this.
 _FEW_LANES: Final = 4
 
 _SCRATCH_BYTES_PER_THREAD: Final = 2**21
@@ -38,7 +38,7 @@ class Ends(NamedTuple):
     signals: Sequence[Operand]
     table: Table | None
     result: Operand  # if the call has one that is shaped as the signal
-    sums: Table  # if it has one with values for each sample
+    sums: Table  # if it has one with values for each instance
 
 
 class Call(NamedTuple):
@@ -57,7 +57,7 @@ class Call(NamedTuple):
 
 
 def lanes_for(backend: Backend, *, estimates: bool = False, is_uniform: bool = False) -> float:
-    """The most lanes that suit a chain. It is uniform if its actions treat all samples alike."""
+    """The most lanes that suit a chain. It is uniform if its actions treat all instances alike."""
     if isinstance(backend, CudaBackend):
         return _FEW_LANES if estimates else math.inf
     return math.inf if is_uniform and not estimates else 1
@@ -73,22 +73,22 @@ def prepare_chain(
     """
     first, memory_format = signals[0], result_format(signals[0])
     shape, dtype = tuple(first.shape), first.dtype
-    samples = samples_of(shape, call.cascade.axes, memory_format, call.most_lanes)
+    instances = instances_of(shape, call.cascade.axes, memory_format, call.most_lanes)
     wide = torch.float32 if dtype in HALF_TYPES and not call.takes_half_types else dtype
-    layout, wanted = samples.layout(), dense_layout(shape, axis_order(len(shape), memory_format))
+    layout, wanted = instances.layout(), dense_layout(shape, axis_order(len(shape), memory_format))
 
     # Find out what has to be copied. It is rare that anything has.
     is_moved = wide != dtype or layout != wanted
-    copies = [is_moved or samples.chain_strides(each.stride()) is None for each in signals]
-    expands = any(samples.table_strides(Layout(t.shape, t.stride())) is None for t in tables)
+    copies = [is_moved or instances.chain_strides(each.stride()) is None for each in signals]
+    expands = any(instances.table_strides(Layout(t.shape, t.stride())) is None for t in tables)
 
     def staged(signals: Tensors, tables: Tensors) -> tuple[Tensors, Tensors]:
         pairs = zip(signals, copies, strict=True)
         if expands:
-            tables = [tables[0].expand(*samples.batch_shape(), -1).contiguous()]
+            tables = [tables[0].expand(*instances.batch_shape(), -1).contiguous()]
         return [copied(each, layout, wide) if copy else each for each, copy in pairs], tables
 
-    description = call, samples, len(signals)
+    description = call, instances, len(signals)
     run = backend.prepare(_prepare, description, *staged(signals, tables))
     if run is None or not (expands or any(copies)):
         return run
@@ -122,22 +122,22 @@ class _Program:
 
 
 def _prepare(
-    backend: Backend, request: Request, call: Call, samples: Samples, signal_count: int
+    backend: Backend, request: Request, call: Call, instances: Instances, signal_count: int
 ) -> PreparedCall | None:
     dtype, real = request.dtype, accumulation_dtype(request.dtype)
-    results = [Buffer(*samples.layout(), dtype)] * call.has_signal
+    results = [Buffer(*instances.layout(), dtype)] * call.has_signal
     if call.columns is not None:
-        results.append(Buffer(*dense_layout((*samples.batch_shape(), *call.columns)), real))
-    outer, *rest = samples.chain_shape()
+        results.append(Buffer(*dense_layout((*instances.batch_shape(), *call.columns)), real))
+    outer, *rest = instances.chain_shape()
     if outer * math.prod(rest) == 0:
         return PreparedCall(results)
 
     def chain_of(size: int) -> Chain:
-        ends = _ends_of(request, call, samples, signal_count, size)
+        ends = _ends_of(request, call, instances, signal_count, size)
         steps = [each.place.step * size for each in (*ends.signals, ends.result)]
         aligned = request.aligned and (size == outer or math.gcd(*steps) % 16 == 0)
         chain = Chain(backend, request.ordinal, dtype, (size, *rest), aligned)
-        call.build(chain, ends, samples.chain_cascade(call.cascade), *call.description)
+        call.build(chain, ends, instances.chain_cascade(call.cascade), *call.description)
         return chain
 
     signal_bytes = outer * math.prod(rest) * dtype.itemsize
@@ -173,7 +173,7 @@ def _chunk_size(trial: Chain, outer: int, room_on_gpu: int) -> int:
     if isinstance(trial.backend, CudaBackend):
         fewest, room = 1, min(max(room_on_gpu, _SCRATCH_BYTES_OF_GPU[0]), _SCRATCH_BYTES_OF_GPU[1])
     else:
-        # Each thread needs a sample of its own to estimate.
+        # Each thread needs an instance of its own to estimate.
         fewest = torch.get_num_threads()
         room = fewest * _SCRATCH_BYTES_PER_THREAD
     fitting = trial.outer * room // max(trial.scratch_bytes + trial.temporary_bytes, 1)
@@ -181,13 +181,15 @@ def _chunk_size(trial: Chain, outer: int, room_on_gpu: int) -> int:
     return -(-outer // -(-outer // most))
 
 
-def _ends_of(request: Request, call: Call, samples: Samples, signal_count: int, size: int) -> Ends:
+def _ends_of(
+    request: Request, call: Call, instances: Instances, signal_count: int, size: int
+) -> Ends:
     """The slots of a prepared call are its signals, its results, and its table."""
-    shape = (size, *samples.chain_shape()[1:])
+    shape = (size, *instances.chain_shape()[1:])
     lanes, real_bytes = shape[-1], accumulation_dtype(request.dtype).itemsize
 
     def signal(slot: int, given: Sizes) -> Operand:
-        strides = samples.chain_strides(given)
+        strides = instances.chain_strides(given)
         assert strides is not None
         return Operand(Place(slot, 0, strides[0] * request.dtype.itemsize), shape, strides)
 
@@ -200,7 +202,7 @@ def _ends_of(request: Request, call: Call, samples: Samples, signal_count: int, 
     given = request.layouts[signal_count:]
     return Ends(
         [signal(slot, request.layouts[slot].strides) for slot in range(signal_count)],
-        table(table_slot, samples.table_strides(given[0])) if given else None,
-        signal(signal_count, samples.layout().strides),
+        table(table_slot, instances.table_strides(given[0])) if given else None,
+        signal(signal_count, instances.layout().strides),
         table(sums_slot, (columns, int(columns > 1))),
     )

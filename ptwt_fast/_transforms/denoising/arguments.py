@@ -1,4 +1,4 @@
-"""Thresholds and noise levels as callers give them: for all data, or per item, level and band."""
+"""Thresholds and noise levels from a caller: for all data, or per instance, level and band."""
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
@@ -14,13 +14,13 @@ from ..._ops.sharding import stacked
 from ..._runtime.dtypes import accumulation_dtype
 from ..._runtime.transfer import to_device
 
-# A value for each item is a number or a tensor. The tensor has the data's device and number of
+# A value for each instance is a number or a tensor. The tensor has the data's device and number of
 # axes, and size 1 along the transformed axes.
-PerItem: TypeAlias = float | Tensor
-Check: TypeAlias = Callable[[str, Any, Tensor, Axes], PerItem]
+PerInstance: TypeAlias = float | Tensor
+Check: TypeAlias = Callable[[str, Any, Tensor, Axes], PerInstance]
 
 
-def per_item(name: str, value: Any, data: Tensor, axes: Axes) -> PerItem:
+def per_instance(name: str, value: Any, data: Tensor, axes: Axes) -> PerInstance:
     """A number, or an array that broadcasts to the untransformed axes of ``data``."""
     if isinstance(value, (int, float, Real)):
         if not float(value) >= 0:
@@ -63,20 +63,20 @@ def per_band(
     axes: Axes,
     levels: int,
     keys: Sequence[str],
-    checked: Check = per_item,
-) -> list[PerItem]:
+    checked: Check = per_instance,
+) -> list[PerInstance]:
     """One entry for each detail band of the flat list. ``keys`` are those of a level's details."""
     if not isinstance(threshold, (list, tuple, torch.nn.ParameterList)):
         return _of_level(threshold, data, axes, keys, checked) * levels
     if len(threshold) != levels:
         raise ValueError(
             f"a list as threshold must have one entry for each of the {levels} levels, coarsest "
-            f"first, got {len(threshold)} (thresholds per item are an array)"
+            f"first, got {len(threshold)} (thresholds per instance are an array)"
         )
     return [each for entry in threshold for each in _of_level(entry, data, axes, keys, checked)]
 
 
-def tabulated(values: Sequence[PerItem], axes: Axes) -> tuple[tuple[float, ...], list[Tensor]]:
+def tabulated(values: Sequence[PerInstance], axes: Axes) -> tuple[tuple[float, ...], list[Tensor]]:
     """The values of the bands as a job takes them: numbers, and a table that they multiply."""
     tensors = [value for value in values if isinstance(value, Tensor)]
     if not tensors:
@@ -96,7 +96,7 @@ def _as_tensor(number: float, like: Tensor) -> Tensor:
 
 def _of_level(
     entry: Any, data: Tensor, axes: Axes, keys: Sequence[str], checked: Check
-) -> list[PerItem]:
+) -> list[PerInstance]:
     if isinstance(entry, Mapping):
         if len(entry) != len(keys) or any(key not in entry for key in keys):
             raise ValueError(f"a dict in threshold must have the keys {keys}, got {list(entry)}")

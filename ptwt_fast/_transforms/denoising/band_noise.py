@@ -17,7 +17,7 @@ from .noise import FLAT_SHARE, flat_details, median_of_largest, median_of_unit_n
 
 
 class Evidence(NamedTuple):
-    """What the estimate must know besides the band. Each tensor has a value for each item."""
+    """What the estimate must know besides the band. Each tensor has a value for each instance."""
 
     white: Tensor  # the sigma that the band would have if the noise were white
     is_coarse: Tensor
@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
 
 
 def sigma_in_band(band: Tensor, evidence: Evidence, *, is_finest: bool) -> Tensor:
-    """The noise's sigma for each item. Gaps and flat regions do not count."""
+    """The noise's sigma for each instance. Gaps and flat regions do not count."""
     count = len(evidence.straddlers)
     sizes = band.detach().abs()
     is_finite = compared(sizes, lt, torch.inf)

@@ -23,7 +23,7 @@ from ..._runtime.plans import Tensors
 from ..._runtime.routing import chosen_backend
 from ..._runtime.strides import result_format
 from . import composed
-from .arguments import PerItem, per_item
+from .arguments import PerInstance, per_instance
 from .band_noise import Evidence, sigma_in_band, straddlers
 from .bayes import bayesian_threshold, unflat_share
 from .coarse import is_coarse
@@ -60,7 +60,7 @@ def denoised_bandwise(
     estimates: str,
 ) -> Tensor:
     """``denoise``. ``sigma`` is that of white noise, and has not been checked."""
-    white = per_item("sigma", sigma, signal, cascade.axes)
+    white = per_instance("sigma", sigma, signal, cascade.axes)
     if not isinstance(white, Tensor):
         dtype = accumulation_dtype(signal.dtype)
         white = signal.new_full([1] * signal.ndim, min(white, torch.finfo(dtype).max), dtype=dtype)
@@ -93,12 +93,12 @@ class _Bandwise(Job):
     def chunks(self, data: Tensors, extras: Tensors, coefficients: int, /) -> list[Chunk]:
         signal, axes = data[0], self.cascade.axes
         batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
-        item_size = math.prod([signal.shape[axis] for axis in axes])
+        instance_size = math.prod([signal.shape[axis] for axis in axes])
         if self.transform == "modwt":
-            item_size *= 1 + self.cascade.levels * (2 ** len(axes) - 1)
+            instance_size *= 1 + self.cascade.levels * (2 ** len(axes) - 1)
         return [
             Chunk([_broadcast(index, tensor) for tensor in (signal, *extras)], [index])
-            for index in split_batch(signal, batch_axes, coefficients // item_size)
+            for index in split_batch(signal, batch_axes, coefficients // instance_size)
         ]
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
@@ -150,7 +150,7 @@ class NoiseThresholds(_Bandwise):
         # Without the norm, each band has the same gain in both transforms.
         spinning = Spinning(self.wavelet, self.cascade, data[0].shape, norm=False)
 
-        def thresholds_of(signal: Tensor, bands: list[Tensor]) -> "Sequence[PerItem]":
+        def thresholds_of(signal: Tensor, bands: list[Tensor]) -> "Sequence[PerInstance]":
             if self.transform == "modwt":
                 bands = [spinning.inside(band) for band in bands]
             return self._thresholds(signal, bands, self._sigmas(signal, bands[1:], extras[0]))
@@ -192,7 +192,7 @@ class NoiseThresholds(_Bandwise):
             growth = 2.0 ** (level * count / 2)
             evidence = Evidence(white.squeeze(axes), coarse, growth * peak, leak, borders)
             sigma = sigma_in_band(axes_last(band, axes), evidence, is_finest=level == 1)
-            return self._for_each_item(sigma, signal)
+            return self._for_each_instance(sigma, signal)
 
         return estimate
 
@@ -213,7 +213,7 @@ class NoiseThresholds(_Bandwise):
             return [threshold_by_rank(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
         return [bayesian_threshold(*pair, share, axes, has_gaps=has_gaps) for pair in pairs]
 
-    def _for_each_item(self, values: Tensor, like: Tensor) -> Tensor:
+    def _for_each_instance(self, values: Tensor, like: Tensor) -> Tensor:
         """Gives values in the shape of the batch the transformed axes, with the size 1."""
         axes = self.cascade.axes
         return values.reshape([1 if i in axes else size for i, size in enumerate(like.shape)])

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..._runtime.dtypes import squared_magnitude
 from ..._runtime.plans import Tensors
-from .arguments import PerItem
+from .arguments import PerInstance
 from .coarse import is_coarse, live_share
 from .marks import axes_last, compared, counted, may_be_any, may_have_gaps
 from .noise import FLAT_SHARE
@@ -22,13 +22,13 @@ _FLAT_OF_PEAK: Final = {torch.float32: 1e-6, torch.float64: 1e-10}
 _FLAT_OF_SIGMA: Final = 0.01
 
 
-def _size(sigma: PerItem) -> PerItem:
+def _size(sigma: PerInstance) -> PerInstance:
     """The magnitude of sigma. A learnt tensor may be negative; a negative number was refused."""
     return sigma.abs() if isinstance(sigma, Tensor) else sigma
 
 
 def bayesian_thresholds(
-    signal: Tensor, bands: Tensors, sigmas: Sequence[PerItem], axes: Sequence[int]
+    signal: Tensor, bands: Tensors, sigmas: Sequence[PerInstance], axes: Sequence[int]
 ) -> list[Tensor]:
     """The threshold of each detail band of a decimated transform, given the noise in each."""
     largest = torch.finfo(signal.dtype).max
@@ -41,8 +41,8 @@ def bayesian_thresholds(
     ]
 
 
-def unflat_share(signal: Tensor, bands: Tensors, sigma: PerItem, axes: Sequence[int]) -> Tensor:
-    """The share of each item that is not flat, or 1 if it has no flat regions.
+def unflat_share(signal: Tensor, bands: Tensors, sigma: PerInstance, axes: Sequence[int]) -> Tensor:
+    """The share of each instance that is not flat, or 1 if it has no flat regions.
 
     It is judged by the finest details, whose noise is ``sigma``. Those of gaps do not count.
     """
@@ -66,7 +66,7 @@ def unflat_share(signal: Tensor, bands: Tensors, sigma: PerItem, axes: Sequence[
 
 
 def bayesian_threshold(
-    band: Tensor, sigma: PerItem, share: Tensor, axes: Sequence[int], *, has_gaps: bool
+    band: Tensor, sigma: PerInstance, share: Tensor, axes: Sequence[int], *, has_gaps: bool
 ) -> Tensor:
     """The noise's variance over the standard deviation that is left for the signal."""
     sigma = _size(sigma)

@@ -35,12 +35,12 @@ _WHITE_SHARE: Final = 0.8
 
 
 def is_coarse(signal: Tensor, count: int) -> Tensor:
-    """One boolean for each item."""
+    """One boolean for each instance."""
     return has_many_repeats(*repeat_counts(signal, count))
 
 
 def repeat_counts(signal: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The number of each item's changes that a repeat follows, and that of all its changes."""
+    """The number of each instance's changes that a repeat follows, and that of all its changes."""
     values = signal.detach()
     repeats = compared(values[..., 1:], eq, values[..., :-1])
     changes = ~repeats & _has_no_gap(values)
@@ -52,16 +52,16 @@ def has_many_repeats(held: Tensor, changes: Tensor) -> Tensor:
 
 
 def live_share(signal: Tensor, count: int) -> Tensor:
-    """The share of each coarse item's finite values that lie outside its flat regions."""
+    """The share of each coarse instance's finite values that lie outside its flat regions."""
     values = signal.detach()
     live = _live_count(values, _differences(values, -1), count)
     return live / counted(_has_no_gap(values), count).clamp(min=1)
 
 
 def sigma_of_neighbours(signal: Tensor, count: int, coarse: Tensor, ceiling: Tensor) -> Tensor:
-    """The noise's sigma for each item. It exceeds ``ceiling`` only if the data looks white.
+    """The noise's sigma for each instance. It exceeds ``ceiling`` only if the data looks white.
 
-    In an item that is not ``coarse`` the noise is in bursts, and no repeat is part of it.
+    In an instance that is not ``coarse`` the noise is in bursts, and no repeat is part of it.
     """
     values, axes = signal.detach(), tuple(range(-count, 0))
     if values.shape[-1] < 3:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..._runtime.dtypes import widened
-from .arguments import PerItem
+from .arguments import PerInstance
 from .marks import is_readable
 from .rules import RULES
 
@@ -23,7 +23,7 @@ class Transform(NamedTuple):
 
 
 # Takes the signal and its bands, and returns a threshold for each detail band.
-ThresholdsOf: TypeAlias = Callable[[Tensor, list[Tensor]], Sequence[PerItem]]
+ThresholdsOf: TypeAlias = Callable[[Tensor, list[Tensor]], Sequence[PerInstance]]
 
 
 def shrunk(signal: Tensor, transform: Transform, kind: str, thresholds_of: ThresholdsOf) -> Tensor:
@@ -35,7 +35,7 @@ def shrunk(signal: Tensor, transform: Transform, kind: str, thresholds_of: Thres
     return transform.up(bands).to(signal.dtype)
 
 
-def thresholded(band: Tensor, threshold: PerItem, kind: str) -> Tensor:
+def thresholded(band: Tensor, threshold: PerInstance, kind: str) -> Tensor:
     """One band after its rule. A tensor as threshold broadcasts against the band."""
     if not isinstance(threshold, Tensor):
         # torch refuses a number that is finite, but not in the dtype.
@@ -52,7 +52,7 @@ def thresholded(band: Tensor, threshold: PerItem, kind: str) -> Tensor:
     return _past_gaps(band, threshold, kind)
 
 
-def _past_gaps(band: Tensor, threshold: PerItem, kind: str) -> Tensor:
+def _past_gaps(band: Tensor, threshold: PerInstance, kind: str) -> Tensor:
     # A gap would put NaN into the gradient of a threshold, which is a sum over the band, and into
     # that of a rule that multiplies the details by a factor.
     is_learned = isinstance(threshold, Tensor) and threshold.requires_grad

@@ -1,4 +1,4 @@
-"""Shrinkage with thresholds that follow from each item's own noise."""
+"""Shrinkage with thresholds that follow from each instance's own noise."""
 
 from collections.abc import Sequence
 from typing import Any, Final
@@ -18,7 +18,7 @@ from ..._cascade.description import cascade_of, warn_if_too_deep
 from ..._ops.dispatch import run
 from ..._runtime.routing import chosen_backend
 from ..dualtree.as_option import dual_tree_of
-from .arguments import per_item, tabulated
+from .arguments import per_instance, tabulated
 from .bandwise import TRANSFORMS, denoised_bandwise
 from .dual_tree import denoised_in_tree
 from .gains import band_gains
@@ -42,7 +42,7 @@ def estimate_sigma(
     mode: Modes = "symmetric",
     axes: int | Sequence[int] | None = DEFAULT_AXIS,
 ) -> Array:
-    """The standard deviation of the white Gaussian noise in each item, without ``axes``.
+    """The standard deviation of the white Gaussian noise in each instance, without ``axes``.
 
     It follows from the median magnitude of the finest details that are high-pass along all
     ``axes``. The details of flat regions and of gaps (NaN or infinity) do not count. For coarse
@@ -73,7 +73,7 @@ def denoise(
     noise: str = "global",
     transform: str = "dwt",
 ) -> Array:
-    """``shrink``, with thresholds for the Gaussian noise in each item of the batch.
+    """``shrink``, with thresholds for the Gaussian noise in each instance of the batch.
 
     For n values along ``axes``, ``method`` gives each band this threshold:
 
@@ -84,7 +84,7 @@ def denoise(
     * ``"FDR"``: the one above which 5% of the coefficients are expected to be noise.
 
     ``kind`` defaults to ``"soft"``, but for FDR to ``"hard"``. ``sigma`` is a number or an array
-    with a value per item, and defaults to ``estimate_sigma`` with this wavelet and mode. For
+    with a value per instance, and defaults to ``estimate_sigma`` with this wavelet and mode. For
     coloured noise, ``noise="level"`` takes each band's sigma from its own median instead. ``level``
     defaults to three less than ``dwtn_max_level``, and at least 1.
 
@@ -132,13 +132,13 @@ def _denoised(
     axes, gains = cascade.axes, band_gains(signal, wavelet, cascade)
     if not all(cascade.taps):
         sigma = sigma_of(signal, wavelet, cascade) if sigma is None else sigma
-        value = per_item("sigma", sigma, signal, axes)
+        value = per_instance("sigma", sigma, signal, axes)
         return with_banks(signal, wavelet, cascade, method, kind, [value * gain for gain in gains])
 
     numbers, _ = tabulated(gains, axes)
     if sigma is None:
         finest = finest_level(signal, wavelet, axes)
         return fused(signal, wavelet, cascade, method, kind, numbers, [], finest)
-    (factor,), tables = tabulated([per_item("sigma", sigma, signal, axes)], axes)
+    (factor,), tables = tabulated([per_instance("sigma", sigma, signal, axes)], axes)
     numbers = tuple([factor * number for number in numbers])
     return fused(signal, wavelet, cascade, method, kind, numbers, tables)

@@ -15,7 +15,7 @@ from ..._runtime.routing import chosen_backend
 from ..._runtime.strides import result_format
 from ..dualtree.as_option import DualTree
 from . import composed
-from .arguments import PerItem, per_item
+from .arguments import PerInstance, per_instance
 from .bayes import bayesian_threshold, unflat_share
 from .marks import may_have_gaps
 from .methods import FIXED_METHODS, fixed_factor, threshold_by_rank
@@ -28,7 +28,7 @@ def shrunk_in_tree(signal: Tensor, tree: DualTree, kind: str, threshold: Any) ->
     if is_list and len(threshold) != tree.levels:
         raise ValueError(
             f"a list as threshold must have one entry for each of the {tree.levels} levels, "
-            f"coarsest first, got {len(threshold)} (thresholds per item are an array)"
+            f"coarsest first, got {len(threshold)} (thresholds per instance are an array)"
         )
     entries = threshold if is_list else [threshold] * tree.levels
     values = [_of_level(each, signal, tree, tree.levels - i) for i, each in enumerate(entries)]
@@ -39,7 +39,7 @@ def shrunk_in_tree(signal: Tensor, tree: DualTree, kind: str, threshold: Any) ->
 
 def denoised_in_tree(signal: Tensor, tree: DualTree, kind: str, method: str, sigma: Any) -> Tensor:
     """``denoise``. ``sigma`` is that of white noise, and has not been checked."""
-    white = per_item("sigma", sigma, signal, tree.axes)
+    white = per_instance("sigma", sigma, signal, tree.axes)
     if not isinstance(white, Tensor):
         dtype = accumulation_dtype(signal.dtype)
         white = signal.new_full([1] * signal.ndim, min(white, torch.finfo(dtype).max), dtype=dtype)
@@ -48,17 +48,17 @@ def denoised_in_tree(signal: Tensor, tree: DualTree, kind: str, method: str, sig
     return _applied(_NoiseThresholds(tree, kind, chosen_backend(), method), signal, [white])
 
 
-def _of_level(entry: Any, signal: Tensor, tree: DualTree, level: int) -> PerItem:
+def _of_level(entry: Any, signal: Tensor, tree: DualTree, level: int) -> PerInstance:
     if isinstance(entry, (list, tuple, dict)):
         raise ValueError(
             'with transform="dtcwt", the threshold of a level must be a number or an array, which '
             f"its orientations share; got a {type(entry).__name__}"
         )
     if not has_single_thresholds(entry, signal.ndim, tree.axes):
-        return per_item("threshold", entry, signal, tree.axes)
+        return per_instance("threshold", entry, signal, tree.axes)
     shape = [-(-n // 2**level) if axis in tree.axes else n for axis, n in enumerate(signal.shape)]
     name = f"a threshold for the single coefficients of level {level}"
-    return per_item(name, entry, signal.new_empty(()).expand(shape), ())
+    return per_instance(name, entry, signal.new_empty(()).expand(shape), ())
 
 
 def _applied(job: "_InTree", signal: Tensor, extras: Tensors) -> Tensor:
@@ -75,7 +75,7 @@ class _InTree(Job):
     kind: str
     choice: str
 
-    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerItem]:
+    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerInstance]:
         raise NotImplementedError
 
     def compose(self, data: Tensors, extras: Tensors, /) -> list[Tensor]:
@@ -89,14 +89,14 @@ class _InTree(Job):
     def chunks(self, data: Tensors, extras: Tensors, coefficients: int, /) -> list[Chunk]:
         signal, axes = data[0], self.tree.axes
         batch_axes = [axis for axis in range(signal.ndim) if axis not in axes]
-        per_item = math.prod([2 * max(signal.shape[axis], 1) for axis in axes])
+        per_instance = math.prod([2 * max(signal.shape[axis], 1) for axis in axes])
 
         def part(tensor: Tensor, index: tuple[slice, ...]) -> tuple[slice, ...]:
             return tuple([cut if n > 1 else slice(None) for cut, n in zip(index, tensor.shape)])  # noqa: B905
 
         return [
             Chunk([part(tensor, index) for tensor in (signal, *extras)], [index])
-            for index in split_batch(signal, batch_axes, coefficients // per_item)
+            for index in split_batch(signal, batch_axes, coefficients // per_instance)
         ]
 
     def empty_results(self, data: Tensors, /) -> list[Tensor]:
@@ -109,7 +109,7 @@ class _GivenThresholds(_InTree):
 
     numbers: tuple[float | None, ...]
 
-    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerItem]:
+    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerInstance]:
         tensors = [self.tree.oriented(each) for each in extras]
         return [tensors.pop(0) if number is None else number for number in self.numbers]
 
@@ -120,7 +120,7 @@ class _NoiseThresholds(_InTree):
 
     method: str
 
-    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerItem]:
+    def thresholds(self, signal: Tensor, bands: Tensors, extras: Tensors) -> list[PerInstance]:
         tree, (white,) = self.tree, extras
         sigmas = [self._in_band(white, gains) for gains in tree.noise_gains()]
         if self.method in FIXED_METHODS:

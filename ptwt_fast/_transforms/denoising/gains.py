@@ -9,10 +9,10 @@ from ..._arguments.per_axis import per_axis
 from ..._arguments.wavelets import FilterBank, Wavelets
 from ..._cascade.cascade import Cascade
 from ..._cascade.containers import band_keys
-from .arguments import PerItem, per_item
+from .arguments import PerInstance, per_instance
 
 
-def band_gains(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> list[PerItem]:
+def band_gains(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> list[PerInstance]:
     """The gain of each detail band of the flat list. Only a FilterBank gives tensors."""
     axes = cascade.axes
     wavelets = per_axis("wavelet", wavelet, len(axes))
@@ -29,5 +29,5 @@ def band_gains(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> list[PerI
             for letter, along_axis in zip(key, gains, strict=True):
                 gain = gain * along_axis[level]["ad".index(letter)]
             is_tensor = isinstance(gain, Tensor)
-            values.append(per_item("gain", gain, signal, axes) if is_tensor else gain)
+            values.append(per_instance("gain", gain, signal, axes) if is_tensor else gain)
     return values

@@ -11,7 +11,7 @@ from torch import Tensor
 from ..._arguments.choices import choice
 from ..._arguments.modes import synthesis_mode
 from ..._cascade.cascade import Cascade
-from ..._cascade.chains.job import TENSORS, SampleJob
+from ..._cascade.chains.job import TENSORS, InstanceJob
 from ..._cascade.maps import DwtDown, DwtUp
 from ..._cascade.schema import CASCADE, read_cascade, write_cascade
 from ..._ops.dispatch import run
@@ -20,7 +20,7 @@ from ..._ops.operation import Application
 from ..._runtime.dtypes import accumulation_dtype, widened
 from ..._runtime.plans import Backend, Compute, Tensors
 from . import composed, native
-from .arguments import PerItem
+from .arguments import PerInstance
 from .bayes import bayesian_thresholds
 from .methods import FIXED_METHODS, fixed_factor
 from .native import Recipe
@@ -33,7 +33,7 @@ JOB_METHODS: Final = ("threshold", "BayesShrink", *FIXED_METHODS)
 
 @register
 @dataclass(eq=False)
-class Shrinkage(SampleJob):
+class Shrinkage(InstanceJob):
     """Analysis, thresholds and synthesis.
 
     Each detail band has a *value*: its number, times its column of the table if there is one. If
@@ -61,7 +61,7 @@ class Shrinkage(SampleJob):
             lambda bands: run(DwtUp(synthesis, signal.shape, self.choice), bands)[0],
         )
 
-        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> "Sequence[PerItem]":
+        def thresholds_of(wide: Tensor, bands: list[Tensor]) -> "Sequence[PerInstance]":
             given = tables
             if self.finest is not None:
                 estimate = NoiseEstimate(cascade._replace(levels=1), self.choice, self.finest)
@@ -119,8 +119,8 @@ class Shrinkage(SampleJob):
 
 @register
 @dataclass(eq=False)
-class NoiseEstimate(SampleJob):
-    """The sigma of each item. The cascade has one level."""
+class NoiseEstimate(InstanceJob):
+    """The sigma of each instance. The cascade has one level."""
 
     schema = f"noise_sigma({TENSORS}, {CASCADE}, float[] finest, str backend) -> Tensor[]"
     gives_signal = False
@@ -152,8 +152,8 @@ class NoiseEstimate(SampleJob):
 
 
 def thresholds_by(
-    method: str, signal: Tensor, bands: Tensors, values: Sequence[PerItem], axes: Sequence[int]
-) -> Sequence[PerItem]:
+    method: str, signal: Tensor, bands: Tensors, values: Sequence[PerInstance], axes: Sequence[int]
+) -> Sequence[PerInstance]:
     """The thresholds that one of ``JOB_METHODS`` makes of the values of the detail bands."""
     if method == "BayesShrink":
         return bayesian_thresholds(signal, bands, values, axes)
@@ -166,7 +166,9 @@ def _factor(method: str, signal: Tensor, axes: Sequence[int]) -> float:
     return fixed_factor(method, math.prod([signal.shape[axis] for axis in axes]))
 
 
-def _values(numbers: Sequence[float], tables: Tensors, axes: Sequence[int]) -> Sequence[PerItem]:
+def _values(
+    numbers: Sequence[float], tables: Tensors, axes: Sequence[int]
+) -> Sequence[PerInstance]:
     if not tables:
         return numbers
     table = tables[0]

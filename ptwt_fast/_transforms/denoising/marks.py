@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..._runtime.torch_private import is_plain
 
-# From this many marks in an item on, one call of NumPy for each item is the fastest count.
+# From this many marks in an instance on, one call of NumPy for each instance is the fastest count.
 _LONG_ITEM: Final = 2048
 
 
@@ -45,14 +45,14 @@ def may_have_gaps(values: Tensor) -> bool:
 
 
 def counted(marks: Tensor, axis_count: int) -> Tensor:
-    """The number of marks in each item."""
+    """The number of marks in each instance."""
     axes = tuple(range(-axis_count, 0))
     if not is_readable(marks):
         return marks.sum(axes)
     array, size = marks.numpy(), math.prod(marks.shape[-axis_count:])
     if size < _LONG_ITEM:
         return torch.from_numpy(np.asarray(np.count_nonzero(array, axes), np.int64))
-    counts = [np.count_nonzero(item) for item in array.reshape(-1, size)]
+    counts = [np.count_nonzero(instance) for instance in array.reshape(-1, size)]
     return torch.from_numpy(np.array(counts, np.int64).reshape(array.shape[:-axis_count]))
 
 

@@ -57,9 +57,9 @@ def fixed_factor(method: str, count: int) -> float:
 def threshold_by_rank(
     band: Tensor, sigma: Tensor, share: Tensor | None, axes: Sequence[int], *, has_gaps: bool
 ) -> Tensor:
-    """SURE's threshold for each item of a band, or with a ``share`` that of FDR.
+    """SURE's threshold for each instance of a band, or with a ``share`` that of FDR.
 
-    ``share`` is the part of each item that is not flat. It, ``sigma`` and the result have the
+    ``share`` is the part of each instance that is not flat. It, ``sigma`` and the result have the
     size 1 along ``axes``.
     """
     is_complex, axes = band.is_complex(), tuple(axes)

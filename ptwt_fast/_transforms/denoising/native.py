@@ -27,8 +27,8 @@ class Recipe(NamedTuple):
     """What follows the analysis. The modes and the taps are those of the synthesis.
 
     Each detail band has a *value*: its number, times its column of the table if there is one, times
-    the item's sigma if there is a ``finest`` level to estimate that from. The value is the band's
-    threshold, or for BayesShrink its noise.
+    the instance's sigma if there is a ``finest`` level to estimate that from. The value is the
+    band's threshold, or for BayesShrink its noise.
     """
 
     modes: tuple[int, ...]

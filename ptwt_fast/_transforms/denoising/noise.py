@@ -50,7 +50,7 @@ def median_of_unit_noise(dtype: torch.dtype) -> float:
 
 
 def sigma_of(signal: Tensor, wavelet: Wavelets, cascade: Cascade) -> Tensor:
-    """The noise's sigma for each item, in the shape of the axes that are not transformed."""
+    """The noise's sigma for each instance, in the shape of the axes that are not transformed."""
     values, axes = widened(signal), cascade.axes
     bands, _ = decompose(values, wavelet, cascade.modes, 1, axes, warn_if_deep=False)
     return sigma_of_bands(values, bands, cascade, finest_level(signal, wavelet, axes))

@@ -25,7 +25,7 @@ from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_watched
 from ..dualtree.as_option import dual_tree_of
 from . import composed
-from .arguments import PerItem, per_band, tabulated
+from .arguments import PerInstance, per_band, tabulated
 from .bandwise import TRANSFORMS, shrunk_bandwise
 from .dual_tree import shrunk_in_tree
 from .jobs import Shrinkage, thresholds_by
@@ -51,7 +51,7 @@ def shrink(
     by magnitude. ``level`` defaults to ``dwtn_max_level``, and at least 1. ``threshold`` is one of:
 
     * a number;
-    * an array with a value per item, which broadcasts to the untransformed axes of ``data``, or
+    * an array with a value per instance, which broadcasts to the untransformed axes of ``data``, or
       which keeps the transformed axes too, with size 1;
     * an array with a value per coefficient, which has all the axes and broadcasts to a band;
     * a list with one of these per level, coarsest first. An entry may also give one per band, as a
@@ -156,7 +156,7 @@ def with_banks(
     cascade: Cascade,
     method: str,
     kind: str,
-    values: Sequence[PerItem],
+    values: Sequence[PerInstance],
 ) -> Tensor:
     """The same with a FilterBank. Its filters are no inputs of the job, so we compose."""
     if cascade.levels == 0:

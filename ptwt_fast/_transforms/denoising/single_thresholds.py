@@ -1,6 +1,6 @@
 """Thresholds for single coefficients: arrays that vary along a transformed axis.
 
-Such an array has as many axes as the data, which tells it from one with a value for each item.
+Such an array has as many axes as the data, which tells it from one with a value for each instance.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 from ..._arguments.integers import Axes
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.containers import band_keys
-from .arguments import PerItem, per_band, per_item
+from .arguments import PerInstance, per_band, per_instance
 
 
 def has_single_thresholds(threshold: Any, ndim: int, axes: Axes) -> bool:
@@ -27,7 +27,7 @@ def has_single_thresholds(threshold: Any, ndim: int, axes: Axes) -> bool:
 
 def per_coefficient(
     threshold: Any, data: Tensor, cascade: Cascade, transform: str
-) -> list[PerItem]:
+) -> list[PerInstance]:
     """As ``per_band``, but a tensor may also have its band's size along the transformed axes."""
     keys = band_keys(len(cascade.axes))[1:]
     thresholds = per_band(threshold, data, cascade.axes, cascade.levels, keys, _checked)
@@ -44,11 +44,11 @@ def per_coefficient(
     return thresholds
 
 
-def _checked(name: str, value: Any, data: Tensor, axes: Axes) -> PerItem:
+def _checked(name: str, value: Any, data: Tensor, axes: Axes) -> PerInstance:
     if not (hasattr(value, "shape") and has_single_thresholds(value, data.ndim, axes)):
-        return per_item(name, value, data, axes)
-    # Each coefficient counts as an item here, which leaves the check of the shape for later.
-    return per_item(name, value, data.new_empty(()).expand(value.shape), ())
+        return per_instance(name, value, data, axes)
+    # Each coefficient counts as an instance here, which leaves the check of the shape for later.
+    return per_instance(name, value, data.new_empty(()).expand(value.shape), ())
 
 
 def _broadcasts(shape: Sequence[int], target: Sequence[int]) -> bool:

@@ -1,4 +1,4 @@
-"""The loss of each sample of an error signal, on the magnitudes of its dual tree."""
+"""The loss of each instance of an error signal, on the magnitudes of its dual tree."""
 
 from collections.abc import Sequence
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..._arguments.choices import choice
 from ..._cascade.cascade import Cascade, band_shapes
 from ..._cascade.chains.chain import Action, Chain, Table, Verb
-from ..._cascade.chains.job import TENSORS, SampleJob
+from ..._cascade.chains.job import TENSORS, InstanceJob
 from ..._cascade.chains.program import Call, Ends, lanes_for, prepare_chain
 from ..._cascade.maps import DwtDown
 from ..._cascade.schema import CASCADE, read_cascade, read_stationary, write_cascade
@@ -24,7 +24,7 @@ from .penalties import PENALTIES, weighted_loss
 
 @register
 @dataclass(eq=False)
-class BandLoss(SampleJob):
+class BandLoss(InstanceJob):
     """``weighted_loss`` of the bands of a decimated or a stationary cascade."""
 
     schema = (
@@ -51,7 +51,7 @@ class BandLoss(SampleJob):
     def native_gradients(
         self, backend: Backend, signal: Tensor, gradient: Tensor, tables: Tensors, of_table: bool
     ) -> Compute | None:
-        # The gradient of each sample's loss is the table of the action.
+        # The gradient of each instance's loss is the table of the action.
         call = self._call(backend, _gradient)._replace(room=1)
         compute = prepare_chain(backend, call, [signal], [gradient.unsqueeze(-1)])
         return compute and (lambda data, extras: compute(data, [extras[0].unsqueeze(-1)]))

@@ -1,4 +1,4 @@
-"""The loss of each sample of an error signal, from a layer's checked arguments."""
+"""The loss of each instance of an error signal, from a layer's checked arguments."""
 
 from collections.abc import Sequence
 from typing import Final

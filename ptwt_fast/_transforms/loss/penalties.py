@@ -16,7 +16,7 @@ PENALTIES: Final = ("absolute", "square", "power", "huber", "charbonnier")
 def weighted_loss(
     bands: Tensors, axes: Sequence[int], weights: Sequence[float], penalty: str, option: float
 ) -> Tensor:
-    """The loss of each sample. ``option`` is the exponent, or the width of the smooth middle."""
+    """The loss of each instance. ``option`` is the exponent, or the width of the smooth middle."""
     means = [_penalties(band, penalty, option).mean(tuple(axes)) for band in bands]
     loss = weights[0] * means[0]
     for weight, mean in zip(weights[1:], means[1:], strict=True):

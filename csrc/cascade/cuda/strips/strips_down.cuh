@@ -22,9 +22,9 @@ class ChunkDown {
   PTWT_INLINE ChunkDown(const StripsArguments& arguments, const StripDown<Shape>& strip)
       : arguments_(arguments), strip_(strip), actor_(arguments.action) {
     if (!AnyAction::kExists || !is_active_) return;
-    const int sample = actions::sample_of(arguments.batch, strip.share, seat_.item, seat_.lane);
-    actor_.cast(0, low_band_, sample);
-    actor_.cast(1, low_band_ + 1, sample);
+    const int instance = actions::instance_of(arguments.batch, strip.share, seat_.item, seat_.lane);
+    actor_.cast(0, low_band_, instance);
+    actor_.cast(1, low_band_ + 1, instance);
 
     // No registers are free to load the companions early, so they are only prefetched.
 #pragma unroll
@@ -64,13 +64,14 @@ class ChunkDown {
     const Share<kLanes> share = strip_.share;
     const int tile = strip_.y_piece * arguments_.x.pieces.value + strip_.x_piece;
     const int own = (seat_.item * kLanes + seat_.lane) * 2 + low_band_ / 2;
-    actor_.add_up(
-        is_active_ ? own : -1, share.items * kLanes * 2, [&](int group, int role) -> Real* {
-          const int item = group / 2 / kLanes, lane = group / 2 % kLanes;
-          if (lane >= share.lanes) return nullptr;
-          return arguments_.action.template partial<Real>(
-              group % 2 * 2 + role, actions::sample_of(arguments_.batch, share, item, lane), tile);
-        });
+    actor_.add_up(is_active_ ? own : -1, share.items * kLanes * 2,
+                  [&](int group, int role) -> Real* {
+                    const int item = group / 2 / kLanes, lane = group / 2 % kLanes;
+                    if (lane >= share.lanes) return nullptr;
+                    return arguments_.action.template partial<Real>(
+                        group % 2 * 2 + role,
+                        actions::instance_of(arguments_.batch, share, item, lane), tile);
+                  });
   }
 
  private:

@@ -220,10 +220,11 @@ class ColumnsUp {
     }
     if constexpr (AnyAction::kExists) {
       actions::Actor<Real, AnyAction, kStripBands> actor(arguments_.action);
-      const int sample = actions::sample_of(arguments_.batch, strip_.share, seat_.item, seat_.lane);
+      const int instance =
+          actions::instance_of(arguments_.batch, strip_.share, seat_.item, seat_.lane);
 #pragma unroll
       for (int band = 0; band < kStripBands; ++band) {
-        actor.cast(band, band, sample);
+        actor.cast(band, band, instance);
 #pragma unroll
         for (Real& value : rows[band]) value = actor.begin(band, value);
       }

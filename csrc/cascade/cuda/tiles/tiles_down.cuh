@@ -251,7 +251,7 @@ class LinesDown {
     for (int i = 0; i < kBands; ++i) {
       const int64 offset = i > 0 ? offsets[1] : offsets[0] * (is_wide_ ? 2 : 1);
       bands_[i] = opaque(static_cast<Band*>(arguments.band[band_of(seat.half, i)].data) + offset);
-      if (is_active_) actor_.cast(i, band_of(seat.half, i), sample_of(seat.item, seat.lane));
+      if (is_active_) actor_.cast(i, band_of(seat.half, i), instance_of(seat.item, seat.lane));
     }
     acts_on_first_ = seat.half == 1 || actor_.takes_approximation();
   }
@@ -313,7 +313,7 @@ class LinesDown {
       const int item = group / 2 / kLanes, lane = group / 2 % kLanes;
       if (lane >= tile_.share.lanes) return nullptr;
       return arguments.action.template partial<Real>(band_of(group % 2, role),
-                                                     sample_of(item, lane), tile);
+                                                     instance_of(item, lane), tile);
     });
   }
 
@@ -323,8 +323,8 @@ class LinesDown {
     return is_active_ && tile_.first_made(slide) + kHeight > 0;
   }
   PTWT_INLINE bool acts_on(int role) const { return role > 0 || acts_on_first_; }
-  PTWT_INLINE int sample_of(int item, int lane) const {
-    return actions::sample_of(tile_.arguments.batch, tile_.share, item, lane);
+  PTWT_INLINE int instance_of(int item, int lane) const {
+    return actions::instance_of(tile_.arguments.batch, tile_.share, item, lane);
   }
 
   // Calls visit(line, role, is_kept, offset) for the thread's lines in a slide. A line gives a

@@ -73,8 +73,9 @@ class ColumnUp {
       sources_[i] = {opaque(static_cast<const Band*>(view.data) + offset),
                      static_cast<unsigned>(layout.stride[kZ]),
                      static_cast<unsigned>(layout.stride[kY])};
-      const int sample = actions::sample_of(tile.arguments.batch, tile.share, seat.item, seat.lane);
-      if (is_active_) actor_.cast(i, 2 * i + seat.half, sample);
+      const int instance =
+          actions::instance_of(tile.arguments.batch, tile.share, seat.item, seat.lane);
+      if (is_active_) actor_.cast(i, 2 * i + seat.half, instance);
     }
   }
 

@@ -1,8 +1,8 @@
 """The one form in which a chain sees its tensors.
 
-A *sample* is one index of the untransformed axes, such as one channel of one image. A chain sees a
-signal as (outer, transformed axes, lanes), with all three in the order of memory. Sample s of the
-flattened batch is lane ``s % lanes`` of the outer index ``s // lanes``. A tensor that has no
+An *instance* is one index of the untransformed axes, such as one channel of one image. A chain sees
+a signal as (outer, transformed axes, lanes), with all three in the order of memory. Instance s of
+the flattened batch is lane ``s % lanes`` of the outer index ``s // lanes``. A tensor that has no
 such view is copied first.
 """
 
@@ -18,7 +18,7 @@ from ..._runtime.strides import Layout, Sizes, axis_order, dense_layout
 from ..cascade import Cascade
 
 
-class Samples(NamedTuple):
+class Instances(NamedTuple):
     """The caller's shape, and its axes by their roles."""
 
     shape: Sizes
@@ -53,25 +53,25 @@ class Samples(NamedTuple):
         return tuple([self.shape[axis] for axis in (*self.outer, *self.lanes)])
 
     def table_strides(self, table: Layout) -> tuple[int, int] | None:
-        """The strides of a table along samples and bands, or None if it has no such view."""
+        """The strides of a table along instances and bands, or None if it has no such view."""
         strides = [0 if size == 1 else stride for size, stride in zip(*table, strict=True)]
         batch = self.batch_shape()
-        along_samples = _one_stride(batch, strides, range(len(batch)))
-        return None if along_samples is None else (along_samples, strides[-1])
+        along_instances = _one_stride(batch, strides, range(len(batch)))
+        return None if along_instances is None else (along_instances, strides[-1])
 
 
-def samples_of(
+def instances_of(
     shape: Sizes, axes: Sizes, memory_format: torch.memory_format, most_lanes: float
-) -> Samples:
+) -> Instances:
     """The form that keeps the order of ``memory_format``, if there is one. Else it has no lanes."""
     order = axis_order(len(shape), memory_format)
     inner = tuple([axis for axis in order if axis in axes])
     first = order.index(inner[0])
-    kept = Samples(shape, order[:first], inner, order[first + len(axes) :])
+    kept = Instances(shape, order[:first], inner, order[first + len(axes) :])
     batch = tuple([axis for axis in range(len(shape)) if axis not in axes])
     if (*kept.outer, *kept.lanes) == batch and kept.chain_shape()[-1] <= most_lanes:
         return kept
-    return Samples(shape, batch, inner, ())
+    return Instances(shape, batch, inner, ())
 
 
 def copied(tensor: Tensor, layout: Layout, dtype: torch.dtype) -> Tensor:
