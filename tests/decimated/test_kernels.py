@@ -12,7 +12,15 @@ import pytest
 import pywt
 import torch
 
-from ptwt_fast._arguments.modes import ANTIREFLECT, PERIODIC, REFLECT, SMOOTH, SYMMETRIC
+from ptwt_fast._arguments.modes import (
+    ANTIREFLECT,
+    PERIODIC,
+    PERIODIZATION,
+    REFLECT,
+    SMOOTH,
+    SYMMETRIC,
+    ZERO,
+)
 from ptwt_fast._cascade import reference
 from ptwt_fast._cascade.cascade import Cascade, band_shapes
 from ptwt_fast._runtime import NATIVE
@@ -193,6 +201,20 @@ def test_two_levels_of_planes(backends_for, device, filter_lengths):
     for mode, turn in itertools.product(MODES, range(4)):
         modes = [mode, rng.choice([mode, mode, rng.choice(MODES)])]
         shape = (rng.randint(28, 110), rng.randint(28, 110) if turn % 2 else rng.randint(250, 600))
+        shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
+        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+        make = rng.choice([dense, with_a_nan, strided])
+        check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+
+
+@pytest.mark.parametrize("filter_lengths", [more_variants((20, 18)), thorough((18, 20))])
+def test_planes_of_the_longest_filters(backends_for, device, filter_lengths):
+    """Planes take these only going up, and only in the two modes that do not fold."""
+    backends, rng = backends_for(), random.Random(31)
+    for modes, turn in itertools.product(
+        itertools.product([ZERO, PERIODIZATION], repeat=2), range(4)
+    ):
+        shape = (rng.randint(80, 130), rng.randint(80, 130) if turn % 2 else rng.randint(250, 600))
         shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
         cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
         make = rng.choice([dense, with_a_nan, strided])

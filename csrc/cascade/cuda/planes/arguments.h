@@ -3,8 +3,9 @@
 //
 // WHICH PROBLEMS. Planes take two levels of images that have no lanes and are not float64.
 // - 32-bit offsets reach through one image. Going down, the bands lie alike (see Step).
-// - Filters have up to 10 taps going down and 16 going up, or 12 if a margin folds. In the mode
-//   periodic, the filter along y of a step that folds has up to 10.
+// - Filters have up to 10 taps going down and 20 going up. Going up they have up to 16 with an
+//   action or taps that are tensors, and 12 if a margin folds. In the mode periodic, the filter
+//   along y of a step that folds has up to 10.
 // - The bands of level 1 are at least 2F long. Periodization needs lengths that are multiples of 4,
 //   and the mode periodic, going down, even ones.
 // - Going down, images that fill less than two thirds of their tiles are left to other families,

@@ -110,12 +110,17 @@ std::optional<PlaneAxis> plan_axis(const Axis<int>& fine, bool is_down, int most
   return axis;
 }
 
-// Longer filters than these take too many registers. Going down, the kernel finds all bands of a
-// level with one offset, so they have to lie alike.
-bool suits_planes(const Step& step, const Part& part) {
-  if (step.axes.size() != 2 || step.levels != 2 ||
-      longest_filter(step) > (step.is_down() ? 10 : 16) || part.lanes.size > 1 ||
-      real_bytes(step.scalar) != 4 || !step.fits_32_bit_offsets()) {
+// Longer filters than these take too many registers. An action needs some of its own, and so do
+// taps that are read from memory.
+int most_taps(const Step& step, bool acts) {
+  if (step.is_down()) return 10;
+  return acts || step.axes[0].taps_in_memory() || step.axes[1].taps_in_memory() ? 16 : 20;
+}
+
+// Going down, the kernel finds all bands of a level with one offset, so they have to lie alike.
+bool suits_planes(const Step& step, const Part& part, bool acts) {
+  if (step.axes.size() != 2 || step.levels != 2 || longest_filter(step) > most_taps(step, acts) ||
+      part.lanes.size > 1 || real_bytes(step.scalar) != 4 || !step.fits_32_bit_offsets()) {
     return false;
   }
   return !step.is_down() || step.bands_lie_alike();
@@ -149,7 +154,7 @@ int shared_size(const Step& step, const PlanesArguments& arguments) {
 
 std::optional<Launch> plan_planes(const Step& step, const Part& part, const DeviceLimits& limits,
                                   actions::StepActionPlanner* acting) {
-  if (!suits_planes(step, part)) return std::nullopt;
+  if (!suits_planes(step, part, acting != nullptr)) return std::nullopt;
 
   // Cut both axes into tiles that fit a block together with their halo.
   const bool is_down = step.is_down();
