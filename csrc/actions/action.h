@@ -8,9 +8,8 @@
 //   takes no action, and on the CPU.
 //
 // Beside the coefficient, an action gets
-// - a *parameter*, which depends on the band and on the instance. Here, as in the manual of
-//   denoising, an *instance* is one index of the untransformed axes, such as one channel of one
-//   image;
+// - a *parameter*, which depends on the band and on the instance. An *instance* is one index of the
+//   untransformed axes, such as one channel of one image;
 // - an *option*, which is one number for the whole job;
 // - if it asks for one, a *companion*: the coefficient at the same place in another set of bands.
 // It gives the new coefficient, a *term* of a sum over the instance's band, or both.

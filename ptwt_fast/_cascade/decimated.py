@@ -58,7 +58,9 @@ def decompose_untrimmed(
     data: Array, wavelet: Wavelets, mode: Modes, level: int | None, axes: Axes | None
 ) -> list[list[Array]]:
     """All bands of each level, the approximation too, coarsest level first."""
-    cascade = description.cascade_of(wavelet, mode, axes, arrays.shape_of(data), level)
+    shape = arrays.shape_of(data)
+    cascade = description.cascade_of(wavelet, mode, axes, shape, level)
+    description.warn_if_too_deep(cascade, shape, level)
     levels: list[list[Array]] = []
     for _ in range(cascade.levels):
         levels.insert(0, decompose(data, wavelet, mode, 1, axes, warn_if_deep=False)[0])

@@ -86,32 +86,37 @@ def cascade_of(
     level: Any,
     *,
     spared: int | None = None,
-    warn_if_deep: bool = True,
 ) -> Cascade:
     """The cascade of an analysis, for a function that needs to know it before running it.
 
     With ``spared``, the default level is so much less than the deepest, but at least 1, so that
-    there are details to work on.
+    there are details to work on. A level that is too deep is left to ``warn_if_too_deep``.
     """
-    cascade, too_deep = recall(analysis, wavelet, mode, axes, shape, checked_level(level))
-    if too_deep and warn_if_deep:
-        warn_too_deep(level, shape)
+    cascade = recall(analysis, wavelet, mode, axes, shape, checked_level(level)).cascade
     if level is None and spared is not None and (spared or cascade.levels == 0):
         levels = max(cascade.levels - spared, 1)
         return recall(analysis, wavelet, cascade.modes, cascade.axes, shape, levels).cascade
     return cascade
 
 
-def warn_if_too_deep(cascade: Cascade, shape: Sequence[int], level: Any) -> None:
-    """The warning of ``cascade_of``, for a function that may still refuse the level or an axis.
+def is_too_deep(cascade: Cascade, shape: Sequence[int]) -> bool:
+    """Whether the extension touches every coefficient of the last level.
 
-    Such a function calls this after its last check, since a warning that is turned into an error
-    would hide the refusal. ``level`` is the caller's own, and a default causes no warning.
+    Compiled code is told no: it gives no warning, and asking would tie it to the sizes.
     """
-    if level is None or torch.compiler.is_compiling():
-        return
+    if torch.compiler.is_compiling():
+        return False
     lengths = [shape[axis] for axis in cascade.axes]
-    if cascade.levels > min(map(max_level, lengths, cascade.filter_lengths)):
+    return cascade.levels > min(map(max_level, lengths, cascade.filter_lengths))
+
+
+def warn_if_too_deep(cascade: Cascade, shape: Sequence[int], level: Any) -> None:
+    """Warns if the user has asked for too deep a ``level``. The default, None, never is.
+
+    Call this after the checks of the level and the axes: a warning that is turned into an error
+    would hide their refusal.
+    """
+    if level is not None and is_too_deep(cascade, shape):
         warn_too_deep(level, shape)
 
 

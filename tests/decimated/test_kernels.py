@@ -192,6 +192,15 @@ def test_images_of_half_types_are_rounded_only_once_where_they_fold(backends_for
         torch.testing.assert_close(exact(found), wanted, rtol=torch.finfo(dtype).eps / 2, atol=1e-5)
 
 
+def check_planes(backends, device, rng, modes, filter_lengths, turn, sides):
+    """Four turns give wide and narrow images, each also with sizes that are multiples of 4."""
+    shape = (rng.randint(*sides), rng.randint(*sides) if turn % 2 else rng.randint(250, 600))
+    shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
+    cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
+    make = rng.choice([dense, with_a_nan, strided])
+    check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+
+
 @pytest.mark.parametrize(
     "filter_lengths",
     [(8, 8), more_variants((10, 2)), *map(thorough, [(2, 10), (4, 6), (6, 4), (12, 12), (16, 14)])],
@@ -200,11 +209,7 @@ def test_two_levels_of_planes(backends_for, device, filter_lengths):
     backends, rng = backends_for(), random.Random(15)
     for mode, turn in itertools.product(MODES, range(4)):
         modes = [mode, rng.choice([mode, mode, rng.choice(MODES)])]
-        shape = (rng.randint(28, 110), rng.randint(28, 110) if turn % 2 else rng.randint(250, 600))
-        shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
-        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
-        make = rng.choice([dense, with_a_nan, strided])
-        check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+        check_planes(backends, device, rng, modes, filter_lengths, turn, sides=(28, 110))
 
 
 @pytest.mark.parametrize("filter_lengths", [more_variants((20, 18)), thorough((18, 20))])
@@ -214,11 +219,7 @@ def test_planes_of_the_longest_filters(backends_for, device, filter_lengths):
     for modes, turn in itertools.product(
         itertools.product([ZERO, PERIODIZATION], repeat=2), range(4)
     ):
-        shape = (rng.randint(80, 130), rng.randint(80, 130) if turn % 2 else rng.randint(250, 600))
-        shape = tuple(size // 4 * 4 for size in shape) if turn > 1 else shape
-        cascade = random_cascade(rng, [1, 2], modes, filter_lengths, 2)
-        make = rng.choice([dense, with_a_nan, strided])
-        check(backends, device, rng, (1 + turn % 2 * 2, *shape), cascade, make=make)
+        check_planes(backends, device, rng, modes, filter_lengths, turn, sides=(80, 130))
 
 
 @pytest.mark.parametrize(

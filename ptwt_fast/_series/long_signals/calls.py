@@ -22,5 +22,5 @@ def is_walkable(call: Call) -> bool:
 def signal_of(call: Call, level: int | None, spared: int = 0) -> LongSignal:
     values, wavelet, mode = call.data.squeeze(), call.arguments["wavelet"], call.arguments["mode"]
     shape = (len(values),)
-    cascade = cascade_of(wavelet, mode, (0,), shape, level, spared=spared, warn_if_deep=False)
+    cascade = cascade_of(wavelet, mode, (0,), shape, level, spared=spared)
     return LongSignal(values, wavelet, cascade)

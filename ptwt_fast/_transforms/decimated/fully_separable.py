@@ -223,7 +223,7 @@ def _down(
     """The bands of one axis side by side, and their cascade."""
     signal, mode = operand("data", data, wavelet), _MODE_NAMES[code]
     shape = signal.shape
-    cascade = description.cascade_of(wavelet, mode, (axis,), shape, level, warn_if_deep=False)
+    cascade = description.cascade_of(wavelet, mode, (axis,), shape, level)
     # ``decompose`` knows when NumPy data needs more precision to be extrapolated.
     if cascade.levels > 0 and (code != SMOOTH or isinstance(signal, Tensor)):
         taps = tap_tensors_of(wavelet, cascade, signal, analysis=True)

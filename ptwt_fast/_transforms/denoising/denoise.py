@@ -52,7 +52,7 @@ def estimate_sigma(
     """
     signal = arrays.to_tensor("data", data)
     chosen = axis_for(data, axes, "axes")
-    cascade = cascade_of(wavelet, mode, axes_tuple(chosen), signal.shape, 1, warn_if_deep=False)
+    cascade = cascade_of(wavelet, mode, axes_tuple(chosen), signal.shape, 1)
     check_default_axis(axes, signal.shape, chosen)
     if not all(cascade.taps):
         return arrays.like(data, [sigma_of(signal, wavelet, cascade)])[0]

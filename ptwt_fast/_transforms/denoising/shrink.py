@@ -11,7 +11,7 @@ from ..._arguments.choices import choice
 from ..._arguments.default_axis import DEFAULT_AXIS, axis_for
 from ..._arguments.default_level import check_not_short
 from ..._arguments.gains import check_stable
-from ..._arguments.integers import axes_tuple, max_level
+from ..._arguments.integers import axes_tuple
 from ..._arguments.modes import CODES, Modes
 from ..._arguments.per_axis import per_axis
 from ..._arguments.verdicts import check_fixed_aligned
@@ -19,7 +19,7 @@ from ..._arguments.wavelets import Wavelets, taps_of
 from ..._cascade.cascade import Cascade
 from ..._cascade.containers import band_keys
 from ..._cascade.decimated import decompose, reconstruct
-from ..._cascade.description import cascade_of, warn_if_too_deep
+from ..._cascade.description import cascade_of, is_too_deep, warn_if_too_deep
 from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
 from ..._runtime.torch_private import is_watched
@@ -103,12 +103,8 @@ def _shrunk(
 def shrinkage_cascade(
     wavelet: Wavelets, mode: Modes, axes: Any, shape: tuple[int, ...], level: Any, spared: int = 0
 ) -> Cascade:
-    """The analysis of a call. By default it leaves out the ``spared`` deepest levels.
-
-    It does not warn of a level that is too deep.
-    """
-    chosen = axes_tuple(axes)
-    cascade = cascade_of(wavelet, mode, chosen, shape, level, spared=spared, warn_if_deep=False)
+    """The analysis of a call. By default it leaves out the ``spared`` deepest levels."""
+    cascade = cascade_of(wavelet, mode, axes_tuple(axes), shape, level, spared=spared)
     if level is None:
         check_not_short(shape, cascade.axes, "axes", "pass a level")
     return cascade
@@ -119,11 +115,10 @@ def _may_repeat(signal: Tensor, cascade: Cascade, arguments: tuple[Any, ...]) ->
     _, wavelet, threshold, mode, level, axes, *_ = arguments
     if is_watched() or type(threshold) not in (float, int):
         return False
-    deepest = min(map(max_level, [signal.shape[a] for a in cascade.axes], cascade.filter_lengths))
     return (
         type(wavelet) is type(mode) is str
         and mode in CODES
-        and (level is None or (type(level) is int and level <= deepest))
+        and (level is None or (type(level) is int and not is_too_deep(cascade, signal.shape)))
         and all([isinstance(axis, int) for axis in (axes if type(axes) is tuple else [axes])])
     )
 

@@ -181,13 +181,13 @@ def _cascade(
 ) -> tuple[Cascade, tuple[int, ...]]:
     """The cascade of the shortest rows, and their shape. On the way, every length is checked."""
     if lengths is None or windows is not None:
-        cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0, warn_if_deep=False)
+        cascade = cascade_of(wavelet, mode, (-1,), shape, level, spared=0)
         if lengths is not None and windows is not None:
             lengths.check(windows.length, "the window")
         return cascade, shape
 
     first_level = 1 if level is None else level
-    cascade = cascade_of(wavelet, mode, (-1,), shape, first_level, warn_if_deep=False)
+    cascade = cascade_of(wavelet, mode, (-1,), shape, first_level)
     least = shortest_row(cascade.modes[0], cascade.filter_lengths[0], cascade.levels)
     lengths.check(least, "which this mode and level need" if least > 1 else "")
     shortest = lengths.shortest()
@@ -197,7 +197,7 @@ def _cascade(
             "default follows the shortest signal"
         )
     shape = shape if shortest is None else (*shape[:-1], shortest)
-    cascade = cascade_of(wavelet, cascade.modes, (-1,), shape, level, spared=0, warn_if_deep=False)
+    cascade = cascade_of(wavelet, cascade.modes, (-1,), shape, level, spared=0)
     return cascade, shape
 
 

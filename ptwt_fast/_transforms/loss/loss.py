@@ -10,7 +10,7 @@ from ..._arguments.modes import PERIODIC, PERIODIZATION, Modes
 from ..._arguments.wavelets import Wavelets
 from ..._cascade.cascade import Cascade
 from ..._cascade.decimated import decompose
-from ..._cascade.description import analysis, cascade_of, fixed_arguments, recall
+from ..._cascade.description import cascade_of, fixed_arguments, is_too_deep, warn_if_too_deep
 from ..._cascade.schema import read_stationary
 from ..._ops.dispatch import run, run_again
 from ..._runtime.routing import chosen_backend
@@ -43,7 +43,9 @@ def loss_of_error(
     known_by = fixed_arguments(loss_of_error, wavelet, mode, *others)
     if known_by and (repeated := run_again(known_by, (error,))):
         return repeated[0]
-    cascade = cascade_of(wavelet, mode, axes, error.shape, level, warn_if_deep=not is_stationary)
+    cascade = cascade_of(wavelet, mode, axes, error.shape, level)
+    if not is_stationary:
+        warn_if_too_deep(cascade, error.shape, level)
     band_weights = _band_weights(weights, cascade)
     wraps = all([mode in (PERIODIC, PERIODIZATION) for mode in cascade.modes])
     if cascade.levels == 0 or not all(cascade.taps) or (is_stationary and not wraps):
@@ -51,7 +53,7 @@ def loss_of_error(
         return weighted_loss(bands, cascade.axes, band_weights, penalty, option)
 
     # A repeat would not warn of a level that is too deep.
-    if not is_stationary and recall(analysis, wavelet, mode, axes, error.shape, cascade.levels)[1]:
+    if not is_stationary and is_too_deep(cascade, error.shape):
         known_by = None
     if is_stationary:
         cascade = read_stationary(cascade._replace(modes=(PERIODIZATION,) * len(axes)), 0)

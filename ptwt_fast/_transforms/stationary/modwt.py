@@ -56,7 +56,7 @@ def modwt(
     and so does a batch with at most 4 values along the default axis.
     """
     chosen, shape = axis_for(data, axes, "axes"), shape_of(data)
-    cascade = cascade_of(wavelet, "zero", axes_tuple(chosen), shape, level, warn_if_deep=False)
+    cascade = cascade_of(wavelet, "zero", axes_tuple(chosen), shape, level)
     count = len(cascade.axes)
     codes = _codes(mode, cascade.axes, align, causal)
     check_default_axis(axes, shape, chosen)

@@ -165,9 +165,7 @@ def _components(
             )
         levels = _stationary_level(sizes, level)
     else:
-        levels = cascade_of(
-            wavelet, "zero", chosen, data.shape, level, spared=0, warn_if_deep=False
-        ).levels
+        levels = cascade_of(wavelet, "zero", chosen, data.shape, level, spared=0).levels
     if levels == 0:
         return stationary.decompose(data, wavelet, 0, chosen), count
     plain = stationary.plain_cascade(wavelet, chosen, data.shape, levels)

@@ -153,7 +153,7 @@ def _levels(
     """The number of levels, and that of the taps."""
     if level is None:
         check_not_short(shape, (axis,), "axis", "pass a level")
-    cascade = cascade_of(wavelet, "zero", (axis,), shape, level, spared=0, warn_if_deep=False)
+    cascade = cascade_of(wavelet, "zero", (axis,), shape, level, spared=0)
     levels, (filter_length,) = cascade.levels, cascade.filter_lengths
     if levels == 0:
         raise ValueError("level must be at least 1, got 0")
