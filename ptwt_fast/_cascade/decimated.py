@@ -41,7 +41,7 @@ def decompose(
     shape = signal.shape
     cascade, too_deep = description.recall(description.analysis, wavelet, mode, axes, shape, level)
     if too_deep and warn_if_deep:
-        description.warn_too_deep(level, shape)
+        description.warn_too_deep(cascade, shape)
     if cascade.levels == 0:
         return [arrays.untransformed(data, signal)], len(cascade.axes)
 

@@ -117,14 +117,16 @@ def warn_if_too_deep(cascade: Cascade, shape: Sequence[int], level: Any) -> None
     would hide their refusal.
     """
     if level is not None and is_too_deep(cascade, shape):
-        warn_too_deep(level, shape)
+        warn_too_deep(cascade, shape)
 
 
-def warn_too_deep(level: int | None, shape: Sequence[int]) -> None:
-    # The message begins with PyWavelets' words, by which callers filter the warning.
+def warn_too_deep(cascade: Cascade, shape: Sequence[int]) -> None:
+    # The message begins with PyWavelets' words, by which callers filter the warning. It leaves out
+    # the batch, which is not the user's own if the call runs in pieces.
+    lengths = " x ".join([str(shape[axis]) for axis in cascade.axes])
     warn(
-        f"Level value of {level} is too high: all coefficients will experience boundary effects. "
-        f"The data has the shape {tuple(shape)}.",
+        f"Level value of {cascade.levels} is too high: all coefficients will experience boundary "
+        f"effects. Along the transformed axes, the size of the data is {lengths}.",
         UserWarning,
     )
 

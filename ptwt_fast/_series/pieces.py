@@ -162,7 +162,16 @@ class Pieces:
             changes = {call.data_name: data[None][:0]}
             changes[call.axis_name] = axes if call.axis_name == "axes" else axes[0]
             extras = [each[None] if each.ndim else each for each in extras]
-        return _filled(call.changed({**self._trees, **changes}), tuple(self._trees), extras)()
+        empty = _filled(call.changed({**self._trees, **changes}), tuple(self._trees), extras)
+        try:
+            return empty()
+        except ValueError as error:
+            if (seen := str(tuple(empty.data.shape))) in str(error):
+                error.add_note(
+                    f"The data has the shape {self.shape}. The call would run in pieces, so its "
+                    f"arguments were checked on an empty batch of shape {seen}."
+                )
+            raise
 
 
 class Work(NamedTuple):

@@ -117,6 +117,24 @@ def test_wrong_arguments_are_refused_before_any_piece(pieces):
     assert not pieces
 
 
+def test_a_refusal_that_names_a_shape_gives_that_of_the_data(pieces):
+    with pytest.raises(ValueError, match=r"(?s)length of only 4.*data has the shape \(900, 4\)"):
+        pw.denoise(NOISE.T, "db2")
+    with pytest.raises(ValueError, match="db99") as refusal:
+        pw.denoise(NOISE, "db99")
+    assert not hasattr(refusal.value, "__notes__")
+
+
+def test_pieces_warn_as_the_whole_does(pieces):
+    data, messages = NOISE.reshape(-1, 60), []
+    for each in (data, data.astype(float)):
+        with pytest.warns(UserWarning, match="Level value of 5 .* the data is 60") as caught:
+            pw.shrink(each, "db2", 1, level=5)
+        messages.append({str(warning.message) for warning in caught})
+    assert len(pieces) > 1
+    assert messages[0] == messages[1]
+
+
 @pytest.mark.parametrize("dtype", ["int16", "float32"])
 @pytest.mark.parametrize(
     "call",

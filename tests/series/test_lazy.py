@@ -100,6 +100,11 @@ def test_a_halo_that_would_not_fit_is_refused():
     assert pw.modwt(da.zeros(2**28, chunks=2**22), "db2", 8)[0].chunksize == (2**22,)
 
 
+def test_a_refusal_that_names_a_shape_gives_that_of_the_data():
+    with pytest.raises(ValueError, match=r"(?s)length of only 4.*data has the shape \(900, 4\)"):
+        pw.denoise(da.from_array(NOISE.T, 300), "db2")
+
+
 def test_unknown_sizes_are_refused():
     data = da.from_array(NOISE[0], 300)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):

@@ -63,7 +63,7 @@ class WaveletOperator:
             wavelet, mode, axes_tuple(axes), shape, checked_level(level)
         )
         if too_deep:
-            warn_too_deep(level, shape)
+            warn_too_deep(cascade, shape)
         wavelets = per_axis("wavelet", wavelet, len(cascade.axes))
 
         self._shape = shape

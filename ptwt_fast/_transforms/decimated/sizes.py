@@ -57,7 +57,7 @@ def wavedecn_shapes(
         description.analysis, wavelet, mode, axes_tuple(axes), shape, checked_level(level)
     )
     if too_deep:
-        warn_too_deep(level, shape)
+        warn_too_deep(cascade, shape)
     return to_dicts(band_shapes(shape, cascade), len(cascade.axes))
 
 
