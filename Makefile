@@ -29,7 +29,8 @@ FILE_LIST_STAMP := $(STAMPS)/files-$(firstword $(shell echo '$(NATIVE_FILES)' | 
 NATIVE_SOURCES := pyproject.toml $(NATIVE_FILES) $(FILE_LIST_STAMP)
 # An sdist, and a wheel built from it.
 BUILD_WHEEL := rm -rf dist && $(if $(WHEEL_CXX),CXX='$(WHEEL_CXX)') $(BIN)/python -m build --quiet
-PYTEST := $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
+# The test processes already fill the cores, and NumPy's idle threads would spin on them.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n $(JOBS) --dist worksteal $(if $(THOROUGH),--thorough)
 KERNEL_TESTS = $(wildcard tests/$(FAMILY)/test_*kernels.py)
 CXX_FILES = $(shell find csrc tests/emulation -name '*.h' -o -name '*.hpp' -o -name '*.cuh' -o -name '*.cpp')
 # Tests each platform of a list, also after one has failed.
@@ -39,8 +40,10 @@ test_on = failed=; for platform in $(1); do \
 
 # Python itself is not built with AddressSanitizer, so its runtime is preloaded. That runtime hooks
 # C++ exceptions, and needs libstdc++ to be there when it starts. Python leaks by design at exit,
-# and allocates too often to record a long stack each time.
-SANITIZE = CXX='$(CXX)' ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 OMP_NUM_THREADS=1 \
+# and allocates too often to record a long stack each time. The tests' tensors are small, so a short
+# quarantine holds all that a call has freed.
+SANITIZE = CXX='$(CXX)' OMP_NUM_THREADS=1 \
+  ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2:quarantine_size_mb=32 \
   PTWT_FAST_TEST_BUILD=build/sanitized \
   LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 

@@ -98,6 +98,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if _is_chosen(item, config)]
 
 
+def pytest_collection_finish():
+    # The modules and the tests live to the end, so the garbage collector need not visit them.
+    gc.freeze()
+
+
 def _family_of(item):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if "subject" in parameters:

@@ -42,9 +42,11 @@ SANITIZERS = [
     # is asked to, and the process has loaded all libraries but UBSan's, so the linker need not.
     *("-fno-exceptions", "--param=asan-use-after-return=0"),
     *("-nodefaultlibs", "-Wl,--no-as-needed", "-lubsan"),
+    # A kernel has no global arrays. This would only guard the sanitizers' own thousands of strings.
+    "--param=asan-globals=0",
 ]
 FLAGS = [
-    *("-std=c++20", "-O0", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
+    *("-std=c++20", "-pipe", "-fPIC", "-shared", "-fno-strict-aliasing", "-fno-gnu-unique"),
     "-fno-omit-frame-pointer",
     *(SANITIZERS if SANITIZED else ()),
 ]
@@ -57,16 +59,18 @@ def _read_header(name):
     return stand_in.read_text() if stand_in.exists() else read_header(name)
 
 
-def build_library(source):
+def build_library(source, optimization="-O0"):
+    """Optimizing a kernel takes longer than it saves, and could merge two of its barriers."""
     if sys.platform != "linux":
         pytest.skip("the emulation needs Linux")
     headers = included_headers(source, _read_header)
-    key = hashlib.sha256(repr((source, FLAGS, headers)).encode()).hexdigest()[:24]
+    flags = [*FLAGS, optimization]
+    key = hashlib.sha256(repr((source, flags, headers)).encode()).hexdigest()[:24]
     library = BUILD_DIRECTORY / f"{key}.so"
     if not library.exists():
         BUILD_DIRECTORY.mkdir(parents=True, exist_ok=True)
         partial = library.with_suffix(f".{threading.get_native_id()}")
-        command = [os.environ.get("CXX", "g++"), *FLAGS, *INCLUDES, "-xc++", "-", "-o", partial]
+        command = [os.environ.get("CXX", "g++"), *flags, *INCLUDES, "-xc++", "-", "-o", partial]
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         subprocess.run(command, input=source.encode(), env=environment, check=True)
         partial.replace(library)
@@ -76,7 +80,7 @@ def build_library(source):
 @functools.cache
 def stub_driver():
     """The path of the stub driver."""
-    return build_library((HERE / "stub_driver.cpp").read_text())
+    return build_library((HERE / "stub_driver.cpp").read_text(), "-O1")
 
 
 class StubState(ctypes.Structure):

@@ -10,6 +10,7 @@ from ptwt_fast._arguments.modes import PERIODIZATION, SYMMETRIC, ZERO
 from ptwt_fast._cascade import gradients, reference
 from ptwt_fast._cascade.cascade import Cascade, band_shapes
 from ptwt_fast._cascade.gradients import DOWN, NEITHER, UP, TapGradients
+from ptwt_fast._runtime import NATIVE
 from ptwt_fast._runtime.cpu import CpuBackend
 from ptwt_fast._runtime.dtypes import accumulation_dtype
 
@@ -60,7 +61,7 @@ def check(backends, device, rng, shape, cascade, dtype=torch.float32, make=dense
     what = f"{shape}, {cascade}, {wanted=}, {varying=}"
 
     # The composition would have a GPU or its emulation compile many more kernels.
-    composed = [job.compose] if all(isinstance(each, CpuBackend) for each in backends) else []
+    composed = [job.compose] if isinstance(NATIVE[device], CpuBackend) else []
     computes = [job.native(backend, data, taps) for backend in backends]
     for compute in [*filter(None, computes), *composed]:
         found = compute(data, taps)

@@ -32,6 +32,7 @@ def test_red_noise_exceeds_its_level_by_chance(wavelet, norm):
         assert 0.035 < (power > level).mean() < 0.075, over
 
 
+@pytest.mark.dispatch
 def test_trials_add_degrees_of_freedom(device):
     data = torch.tensor(red_noise(0.3, 20, 20, 512), device=device)
     power, level = red_noise_level(transform(data, 1, FREQS, average=1), data, confidence=0.9)
@@ -98,6 +99,7 @@ def test_dead_channels_and_silence_are_not_coherent(device):
     assert coherence(x[None][:0], y, 1, FREQS[:9], surrogates=2).level.shape == (0, 9, 1)
 
 
+@pytest.mark.dispatch
 def test_independent_noises_exceed_the_level_by_chance(device):
     x, y = torch.tensor(red_noise(0.6, 2, 40, 256), device=device).float()
 
