@@ -27,7 +27,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: .ci/run
+      - run: PYTHON=python3 .ci/run
 
   # pyproject.toml says which wheels are built, and how each is tested.
   wheels:

@@ -34,6 +34,9 @@ class RandomFilters(NamedTuple):
 
 def correlated(rows, taps, behind):
     """Each row's sums of taps[i] * row[n - behind + i]. A gap gives NaN wherever it is covered."""
+    # Taps that lie further out than the row is long meet nothing but zeros.
+    first = max(behind - rows.shape[-1], 0)
+    taps, behind = taps[first : behind + rows.shape[-1] + 1], behind - first
     padded = np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(behind, len(taps) - 1 - behind)])
     padded = np.where(np.isfinite(padded), padded, np.nan)
     return np.apply_along_axis(np.convolve, -1, padded, taps[::-1], "valid")
