@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 import ptwt_fast
 
@@ -65,6 +66,7 @@ def _working_bytes(task: Task, shape: tuple[int, ...]) -> int:
     """How far the peak of a new process's memory lies above its data and its result."""
     import resource
 
+    torch.set_num_threads(1)
     task.function(_recording(1, 2**14))
     data = _recording(*shape)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -76,7 +78,9 @@ def memory_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
     shapes = MEMORY_SHAPES
     yield "working memory in MB, for int16", *[f"{rows}x{length}" for rows, length in shapes]
     for task in filter(chosen, [FEATURES, WHOLE, CWT, DENOISE]):
-        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        # A fork of this process would reuse, uncounted, the memory that earlier tables have freed.
+        # A spawned one would inherit its peak.
+        with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
             sizes = [pool.apply(_working_bytes, (task, shape)) for shape in shapes]
         yield task.description, *[f"{max(size, 0) / 2**20:.0f}" for size in sizes]
 
