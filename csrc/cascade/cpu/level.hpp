@@ -15,6 +15,9 @@
 //
 // Lines with one lane go to the last axis as a *group*: a few neighbouring rows of an image, or a
 // few signals of a batch. All that is decided about a line is then decided once for the group.
+//
+// Filtering a group along y only reads the image, and filtering it along x only writes the result.
+// Memory is faster at doing both at once, so the rows of the next group are fetched along x.
 #pragma once
 
 #include "cascade/cpu/field.hpp"
@@ -29,6 +32,19 @@ int64 group_size(int64 size) {
   constexpr int64 kGroupBytes = 64 << 10;
   return greater<int64>(kGroupBytes / (size * sizeof(Real)), 1);
 }
+
+// Two runs of rows that are fetched into the cache while a group is filtered along the last axis.
+// Each line of the group fetches one row of both runs, as Turns::upcoming describes.
+struct NextRows {
+  const void* first[2] = {};
+  int64 pitch[2] = {};
+
+  Turns added_to(Turns turns) const {
+    std::copy_n(first, 2, turns.upcoming);
+    std::copy_n(pitch, 2, turns.upcoming_pitch);
+    return turns;
+  }
+};
 
 // All that is needed to run one level of one unit.
 template <class Real>
@@ -66,8 +82,17 @@ struct LevelContext {
 
   // How many pairs of slabs, of `size` elements each, go from `axis` to the next axis at once.
   int64 pairs_at_once(std::size_t axis, int64 size) const {
-    return makes_groups(axis) ? group_size<Real>(2 * size) : 1;
+    if (!makes_groups(axis)) return 1;
+    // With two taps, memory takes longer than the arithmetic. It is busiest if the axes take
+    // turns after every pair, and long rows are worth a call each.
+    const bool waits_for_memory = axis == 0 && axes[0].filter_length == 2;
+    const bool has_long_rows = lengths[kSignal][axis + 1] * sizeof(Real) >= 2048;
+    return waits_for_memory && has_long_rows ? 1 : group_size<Real>(2 * size);
   }
+
+  // Whether groups of so many pairs fetch NextRows. The planes of a volume are in the cache
+  // already.
+  static bool fetches_rows(std::size_t axis, int64 pairs) { return axis == 0 && pairs > 1; }
 };
 
 // The band's edge: the coefficients that reach the margin on `side`.
@@ -102,13 +127,17 @@ class SlabReader {
   // What to fetch into the cache while slab `index` is read, or null if the slabs are copied. That
   // is the slab `step` further on, or, if slabs are large, a later part of the same one.
   const Real* upcoming(int64 index, int step) const {
+    const bool is_large = pitch_ * sizeof(Real) > kLargeSlabBytes;
+    return is_large ? address_of(index, kLargeSlabBytes / 4 / sizeof(Real))
+                    : address_of(index + step);
+  }
+
+  // Where an element of a slab lies, or null if the slabs are copied. The address may lie outside
+  // the tensor, which a prefetch does not mind.
+  const Real* address_of(int64 index, int64 element = 0) const {
     if (!is_dense_) return nullptr;
-    const int64 bytes = pitch_ * sizeof(Real) > kLargeSlabBytes
-                            ? kLargeSlabBytes / 4
-                            : step * field_.strides[0] * static_cast<int64>(sizeof(Real));
-    // The address may lie outside the tensor, which a prefetch does not mind.
     const auto address = reinterpret_cast<std::uintptr_t>(field_.data) +
-                         field_.slab(index).offset * sizeof(Real) + bytes;
+                         (field_.slab(index).offset + element) * sizeof(Real);
     return reinterpret_cast<const Real*>(address);
   }
 

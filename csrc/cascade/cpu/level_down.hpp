@@ -17,7 +17,7 @@ class LevelDown : LevelContext<Real> {
   // Makes the coefficients `made` along the first axis. The approximation gets them all, and the
   // details only those in `kept`. If there is only one axis, the fields are groups of `lines`.
   void run(const Field& signal, const Field* bands, Range made, Range kept, int64 lines) const {
-    along(0, signal, bands, made, kept, lines);
+    along(0, signal, bands, made, kept, lines, {});
   }
 
   // Adds to each of the 2F `sums` the products of a band's coefficients in `range` with the
@@ -37,8 +37,8 @@ class LevelDown : LevelContext<Real> {
  private:
   // Filters the axes from number `index` on. `bands` are the bands of those axes.
   void along(std::size_t index, const Field& signal, const Field* bands, Range made, Range kept,
-             int64 lines) const {
-    if (index + 1 == axes.size()) return along_lines(signal, bands, made, kept, lines);
+             int64 lines, const NextRows& next) const {
+    if (index + 1 == axes.size()) return along_lines(signal, bands, made, kept, lines, next);
 
     const LevelAxis& axis = axes[index];
     const Shape shape = this->slab_shape(kSignal, index);
@@ -113,15 +113,22 @@ class LevelDown : LevelContext<Real> {
         Field slab = this->dense_slab(kSignal, index, filtered[half].first);
         slab.has_room = room > 0;
         slab.pitch = apart;
-        along(index + 1, slab, slabs, inner, is_kept ? inner : Range{0, 0}, group.size());
+        // The low lines fetch the next group's even rows, and the high ones its odd rows. A line
+        // has half as many places as a row has samples, so the row's two halves are the two runs.
+        NextRows rows;
+        if (this->fetches_rows(index, most)) {
+          const int64 row = axis.shift + 2 * group.end + axis.filter_length - 2 + half;
+          rows = {{slab_at.address_of(row), slab_at.address_of(row, size / 2)}, {step, step}};
+        }
+        along(index + 1, slab, slabs, inner, is_kept ? inner : Range{0, 0}, group.size(), rows);
       }
     }
   }
 
   // Filters `count` lines of the last axis. The low band gets the coefficients `made`, and the high
   // band `kept`.
-  void along_lines(const Field& signal, const Field* bands, Range made, Range kept,
-                   int64 count) const {
+  void along_lines(const Field& signal, const Field* bands, Range made, Range kept, int64 count,
+                   const NextRows& next = {}) const {
     // Split the range, so that each part wants all of its high band or none.
     if (kept.size() > 0 && kept.size() < made.size()) {
       along_lines(signal, bands, kept, kept, count);
@@ -145,7 +152,7 @@ class LevelDown : LevelContext<Real> {
     }
     const Real* own_taps = this->taps_for(axes.size() - 1, bands[0], bands[1]);
     if (mover.lanes == 1) {
-      decimate(results, signal, own_taps, made, count);
+      decimate(results, signal, own_taps, made, count, next);
     } else {
       mover.loops().filter(results[0].first, results[1].first,
                            split_line(frame, axis, signal, made), own_taps, axis.filter_length,
@@ -159,14 +166,14 @@ class LevelDown : LevelContext<Real> {
 
   // Filters `count` lines with one lane.
   void decimate(const Lines<Real> (&results)[2], const Field& line, const Real* own_taps,
-                Range made, int64 count) const {
+                Range made, int64 count, const NextRows& next) const {
     const LevelAxis& axis = axes.back();
     const auto run = [&](Lines<Real> from, Range range) {
       const int64 start = range.begin - made.begin;
       mover.loops().decimate(
           results[0].first + start, results[1].first + start, from.first, own_taps,
           axis.filter_length, range.size(),
-          {count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch});
+          next.added_to({count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch}));
     };
 
     // Lines in a buffer get their margins in place.

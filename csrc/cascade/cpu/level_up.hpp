@@ -20,7 +20,7 @@ class LevelUp : LevelContext<Real> {
   // Makes the samples `made` along the first axis. If there is only one axis, the fields are groups
   // of `lines`.
   void run(const Field* bands, const Field& signal, Range made, int64 lines) const {
-    along(0, bands, signal, made, lines);
+    along(0, bands, signal, made, lines, {});
   }
 
  private:
@@ -31,9 +31,9 @@ class LevelUp : LevelContext<Real> {
 
   // Filters the axes from number `index` on. `bands` are the bands of those axes: first all that
   // are low along this axis, then all that are high.
-  void along(std::size_t index, const Field* bands, const Field& signal, Range made,
-             int64 lines) const {
-    if (index + 1 == axes.size()) return along_lines(bands, signal, made, lines);
+  void along(std::size_t index, const Field* bands, const Field& signal, Range made, int64 lines,
+             const NextRows& next) const {
+    if (index + 1 == axes.size()) return along_lines(bands, signal, made, lines, next);
 
     const LevelAxis& axis = axes[index];
     const int window = axis.filter_length / 2;
@@ -104,16 +104,26 @@ class LevelUp : LevelContext<Real> {
       const Range group{pair, lesser(pair + most, pairs.end)};
       for (int i = 0; i < inner_bands; ++i) make(group, i);
 
-      // Hand the slabs to the inner axes, all at once if they are lines with one lane.
+      // Hand the slabs to the inner axes, all at once if they are lines with one lane. If those
+      // fetch rows, they go in two halves, and each fetches the next group of two of the four
+      // bands.
       const int64 first = axis.shift + 2 * pair;
       const Range samples = Range{first, first + 2 * group.size()}.within(made);
-      const int64 count = this->makes_groups(index) ? samples.size() : 1;
+      const bool fetches = this->fetches_rows(index, most);
+      const int64 count = !this->makes_groups(index) ? 1 : fetches ? most : samples.size();
       for (int64 sample = samples.begin; sample < samples.end; sample += count) {
         for (int i = 0; i < inner_bands; ++i) {
           slabs[i] = this->dense_slab(kBand, index, filtered[i] + (sample - first) * pitch);
           slabs[i].pitch = pitch;
         }
-        along(index + 1, slabs, signal.slab(sample), {0, axes[index + 1].length}, count);
+        NextRows rows;
+        if (fetches) {
+          const SlabReader<Real>* two = slab_at + (sample == samples.begin ? 0 : 2);
+          rows = {{two[0].address_of(group.end), two[1].address_of(group.end)},
+                  {two[0].stride(), two[1].stride()}};
+        }
+        along(index + 1, slabs, signal.slab(sample), {0, axes[index + 1].length},
+              lesser(count, samples.end - sample), rows);
       }
     }
   }
@@ -124,7 +134,8 @@ class LevelUp : LevelContext<Real> {
   }
 
   // Filters `count` lines of the last axis, and makes their samples `made`.
-  void along_lines(const Field* bands, const Field& signal, Range made, int64 count) const {
+  void along_lines(const Field* bands, const Field& signal, Range made, int64 count,
+                   const NextRows& next) const {
     const std::size_t index = axes.size() - 1;
     const LevelAxis& axis = axes[index];
     const int window = axis.filter_length / 2;
@@ -151,9 +162,9 @@ class LevelUp : LevelContext<Real> {
       const Lines<Real> lines = in_place
                                     ? mover.lines_of(signal, first)
                                     : Lines<Real>{frame.take<Real>(count * 2 * size), 2 * size};
-      mover.loops().expand(lines.first, read[0].first, read[1].first, taps[index],
-                           axis.filter_length, size,
-                           {count, {read[0].pitch, read[1].pitch}, {lines.pitch}, tap_pitch});
+      mover.loops().expand(
+          lines.first, read[0].first, read[1].first, taps[index], axis.filter_length, size,
+          next.added_to({count, {read[0].pitch, read[1].pitch}, {lines.pitch}, tap_pitch}));
       for (int64 i = 0; folds && i < count; ++i) {
         fold_line(bands, i, made, [&](int64 sample) { return lines[i] + (sample - first); });
       }
