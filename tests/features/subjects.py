@@ -5,6 +5,7 @@ import torch
 import ptwt_fast
 from ptwt_fast._cascade.cascade import Cascade
 from ptwt_fast._ops.dispatch import run
+from ptwt_fast._runtime.dtypes import accumulation_dtype
 from ptwt_fast._runtime.routing import chosen_backend
 from ptwt_fast._transforms.features.jobs import FeaturesGradient
 
@@ -26,7 +27,7 @@ def _features(signal):
 
 def _gradient(signal, gradient):
     job = FeaturesGradient(_RECIPE, chosen_backend())
-    return run(job, [signal], [gradient.real.to(signal.real.dtype)])
+    return run(job, [signal], [gradient.real.to(accumulation_dtype(signal.real.dtype))])
 
 
 def _unequal(signal):
