@@ -78,8 +78,8 @@ def memory_table(chosen: Callable[[Any], bool]) -> Iterator[Sequence[str]]:
     shapes = MEMORY_SHAPES
     yield "working memory in MB, for int16", *[f"{rows}x{length}" for rows, length in shapes]
     for task in filter(chosen, [FEATURES, WHOLE, CWT, DENOISE]):
-        # A fork of this process would reuse, uncounted, the memory that earlier tables have freed.
-        # A spawned one would inherit its peak.
+        # Each figure needs a clean process. A plain fork would reuse, uncounted, the memory that
+        # earlier tables have freed, and a spawned process would inherit this one's peak.
         with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
             sizes = [pool.apply(_working_bytes, (task, shape)) for shape in shapes]
         yield task.description, *[f"{max(size, 0) / 2**20:.0f}" for size in sizes]

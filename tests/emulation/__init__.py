@@ -42,7 +42,7 @@ SANITIZERS = [
     # is asked to, and the process has loaded all libraries but UBSan's, so the linker need not.
     *("-fno-exceptions", "--param=asan-use-after-return=0"),
     *("-nodefaultlibs", "-Wl,--no-as-needed", "-lubsan"),
-    # A kernel has no global arrays. This would only guard the sanitizers' own thousands of strings.
+    # A kernel has no global arrays, so ASan's guards around globals would only slow its build.
     "--param=asan-globals=0",
 ]
 FLAGS = [
@@ -60,7 +60,10 @@ def _read_header(name):
 
 
 def build_library(source, optimization="-O0"):
-    """Optimizing a kernel takes longer than it saves, and could merge two of its barriers."""
+    """The path of a shared library that is built from C++ ``source``.
+
+    Kernels keep the default: optimizing one is slow, and could merge two of its barriers.
+    """
     if sys.platform != "linux":
         pytest.skip("the emulation needs Linux")
     headers = included_headers(source, _read_header)

@@ -17,7 +17,8 @@
 // few signals of a batch. All that is decided about a line is then decided once for the group.
 //
 // Filtering a group along y only reads the image, and filtering it along x only writes the result.
-// Memory is faster at doing both at once, so the rows of the next group are fetched along x.
+// Memory is faster at doing both at once. So while one group is filtered along x, the rows that the
+// next group will read are fetched into the cache.
 #pragma once
 
 #include "cascade/cpu/field.hpp"
@@ -33,8 +34,9 @@ int64 group_size(int64 size) {
   return greater<int64>(kGroupBytes / (size * sizeof(Real)), 1);
 }
 
-// Two runs of rows that are fetched into the cache while a group is filtered along the last axis.
-// Each line of the group fetches one row of both runs, as Turns::upcoming describes.
+// The input of the next group, which is fetched while this group is filtered along the last axis.
+// Line i of this group fetches from two addresses, first[0] + i * pitch[0] and the same with index
+// 1, one element for each of its places. The default fetches nothing.
 struct NextRows {
   const void* first[2] = {};
   int64 pitch[2] = {};
@@ -83,15 +85,15 @@ struct LevelContext {
   // How many pairs of slabs, of `size` elements each, go from `axis` to the next axis at once.
   int64 pairs_at_once(std::size_t axis, int64 size) const {
     if (!makes_groups(axis)) return 1;
-    // With two taps, memory takes longer than the arithmetic. It is busiest if the axes take
-    // turns after every pair, and long rows are worth a call each.
+    // With two taps, an image waits for memory and not for arithmetic. Single pairs then mix reads
+    // and writes best, but only long rows are worth the extra calls of the loops.
     const bool waits_for_memory = axis == 0 && axes[0].filter_length == 2;
     const bool has_long_rows = lengths[kSignal][axis + 1] * sizeof(Real) >= 2048;
     return waits_for_memory && has_long_rows ? 1 : group_size<Real>(2 * size);
   }
 
-  // Whether groups of so many pairs fetch NextRows. The planes of a volume are in the cache
-  // already.
+  // Whether `axis` hands NextRows to the next axis, if pairs_at_once gave `pairs`. Only images do:
+  // in a volume, groups are made of a plane that is in the cache already.
   static bool fetches_rows(std::size_t axis, int64 pairs) { return axis == 0 && pairs > 1; }
 };
 

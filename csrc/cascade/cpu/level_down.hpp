@@ -113,8 +113,9 @@ class LevelDown : LevelContext<Real> {
         Field slab = this->dense_slab(kSignal, index, filtered[half].first);
         slab.has_room = room > 0;
         slab.pitch = apart;
-        // The low lines fetch the next group's even rows, and the high ones its odd rows. A line
-        // has half as many places as a row has samples, so the row's two halves are the two runs.
+        // Each coefficient of the next group reads two new rows of the image. The low lines fetch
+        // the first of them, and the high lines the second. A line has half as many places as a
+        // row has samples, so it takes one address for each half of its row.
         NextRows rows;
         if (this->fetches_rows(index, most)) {
           const int64 row = axis.shift + 2 * group.end + axis.filter_length - 2 + half;

@@ -104,9 +104,9 @@ class LevelUp : LevelContext<Real> {
       const Range group{pair, lesser(pair + most, pairs.end)};
       for (int i = 0; i < inner_bands; ++i) make(group, i);
 
-      // Hand the slabs to the inner axes, all at once if they are lines with one lane. If those
-      // fetch rows, they go in two halves, and each fetches the next group of two of the four
-      // bands.
+      // Hand the slabs to the inner axes, all at once if they are lines with one lane. NextRows has
+      // two addresses and an image has four bands, so lines that fetch go in two calls: the first
+      // fetches the next rows of the bands 0 and 1, and the second those of the bands 2 and 3.
       const int64 first = axis.shift + 2 * pair;
       const Range samples = Range{first, first + 2 * group.size()}.within(made);
       const bool fetches = this->fetches_rows(index, most);
