@@ -87,10 +87,10 @@ template <class Real, bool kHasTwoTaps, class Terms, class BlockOf>
 [[gnu::always_inline]] inline void for_each_turn(const Turns& turns, int64 size, Terms terms,
                                                  BlockOf block_of) {
   for (int64 turn = 0; turn < turns.count; ++turn) {
-    const Upcoming<Real> upcoming(turns, turn);
+    const Fetcher<Real> fetcher(turns, turn);
     const auto block = block_of(turn);
     for_each_block<Real, PTWT_VECTOR_BYTES, kHasTwoTaps>(size, [&]<class S>(S sums, int64 start) {
-      upcoming.template fetch<S::kBlockBytes>(start);
+      fetcher.template fetch<S::kBlockBytes>(start);
       block(sums, start, terms);
     });
   }

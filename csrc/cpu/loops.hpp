@@ -7,6 +7,14 @@
 
 namespace ptwt::cpu {
 
+// Two arrays that a loop fetches into the cache while it works, one element for each place. Turn i
+// fetches from first[0] + i * pitch[0], and from first[1] + i * pitch[1]. The arrays are never
+// read, so their addresses need not be valid. From the first that is null on, nothing is fetched.
+struct Upcoming {
+  const void* first[2] = {};
+  int64 pitch[2] = {};
+};
+
 // A loop can do the same work `count` times in one call, which spares short lines the cost of a
 // call each. From one turn to the next, each array moves on by its *pitch*, in elements. If there
 // are two pitches, the first is for the first array, or for the first half of a list of inputs.
@@ -15,10 +23,7 @@ struct Turns {
   int64 input_pitch[2] = {};
   int64 result_pitch[2] = {};
   int64 tap_pitch = 0;
-  // These arrays, up to the first that is null, are fetched into the cache meanwhile, one element
-  // for each place. They are never read, so their addresses need not be valid.
-  const void* upcoming[2] = {};
-  int64 upcoming_pitch[2] = {};
+  Upcoming upcoming = {};
 };
 
 constexpr Turns kOnce;

@@ -22,15 +22,15 @@ template <int kBytes, bool kForWriting>
   }
 }
 
-// The upcoming arrays of one turn.
+// Fetches the upcoming arrays of one turn.
 template <class Real>
-class Upcoming {
+class Fetcher {
  public:
-  Upcoming(const Turns& turns, int64 turn) {
+  Fetcher(const Turns& turns, int64 turn) {
     for (int i = 0; i < 2; ++i) {
-      const auto first = reinterpret_cast<__UINTPTR_TYPE__>(turns.upcoming[i]);
+      const auto first = reinterpret_cast<__UINTPTR_TYPE__>(turns.upcoming.first[i]);
       addresses_[i] = reinterpret_cast<const void*>(
-          first ? first + turn * turns.upcoming_pitch[i] * sizeof(Real) : 0);
+          first ? first + turn * turns.upcoming.pitch[i] * sizeof(Real) : 0);
     }
   }
 

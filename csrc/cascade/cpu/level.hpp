@@ -34,20 +34,6 @@ int64 group_size(int64 size) {
   return greater<int64>(kGroupBytes / (size * sizeof(Real)), 1);
 }
 
-// The input of the next group, which is fetched while this group is filtered along the last axis.
-// Line i of this group fetches from two addresses, first[0] + i * pitch[0] and the same with index
-// 1, one element for each of its places. The default fetches nothing.
-struct NextRows {
-  const void* first[2] = {};
-  int64 pitch[2] = {};
-
-  Turns added_to(Turns turns) const {
-    std::copy_n(first, 2, turns.upcoming);
-    std::copy_n(pitch, 2, turns.upcoming_pitch);
-    return turns;
-  }
-};
-
 // All that is needed to run one level of one unit.
 template <class Real>
 struct LevelContext {
@@ -92,8 +78,8 @@ struct LevelContext {
     return waits_for_memory && has_long_rows ? 1 : group_size<Real>(2 * size);
   }
 
-  // Whether `axis` hands NextRows to the next axis, if pairs_at_once gave `pairs`. Only images do:
-  // in a volume, groups are made of a plane that is in the cache already.
+  // Whether `axis` has the next axis fetch the rows of its next group, if pairs_at_once gave
+  // `pairs`. Only images do: in a volume, groups are made of a plane that is in the cache already.
   static bool fetches_rows(std::size_t axis, int64 pairs) { return axis == 0 && pairs > 1; }
 };
 

@@ -37,7 +37,7 @@ class LevelDown : LevelContext<Real> {
  private:
   // Filters the axes from number `index` on. `bands` are the bands of those axes.
   void along(std::size_t index, const Field& signal, const Field* bands, Range made, Range kept,
-             int64 lines, const NextRows& next) const {
+             int64 lines, const Upcoming& next) const {
     if (index + 1 == axes.size()) return along_lines(signal, bands, made, kept, lines, next);
 
     const LevelAxis& axis = axes[index];
@@ -101,8 +101,8 @@ class LevelDown : LevelContext<Real> {
             {.count = count,
              .input_pitch = {step, step},
              .result_pitch = {apart, apart},
-             .upcoming = {slab_at.upcoming(newest, 2), slab_at.upcoming(newest + 1, 2)},
-             .upcoming_pitch = {step, step}});
+             .upcoming = {{slab_at.upcoming(newest, 2), slab_at.upcoming(newest + 1, 2)},
+                          {step, step}}});
       }
 
       // Hand them to the next axis, or only the low ones if no details are wanted.
@@ -116,7 +116,7 @@ class LevelDown : LevelContext<Real> {
         // Each coefficient of the next group reads two new rows of the image. The low lines fetch
         // the first of them, and the high lines the second. A line has half as many places as a
         // row has samples, so it takes one address for each half of its row.
-        NextRows rows;
+        Upcoming rows;
         if (this->fetches_rows(index, most)) {
           const int64 row = axis.shift + 2 * group.end + axis.filter_length - 2 + half;
           rows = {{slab_at.address_of(row), slab_at.address_of(row, size / 2)}, {step, step}};
@@ -129,7 +129,7 @@ class LevelDown : LevelContext<Real> {
   // Filters `count` lines of the last axis. The low band gets the coefficients `made`, and the high
   // band `kept`.
   void along_lines(const Field& signal, const Field* bands, Range made, Range kept, int64 count,
-                   const NextRows& next = {}) const {
+                   const Upcoming& next = {}) const {
     // Split the range, so that each part wants all of its high band or none.
     if (kept.size() > 0 && kept.size() < made.size()) {
       along_lines(signal, bands, kept, kept, count);
@@ -167,14 +167,14 @@ class LevelDown : LevelContext<Real> {
 
   // Filters `count` lines with one lane.
   void decimate(const Lines<Real> (&results)[2], const Field& line, const Real* own_taps,
-                Range made, int64 count, const NextRows& next) const {
+                Range made, int64 count, const Upcoming& next) const {
     const LevelAxis& axis = axes.back();
     const auto run = [&](Lines<Real> from, Range range) {
       const int64 start = range.begin - made.begin;
       mover.loops().decimate(
           results[0].first + start, results[1].first + start, from.first, own_taps,
           axis.filter_length, range.size(),
-          next.added_to({count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch}));
+          {count, {from.pitch}, {results[0].pitch, results[1].pitch}, tap_pitch, next});
     };
 
     // Lines in a buffer get their margins in place.

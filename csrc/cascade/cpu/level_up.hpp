@@ -32,7 +32,7 @@ class LevelUp : LevelContext<Real> {
   // Filters the axes from number `index` on. `bands` are the bands of those axes: first all that
   // are low along this axis, then all that are high.
   void along(std::size_t index, const Field* bands, const Field& signal, Range made, int64 lines,
-             const NextRows& next) const {
+             const Upcoming& next) const {
     if (index + 1 == axes.size()) return along_lines(bands, signal, made, lines, next);
 
     const LevelAxis& axis = axes[index];
@@ -82,8 +82,8 @@ class LevelUp : LevelContext<Real> {
                              {.count = count,
                               .input_pitch = {lows.stride(), highs.stride()},
                               .result_pitch = {2 * pitch, 2 * pitch},
-                              .upcoming = {lows.upcoming(pair, 1), highs.upcoming(pair, 1)},
-                              .upcoming_pitch = {lows.stride(), highs.stride()}});
+                              .upcoming = {{lows.upcoming(pair, 1), highs.upcoming(pair, 1)},
+                                           {lows.stride(), highs.stride()}}});
 
         // Near an end, add the margin positions that fold onto the two slabs.
         const int64 first = axis.shift + 2 * pair;
@@ -104,7 +104,7 @@ class LevelUp : LevelContext<Real> {
       const Range group{pair, lesser(pair + most, pairs.end)};
       for (int i = 0; i < inner_bands; ++i) make(group, i);
 
-      // Hand the slabs to the inner axes, all at once if they are lines with one lane. NextRows has
+      // Hand the slabs to the inner axes, all at once if they are lines with one lane. Upcoming has
       // two addresses and an image has four bands, so lines that fetch go in two calls: the first
       // fetches the next rows of the bands 0 and 1, and the second those of the bands 2 and 3.
       const int64 first = axis.shift + 2 * pair;
@@ -116,7 +116,7 @@ class LevelUp : LevelContext<Real> {
           slabs[i] = this->dense_slab(kBand, index, filtered[i] + (sample - first) * pitch);
           slabs[i].pitch = pitch;
         }
-        NextRows rows;
+        Upcoming rows;
         if (fetches) {
           const SlabReader<Real>* two = slab_at + (sample == samples.begin ? 0 : 2);
           rows = {{two[0].address_of(group.end), two[1].address_of(group.end)},
@@ -135,7 +135,7 @@ class LevelUp : LevelContext<Real> {
 
   // Filters `count` lines of the last axis, and makes their samples `made`.
   void along_lines(const Field* bands, const Field& signal, Range made, int64 count,
-                   const NextRows& next) const {
+                   const Upcoming& next) const {
     const std::size_t index = axes.size() - 1;
     const LevelAxis& axis = axes[index];
     const int window = axis.filter_length / 2;
@@ -162,9 +162,9 @@ class LevelUp : LevelContext<Real> {
       const Lines<Real> lines = in_place
                                     ? mover.lines_of(signal, first)
                                     : Lines<Real>{frame.take<Real>(count * 2 * size), 2 * size};
-      mover.loops().expand(
-          lines.first, read[0].first, read[1].first, taps[index], axis.filter_length, size,
-          next.added_to({count, {read[0].pitch, read[1].pitch}, {lines.pitch}, tap_pitch}));
+      mover.loops().expand(lines.first, read[0].first, read[1].first, taps[index],
+                           axis.filter_length, size,
+                           {count, {read[0].pitch, read[1].pitch}, {lines.pitch}, tap_pitch, next});
       for (int64 i = 0; folds && i < count; ++i) {
         fold_line(bands, i, made, [&](int64 sample) { return lines[i] + (sample - first); });
       }

@@ -160,13 +160,13 @@ class StationaryLine {
   void split(Lines<Real> low, Lines<Real> high, Windows<Real> windows, const Real* taps,
              int64 size) const {
     // Asking for the results' memory ahead of time spares the stores their wait.
-    mover_.loops().filter(low.first, high.first, windows.members, taps, axis_.filter_length, size,
-                          {.count = count_,
-                           .input_pitch = {windows.pitch, windows.pitch},
-                           .result_pitch = {low.pitch, high.pitch},
-                           .tap_pitch = tap_pitch_,
-                           .upcoming = {ahead_of(low.first), ahead_of(high.first)},
-                           .upcoming_pitch = {low.pitch, high.pitch}});
+    mover_.loops().filter(
+        low.first, high.first, windows.members, taps, axis_.filter_length, size,
+        {.count = count_,
+         .input_pitch = {windows.pitch, windows.pitch},
+         .result_pitch = {low.pitch, high.pitch},
+         .tap_pitch = tap_pitch_,
+         .upcoming = {{ahead_of(low.first), ahead_of(high.first)}, {low.pitch, high.pitch}}});
   }
 
   // Makes `size` elements of the signal from the windows of both bands.
@@ -188,8 +188,8 @@ class StationaryLine {
                            .input_pitch = {first_pitch, second_pitch},
                            .result_pitch = {sums.pitch},
                            .tap_pitch = tap_pitch_,
-                           .upcoming = {ahead_of(sums.first), ahead_of(inputs[terms - 1])},
-                           .upcoming_pitch = {sums.pitch, second_pitch}});
+                           .upcoming = {{ahead_of(sums.first), ahead_of(inputs[terms - 1])},
+                                        {sums.pitch, second_pitch}}});
   }
 
  private:

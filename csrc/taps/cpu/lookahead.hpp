@@ -31,8 +31,8 @@ class Lookahead {
   cpu::Turns fetching(cpu::Turns turns, int64 size) {
     for (int i = 0; i < 2 && next_ < ranges_.size(); ++i) {
       Range& range = ranges_[next_];
-      turns.upcoming[i] = reinterpret_cast<const void*>(range.begin);
-      turns.upcoming_pitch[i] = size;
+      turns.upcoming.first[i] = reinterpret_cast<const void*>(range.begin);
+      turns.upcoming.pitch[i] = size;
       range.begin += turns.count * size * sizeof(Real);
       next_ += range.begin >= range.end;
     }

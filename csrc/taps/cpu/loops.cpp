@@ -13,13 +13,13 @@ namespace {
 // to the next. With kIsPaired, each coefficient meets two neighbouring values of an input.
 template <class Real, int kBytes, int kCount, bool kIsPaired, class InputAt>
 void correlate(Real* low_sums, Real* high_sums, int apart, const Real* lows, const Real* highs,
-               InputAt input_at, int64 size, cpu::Upcoming<Real> upcoming) {
+               InputAt input_at, int64 size, cpu::Fetcher<Real> fetcher) {
   using V = cpu::Vector<Real, kBytes>;
   using Type = typename V::Type;
   if constexpr (V::kWidth > 2) {
     if (size < V::kWidth) {
       return correlate<Real, kBytes / 2, kCount, kIsPaired>(low_sums, high_sums, apart, lows, highs,
-                                                            input_at, size, upcoming);
+                                                            input_at, size, fetcher);
     }
   } else if (size < V::kWidth) {
     for (int i = 0; i < size * kCount * (1 + kIsPaired); ++i) {
@@ -54,7 +54,7 @@ void correlate(Real* low_sums, Real* high_sums, int apart, const Real* lows, con
   const auto keep_all = [](Type value, int) { return value; };
   int64 done = 0;
   for (; done + 2 * V::kWidth <= size; done += 2 * V::kWidth) {
-    upcoming.template fetch<2 * kBytes>(done);
+    fetcher.template fetch<2 * kBytes>(done);
     add(0, done, keep_all);
     add(kChains - 1, done + V::kWidth, keep_all);
   }
