@@ -74,6 +74,14 @@ CPU = [
     Case("cpu-volumes", (2, 128, 128, 128), VOLUMES, "db2", "symmetric", 2),
 ]
 
+# The ends of lines cost most where they fold, and where the lines are short.
+FOLDING_CPU = [
+    Case("cpu-wrapped-windows", (4096, 1024), ROWS, "db4", "periodization", 4),
+    Case("cpu-wrapped-images", (16, 512, 512), PLANES, "db4", "periodization", 3),
+    Case("cpu-short-windows", (32768, 128), ROWS, "db4", "symmetric", 2),
+    Case("cpu-small-images", (1024, 64, 64), PLANES, "db4", "symmetric", 2),
+]
+
 SMALL_CPU = [Case("cpu-small", (1024,), ROWS, "db4", "symmetric", 4)]
 
 # Threads have no batch to share here.

@@ -14,9 +14,9 @@ import torch
 
 from ptwt_fast import _native
 
-from .cases import CPU, SINGLE_CPU, SMALL_CPU, Case
+from .cases import CPU, FOLDING_CPU, SINGLE_CPU, SMALL_CPU, Case
 from .libraries import PEERS, ours, pywt_style
-from .measure import TOLERANCES, check_against_pywavelets, require_close
+from .measure import PASSES, TOLERANCES, check_against_pywavelets, checked_backward, require_close
 
 ROUNDS = 15
 # Two threads need both cores undisturbed, so their times scatter more.
@@ -122,6 +122,25 @@ def cpu_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:
         ]
         copy = f"{times['copy'] * scale:.2g}"
         yield f"{case} ({unit})", copy, *pairs, f"{gains[0]:.1f}x / {gains[1]:.1f}x"
+
+
+def _four_passes(case: Case, signal: torch.Tensor) -> Sequence[Call]:
+    transform = ours(case)
+    return [
+        *_calls(case, "ptwt_fast", signal),
+        checked_backward(lambda x: transform.bands(transform.analyse(x)), signal),
+        checked_backward(lambda c: [transform.synthesise(c)], transform.analyse(signal)),
+    ]
+
+
+def cpu_passes_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:
+    yield "shape, wavelet, mode, levels (ms)", "memcpy", *PASSES
+    for case in filter(chosen, CPU + FOLDING_CPU):
+        signal = case.signal("cpu")
+        copy = functools.partial(np.copyto, signal.numpy().copy(), signal.numpy())
+        calls = [copy, *_four_passes(case, signal)]
+        times = interleaved_seconds({call: (call, 1) for call in calls})
+        yield str(case), *(three_digits(times[call] * 1e3) for call in calls)
 
 
 def cpu_threads_table(chosen: Callable[[Case], bool]) -> Iterator[Sequence[str]]:

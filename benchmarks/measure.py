@@ -72,12 +72,12 @@ def _check_transpose(
     require_close(right, left, TOLERANCES[inputs[0].dtype])
 
 
-def backward_microseconds(
-    forward: Callable[[Any], Sequence[Tensor]], data: Any, timer: Timer = microseconds
-) -> float:
-    """One call of autograd goes back through several transforms, as it does in a network."""
+def checked_backward(
+    forward: Callable[[Any], Sequence[Tensor]], data: Any, transforms: int = 1
+) -> Callable[[], Sequence[Tensor]]:
+    """A call of autograd that goes back through so many linear transforms of the data."""
     graphs = []
-    for _ in range(TRANSFORMS_PER_BACKWARD):
+    for _ in range(transforms):
         leaves = tree_map(lambda tensor: tensor.detach().requires_grad_(), data)
         graphs.append((forward(leaves), tree_leaves(leaves)))
     outputs, inputs = ([each for graph in graphs for each in graph[i]] for i in range(2))
@@ -87,7 +87,14 @@ def backward_microseconds(
         return torch.autograd.grad(outputs, inputs, cotangents, retain_graph=True)
 
     _check_transpose(*graphs[0], backward()[: len(graphs[0][1])])
-    return timer(backward) / TRANSFORMS_PER_BACKWARD
+    return backward
+
+
+def backward_microseconds(
+    forward: Callable[[Any], Sequence[Tensor]], data: Any, timer: Timer = microseconds
+) -> float:
+    """One call of autograd goes back through several transforms, as it does in a network."""
+    return timer(checked_backward(forward, data, TRANSFORMS_PER_BACKWARD)) / TRANSFORMS_PER_BACKWARD
 
 
 def measure(case: Case) -> Figures:

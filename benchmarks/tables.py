@@ -66,6 +66,7 @@ GPU_TABLES: dict[str, jobs.Table] = {
 }
 CPU_TABLES: dict[str, jobs.Table] = {
     "cpu": cpu.cpu_table,
+    "cpu-passes": cpu.cpu_passes_table,
     "cpu-threads": cpu.cpu_threads_table,
     "cpu-jobs": jobs.cpu_table(CPU_JOBS),
     "cpu-stationary": stationary.cpu_table,

@@ -218,12 +218,15 @@ template <class Real>
       prefetch<2 * S::kBlockBytes, true>(line + 2 * start, 2 * kBytesAhead);
       prefetch<S::kBlockBytes, false>(lows + start, kBytesAhead);
       prefetch<S::kBlockBytes, false>(highs + start, kBytesAhead);
-      for (int j = 0; j < count / 2; ++j) {
-        S::for_each([&](int i, int place) {
-          sums.add(i, taps + 2 * j, S::load(lows + start + place - j));
-          sums.add(i, taps + count + 2 * j, S::load(highs + start + place - j));
-        });
-      }
+      const auto add_band = [&](const Real* band, const Real* own_taps) {
+        for (int j = 0; j < count / 2; ++j) {
+          S::for_each([&](int i, int place) {
+            sums.add(i, own_taps + 2 * j, S::load(band + start + place - j));
+          });
+        }
+      };
+      add_band(lows, taps);
+      add_band(highs, taps + count);
       S::for_each([&](int i, int place) {
         Real* to = line + 2 * (start + place);
         S::store(to, S::template zipped<0>(sums.first[i], sums.second[i]));

@@ -49,8 +49,8 @@ struct Loops {
   void (*halve)(Real* sums, const Real* line, const Real* taps, int terms, int64 size,
                 const Turns& turns);
   // This goes up along a line. The terms at place i are lows[i], lows[i - 1] and so on, followed by
-  // as many of `highs`. The two sums go to line[2i] and line[2i + 1]. The two bands' terms are
-  // added in turns.
+  // as many of `highs`. The two sums go to line[2i] and line[2i + 1]. They are rounded as those
+  // of `filter` are, so a line may take either loop for any of its parts.
   void (*expand)(Real* line, const Real* lows, const Real* highs, const Real* taps, int terms,
                  int64 size, const Turns& turns);
   // This makes only one sum at each place i, of the terms taps[j] * inputs[j][i].

@@ -161,8 +161,10 @@ class Mover {
   void move(Real* dense, const Field& field, Shape shape) const {
     if (is_contiguous(field, shape)) return move_run<kIsRead>(dense, 1, field, 1, size_of(shape));
     if (shape.empty()) return move_run<kIsRead>(dense, 1, field, field.lane_stride, lanes);
-    // If the lanes are few or lie apart, each is one run along the line.
-    if (shape.size() == 1 && (lanes < 4 || field.lane_stride != 1)) {
+    // If the lanes are few or lie apart, each is one run along the line. But a line of only a few
+    // samples has longer runs across its lanes.
+    if (shape.size() == 1 && (lanes < 4 || field.lane_stride != 1) &&
+        shape[0] >= lesser<int64>(lanes, 16)) {
       Field lane = field;
       for (int64 i = 0; i < lanes; ++i, lane.offset += field.lane_stride) {
         move_run<kIsRead>(dense + i, lanes, lane, field.strides[0], shape[0]);
