@@ -54,6 +54,9 @@ struct Field {
     return {data, offset + number * pitch, strides, lane_stride, type, has_room, pitch};
   }
 
+  // A group of lines with one lane, seen as one line that has a lane for each.
+  Field lines_as_lanes() const { return {data, offset, strides, pitch, type}; }
+
   // Every second sample of a line, from `start`. `stride` has to outlive the result.
   Field phase(int64 start, int64& stride) const {
     stride = 2 * strides[0];

@@ -224,13 +224,20 @@ class LevelDown : LevelContext<Real> {
   void fill_margins(Lines<Real> to, const Field& line, Range positions, int64 count) const {
     const LevelAxis& axis = axes.back();
     const bool is_plain = mover.is_dense_line(line) && !axis.extrapolates;
+    // Other margins are made for all lines at once, as if the lines were the lanes of one.
+    Workspace::Frame frame(workspace);
+    Real* buffer = frame.take<Real>(is_plain ? 0 : count);
+    LevelDown across = *this;
+    across.mover.lanes = count;
+
     for (const Range margin : {Range{positions.begin, lesser<int64>(positions.end, 0)},
                                Range{greater(positions.begin, axis.length), positions.end}}) {
       for (int64 position = margin.begin; position < margin.end; ++position) {
         const Extension<int64>& source = axis.margin(position);
         const Lines<Real> values = to + (position - positions.begin);
         if (!is_plain) {
-          for (int64 i = 0; i < count; ++i) extend(values[i], axis, position, line.line(i), {});
+          across.extend(buffer, axis, position, line.lines_as_lanes(), {});
+          copy_lines(values, {buffer, 1}, 1, count);
         } else if (source.weight == 0) {
           for (int64 i = 0; i < count; ++i) *values[i] = 0;
         } else {

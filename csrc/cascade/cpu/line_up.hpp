@@ -155,7 +155,7 @@ class LineUp {
     LineUp across = *this;
     if (count_ > 1 && tap_pitch_ == 0) {
       across.mover_.lanes = std::exchange(across.count_, 1);
-      for (Field& band : across.bands_) band.lane_stride = band.pitch;
+      for (Field& band : across.bands_) band = band.lines_as_lanes();
     }
     const Positions buffer = across.buffer_for(frame, pairs);
     across.make(buffer, pairs, {});
