@@ -10,9 +10,12 @@ namespace {
 template <class Real, int kBytes>
 struct Vector {
   static constexpr int kWidth = kBytes / sizeof(Real);
-  typedef Real Type __attribute__((vector_size(kBytes)));
+  // A single element is held in a larger vector, whose other elements are ignored. GCC 11 does not
+  // fuse a product with a sum in a vector of one element, which would round it unlike the others.
+  typedef Real Type __attribute__((vector_size(kWidth > 1 ? kBytes : 16)));
 
   static Type load(const Real* from) {
+    if constexpr (kWidth == 1) return Type{*from};
     Type value;
     __builtin_memcpy(&value, from, kBytes);
 #ifdef __x86_64__
@@ -36,13 +39,17 @@ struct Vector {
   template <class Source>
   static Type pick(Type a, Type b, Source) {
     return [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+      if constexpr (sizeof...(kIndex) == 1) {
+        return Source{}(0) == 0 ? a : b;
+      } else {
 #if __has_builtin(__builtin_shufflevector)
-      return __builtin_shufflevector(a, b, Source{}(kIndex)...);
+        return __builtin_shufflevector(a, b, Source{}(kIndex)...);
 #else
-      // GCC 11 takes the indices as a vector of integers, which is the type of a comparison.
-      using Indices = decltype(a < b);
-      return __builtin_shuffle(a, b, Indices{Source{}(kIndex)...});
+        // GCC 11 takes the indices as a vector of integers, which is the type of a comparison.
+        using Indices = decltype(a < b);
+        return __builtin_shuffle(a, b, Indices{Source{}(kIndex)...});
 #endif
+      }
     }(std::make_integer_sequence<int, kWidth>{});
   }
 
