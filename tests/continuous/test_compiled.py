@@ -27,3 +27,19 @@ def test_edited_coefficients_are_transformed_without_a_copy(device):
     found, code = run_and_get_code(torch.compile(edited, fullgraph=True), signal, weights)
     assert_close(found, edited(signal, weights))
     assert "complex<" not in "".join(code)
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+@pytest.mark.usefixtures("fresh_compiler")
+def test_scales_in_a_tensor_compile_with_several_batch_axes(device):
+    """This takes torch's FFT, on coefficients whose scales lie outermost in memory."""
+
+    def round_trip(signal, scales):
+        coefficients = ptwt_fast.cwt(signal, scales, "morl", method="exact")[0]
+        return ptwt_fast.icwt(coefficients, scales, "morl", method="exact", iterations=1)
+
+    signal = torch.randn(3, 5, 24, dtype=torch.float64).to(device)
+    scales = torch.tensor([3.0, 4.0], dtype=torch.float64, device=device, requires_grad=True)
+    found = torch.compile(round_trip, fullgraph=True)(signal, scales)
+    assert_close(found, round_trip(signal, scales))

@@ -97,13 +97,13 @@ def _covered(behind: Tensor, ahead: Tensor, marks: Tensor) -> Tensor:
 def _convolution(filters: Tensor, reach: int, length: int) -> Callable[[Tensor], Tensor]:
     """The function that convolves rows of ``length`` with the filters, centred on their middle."""
     size = _size(length, reach)
-    spectra = _fft(filters, size)
+    spectra = fft_of_rows(filters, size)
 
     def convolve(values: Tensor) -> Tensor:
         if values.numel() == 0:
             # FFT libraries refuse an empty batch. Its result must still hang in autograd's graph.
             return values * filters[..., :1]
-        product = _fft(values.to(filters.dtype), size) * spectra
+        product = fft_of_rows(values.to(filters.dtype), size) * spectra
         inverse = torch.fft.ifft if filters.is_complex() else torch.fft.irfft
         result: Tensor = inverse(product, size)[..., reach : reach + length]
         return result
@@ -111,11 +111,15 @@ def _convolution(filters: Tensor, reach: int, length: int) -> Callable[[Tensor],
     return convolve
 
 
-def _fft(values: Tensor, size: int) -> Tensor:
+def fft_of_rows(values: Tensor, size: int) -> Tensor:
+    """The FFT along the last axis, padded to ``size``. Real values give half of it."""
     if values.numel() == 0:
         return values
-    spectrum: Tensor = (torch.fft.fft if values.is_complex() else torch.fft.rfft)(values, size)
-    return spectrum
+    # With several batch axes, the compiler of torch 2.11 and older may expect them in another order
+    # in memory than the CPU's FFT returns them in, and then stops. One axis has only one order.
+    rows = values.reshape(-1, values.shape[-1])
+    spectra: Tensor = (torch.fft.fft if values.is_complex() else torch.fft.rfft)(rows, size)
+    return spectra.reshape(*values.shape[:-1], -1)
 
 
 def _size(length: int, reach: int) -> int:

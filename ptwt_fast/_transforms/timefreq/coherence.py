@@ -12,6 +12,7 @@ from ..._arguments.integers import integer
 from ..._runtime.dtypes import squared_magnitude, widened, widest_dtype
 from ..._runtime.transfer import to_device
 from ..continuous.bank import conjugate
+from ..continuous.fourier import fft_of_rows
 from .analysis import (
     Analysis,
     check_is_complex,
@@ -118,7 +119,7 @@ def _coherence(
     scales = analysis.row_table(x, _scales)
 
     def smoothed(values: Tensor) -> Tensor:
-        along_time = torch.fft.irfft(torch.fft.rfft(values, size) * bells, size)
+        along_time = torch.fft.irfft(fft_of_rows(values, size) * bells, size)
         return box @ along_time[..., : analysis.length]  # type: ignore[no-any-return]
 
     # Powers span twice as many decades as the data, and an FFT's error follows the largest. So
