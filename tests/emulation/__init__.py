@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from ptwt_fast import _native, _runtime
+from ptwt_fast._runtime.cpu import CpuBackend
 from ptwt_fast._runtime.cuda import CudaBackend
 from ptwt_fast._runtime.cuda.gpu import Gpu
 from ptwt_fast._runtime.cuda.nvrtc import Binary
@@ -127,7 +128,10 @@ def emulated_gpu(ordinal):
 
 def emulated_backend(ordinal=HOPPER, stream=0):
     """A CUDA back end that takes CPU tensors for tensors on that device of the stub driver."""
-    return CudaBackend(lambda _: emulated_gpu(ordinal), lambda _: stream)
+    backend = CudaBackend(lambda _: emulated_gpu(ordinal), lambda _: stream)
+    # This stands in for the CPU's back end, which also works on NumPy arrays for a call on a GPU.
+    backend.execute_on_arrays = CpuBackend().execute_on_arrays
+    return backend
 
 
 def install():
