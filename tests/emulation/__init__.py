@@ -129,7 +129,8 @@ def emulated_gpu(ordinal):
 def emulated_backend(ordinal=HOPPER, stream=0):
     """A CUDA back end that takes CPU tensors for tensors on that device of the stub driver."""
     backend = CudaBackend(lambda _: emulated_gpu(ordinal), lambda _: stream)
-    # This stands in for the CPU's back end, which also works on NumPy arrays for a call on a GPU.
+    # The emulated back end takes the place of the CPU's. But some GPU calls, such as imodwt in a
+    # mode that does not wrap, first run the real CPU kernels on NumPy arrays.
     backend.execute_on_arrays = CpuBackend().execute_on_arrays
     return backend
 

@@ -78,10 +78,37 @@ struct LevelContext {
     return waits_for_memory && has_long_rows ? 1 : group_size<Real>(2 * size);
   }
 
-  // Whether `axis` has the next axis fetch the rows of its next group, if pairs_at_once gave
-  // `pairs`. Only images do: in a volume, groups are made of a plane that is in the cache already.
+  // Whether the rows of the next group are fetched while a group is filtered along the last axis.
+  // `pairs` is the result of pairs_at_once for `axis`. Only images fetch: the groups of a volume
+  // are made of a plane that is in the cache already.
   static bool fetches_rows(std::size_t axis, int64 pairs) { return axis == 0 && pairs > 1; }
 };
+
+// The positions that some coefficients read on the way down.
+inline Range positions_of(const LevelAxis& axis, Range coefficients) {
+  return {axis.shift + 2 * coefficients.begin,
+          axis.shift + 2 * coefficients.end + axis.filter_length - 2};
+}
+
+// The pairs that some positions belong to.
+inline Range pairs_of(const LevelAxis& axis, Range positions) {
+  return {axis.pair_of(positions.begin), axis.pair_of(positions.end - 1) + 1};
+}
+
+// The positions that some pairs consist of.
+inline Range members_of(const LevelAxis& axis, Range pairs) {
+  return {axis.shift + 2 * pairs.begin, axis.shift + 2 * pairs.end};
+}
+
+// The pairs whose F/2 coefficients all lie inside the bands. Other pairs read zeros beyond an end.
+inline Range regular_pairs(const LevelAxis& axis) {
+  return {axis.filter_length / 2 - 1, axis.band_length};
+}
+
+// The positions of the margin on `side`.
+inline Range margin_of(const LevelAxis& axis, int side) {
+  return side == kLeft ? Range{axis.shift, 0} : Range{axis.length, axis.end_position};
+}
 
 // The band's edge: the coefficients that reach the margin on `side`.
 inline Range edge_of(const LevelAxis& axis, int side) {

@@ -118,7 +118,7 @@ class LevelDown : LevelContext<Real> {
         // row has samples, so it takes one address for each half of its row.
         Upcoming rows;
         if (this->fetches_rows(index, most)) {
-          const int64 row = axis.shift + 2 * group.end + axis.filter_length - 2 + half;
+          const int64 row = positions_of(axis, group).end + half;
           rows = {{slab_at.address_of(row), slab_at.address_of(row, size / 2)}, {step, step}};
         }
         along(index + 1, slab, slabs, inner, is_kept ? inner : Range{0, 0}, group.size(), rows);
@@ -213,31 +213,18 @@ class LevelDown : LevelContext<Real> {
     return {axis.pair_of(-1) + 1, axis.pair_of(axis.length) - axis.filter_length / 2 + 1};
   }
 
-  // The positions that the coefficients read.
-  static Range positions_of(const LevelAxis& axis, Range coefficients) {
-    return {axis.shift + 2 * coefficients.begin,
-            axis.shift + 2 * coefficients.end + axis.filter_length - 2};
-  }
-
   // Writes those of `positions` that lie in a margin, for `count` lines with one lane. `to` begins
   // at positions.begin.
   void fill_margins(Lines<Real> to, const Field& line, Range positions, int64 count) const {
     const LevelAxis& axis = axes.back();
     const bool is_plain = mover.is_dense_line(line) && !axis.extrapolates;
-    // Other margins are made for all lines at once, as if the lines were the lanes of one.
-    Workspace::Frame frame(workspace);
-    Real* buffer = frame.take<Real>(is_plain ? 0 : count);
-    LevelDown across = *this;
-    across.mover.lanes = count;
-
     for (const Range margin : {Range{positions.begin, lesser<int64>(positions.end, 0)},
                                Range{greater(positions.begin, axis.length), positions.end}}) {
       for (int64 position = margin.begin; position < margin.end; ++position) {
         const Extension<int64>& source = axis.margin(position);
         const Lines<Real> values = to + (position - positions.begin);
         if (!is_plain) {
-          across.extend(buffer, axis, position, line.lines_as_lanes(), {});
-          copy_lines(values, {buffer, 1}, 1, count);
+          extend_lines(values, line, position, count);
         } else if (source.weight == 0) {
           for (int64 i = 0; i < count; ++i) *values[i] = 0;
         } else {
@@ -247,6 +234,17 @@ class LevelDown : LevelContext<Real> {
         }
       }
     }
+  }
+
+  // Makes one margin position of `count` lines with one lane. They are taken as the lanes of a
+  // single line, so that one call of `extend` serves them all.
+  void extend_lines(Lines<Real> to, const Field& line, int64 position, int64 count) const {
+    LevelDown across = *this;
+    across.mover.lanes = count;
+    Workspace::Frame frame(workspace);
+    Real* values = frame.take<Real>(count);
+    across.extend(values, axes.back(), position, line.lines_as_lanes(), {});
+    copy_lines(to, {values, 1}, 1, count);
   }
 
   // Copies the even and the odd positions of a line to two buffers. Returns a pointer for each tap

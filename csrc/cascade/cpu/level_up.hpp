@@ -50,8 +50,8 @@ class LevelUp : LevelContext<Real> {
     const Lines<Real> filtered{frame.take<Real>(inner_bands * 2 * most * pitch), 2 * most * pitch};
     Field* slabs = frame.take<Field>(inner_bands);
 
-    // The windows of these pairs lie inside the bands, so one call can filter several.
-    const Range regular{window - 1, axis.band_length};
+    // The windows of the regular pairs lie evenly apart, so one call can filter several.
+    const Range regular = regular_pairs(axis);
 
     // Makes the two slabs of each pair of a group, for one band of the inner axes.
     const auto make = [&](Range group, int band) {

@@ -14,20 +14,6 @@
 
 namespace ptwt::cpu {
 
-// The pairs that some positions belong to.
-inline Range pairs_of(const LevelAxis& axis, Range positions) {
-  return {axis.pair_of(positions.begin), axis.pair_of(positions.end - 1) + 1};
-}
-
-// The positions that some pairs consist of.
-inline Range members_of(const LevelAxis& axis, Range pairs) {
-  return {axis.shift + 2 * pairs.begin, axis.shift + 2 * pairs.end};
-}
-
-inline Range margin_of(const LevelAxis& axis, int side) {
-  return side == kLeft ? Range{axis.shift, 0} : Range{axis.length, axis.end_position};
-}
-
 // Calls add(position, sample, weight) for each position of a margin, and each of `samples` that the
 // position was made from.
 template <class Add>
@@ -40,7 +26,6 @@ void for_each_fold(const LevelAxis& axis, int side, Range samples, Add add) {
       if (weight != 0 && samples.has(sample)) add(position, sample, weight);
     };
     fold(source.sample, source.weight);
-    if (!axis.extrapolates) continue;
     fold(0, source.first);
     fold(axis.length - 1, source.last);
   }
@@ -62,7 +47,7 @@ class LineUp {
   // Makes the samples `made`.
   void run(const Field& signal, Range made, const Upcoming& next) const {
     const Range pairs = pairs_of(axis_, made);
-    const Range regular{axis_.filter_length / 2 - 1, axis_.band_length};  // these read no zeros
+    const Range regular = regular_pairs(axis_);
     const Range inner = regular.within({axis_.pair_of(made.begin + 1), axis_.pair_of(made.end)});
     Workspace::Frame frame(workspace_);
 
@@ -103,13 +88,14 @@ class LineUp {
       return {{lines, lines + 1}, first, 2};
     }
 
+    // The values of one position. That of line i, or of lane i, is *at(position)[i].
     Lines<Real> at(int64 position) const {
       return members[(position - first) & 1] + ((position - first) >> 1) * step;
     }
   };
 
-  // With several lanes, the first and the second members of the pairs have a buffer each, and are
-  // interleaved when they are written.
+  // Takes a buffer for some pairs of each line. With several lanes, the first members of the pairs
+  // lie in one half of it, and the second members in the other.
   Positions buffer_for(Workspace::Frame& frame, Range pairs) const {
     const int64 first = members_of(axis_, pairs).begin;
     const int64 size = padded_size(pairs.size() * mover_.lanes);
@@ -118,6 +104,8 @@ class LineUp {
     return {{{buffer, 1}, {buffer + size, 1}}, first, mover_.lanes};
   }
 
+  // Copies the samples `made` from a buffer to the signal, which interleaves its two halves if
+  // there are several lanes.
   void write(const Field& signal, const Positions& buffer, Range made) const {
     if (mover_.lanes == 1) return mover_.write(signal, buffer.at(made.begin), made, count_);
     for (int64 start = made.begin; start < lesser(made.begin + 2, made.end); ++start) {
@@ -150,7 +138,8 @@ class LineUp {
     });
   }
 
-  // Makes a few pairs in a buffer. The lines become lanes, unless each has its own taps.
+  // Makes the few pairs of an end in a buffer. The lines are taken as lanes, so that they fill the
+  // vectors, unless each line has its own taps.
   Positions make_end(Workspace::Frame& frame, Range pairs) const {
     LineUp across = *this;
     if (count_ > 1 && tap_pitch_ == 0) {
@@ -162,7 +151,7 @@ class LineUp {
     return buffer;
   }
 
-  // Makes some pairs, which may lie in the margins.
+  // Filters the two bands into some pairs of `to`, which may lie in the margins.
   void make(const Positions& to, Range pairs, const Upcoming& next) const {
     const int terms = axis_.filter_length;
     const int64 lanes = mover_.lanes;

@@ -127,7 +127,7 @@ class TaskRunner {
   // at its own end, because a stage with several levels and segments never has a mode that wraps.
   static Range samples_for(const LevelAxis& axis, Range coefficients) {
     const int taps = axis.filter_length;
-    Range read{axis.shift + 2 * coefficients.begin, axis.shift + 2 * coefficients.end + taps - 2};
+    Range read = positions_of(axis, coefficients);
     if (read.begin < 0) read = read.with({0, taps});
     if (read.end > axis.length) read = read.with({axis.length - taps, axis.length});
     return read.within({0, axis.length});
@@ -135,8 +135,8 @@ class TaskRunner {
 
   // The coefficients that the up map reads to make `samples`, with the edges that fold onto them.
   static Range coefficients_for(const LevelAxis& axis, Range samples) {
-    Range read{axis.pair_of(samples.begin) - (axis.filter_length / 2 - 1),
-               axis.pair_of(samples.end - 1) + 1};
+    const Range pairs = pairs_of(axis, samples);
+    Range read{pairs.begin - (axis.filter_length / 2 - 1), pairs.end};
     for (const int side : {kLeft, kRight}) {
       if (axis.folds_onto(side, samples.begin, samples.end)) read = read.with(edge_of(axis, side));
     }
